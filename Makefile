@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.PHONY: run test lint lock
+
+run: .venv/.base
+	$(BIN)/lassoband serve $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/python -m lassoband.warm_up
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. The pins carry no URLs, so they install from any index.
+lock:
+	$(COMPILE) pyproject.toml --all-extras -o requirements/dev.lock
+	$(COMPILE) pyproject.toml -c requirements/dev.lock --extra cluster -o requirements/cluster.lock
+	$(COMPILE) pyproject.toml -c requirements/dev.lock -o requirements/base.lock
+
+.venv/.%: requirements/%.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r $<
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@

@@ -1,0 +1,57 @@
+"""Confidence and credible intervals for linear regression with more predictors than rows."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lassoband.api import compare, intervals
+    from lassoband.client import Client
+    from lassoband.estimator import IntervalRegressor
+    from lassoband.example import example_table
+    from lassoband.results import Comparison, Fit
+    from lassoband.simulation.api import simulate
+    from lassoband.simulation.study import Study
+    from lassoband.tables import read_table
+    from lassoband_schemas.errors import ConvergenceError, InputError
+
+__version__ = "0.1.0"
+__all__ = [
+    "Client",
+    "Comparison",
+    "ConvergenceError",
+    "Fit",
+    "InputError",
+    "IntervalRegressor",
+    "Study",
+    "compare",
+    "example_table",
+    "intervals",
+    "read_table",
+    "simulate",
+]
+
+# Names load on first use, so the API process and `--help` never pay for numba or scikit-learn.
+_HOMES = {
+    "Client": "lassoband.client",
+    "Comparison": "lassoband.results",
+    "ConvergenceError": "lassoband_schemas.errors",
+    "Fit": "lassoband.results",
+    "InputError": "lassoband_schemas.errors",
+    "IntervalRegressor": "lassoband.estimator",
+    "Study": "lassoband.simulation.study",
+    "compare": "lassoband.api",
+    "example_table": "lassoband.example",
+    "intervals": "lassoband.api",
+    "read_table": "lassoband.tables",
+    "simulate": "lassoband.simulation.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lassoband' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

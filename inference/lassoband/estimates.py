@@ -1,0 +1,66 @@
+"""What a method returns, on the scale of the standardised design."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from lassoband.arrays import Floats, Indices, Mask
+
+
+@dataclass(frozen=True)
+class Intervals:
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+    std_error: Floats | None = None
+    p_value: Floats | None = None
+
+    @classmethod
+    def student(cls, estimate: Floats, std_error: Floats, df: Floats | float, level: float) -> Self:
+        """Intervals and two-sided p-values from Student's t; `df=inf` gives the normal."""
+        margin = -stdtrit(df, (1 - level) / 2) * std_error
+        p_value = 2 * stdtr(df, -np.abs(estimate / std_error))
+        return cls(estimate, estimate - margin, estimate + margin, std_error, p_value)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The joint distribution of the targets' errors, for bands, max-T, groups and contrasts.
+
+    Their covariance is `factor @ factor.T`, plus a diagonal that makes up any shortfall against
+    the squared standard errors.
+    """
+
+    factor: Floats  # (targets, r) with r about n, or the number of clusters
+    df: Floats  # (targets,) degrees of freedom; inf for the normal
+    resampled: NDArray[np.float32] | None = None  # (resamples, targets) bootstrap t statistics
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Posterior draws, each of shape (chains, draws)."""
+
+    columns: Indices  # design columns whose draws were kept
+    coefficients: NDArray[np.floating]  # (chains, draws, len(columns))
+    parameters: dict[str, Floats]  # such as sigma and tau; these need no change of units
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays follow `design.targets`. Dictionaries hold plain JSON values."""
+
+    coefficients: Intervals
+    selected: Mask | None = None
+    not_selected: Mask | None = None  # left out by a method that gives those no real interval
+    inclusion_probability: Floats | None = None
+    mc_error: Floats | None = None
+    joint: Joint | None = None  # if `design.joint`
+    contrasts: Intervals | None = None  # for `design.contrasts`; None derives them from `joint`
+    means: Intervals | None = None  # for `design.rows`
+    draws: Draws | None = None
+    tuning: dict[str, Any] = field(default_factory=dict)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,23 @@
+"""A regression problem as numbers: what a table and a request come to."""
+
+from dataclasses import dataclass, field
+
+from lassoband.arrays import Floats, Indices, Mask
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Finite values in the user's units, with categories dummy-coded and names resolved."""
+
+    X: Floats  # (n, p) in any memory order; may be the user's own array, so never written to
+    y: Floats  # (n,)
+    names: list[str]
+    response: str
+    forced: Mask  # (p,) the columns in `adjust_for`
+    targets: Indices  # the columns to report, ascending
+    groups: dict[str, Indices] = field(default_factory=dict)  # as the user named them
+    factors: dict[str, Indices] = field(default_factory=dict)  # each category's dummy columns
+    contrasts: dict[str, Floats] = field(default_factory=dict)  # (p,) weights each
+    new_rows: dict[str, Floats] = field(default_factory=dict)  # (p,) values each
+    cluster: Indices | None = None  # (n,) codes 0, 1, …
+    notes: list[str] = field(default_factory=list)

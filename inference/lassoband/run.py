@@ -1,0 +1,83 @@
+"""What a method runs with: randomness, threads, progress and a stopwatch."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from lassoband_schemas.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Called with the fraction done, from the calling thread. It cancels the work by raising.
+Progress = Callable[[float], None]
+
+
+def no_progress(fraction: float) -> None:
+    """The callback of a caller who does not watch."""
+
+
+def default_threads() -> int:
+    """LASSOBAND_THREADS, or else the cores that this process may use."""
+    given = os.environ.get("LASSOBAND_THREADS")
+    if not given:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not given.isdecimal() or int(given) < 1:
+        raise InputError(f"LASSOBAND_THREADS must be a positive whole number, not {given!r}.")
+    return int(given)
+
+
+@dataclass
+class Run:
+    rng: np.random.Generator
+    progress: Progress = no_progress
+    threads: int = 1
+    stages: dict[str, float] = field(default_factory=dict)
+    _span: tuple[float, float] = (0.0, 1.0)
+    _done: float = 0.0
+
+    def report(self, fraction: float = 0.0) -> None:
+        """Report the fraction of the current stage that is done, and let the caller cancel.
+
+        Progress never moves back, so `report()` only checks for cancellation.
+        """
+        start, end = self._span
+        self._done = max(self._done, start + (end - start) * min(fraction, 1.0))
+        self.progress(self._done)
+
+    @contextmanager
+    def stage(self, name: str, until: float | None = None) -> Iterator[None]:
+        """Time a stage, which takes overall progress up to `until`. Repeated names add up."""
+        outer, began = self._span, time.perf_counter()
+        self._span = (self._done, self._done if until is None else max(until, self._done))
+        yield
+        self.report(1.0)
+        self._span = outer
+        self.stages[name] = self.stages.get(name, 0.0) + time.perf_counter() - began
+
+    def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Apply `work` to each item across the threads, reporting the stage's progress.
+
+        Numbers must not depend on the thread count: cut items by size, never by `threads`, and
+        give each its own generator. Keep an item under half a second, so a cancel is prompt.
+        """
+        if self.threads == 1 or len(items) < 2:
+            return self._collect(map(work, items), len(items))
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            return self._collect(pool.map(work, items), len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _collect(self, results: Iterator[R], count: int) -> list[R]:
+        collected = []
+        for result in results:
+            collected.append(result)
+            self.report(len(collected) / count)
+        return collected

@@ -1,0 +1,1 @@
+"""Requests, options, results and errors: one definition for every interface."""

@@ -1,0 +1,33 @@
+"""Size limits. Each is read from the environment variable LASSOBAND_<NAME>."""
+
+from functools import cache
+
+from pydantic import PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from lassoband_schemas.errors import LimitError
+
+
+class Limits(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="LASSOBAND_", env_ignore_empty=True)
+
+    max_upload_bytes: PositiveInt = 2**30
+    max_json_bytes: PositiveInt = 64 * 2**20
+    max_cells: PositiveInt = 10**8
+    max_draws: PositiveInt = 10**6
+    max_fits: PositiveInt = 10**6
+    max_unfinished_jobs: PositiveInt = 1000
+
+
+@cache
+def limits() -> Limits:
+    return Limits()
+
+
+def enforce(limit: str, amount: int, what: str) -> None:
+    """Refuse an `amount` of `what` (a plural, such as "cells in the design") past `limit`."""
+    most = getattr(limits(), limit)
+    if amount > most:
+        raise LimitError(
+            f"{amount:,} {what} is past the limit of {most:,} (LASSOBAND_{limit.upper()})."
+        )

@@ -1,0 +1,53 @@
+"""The methods that a request can name, each with its options model."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from lassoband_schemas.options.adaptive import AdaptivePerturbation, AdaptiveResidual
+from lassoband_schemas.options.base import MethodOptions
+from lassoband_schemas.options.bayesian_lasso import BayesianLasso
+from lassoband_schemas.options.desparsified import Desparsified
+from lassoband_schemas.options.model_averaged import ModelAveraged
+
+AnyMethod = ModelAveraged | Desparsified | BayesianLasso | AdaptiveResidual | AdaptivePerturbation
+METHODS: dict[str, type[MethodOptions]] = {
+    model.model_fields["name"].default: model for model in AnyMethod.__args__
+}
+DEFAULT_METHOD = "model_averaged"
+
+
+def expand_method(given: Any) -> Any:
+    """Turn a bare name into an object, and point a misplaced option to the methods that have it."""
+    if isinstance(given, str):
+        return {"name": given}
+    if isinstance(given, dict) and (model := METHODS.get(str(given.get("name")))):
+        for option in given:
+            owners = [name for name, other in METHODS.items() if option in other.model_fields]
+            if owners and option not in model.model_fields:
+                raise ValueError(
+                    f"{given['name']} has no option {option!r}; these do: {', '.join(owners)}"
+                )
+    return given
+
+
+Method = Annotated[
+    AnyMethod,
+    Field(discriminator="name"),
+    BeforeValidator(expand_method, json_schema_input_type=str | AnyMethod),
+]
+
+
+def label_methods(methods: list[Any]) -> list[str]:
+    """A distinct label for each method: its name, with the options set if the name repeats."""
+    names = [method.name for method in methods]
+    labels: list[str] = []
+    for method in methods:
+        label = method.name
+        given = method.model_dump(exclude_defaults=True, exclude={"name"})
+        if given and names.count(label) > 1:
+            label += f"({', '.join(f'{key}={value}' for key, value in given.items())})"
+        if label in labels:
+            raise ValueError(f"methods: {label} is listed twice")
+        labels.append(label)
+    return labels

@@ -1,0 +1,34 @@
+"""Options of the two adaptive-lasso bootstraps."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from lassoband_schemas.options.base import DrawCount, MethodOptions
+
+
+class Adaptive(MethodOptions):
+    features = frozenset({"contrasts", "new_rows", "intercept"})
+
+    resamples: DrawCount = Field(1000, ge=100)
+    """Number of bootstrap resamples."""
+    cv_rule: Literal["1se", "min"] = "1se"
+    """Take the largest penalty within one standard error of the best, or the best."""
+    interval: Literal["basic", "percentile"] = "basic"
+    """How the bootstrap quantiles become bounds."""
+
+
+class AdaptiveResidual(Adaptive):
+    """The adaptive lasso with a residual bootstrap."""
+
+    use_when = "A few strong, weakly correlated signals, and noise of equal variance."
+
+    name: Literal["adaptive_residual"] = "adaptive_residual"
+
+
+class AdaptivePerturbation(Adaptive):
+    """The adaptive lasso with the perturbation bootstrap of Das, Gregory and Lahiri (2019)."""
+
+    use_when = "A few strong, weakly correlated signals, and noise of unequal variance."
+
+    name: Literal["adaptive_perturbation"] = "adaptive_perturbation"

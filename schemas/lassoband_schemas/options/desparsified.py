@@ -1,0 +1,33 @@
+"""Options of `desparsified`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from lassoband_schemas.base import Positive
+from lassoband_schemas.options.base import DrawCount, TestingOptions
+
+
+class Desparsified(TestingOptions):
+    """The de-sparsified lasso of van de Geer, Bühlmann, Ritov and Dezeure (2014)."""
+
+    use_when = "You use R's hdi::lasso.proj today and want its results."
+    features = frozenset({"groups", "contrasts", "cluster", "simultaneous"})
+
+    name: Literal["desparsified"] = "desparsified"
+    initial: Literal["cv", "scaled_lasso"] = "cv"
+    """The starting fit: the cross-validated lasso or the scaled lasso."""
+    penalty: Positive | None = None
+    """Penalty of the starting lasso; by default cross-validated, one-standard-error rule."""
+    lambda0: Literal["quantile", "universal"] | Positive = "quantile"
+    """Penalty level of the scaled lasso: a rule or a number."""
+    nodewise_penalty: Positive | None = None
+    """Penalty of the nodewise lassos; by default cross-validated."""
+    sigma: Positive | None = None
+    """The noise standard deviation, if known."""
+    robust: bool = False
+    """Use standard errors that allow unequal noise variances."""
+    bootstrap: Literal["residual", "wild"] | None = None
+    """Take quantiles from a studentised bootstrap in place of the normal distribution."""
+    resamples: DrawCount = Field(1000, ge=100)
+    """Number of bootstrap resamples."""

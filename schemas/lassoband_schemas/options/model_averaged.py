@@ -1,0 +1,22 @@
+"""Options of `model_averaged`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from lassoband_schemas.options.base import TestingOptions
+
+
+class ModelAveraged(TestingOptions):
+    """Double selection, averaged over the supports that the data find plausible."""
+
+    use_when = "The default: intervals that keep their coverage under strong correlation."
+    features = frozenset(
+        {"groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous"}
+    )
+
+    name: Literal["model_averaged"] = "model_averaged"
+    robust: bool | None = None
+    """True for heteroscedasticity-robust errors, false for classical; by default the larger."""
+    mc_tolerance: float = Field(0.1, ge=0.01, le=0.5)
+    """Sample until the typical Monte Carlo error is under this fraction of the standard error."""

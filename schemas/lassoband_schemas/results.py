@@ -1,0 +1,102 @@
+"""The answer to a request for intervals. All numbers are in the user's units."""
+
+from typing import Any, Literal
+
+from lassoband_schemas.base import Answer
+from lassoband_schemas.errors import Problem
+
+Status = Literal["ok", "not_selected", "constant", "not_identifiable"]
+
+
+class Interval(Answer):
+    """An estimate with its interval. A field that the method does not define is null."""
+
+    name: str
+    estimate: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    std_error: float | None = None
+    p_value: float | None = None
+    status: Status = "ok"
+
+
+class Coefficient(Interval):
+    p_adjusted: float | None = None
+    inclusion_probability: float | None = None
+    mc_error: float | None = None
+    """The Monte Carlo standard error of the estimate."""
+    selected: bool | None = None
+    """Whether the method's own model holds this predictor."""
+
+
+class GroupTest(Answer):
+    """A test that every coefficient of a group is zero."""
+
+    name: str
+    size: int
+    test: Literal["wald", "max_t"] | None = None
+    statistic: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    """Holm's correction over the groups."""
+    status: Status = "ok"
+
+
+class MethodTiming(Answer):
+    wall_seconds: float
+    cpu_seconds: float
+    stages: dict[str, float] = {}
+
+
+class MethodResult(Answer):
+    method: str
+    label: str
+    """The method's name, with its options where a request names a method twice."""
+    options: dict[str, Any] = {}
+    tuning: dict[str, Any] = {}
+    diagnostics: dict[str, Any] = {}
+    notes: list[str] = []
+    coefficients: list[Coefficient] = []
+    groups: list[GroupTest] = []
+    contrasts: list[Interval] = []
+    means: list[Interval] = []
+    intercept: Interval | None = None
+    traces: dict[str, list[list[float]]] = {}
+    """Thinned draws for plotting: name → chain → values."""
+    timing: MethodTiming | None = None
+    error: Problem | None = None
+    """Why this method failed. The other methods' results still stand."""
+
+
+class Finding(Answer):
+    name: str
+    selected_by: list[str]
+    significant_in: list[str]
+    """Methods whose `p_adjusted` is at most 1 − level, or, without one, whose interval omits 0."""
+
+
+class Agreement(Answer):
+    """The predictors that any method selected or found significant."""
+
+    predictors: list[Finding] = []
+    correlation: list[list[float]] = []
+    """Their correlation matrix, in the same order."""
+
+
+class Timing(Answer):
+    queued_seconds: float = 0.0
+    wall_seconds: float
+
+
+class IntervalsResult(Answer):
+    n: int
+    p: int
+    response: str
+    level: float
+    simultaneous: bool = False
+    seed: int
+    version: str
+    notes: list[str] = []
+    results: list[MethodResult]
+    comparison: Agreement = Agreement()
+    timing: Timing

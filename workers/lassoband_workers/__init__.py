@@ -1,0 +1,1 @@
+"""The job store and the workers that run its units."""
