@@ -1,0 +1,1 @@
+"""Least squares on many small sets of columns."""

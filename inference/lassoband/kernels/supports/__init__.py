@@ -1,0 +1,1 @@
+"""Markov chains over supports: the sets of columns that are in the model."""

@@ -1,0 +1,278 @@
+"""A Gibbs sampler over supports S, with the coefficients integrated out.
+
+Each member has its own prior variance v: β_j ~ N(0, vσ²). With G = XᵀX and
+M = (G_SS + diag(1/v))⁻¹, the chain keeps these up to date by rank-one changes:
+
+    norms[j] = G_jj − G_jS M G_Sj     products[j] = x_jᵀy − G_jS M X_Sᵀy     rss = yᵀy − yᵀX_S M X_Sᵀy
+
+A step picks one of the |S| members or one empty slot, all equally likely. `vacate` weighs every
+way to refill that slot, and `refill` draws one, so a step is an addition, a removal or a swap.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.kernels.compile import kernel
+
+# Sums of squares are differences, so below this fraction of yᵀy they are rounding error.
+_RSS_FLOOR = 1e-15
+
+
+class Posterior(NamedTuple):
+    """What all chains share and none changes."""
+
+    Xt: Floats  # (p, n)
+    gram: Floats  # (p, p), or (0, 0) where that would not fit
+    norms: Floats  # (p,) the diagonal of G
+    products: Floats  # (p,) Xᵀy
+    total: float  # yᵀy
+    df: int
+    log_prior: Floats  # (cap + 2,) log prior of one support of each size
+    sigma: float  # the noise standard deviation, or 0 to integrate it out under 1/σ²
+
+
+class Chain(NamedTuple):
+    size: Indices  # (1,)
+    members: Indices  # (cap,) the first `size` are in use
+    variances: Floats  # (cap,)
+    inverse: Floats  # (cap, cap) M
+    rows: Floats  # (cap, p) the members' rows of G
+    norms: Floats  # (p,)
+    products: Floats  # (p,)
+    rss: Floats  # (1,)
+    weights: Floats  # (p,) after `vacate`: the probability of refilling with each column
+    scratch: Floats  # (3, p)
+
+
+@kernel
+def step(
+    posterior: Posterior, chain: Chain, fresh_variance: float, rng: np.random.Generator
+) -> None:
+    """One Gibbs step. `fresh_variance` is a draw from the prior, used if the slot is empty."""
+    slot = int(rng.random() * (chain.size[0] + 1))
+    variance = chain.variances[slot] if slot < chain.size[0] else fresh_variance
+    vacate(posterior, chain, slot, variance)
+    refill(posterior, chain, slot, variance, rng.random())
+
+
+@kernel
+def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> None:
+    """Set `chain.weights` as if `slot` were empty. What they lack of 1 is the chance of no column."""
+    size = chain.size[0]
+    pivot, coefficient = _removal(posterior, chain, slot)
+    rss = chain.rss[0] + coefficient * coefficient * pivot
+    direction, precision, left = chain.scratch[0], chain.scratch[1], chain.scratch[2]
+    norms, products, weights = chain.norms, chain.products, chain.weights
+    floor, ridge = _RSS_FLOOR * posterior.total, 1.0 / variance
+    rss = max(rss, floor)
+    for j in range(len(weights)):
+        shift = direction[j] * pivot
+        product = products[j] + shift * coefficient
+        precision[j] = 1.0 / (max(norms[j] + shift * direction[j], 0.0) + ridge)
+        left[j] = max(rss - product * product * precision[j], floor)
+    for other in range(size):
+        if other != slot:
+            precision[chain.members[other]] = 0.0
+            left[chain.members[other]] = rss
+
+    # The Bayes factor of column j is √(precision/v) times a likelihood ratio. Taking that ratio
+    # against the best column keeps it at most 1.
+    best = _smallest(left)
+    if posterior.sigma > 0:
+        rate = 0.5 / posterior.sigma**2
+        for j in range(len(weights)):
+            weights[j] = np.sqrt(precision[j]) * np.exp(rate * (best - left[j]))
+        log_none = rate * (best - rss)
+    else:
+        for j in range(len(weights)):
+            left[j] = best / left[j]
+        _power(left, posterior.df, weights)
+        for j in range(len(weights)):
+            weights[j] = np.sqrt(weights[j] * precision[j])
+        log_none = 0.5 * posterior.df * np.log(best / rss)
+
+    rest = size - 1 if slot < size else size
+    log_none += posterior.log_prior[rest] - posterior.log_prior[rest + 1]
+    # A support of k members reaches this slot with probability 1/(k + 1).
+    total = np.exp(log_none) * np.sqrt(variance) * (rest + 2) / (rest + 1)
+    for j in range(len(weights)):
+        total += weights[j]
+    scale = 1.0 / total
+    for j in range(len(weights)):
+        weights[j] *= scale
+
+
+@kernel
+def refill(posterior: Posterior, chain: Chain, slot: int, variance: float, uniform: float) -> None:
+    """Fill the slot that `vacate` weighed, or leave it empty. A full support gains no member."""
+    if slot == len(chain.members):
+        return
+    weights = chain.weights
+    previous = chain.members[slot] if slot < chain.size[0] else -1
+    if previous >= 0:
+        uniform -= weights[previous]
+        if uniform < 0:
+            return
+        _remove(posterior, chain, slot)
+    for j in range(len(weights)):
+        if j != previous:
+            uniform -= weights[j]
+            if uniform < 0:
+                add(posterior, chain, j, variance)
+                return
+
+
+@kernel
+def add(posterior: Posterior, chain: Chain, column: int, variance: float) -> None:
+    """Make `column` the last member."""
+    slot = chain.size[0]
+    chain.members[slot], chain.variances[slot] = column, variance
+    row = chain.rows[slot]
+    if len(posterior.gram):
+        source = posterior.gram[column]
+        for j in range(len(row)):
+            row[j] = source[j]
+    else:
+        np.dot(posterior.Xt, posterior.Xt[column], row)
+    _enter(chain)
+
+
+@kernel
+def rebuild(posterior: Posterior, chain: Chain) -> float:
+    """Recompute the state from `members` and `variances`, and return the log evidence p(y | S, v).
+
+    Call it after changing variances, and now and then to shed rounding error.
+    """
+    size = chain.size[0]
+    for j in range(len(chain.norms)):
+        chain.norms[j], chain.products[j] = posterior.norms[j], posterior.products[j]
+    chain.size[0], chain.rss[0] = 0, posterior.total
+    log_determinant = 0.0
+    for _ in range(size):
+        log_determinant += _enter(chain)
+    rss = max(chain.rss[0], _RSS_FLOOR * posterior.total)
+    chain.rss[0] = rss
+    misfit = rss / posterior.sigma**2 if posterior.sigma > 0 else posterior.df * np.log(rss)
+    return -0.5 * (log_determinant + misfit)
+
+
+@kernel
+def _enter(chain: Chain) -> float:
+    """Take in the member that waits in the next slot; return log(1 + v·norm)."""
+    slot, inverse, rows = chain.size[0], chain.inverse, chain.rows
+    column, variance = chain.members[slot], chain.variances[slot]
+    norm, product = max(chain.norms[column], 0.0), chain.products[column]
+    pivot = 1.0 / (norm + 1.0 / variance)
+    for a in range(slot):
+        total = 0.0
+        for b in range(slot):
+            total += inverse[a, b] * rows[b, column]
+        inverse[slot, a] = -total
+    inverse[slot, slot] = 1.0
+    _combine(inverse[slot], rows, slot + 1, chain.scratch[0])
+    _shift(chain, -pivot, product)
+    for a in range(slot):
+        inverse[a, slot] = scaled = inverse[slot, a] * pivot
+        for b in range(slot):
+            inverse[a, b] += scaled * inverse[slot, b]
+    for b in range(slot + 1):
+        inverse[slot, b] *= pivot
+    chain.size[0] = slot + 1
+    return np.log1p(variance * norm)
+
+
+@kernel
+def _removal(posterior: Posterior, chain: Chain, slot: int) -> tuple[float, float]:
+    """Return 1/M_ss and the slot's posterior mean, with M_s G_S in scratch[0]; zeros if empty."""
+    size = chain.size[0]
+    if slot == size:
+        return 0.0, 0.0
+    _combine(chain.inverse[slot], chain.rows, size, chain.scratch[0])
+    return 1.0 / chain.inverse[slot, slot], _mean(posterior, chain, slot)
+
+
+@kernel
+def _remove(posterior: Posterior, chain: Chain, slot: int) -> None:
+    """Drop the member that `vacate` weighed; the last member takes its slot."""
+    inverse, last = chain.inverse, chain.size[0] - 1
+    pivot = 1.0 / inverse[slot, slot]
+    _shift(chain, pivot, _mean(posterior, chain, slot))
+    for a in range(last + 1):
+        if a != slot:
+            scaled = inverse[a, slot] * pivot
+            for b in range(last + 1):
+                inverse[a, b] -= scaled * inverse[slot, b]
+    for a in range(last + 1):
+        inverse[slot, a] = inverse[last, a]
+    for a in range(last):
+        inverse[a, slot] = inverse[a, last]
+    source, row = chain.rows[last], chain.rows[slot]
+    for j in range(len(row)):
+        row[j] = source[j]
+    chain.members[slot], chain.variances[slot] = chain.members[last], chain.variances[last]
+    chain.size[0] = last
+
+
+@kernel
+def _mean(posterior: Posterior, chain: Chain, slot: int) -> float:
+    total = 0.0
+    for other in range(chain.size[0]):
+        total += chain.inverse[slot, other] * posterior.products[chain.members[other]]
+    return total
+
+
+@kernel
+def _shift(chain: Chain, pivot: float, coefficient: float) -> None:
+    """The rank-one change along scratch[0] that adds a member (pivot < 0) or removes one."""
+    direction, norms, products = chain.scratch[0], chain.norms, chain.products
+    for j in range(len(direction)):
+        scaled = direction[j] * pivot
+        norms[j] += scaled * direction[j]
+        products[j] += scaled * coefficient
+    chain.rss[0] += pivot * coefficient * coefficient
+
+
+@kernel
+def _combine(factors: Floats, rows: Floats, count: int, out: Floats) -> None:
+    """out = factors[:count] @ rows[:count], four rows to a pass."""
+    for j in range(len(out)):
+        out[j] = 0.0
+    whole = count - count % 4
+    for s in range(0, whole, 4):
+        a, b, c, d = factors[s], factors[s + 1], factors[s + 2], factors[s + 3]
+        for j in range(len(out)):
+            out[j] += a * rows[s, j] + b * rows[s + 1, j] + c * rows[s + 2, j] + d * rows[s + 3, j]
+    for s in range(whole, count):
+        a = factors[s]
+        for j in range(len(out)):
+            out[j] += a * rows[s, j]
+
+
+@kernel
+def _smallest(positive: Floats) -> float:
+    """The minimum. Positive floats order as their bits do, and an integer minimum vectorises."""
+    bits = positive.view(np.int64)
+    least = bits[0]
+    for j in range(len(bits)):
+        least = min(least, bits[j])
+    return np.int64(least).view(np.float64)
+
+
+@kernel
+def _power(base: Floats, exponent: int, out: Floats) -> None:
+    """out = base ** exponent by repeated squaring, which vectorises where log and exp do not."""
+    bit = 1
+    while 2 * bit <= exponent:
+        bit *= 2
+    for j in range(len(out)):
+        out[j] = base[j]
+    while bit > 1:
+        bit //= 2
+        if exponent & bit:
+            for j in range(len(out)):
+                out[j] *= out[j] * base[j]
+        else:
+            for j in range(len(out)):
+                out[j] *= out[j]

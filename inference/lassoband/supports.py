@@ -1,0 +1,49 @@
+"""Set-up of the support sampler, which `model_averaged` and `bayesian_lasso` share."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from lassoband.design import Design
+from lassoband.kernels.supports.chain import Chain, Posterior
+
+_LARGEST_GRAM = 5000  # columns: 200 MB. Beyond it, rows of XᵀX are computed as members enter.
+
+
+def support_posterior(
+    design: Design, inclusion: float | None = None, sigma: float | None = None
+) -> Posterior:
+    """The posterior over supports of the free columns, numbered from 0.
+
+    The prior on the size is uniform up to a third of the rows, unless `inclusion` gives each
+    column's own probability; then only the degrees of freedom limit the size.
+    """
+    Xt, y = design.free_Xt, design.free_y
+    p = len(Xt)
+    cap = min(p, max(1, (design.df + 1) // 3) if inclusion is None else design.df - 1)
+    sizes = np.arange(cap + 2)
+    if inclusion is None:
+        log_prior = gammaln(sizes + 1) + gammaln(np.maximum(p - sizes, 0) + 1)
+    else:
+        log_prior = sizes * np.log(inclusion / (1 - inclusion))
+    gram = design.memo.get(
+        "free_gram", lambda _: Xt @ Xt.T if p <= _LARGEST_GRAM else np.empty((0, 0))
+    )
+    norms = np.einsum("ji,ji->j", Xt, Xt)
+    return Posterior(Xt, gram, norms, Xt @ y, float(y @ y), design.df, log_prior, float(sigma or 0))
+
+
+def empty_chain(posterior: Posterior) -> Chain:
+    """A chain at the empty support."""
+    p, cap = len(posterior.norms), len(posterior.log_prior) - 2
+    return Chain(
+        size=np.zeros(1, np.int64),
+        members=np.zeros(cap, np.int64),
+        variances=np.ones(cap),
+        inverse=np.zeros((cap, cap)),
+        rows=np.empty((cap, p)),
+        norms=posterior.norms.copy(),
+        products=posterior.products.copy(),
+        rss=np.array([posterior.total]),
+        weights=np.zeros(p),
+        scratch=np.zeros((3, p)),
+    )
