@@ -1,0 +1,259 @@
+"""A request for a simulation study, and its answer."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from lassoband_schemas.base import Answer, Level, Positive, Request, Seed
+from lassoband_schemas.options import DEFAULT_METHOD
+from lassoband_schemas.presets import Preset, apply_preset
+from lassoband_schemas.results import Timing
+from lassoband_schemas.variants import Variant, expand_variants
+
+T = TypeVar("T")
+
+Covariance = Literal["ar1", "compound", "independent"]
+Distribution = Literal["normal", "t", "heteroscedastic"]
+Rows = Annotated[int, Field(ge=3)]
+Count = Annotated[int, Field(ge=1)]
+Correlation = Annotated[float, Field(gt=-1, lt=1)]
+Effect = Annotated[float, Field(ge=-1e100, le=1e100)]
+Beta = list[Effect] | dict[str, Effect] | Literal["fitted"]
+
+# One value, or a list of values that spans a grid.
+Grid = Annotated[
+    Annotated[T, Tag("value")] | Annotated[list[T], Field(min_length=1), Tag("values")],
+    Discriminator(lambda given: "values" if isinstance(given, list | tuple) else "value"),
+]
+
+
+def values(grid: T | list[T]) -> list[T]:
+    """The values that a grid spans."""
+    return grid if isinstance(grid, list) else [grid]
+
+
+def _kind_of_beta(given: Any) -> str:
+    if isinstance(given, str | dict):
+        return "fitted" if isinstance(given, str) else "named"
+    nested = isinstance(given, list | tuple) and any(
+        isinstance(item, list | tuple | dict) or item == "fitted" for item in given
+    )
+    return "several" if nested else "leading"
+
+
+Betas = Annotated[
+    Annotated[list[Effect], Tag("leading")]
+    | Annotated[dict[str, Effect], Tag("named")]
+    | Annotated[Literal["fitted"], Tag("fitted")]
+    | Annotated[list[Beta], Tag("several")],
+    Discriminator(_kind_of_beta),
+]
+
+
+def beta_values(betas: Any) -> list[Beta]:
+    """The coefficient vectors that a `beta` field holds."""
+    return betas if _kind_of_beta(betas) == "several" else [betas]
+
+
+class DrawnDesign(Request):
+    """Rows drawn from a normal distribution with unit variances."""
+
+    covariance: Grid[Covariance] = "ar1"
+    """`ar1` is rho^|i−j|; `compound` is rho off the diagonal."""
+    n: Grid[Rows]
+    p: Grid[Count]
+    rho: Grid[Correlation] = 0.0
+    fixed: bool = False
+    """Draw X once, and only the noise in each replicate."""
+    beta: Betas | None = None
+    """Coefficients for this design alone, in place of the study's."""
+
+
+class OwnDesign(Request):
+    """The predictors of an uploaded data set, held fixed."""
+
+    dataset: str
+    response: str | None = None
+    """The column that is not a predictor; by default `y`, if there is one."""
+    adjust_for: list[str] = []
+    exclude: list[str] = []
+    categorical: list[str] = []
+    reference: dict[str, str] = {}
+    missing: Literal["error", "drop_rows"] = "error"
+
+
+def _kind_of_design(given: Any) -> str:
+    if isinstance(given, list | tuple):
+        return "several"
+    own = "dataset" in given if isinstance(given, dict) else isinstance(given, OwnDesign)
+    return "own" if own else "drawn"
+
+
+class Noise(Request):
+    distribution: Grid[Distribution] = "normal"
+    """`t` has 3 degrees of freedom; `heteroscedastic` has a spread ∝ √(1 + 3x₁²)."""
+    sigma: Grid[Positive] | None = None
+    """The standard deviation; by default 1, or that of the fit where `beta` is `fitted`."""
+
+
+class SimulationRequest(Request):
+    preset: Preset | None = None
+    """A ready-made study. Other fields override it."""
+    design: Annotated[
+        Annotated[DrawnDesign, Tag("drawn")]
+        | Annotated[OwnDesign, Tag("own")]
+        | Annotated[list[DrawnDesign], Field(min_length=1), Tag("several")],
+        Discriminator(_kind_of_design),
+    ]
+    beta: Betas | None = None
+    """The leading coefficients, padded with zeros; or name → value; or a list of either.
+
+    On a data set, `fitted` (the default there) takes them from a sparse fit to its response.
+    """
+    noise: Noise = Noise()
+    methods: list[str | dict[str, Any]] = Field([DEFAULT_METHOD], min_length=1)
+    """Names of methods or `oracle`, or objects with a `name` and options. Lists span a grid."""
+    replicates: Count = 500
+    report: (
+        Annotated[
+            Annotated[Count, Tag("count")]
+            | Annotated[list[str], Field(min_length=1), Tag("names")],
+            Discriminator(lambda given: "names" if isinstance(given, list | tuple) else "count"),
+        ]
+        | None
+    ) = None
+    """How many leading coefficients are scored, or their names; by default all of `beta` and
+    some zeros. On a data set the planted coefficients are always scored."""
+    level: Level = 0.95
+    seed: Seed = 0
+
+    @property
+    def dataset(self) -> str | None:
+        """The id of the stored data set that the study needs."""
+        return self.design.dataset if isinstance(self.design, OwnDesign) else None
+
+    @property
+    def variants(self) -> list[Variant]:
+        """Each method at each combination of its listed option values."""
+        return expand_variants(self.methods)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_preset(cls, fields: Any) -> Any:
+        return apply_preset(fields) if isinstance(fields, dict) else fields
+
+    @field_validator("methods")
+    @classmethod
+    def _check_methods(cls, methods: list[Any]) -> list[Any]:
+        expand_variants(methods)
+        return methods
+
+    @model_validator(mode="after")
+    def _check_drawn_designs(self) -> Self:
+        if isinstance(self.design, OwnDesign):
+            return self
+        designs = values(self.design)
+        if self.beta is not None and all(design.beta is not None for design in designs):
+            raise ValueError("beta: every design has its own, so remove one or the other")
+        for design in designs:
+            _check_rho(design)
+            _check_beta(self.beta if design.beta is None else design.beta, min(values(design.p)))
+        return self
+
+
+def _check_rho(design: DrawnDesign) -> None:
+    covariances, rhos, p = values(design.covariance), values(design.rho), max(values(design.p))
+    if set(covariances) == {"independent"} and any(rhos):
+        raise ValueError("design.rho: independent columns have rho 0; use 'ar1' or 'compound'")
+    if "compound" in covariances and min(rhos) * (p - 1) <= -1:
+        raise ValueError(f"design.rho: compound with p={p} needs rho above {-1 / (p - 1):.3g}")
+
+
+def _check_beta(betas: Any, p: int) -> None:
+    if betas is None:
+        raise ValueError("beta: give the leading coefficients, such as [1, 1, 1]")
+    for beta in beta_values(betas):
+        if beta == "fitted":
+            raise ValueError("beta: 'fitted' needs a data set as the design")
+        if len(beta) > p:
+            raise ValueError(f"beta: {len(beta)} coefficients do not fit a design with p={p}")
+
+
+class Score(Answer):
+    """How the intervals did over the replicates. A failed fit neither covers nor rejects."""
+
+    coverage: float
+    coverage_se: float | None = None
+    """The Monte Carlo standard error of `coverage`."""
+    mean_width: float | None = None
+    bias: float | None = None
+    rejection_rate: float
+    """How often the interval left out zero."""
+
+
+class CoefficientScore(Score):
+    name: str
+    beta: float
+
+
+class GroupScore(Score):
+    """Means over the scored coefficients that are zero, or over those that are not."""
+
+    count: int
+    min_coverage: float
+    """The coverage of the worst one."""
+
+
+class MethodScore(Answer):
+    """One method in one cell."""
+
+    method: str
+    label: str
+    """The method's name, with its options where a study has it more than once."""
+    options: dict[str, Any] = {}
+    replicates: int
+    """The replicates finished, failed fits included."""
+    failed: int = 0
+    failure: str | None = None
+    """Why the first failed fit failed."""
+    nonzero: GroupScore | None = None
+    zero: GroupScore | None = None
+    power: float | None = None
+    type_i_error: float | None = None
+    familywise_error: float | None = None
+    """How often Holm's correction over the scored coefficients rejected a zero one."""
+    cpu_seconds_per_fit: float
+    coefficients: list[CoefficientScore]
+
+
+class Cell(Answer):
+    """One point of the grid."""
+
+    label: str
+    """What sets this cell apart from the others."""
+    n: int
+    p: int
+    covariance: Covariance | None = None
+    """Null for a data set's own X, as is `rho`."""
+    rho: float | None = None
+    fixed: bool = False
+    beta: list[float] | dict[str, float]
+    noise: Distribution = "normal"
+    sigma: float
+    results: list[MethodScore]
+
+
+class SimulationResult(Answer):
+    """While a study runs, it holds the cells and methods that have a finished replicate."""
+
+    preset: Preset | None = None
+    replicates: int
+    level: float
+    seed: int
+    version: str
+    complete: bool = True
+    notes: list[str] = []
+    cells: list[Cell]
+    cpu_seconds: float = 0.0
+    """Summed over all fits."""
+    timing: Timing
