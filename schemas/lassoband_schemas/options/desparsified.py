@@ -1,11 +1,13 @@
 """Options of `desparsified`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lassoband_schemas.base import Positive
 from lassoband_schemas.options.base import DrawCount, TestingOptions
+
+_RESAMPLES = 1000
 
 
 class Desparsified(TestingOptions):
@@ -21,7 +23,7 @@ class Desparsified(TestingOptions):
     """Penalty of the starting lasso; by default cross-validated, one-standard-error rule."""
     lambda0: Literal["quantile", "universal"] | Positive = "quantile"
     """Penalty level of the scaled lasso: a rule or a number."""
-    nodewise_penalty: Positive | None = None
+    nodewise_penalty: float | None = Field(None, ge=1e-6, le=1e100)
     """Penalty of the nodewise lassos; by default cross-validated."""
     sigma: Positive | None = None
     """The noise standard deviation, if known."""
@@ -29,5 +31,15 @@ class Desparsified(TestingOptions):
     """Use standard errors that allow unequal noise variances."""
     bootstrap: Literal["residual", "wild"] | None = None
     """Take quantiles from a studentised bootstrap in place of the normal distribution."""
-    resamples: DrawCount = Field(1000, ge=100)
+    resamples: DrawCount = Field(_RESAMPLES, ge=100)
     """Number of bootstrap resamples."""
+
+    @model_validator(mode="after")
+    def _refuse_what_would_be_ignored(self) -> Self:
+        if self.initial == "scaled_lasso" and self.penalty is not None:
+            raise ValueError('penalty does not apply to initial: "scaled_lasso"; give lambda0')
+        if self.initial == "cv" and self.lambda0 != "quantile":
+            raise ValueError('lambda0 applies only with initial: "scaled_lasso"')
+        if self.bootstrap is None and self.resamples != _RESAMPLES:
+            raise ValueError('resamples applies only with bootstrap: "residual" or "wild"')
+        return self

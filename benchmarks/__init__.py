@@ -1,0 +1,1 @@
+"""Studies too long for the tests. Run each as `python -m benchmarks.NAME`."""

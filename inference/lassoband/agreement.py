@@ -1,0 +1,37 @@
+"""Which predictors the methods picked out, and how those predictors correlate."""
+
+import numpy as np
+
+from lassoband.design import standardise
+from lassoband.problem import Problem
+from lassoband_schemas.results import Agreement, Coefficient, Finding, MethodResult
+
+MOST_PREDICTORS = 200
+
+
+def find_agreement(problem: Problem, results: list[MethodResult], level: float) -> Agreement:
+    """The predictors with the most support among the methods, in column order."""
+    findings: dict[int, Finding] = {}
+    for result in results:
+        for column, coefficient in zip(problem.targets.tolist(), result.coefficients, strict=False):
+            significant = _significant(coefficient, level)
+            if coefficient.selected or significant:
+                empty = Finding(name=coefficient.name, selected_by=[], significant_in=[])
+                finding = findings.setdefault(column, empty)
+                finding.selected_by += [result.label] * bool(coefficient.selected)
+                finding.significant_in += [result.label] * significant
+    ranked = sorted(
+        findings, key=lambda j: (-len(findings[j].significant_in), -len(findings[j].selected_by))
+    )
+    columns = sorted(ranked[:MOST_PREDICTORS])
+    Xt = standardise(problem.X[:, columns])[0]
+    correlation = np.round(np.einsum("ji,ki->jk", Xt, Xt) / len(problem.y), 10)
+    return Agreement(predictors=[findings[j] for j in columns], correlation=correlation.tolist())
+
+
+def _significant(coefficient: Coefficient, level: float) -> bool:
+    if coefficient.p_adjusted is not None:
+        return coefficient.p_adjusted <= 1 - level
+    if coefficient.status != "ok" or coefficient.lower is None or coefficient.upper is None:
+        return False
+    return coefficient.lower > 0 or coefficient.upper < 0

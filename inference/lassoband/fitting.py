@@ -1,0 +1,80 @@
+"""One method on one problem, and the methods' results put together."""
+
+import time
+from dataclasses import dataclass
+
+import pandas as pd
+
+import lassoband
+from lassoband.agreement import find_agreement
+from lassoband.design import generator
+from lassoband.methods import estimate, serial_blas
+from lassoband.prepare import prepare
+from lassoband.problem import Problem
+from lassoband.reporting import Report
+from lassoband.run import Progress, Run, default_threads, no_progress
+from lassoband_schemas import errors
+from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.results import IntervalsResult, MethodResult, MethodTiming, Timing
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: MethodResult
+    draws: pd.DataFrame | None  # chain, draw, the parameters, then coefficients in the user's units
+
+
+def fit_method(
+    problem: Problem,
+    analysis: Analysis,
+    index: int,
+    progress: Progress = no_progress,
+    threads: int | None = None,
+) -> Outcome:
+    """Run `analysis.methods[index]`. Its numbers do not depend on the other methods listed."""
+    options = analysis.methods[index]
+    began, began_cpu = time.perf_counter(), time.process_time()
+    run = Run(generator(analysis.seed, options.name), progress, threads or default_threads())
+    with serial_blas():
+        with run.stage("prepare", until=0.02):
+            prepared = prepare(problem, analysis, run)
+        estimates = estimate(prepared.design, options, run)
+        with run.stage("report", until=1.0):
+            report = Report(problem, analysis, index, prepared, estimates)
+            result, draws = report.result(), report.draws()
+    result.timing = MethodTiming(
+        wall_seconds=time.perf_counter() - began,
+        cpu_seconds=time.process_time() - began_cpu,
+        stages=run.stages,
+    )
+    return Outcome(result, draws)
+
+
+def failed(analysis: Analysis, index: int, error: errors.Problem) -> MethodResult:
+    """The entry of a method that failed."""
+    options = analysis.methods[index]
+    return MethodResult(
+        method=options.name,
+        label=analysis.labels[index],
+        options=options.model_dump(mode="json", exclude={"name"}),
+        error=error,
+    )
+
+
+def combine(
+    problem: Problem, analysis: Analysis, results: list[MethodResult], timing: Timing
+) -> IntervalsResult:
+    """Join the methods' results. The notes on the data come first, then each method's own."""
+    return IntervalsResult(
+        n=len(problem.y),
+        p=len(problem.names),
+        response=problem.response,
+        level=analysis.level,
+        simultaneous=analysis.simultaneous,
+        seed=analysis.seed,
+        version=lassoband.__version__,
+        notes=list(dict.fromkeys([*problem.notes, *(note for r in results for note in r.notes)])),
+        results=results,
+        comparison=find_agreement(problem, results, analysis.level),
+        timing=timing,
+    )

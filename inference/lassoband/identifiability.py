@@ -1,0 +1,111 @@
+"""Finding columns that other columns determine, whose coefficients no data can tell apart."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices, Mask
+from lassoband.forward import MOST_CHOSEN, select_forward
+from lassoband.run import Run
+
+EXACT = 1e-10  # 1 − R² below this is an exact relation
+_FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
+
+# If k columns determine a vector, some step of the search gains at least about 1/k².
+_PLAUSIBLE_GAIN = 0.99 / np.arange(MOST_CHOSEN, 0, -1) ** 2
+
+
+@dataclass
+class Relations:
+    redundant: Mask  # (p,) columns that the design can drop and still span the same models
+    sets: list[list[int]] = field(default_factory=list)  # each a set of dependent columns
+
+
+def find_relations(
+    Xt: Floats, usable: Mask, forced: Mask, targets: Indices, run: Run | None
+) -> Relations:
+    """Search the usable columns, which are standardised with a canonical sign."""
+    relations = Relations(~usable)
+    _drop_copies(Xt, forced, relations)
+    kept, basis = _drop_spanned(Xt, np.flatnonzero(forced & ~relations.redundant), relations)
+    if len(kept):
+        spanned = np.square(Xt @ basis).sum(axis=1) > (1 - EXACT) * Xt.shape[1]
+        for column in np.flatnonzero(spanned & ~forced & ~relations.redundant):
+            relations.redundant[column] = True
+            relations.sets.append([column, *_needed(Xt, Xt[column], kept)])
+
+    free = np.flatnonzero(~forced & ~relations.redundant)
+    p, n = Xt.shape
+    if len(free) + len(kept) <= n // 2:  # few enough to find every relation, however long
+        _drop_spanned(Xt, np.concatenate([kept, free]), relations)
+    elif len(free):
+        starts = free if n * p * p <= _FULL_SEARCH else np.intersect1d(free, targets)
+        Xt_without = Xt if not relations.redundant.any() else Xt * ~relations.redundant[:, None]
+        found = select_forward(Xt_without, starts, _PLAUSIBLE_GAIN, basis, run)
+        for at in np.flatnonzero(found.unexplained < EXACT):
+            others = np.concatenate([kept, found.columns[at][found.columns[at] >= 0]])
+            relations.sets.append([starts[at], *_needed(Xt, Xt[starts[at]], others)])
+    return relations
+
+
+def determine_response(Xt: Floats, y: Floats, forced: Mask) -> list[int]:
+    """The forced columns and at most four others that determine y, or none."""
+    usable = forced & Xt.any(axis=1)
+    kept, basis = _drop_spanned(Xt, np.flatnonzero(usable), Relations(~usable))
+    found = select_forward(Xt, y[None], np.zeros(MOST_CHOSEN), basis)
+    if found.unexplained[0] >= EXACT:
+        return []
+    return _needed(Xt, y, np.concatenate([kept, found.columns[0][found.columns[0] >= 0]]))
+
+
+def obeys_relations(Xt: Floats, row: Floats, relations: Relations) -> bool:
+    """Whether a standardised new row keeps the relations. If not, the data cannot give its mean."""
+    for first, *others in relations.sets:
+        weights = np.linalg.lstsq(Xt[others].T, Xt[first], rcond=None)[0]
+        if abs(row[first] - weights @ row[others]) > 1e-4 * (1 + abs(row[first])):
+            return False
+    return True
+
+
+def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
+    """Keep one of each set of equal columns. Equal columns have equal random projections."""
+    n = Xt.shape[1]
+    probe = np.random.default_rng(0).standard_normal((n, 4))
+    prints = Xt @ (probe / np.linalg.norm(probe, axis=0))
+    order = np.flatnonzero(~relations.redundant)
+    order = order[np.argsort(prints[order, 0])]
+    reach = 6 * np.sqrt(EXACT)  # six standard deviations of the projected difference
+    ends = np.searchsorted(prints[order, 0], prints[order, 0] + reach)
+    for at in np.flatnonzero(ends > np.arange(len(order)) + 1):
+        first, near = order[at], order[at : ends[at]]
+        if relations.redundant[first]:
+            continue
+        near = near[np.abs(prints[near] - prints[first]).max(axis=1) < reach]
+        near = near[~relations.redundant[near]]
+        copies = near[np.square(Xt[near] - Xt[first]).mean(axis=1) < EXACT]
+        if len(copies) > 1:
+            ranked = sorted(copies, key=lambda column: (not forced[column], column))
+            relations.redundant[ranked[1:]] = True
+            relations.sets.append(ranked)
+
+
+def _drop_spanned(Xt: Floats, columns: Indices, relations: Relations) -> tuple[Indices, Floats]:
+    """Drop each column that earlier ones span; return the rest and an orthonormal basis of them."""
+    n = Xt.shape[1]
+    basis, kept = np.empty((len(columns), n)), np.empty(len(columns), np.int64)
+    rank = 0
+    for column in columns:
+        residual = Xt[column] - (basis[:rank] @ Xt[column]) @ basis[:rank]
+        if residual @ residual < EXACT * n:
+            relations.redundant[column] = True
+            relations.sets.append([column, *_needed(Xt, Xt[column], kept[:rank])])
+        else:
+            basis[rank], kept[rank] = residual / np.linalg.norm(residual), column
+            rank += 1
+    return kept[:rank], basis[:rank].T
+
+
+def _needed(Xt: Floats, vector: Floats, candidates: Indices) -> list[int]:
+    """Those of `candidates` that take part in an exact fit of `vector`."""
+    weights = np.abs(np.linalg.lstsq(Xt[candidates].T, vector, rcond=None)[0])
+    return list(candidates[weights > 10 * np.sqrt(EXACT) * weights.max()])

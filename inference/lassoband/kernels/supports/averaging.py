@@ -1,0 +1,97 @@
+"""Drawing, for every target at once, supports from the posterior given that the target is in.
+
+A Gibbs step that leaves the members T in place refills its slot with column j with a probability
+that, times |T| + 2, averages to the posterior probability of T ∪ {j}. So each step is a weighted
+draw of T for every j, swaps with j included. Each batch of steps keeps one draw for each target,
+chosen in proportion to weight, and that draw carries the batch's total weight.
+"""
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.kernels.compile import kernel
+from lassoband.kernels.supports.chain import Chain, Posterior, rebuild, refill, vacate
+
+# The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
+# value to the second, and from there falling as 1/√g up to the third.
+SLAB_LOW, _SLAB_KNEE, _SLAB_HIGH = 5.0, 5e4, 1e13
+_STEPS_PER_SLAB_MOVE = 64
+
+
+@kernel
+def sample_batches(
+    posterior: Posterior,
+    chain: Chain,
+    slab: float,
+    rng: np.random.Generator,
+    targets: Indices,
+    supports: Indices,
+    picks: Indices,
+    weights: Floats,
+) -> float:
+    """Take some batches of steps, and return the new slab variance.
+
+    `supports` (batches, steps + 1, cap), filled with −1, receives each step's T and then the whole
+    support. `picks` and `weights` (batches, targets) receive the chosen step and the total weight.
+    """
+    steps, offered = supports.shape[1] - 1, chain.weights
+    for batch in range(len(supports)):
+        total, picked = weights[batch], picks[batch]
+        for at in range(steps):
+            if at % _STEPS_PER_SLAB_MOVE == 0:
+                slab = _move_slab(posterior, chain, slab, rng)
+            slot = int(rng.random() * (chain.size[0] + 1))
+            vacate(posterior, chain, slot, slab)
+            rest, uniform = _record(chain, slot, supports[batch, at]), rng.random()
+            for t in range(len(targets)):
+                weight = offered[np.uint64(targets[t])] * (rest + 2)
+                total[t] += weight
+                picked[t] = at if weight > uniform * total[t] else picked[t]
+            refill(posterior, chain, slot, slab, rng.random())
+        _record(chain, chain.size[0], supports[batch, steps])
+    return slab
+
+
+@kernel
+def _record(chain: Chain, skipped: int, out: Indices) -> int:
+    count = 0
+    for slot in range(chain.size[0]):
+        if slot != skipped:
+            out[count] = chain.members[slot]
+            count += 1
+    return count
+
+
+@kernel
+def _move_slab(posterior: Posterior, chain: Chain, slab: float, rng: np.random.Generator) -> float:
+    """A few Metropolis steps on log g. Leaves the chain freshly rebuilt."""
+    size = chain.size[0]
+    factor = np.empty((size + 1, size + 1))
+    current = _log_density(posterior, chain, slab, factor)
+    for _ in range(4):
+        proposal = slab * np.exp(12.0 / np.sqrt(size + 1.0) * (rng.random() - 0.5))
+        if SLAB_LOW <= proposal * posterior.df <= _SLAB_HIGH:
+            proposed = _log_density(posterior, chain, proposal, factor)
+            if np.log(rng.random()) < proposed - current:
+                slab, current = proposal, proposed
+    for slot in range(size):
+        chain.variances[slot] = slab
+    rebuild(posterior, chain)
+    return slab
+
+
+@kernel
+def _log_density(posterior: Posterior, chain: Chain, slab: float, factor: Floats) -> float:
+    """log p(log g | S, y), from the Cholesky factor of G_SS + I/g bordered by y: no pass over p."""
+    size, members = chain.size[0], chain.members
+    density = -0.5 * np.log(max(1.0, slab * posterior.df / _SLAB_KNEE))
+    rss = posterior.total
+    for b in range(size):
+        for a in range(b, size + 1):
+            entry = chain.rows[b, members[a]] if a < size else posterior.products[members[b]]
+            for c in range(b):
+                entry -= factor[a, c] * factor[b, c]
+            factor[a, b] = np.sqrt(max(entry, 0.0) + 1.0 / slab) if a == b else entry / factor[b, b]
+        density -= np.log(factor[b, b] * np.sqrt(slab))
+        rss -= factor[size, b] * factor[size, b]
+    return density - 0.5 * posterior.df * np.log(max(rss, 1e-15 * posterior.total))

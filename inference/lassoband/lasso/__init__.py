@@ -1,0 +1,1 @@
+"""The lasso: the minimiser of ‖y − μ − Xb‖²/(2n) + λ·Σ w_j·|b_j|, solved exactly and in batches."""

@@ -1,0 +1,149 @@
+"""Many lassos on one design, solved side by side."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.kernels.lasso.active_set import Problems, State, improve
+from lassoband_schemas.errors import ConvergenceError
+
+_HUGE_PENALTY = 1e100  # leaves only the unpenalised columns, and is finite when multiplied by 0
+_FIRST_CAPACITY = 32
+
+# Called between rounds. It cancels the work by raising.
+Pause = Callable[[], None]
+
+
+class Batch:
+    """Lassos that differ in their response, weights or rows. Each solve starts from the last.
+
+    `Problems` describes the arguments. `start` is one solved lasso, on the same rows and with the
+    same unpenalised columns, for all of these to start from.
+    """
+
+    def __init__(
+        self,
+        Xt: Floats,
+        responses: Floats,
+        weights: Floats,
+        *,
+        ones: Floats | None = None,
+        training: Floats | None = None,
+        n_rows: Floats | int | None = None,
+        excluded: Indices | None = None,
+        start: "Batch | None" = None,
+    ) -> None:
+        responses = np.atleast_2d(responses)
+        count, n = responses.shape
+        ones = np.ones(n) if ones is None else ones
+        training = np.ones((1, n)) if training is None else training
+        self._problems = Problems(
+            *(
+                np.require(array, np.float64, ["C", "W"])  # other layouts would compile again
+                for array in (Xt, ones, responses, training, np.atleast_2d(weights))
+            ),
+            excluded=np.full(count, -1 if excluded is None else excluded, np.int64),
+            n_rows=np.full(count, training.sum(axis=1) if n_rows is None else n_rows, np.float64),
+        )
+        self._state = _starting_state(self._problems, start)
+        self._correlations = self._state.residuals @ Xt.T
+
+    def solve(self, penalty: Floats | float, pause: Pause | None = None) -> "Batch":
+        """Solve at one penalty, or one each, until every column meets its optimality condition."""
+        Xt, count = self._problems.Xt, len(self.sizes)
+        penalties = np.minimum(penalty, np.full(count, _HUGE_PENALTY))
+        pending = np.arange(count)
+        for _ in range(200 + 20 * min(Xt.shape)):
+            moved = improve(self._problems, self._state, pending, penalties, self._correlations)
+            pending = pending[moved]
+            if len(pending) == 0:
+                return self
+            if len(pending) == count:
+                np.matmul(self.residuals, Xt.T, out=self._correlations)
+            else:
+                self._correlations[pending] = self.residuals[pending] @ Xt.T
+            if self.sizes.max() == self._state.supports.shape[1]:
+                self._state = _enlarged(self._state)
+            if pause:
+                pause()
+        raise ConvergenceError(
+            f"The lasso did not converge in {len(pending)} of {count} fits. "
+            "Use a larger penalty, or exclude columns that others almost determine."
+        )
+
+    def largest_penalty(self) -> float:
+        """Fit the unpenalised columns alone, and return the least penalty that admits no other."""
+        self.solve(_HUGE_PENALTY)
+        problems = self._problems
+        ratios = np.abs(self._correlations)
+        ratios /= np.where(problems.weights > 0, problems.weights, np.inf)
+        excluding = np.flatnonzero(problems.excluded >= 0)
+        ratios[excluding, problems.excluded[excluding]] = 0.0
+        return float(np.max(ratios.max(axis=1, initial=0.0) / problems.n_rows))
+
+    @property
+    def sizes(self) -> Indices:
+        """(B,) how many coefficients are not zero."""
+        return self._state.sizes
+
+    @property
+    def residuals(self) -> Floats:
+        """(B, n) centred residuals, zero on held-out rows. The next solve overwrites them."""
+        return self._state.residuals
+
+    @property
+    def held_out(self) -> Floats:
+        """(B,) sums of squared prediction errors on the held-out rows."""
+        return self._state.held_out
+
+    def coefficients(self) -> Floats:
+        """(B, p) the solutions."""
+        state = self._state
+        used = np.nonzero(np.arange(state.supports.shape[1]) < state.sizes[:, None])
+        coefficients = np.zeros_like(self._correlations)
+        coefficients[used[0], state.supports[used]] = state.values[used]
+        return coefficients
+
+
+def _starting_state(problems: Problems, start: Batch | None) -> State:
+    Xt, ones, responses, training = problems[:4]
+    count, size = len(responses), start.sizes[0] if start else 0
+    state = _blank_state(count, len(ones), size + _FIRST_CAPACITY)
+    if start:
+        _copy_supports(start._state, state, size)
+        responses = responses - state.values[0, :size] @ Xt[state.supports[0, :size]]
+    if ones.any():
+        fitted_ones = training * ones
+        means = np.vecdot(responses, fitted_ones) / (fitted_ones @ ones)
+        responses = responses - np.outer(means, ones)
+    np.multiply(responses, training, out=state.residuals)
+    state.held_out[:] = np.vecdot(responses - state.residuals, responses)
+    return state
+
+
+def _enlarged(state: State) -> State:
+    capacity = state.supports.shape[1]
+    larger = _blank_state(*state.residuals.shape, capacity + max(capacity // 2, _FIRST_CAPACITY))
+    _copy_supports(state, larger, capacity)
+    return larger._replace(residuals=state.residuals, held_out=state.held_out)
+
+
+def _blank_state(count: int, n: int, capacity: int) -> State:
+    return State(
+        sizes=np.zeros(count, np.int64),
+        supports=np.empty((count, capacity), np.int64),
+        values=np.empty((count, capacity)),
+        signs=np.empty((count, capacity)),
+        factors=np.empty((count, capacity, capacity)),
+        residuals=np.empty((count, n)),
+        held_out=np.empty(count),
+    )
+
+
+def _copy_supports(source: State, target: State, size: int) -> None:
+    target.sizes[:] = source.sizes
+    target.supports[:, :size] = source.supports[:, :size]
+    target.values[:, :size] = source.values[:, :size]
+    target.signs[:, :size] = source.signs[:, :size]
+    target.factors[:, :size, :size] = source.factors[:, :size, :size]

@@ -1,0 +1,79 @@
+"""Least squares on one set of columns: any linear functions of its coefficients at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from lassoband.arrays import Floats, Indices
+from lassoband.design import Design
+from lassoband.estimates import Intervals
+from lassoband.kernels.regression.fits import CLASSICAL, variance
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    estimate: Floats
+    variance: Floats
+    scores: Floats  # (estimates, rows or clusters); their products are the covariances
+    df: float
+    noise_sd: float
+
+
+def cluster_codes(design: Design) -> Indices:
+    """The clusters as the kernels take them: empty if there are none."""
+    return np.empty(0, np.int64) if design.cluster is None else design.cluster
+
+
+def score_count(design: Design) -> int:
+    return design.n if design.cluster is None else int(design.cluster.max()) + 1
+
+
+def reference_df(design: Design, residual_df: Floats | float) -> Floats | float:
+    """Degrees of freedom for t quantiles: with clusters, at most one fewer than their number."""
+    return np.minimum(residual_df, score_count(design) - 1)
+
+
+def fit_linear(
+    design: Design, columns: Indices, weights: Floats, kind: int, with_mean: bool = False
+) -> LinearFit:
+    """Estimate `weights @ β` from the regression of y on `columns`; `with_mean` adds μ − ȳ.
+
+    A column that the others span gets no coefficient.
+    """
+    n = design.n
+    basis, triangle, order = qr(design.Xt[columns].T, mode="economic", pivoting=True)
+    rank = int((np.abs(np.diag(triangle)) > 1e-6 * np.sqrt(n)).sum())
+    basis = basis[:, :rank]
+    loadings = solve_triangular(triangle[:rank, :rank], weights[:, order[:rank]].T, trans="T")
+    influence = loadings.T @ basis.T
+    influence += with_mean / n
+    residual = design.y - basis @ (design.y @ basis)
+    leverage = 1 / n + np.einsum("ik,ik->i", basis, basis)
+    df, cluster = float(n - 1 - rank), cluster_codes(design)
+    scores = np.empty((len(weights), score_count(design)))
+    variances = [
+        variance(z, residual, leverage, df, cluster, kind, out)
+        for z, out in zip(np.ascontiguousarray(influence), scores, strict=True)
+    ]
+    noise_sd = float(np.sqrt(residual @ residual / df))
+    return LinearFit(influence @ design.y, np.array(variances), scores, df, noise_sd)
+
+
+def oracle(design: Design, support: Indices) -> Intervals:
+    """Classical intervals from least squares on the forced columns, `support` and each target."""
+    Xt, targets = design.Xt, design.targets
+    known = np.union1d(np.arange(design.n_forced), support).astype(np.int64)
+    inside = np.isin(targets, known)
+    estimate, variances = np.empty((2, len(targets)))
+    weights = (targets[inside, None] == known).astype(float)
+    fit = fit_linear(design, known, weights, CLASSICAL)
+    estimate[inside], variances[inside] = fit.estimate, fit.variance
+
+    basis = np.linalg.qr(Xt[known].T)[0]
+    others = Xt[targets[~inside]]
+    others -= (others @ basis) @ basis.T
+    norms = np.einsum("ji,ji->j", others, others)
+    estimate[~inside] = slopes = others @ design.y / norms
+    variances[~inside] = (fit.noise_sd**2 * fit.df / norms - slopes**2) / (fit.df - 1)
+    return Intervals.student(estimate, np.sqrt(variances), fit.df - ~inside, design.level)

@@ -1,0 +1,43 @@
+"""The lassos of each target on the other columns. They depend on X alone, so they are kept."""
+
+import hashlib
+
+import numpy as np
+
+from lassoband.arrays import Floats
+from lassoband.design import Design
+from lassoband.lasso.cross_validation import nodewise_penalty
+from lassoband.lasso.solver import Solver, pause_in_map
+from lassoband.run import Run
+from lassoband_schemas.options.desparsified import Desparsified
+
+
+def choose_penalty(design: Design, options: Desparsified, run: Run) -> float | None:
+    """The nodewise penalty, or None if no nodewise lasso has a column to penalise."""
+    if design.p in (1, design.n_forced):
+        return None
+    if options.nodewise_penalty:
+        return options.nodewise_penalty
+    key = "nodewise penalty" if design.cluster is None else "nodewise penalty by cluster"
+    return design.memo.get(key, lambda rng: nodewise_penalty(design, rng, run))
+
+
+def influence_vectors(design: Design, penalty: float | None, run: Run) -> Floats:
+    """(targets, n) z_j / z_jᵀx_j, where z_j is the residual of the nodewise lasso of x_j."""
+
+    def compute(_: np.random.Generator) -> Floats:
+        solver = Solver.of(design)
+        influence = np.empty((len(design.targets), design.n))
+
+        def fill(block: slice) -> None:
+            columns = design.targets[block]
+            batch = solver.nodewise(columns).solve(penalty or 0.0, pause_in_map(run))
+            x = design.Xt[columns]
+            z = solver.residuals(batch, x)
+            np.divide(z, np.vecdot(z, x)[:, None], out=influence[block])
+
+        run.map(fill, solver.blocks(len(influence)))
+        return influence
+
+    digest = hashlib.sha256(design.targets.tobytes()).hexdigest()
+    return design.memo.get(f"nodewise influence at {penalty!r} for {digest}", compute)

@@ -1,0 +1,55 @@
+"""Classical, robust and clustered errors of estimates whose noise is influence·ε."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lassoband.arrays import Floats, Indices
+from lassoband.methods.desparsified.initial import Initial
+
+
+@dataclass(frozen=True)
+class Variance:
+    influence: Floats  # (targets, n)
+    robust: bool
+    cluster: Indices | None
+
+    @property
+    def df(self) -> float:
+        """Student's t on one less than the number of clusters, or else the normal."""
+        return np.inf if self.cluster is None else float(self.cluster.max())
+
+    def standard_errors(self, fits: Initial) -> Floats:
+        """(B, targets) the norms of each fit's `factor`, without forming it where possible."""
+        if self.cluster is not None:
+            factors = (self.factor(fits, at) for at in range(len(fits.df)))
+            return np.sqrt([np.vecdot(factor, factor) for factor in factors])
+        if self.robust:
+            totals = fits.residuals @ self.influence.T
+            squares = fits.residuals**2 @ self._squares.T
+            return np.sqrt(squares - totals**2 / self.influence.shape[1])
+        return np.outer(fits.noise_sd, np.sqrt(np.vecdot(self.influence, self.influence)))
+
+    def factor(self, fits: Initial, at: int = 0) -> Floats:
+        """(targets, n or clusters) F such that one fit's estimates have covariance F·Fᵀ."""
+        if self.cluster is None and not self.robust:
+            return fits.noise_sd[at] * self.influence
+        scores = self.influence * fits.residuals[at]
+        scores -= scores.mean(axis=1, keepdims=True)
+        if self.cluster is None:
+            return scores
+        count, n = self._membership.shape
+        correction = count / (count - 1) * (n - 1) / fits.df[at]  # CR1
+        return np.sqrt(correction) * (self._membership @ scores.T).T
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return self.influence**2
+
+    @cached_property
+    def _membership(self) -> csr_array:
+        """(clusters, n) which rows each cluster holds."""
+        n = self.influence.shape[1]
+        return csr_array((np.ones(n), (self.cluster, np.arange(n))))

@@ -1,0 +1,137 @@
+"""`model_averaged`: double selection, averaged over the supports that the data find plausible."""
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.design import Design
+from lassoband.estimates import Estimates, Intervals, Joint
+from lassoband.kernels.regression.fits import CLASSICAL, LARGER, ROBUST
+from lassoband.least_squares import fit_linear, reference_df
+from lassoband.methods.model_averaged.average import Average
+from lassoband.methods.model_averaged.neighbours import find_neighbours
+from lassoband.methods.model_averaged.sampler import Sampler
+from lassoband.run import Run
+from lassoband_schemas.errors import ConvergenceError, InputError
+from lassoband_schemas.options.model_averaged import ModelAveraged
+
+_FIRST_CHECK = 2  # rounds before any target may stop
+_PATIENT_ROUNDS = 8  # after these, the tolerance widens as √rounds
+_WORST_MC_ERROR = 0.5  # in standard errors; a target still above it at the end is a failure
+_MEAN_SUPPORTS = 256
+
+
+def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
+    kind = {None: LARGER, True: ROBUST, False: CLASSICAL}[options.robust]
+    if design.cluster is not None and kind == CLASSICAL:
+        raise InputError("robust: false asks for classical errors, which cannot honour cluster.")
+    if design.p - design.n_forced <= (design.df + 1) // 2:
+        with run.stage("least_squares", until=1.0):
+            return _fit_every_column(design, kind)
+
+    with run.stage("neighbours", until=0.1):
+        neighbours = design.memo.get("neighbours", lambda _: find_neighbours(design, run))
+    with run.stage("supports", until=0.15):
+        sampler = Sampler(design, run)
+    average = Average(design, neighbours, kind)
+    with run.stage("average", until=0.98):
+        _sample_until_stable(sampler, average, options.mc_tolerance, run)
+
+    std_error, df = average.std_error(), reference_df(design, average.df())
+    _require_noise(design, std_error)
+    sizes = sampler.sizes()
+    return Estimates(
+        coefficients=Intervals.student(average.estimate(), std_error, df, design.level),
+        selected=sampler.inclusion()[design.targets] > 0.5,
+        mc_error=average.mc_error(),
+        joint=Joint(average.factor(), np.asarray(df)) if design.joint else None,
+        means=_means(design, sampler.supports, kind),
+        tuning={"slab_variance": sampler.slab_variance(), "largest_support": sampler.cap},
+        diagnostics={
+            "steps": sampler.steps,
+            "mean_support_size": float(sizes.mean()),
+            "share_at_largest_support": float(np.mean(sizes == sampler.cap)),
+            "largest_relative_mc_error": float(np.max(average.mc_error() / std_error, initial=0)),
+        },
+        notes=_notes(design, float(sizes.mean()), sampler.cap),
+    )
+
+
+def _sample_until_stable(sampler: Sampler, average: Average, tolerance: float, run: Run) -> None:
+    """Each target stops on its own Monte Carlo error, so no other target affects its numbers."""
+    patience = round(_PATIENT_ROUNDS * max(1.0, (0.1 / tolerance) ** 2))
+    active = np.arange(len(average.targets))
+    rounds = 0
+    while len(active) or rounds < _FIRST_CHECK:
+        with run.stage("supports"):
+            draws = sampler.draw(average.targets[active], keep=rounds < _FIRST_CHECK)
+        with run.stage("fits"):
+            average.add(active, draws, run)
+        rounds += 1
+        allowed = tolerance * np.sqrt(max(1.0, rounds / patience))
+        if allowed > _WORST_MC_ERROR and len(active):
+            raise ConvergenceError(
+                f"After {sampler.steps:,} steps the chains still disagree on {len(active)} "
+                "coefficients: the data fit several different sparse models. Put known predictors "
+                "in adjust_for, or lower mc_tolerance to sample for longer."
+            )
+        if rounds >= _FIRST_CHECK:
+            stable = average.mc_error() <= allowed * average.std_error()
+            active = active[~stable[active]]
+        run.report(max(1 - len(active) / max(len(average.targets), 1), 0.5 * rounds / patience))
+
+
+def _fit_every_column(design: Design, kind: int) -> Estimates:
+    """With at least two rows for each column, least squares needs no sparsity and costs little."""
+    columns = np.arange(design.p)
+    weights = (design.targets[:, None] == columns).astype(float)
+    full = fit_linear(design, columns, weights, kind)
+    std_error = np.sqrt(full.variance)
+    _require_noise(design, std_error)
+    df = np.full(len(std_error), reference_df(design, full.df))
+    return Estimates(
+        coefficients=Intervals.student(full.estimate, std_error, df, design.level),
+        mc_error=np.zeros(len(std_error)),
+        joint=Joint(full.scores, df) if design.joint else None,
+        means=_means(design, [columns[design.n_forced :]], kind),
+        tuning={"sigma": full.noise_sd},
+        notes=[
+            "With at least twice as many rows as predictors, this is least squares on them all."
+        ],
+    )
+
+
+def _means(design: Design, supports: list[Indices], kind: int) -> Intervals | None:
+    """Least-squares means at `design.rows`, averaged over supports."""
+    if design.rows is None:
+        return None
+    fits = []
+    for support in supports[:: max(1, len(supports) // _MEAN_SUPPORTS)]:
+        columns = np.concatenate([np.arange(design.n_forced), support])
+        fits.append(fit_linear(design, columns, design.rows[:, columns], kind, with_mean=True))
+    estimates = np.array([fit.estimate for fit in fits])
+    variance = np.mean([fit.variance for fit in fits], axis=0) + estimates.var(axis=0)
+    df = reference_df(design, float(np.mean([fit.df for fit in fits])))
+    return Intervals.student(estimates.mean(axis=0), np.sqrt(variance), df, design.level)
+
+
+def _require_noise(design: Design, std_error: Floats) -> None:
+    if np.any(std_error < 1e-11 * np.linalg.norm(design.y) / design.n):
+        raise InputError(
+            "The response is an exact linear function of the predictors, so there is no noise to "
+            "measure. Exclude the columns that it was computed from."
+        )
+
+
+def _notes(design: Design, mean_size: float, cap: int) -> list[str]:
+    notes = []
+    if mean_size > 0.7 * cap:
+        notes.append(
+            f"The data ask for about {mean_size:.0f} predictors, near the {cap} that this many "
+            "rows allow. With so many signals the intervals may cover less often than stated."
+        )
+    if design.rows is not None:
+        notes.append(
+            "Intervals for means and the intercept assume that few predictors have an effect: "
+            "they leave out effects too small for any sampled support to include."
+        )
+    return notes

@@ -1,0 +1,87 @@
+"""Steps 3 and 4: least squares on each drawn support, and the weighted average over them."""
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.design import Design
+from lassoband.kernels.regression.fits import (
+    DF,
+    ESTIMATE,
+    SQUARE,
+    VARIANCE,
+    WEIGHT,
+    accumulate_fits,
+)
+from lassoband.least_squares import cluster_codes, score_count
+from lassoband.methods.model_averaged.sampler import CHAINS, Draw
+from lassoband.run import Run
+
+_CELLS_PER_BLOCK = 2**17  # targets × rows in one kernel call
+
+
+class Average:
+    """Running weighted sums for each target. A target that has stopped gets no more terms."""
+
+    def __init__(self, design: Design, neighbours: Indices, kind: int) -> None:
+        self._design, self._neighbours, self._kind = design, neighbours, kind
+        self.targets = design.targets
+        count = len(self.targets)
+        self._by_chain = np.zeros((CHAINS, 5, count))
+        self._rounds = np.zeros(count)
+        # Over the stretches of one chain in one round: Σw², Σw·wb and Σ(wb)².
+        self._stretches = np.zeros((3, count))
+        self._factor = np.zeros((count if design.joint else 0, score_count(design)))
+
+    def add(self, active: Indices, draws: list[Draw], run: Run) -> None:
+        """Fit the supports that one round drew for the `active` targets."""
+        design = self._design
+        size = max(16, _CELLS_PER_BLOCK // design.n)
+        fixed = design.Xt, design.y, design.n_forced, cluster_codes(design), self._kind
+
+        def fit_block(part: slice) -> None:
+            at = active[part]
+            sums = np.zeros((CHAINS, 5, len(at)))
+            factor = np.zeros((len(at) if design.joint else 0, self._factor.shape[1]))
+            for draw, out in zip(draws, sums, strict=True):
+                picks, weights = draw.picks[:, part].copy(), draw.weights[:, part].copy()
+                chosen = self.targets[at], self._neighbours[at]
+                accumulate_fits(*fixed, draw.supports, picks, weights, *chosen, out, factor)
+            w, wb = sums[:, WEIGHT], sums[:, ESTIMATE]
+            self._stretches[:, at] += np.array([w * w, w * wb, wb * wb]).sum(axis=1)
+            self._by_chain[:, :, at] += sums
+            if design.joint:
+                self._factor[at] += factor
+
+        run.map(fit_block, [slice(start, start + size) for start in range(0, len(active), size)])
+        self._rounds[active] += 1
+
+    def estimate(self) -> Floats:
+        return self._mean(ESTIMATE)
+
+    def df(self) -> Floats:
+        return self._mean(DF)
+
+    def std_error(self) -> Floats:
+        """Variance within supports, between them, and of the Monte Carlo average itself."""
+        between = np.maximum(self._mean(SQUARE) - self.estimate() ** 2, 0.0)
+        return np.sqrt(self._mean(VARIANCE) + between + self.mc_error() ** 2)
+
+    def mc_error(self) -> Floats:
+        """From the spread between chains or between their rounds, whichever is larger."""
+        b, (ww, wb, bb) = self.estimate(), self._stretches
+        w = self._by_chain[:, WEIGHT]
+        total = np.maximum(w.sum(axis=0), 1e-150)
+        chains = np.square(self._by_chain[:, ESTIMATE] - b * w).sum(axis=0)
+        stretches = bb - 2 * b * wb + b * b * ww
+        # Each has as many independent parts as its weights allow; one that holds them all has none.
+        chains /= np.maximum(1 - np.square(w).sum(axis=0) / total**2, 1e-6)
+        stretches /= np.maximum(1 - ww / total**2, 1e-6)
+        return np.sqrt(np.maximum(chains, stretches)) / total
+
+    def factor(self) -> Floats:
+        """The averaged scores."""
+        return self._factor / self._by_chain[:, WEIGHT].sum(axis=0)[:, None]
+
+    def _mean(self, row: int) -> Floats:
+        with np.errstate(invalid="ignore"):  # NaN until some support leaves room for the target
+            return self._by_chain[:, row].sum(axis=0) / self._by_chain[:, WEIGHT].sum(axis=0)

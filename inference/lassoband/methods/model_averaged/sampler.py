@@ -1,0 +1,98 @@
+"""Step 1: four chains over supports, run in rounds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.design import Design
+from lassoband.kernels.supports.averaging import sample_batches
+from lassoband.run import Run
+from lassoband.supports import empty_chain, support_posterior
+
+CHAINS = 4
+_BATCHES = 16  # of each chain in a round; a batch gives each target one support
+_FIRST_STEPS, _MOST_STEPS = 64, 256  # in a batch; it doubles each round once chains are checked
+_WARM_UP_ROUNDS = 1
+_CELLS_PER_CALL = 2e7  # steps × columns in one kernel call, so that a cancel is seen soon
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One chain's round. Columns are numbered as in the design."""
+
+    supports: Indices  # (steps, size) padded with −1
+    picks: Indices  # (batches, targets) rows of `supports`
+    weights: Floats  # (batches, targets)
+
+
+class Sampler:
+    def __init__(self, design: Design, run: Run) -> None:
+        self._design, self._run = design, run
+        self._posterior = support_posterior(design)
+        self._chains = [empty_chain(self._posterior) for _ in range(CHAINS)]
+        self._rngs = run.rng.spawn(CHAINS)
+        self._slabs = [100.0 / design.df] * CHAINS
+        self._batch_steps = _FIRST_STEPS
+        self._kept_slabs: list[float] = []
+        self.cap = len(self._chains[0].members)
+        self.steps = 0
+        self.supports: list[Indices] = []  # plain posterior draws
+        for _ in range(_WARM_UP_ROUNDS):
+            self._advance(np.empty(0, np.int64))
+
+    def draw(self, targets: Indices, keep: bool) -> list[Draw]:
+        """One round. `keep` also adds its supports to `self.supports`."""
+        if not keep:
+            self._batch_steps = min(2 * self._batch_steps, _MOST_STEPS)
+        draws = self._advance(targets)
+        if keep:
+            self._kept_slabs += self._slabs
+            ends = (draw.supports[self._batch_steps :: self._batch_steps + 1] for draw in draws)
+            self.supports += [row[row >= 0] for rows in ends for row in rows]
+        return draws
+
+    def sizes(self) -> Indices:
+        return np.array([len(support) for support in self.supports])
+
+    def inclusion(self) -> Floats:
+        """Each column's share of the kept supports; 1 for a forced column."""
+        share = np.bincount(np.concatenate(self.supports), minlength=self._design.p)
+        share[: self._design.n_forced] = len(self.supports)
+        return share / len(self.supports)
+
+    def slab_variance(self) -> float:
+        return float(np.median(self._kept_slabs))
+
+    def _advance(self, targets: Indices) -> list[Draw]:
+        q, steps = self._design.n_forced, self._batch_steps
+        free = targets[targets >= q] - q
+        supports = np.full((CHAINS, _BATCHES, steps + 1, self.cap), -1)
+        picks = np.zeros((CHAINS, _BATCHES, len(free)), np.int64)
+        weights = np.full(picks.shape, 1e-100)  # stays positive if every step's weight underflows
+
+        row_cost = 1 if len(self._posterior.gram) else 1 + self._design.n / 50
+        at_once = max(1, int(_CELLS_PER_CALL / (steps * self._design.p * row_cost)))
+        for start in range(0, _BATCHES, at_once):
+
+            def advance(c: int, part: slice = slice(start, start + at_once)) -> float:
+                state = self._posterior, self._chains[c], self._slabs[c], self._rngs[c]
+                return sample_batches(
+                    *state, free, supports[c, part], picks[c, part], weights[c, part]
+                )
+
+            self._slabs = self._run.map(advance, range(CHAINS))
+        self.steps += CHAINS * _BATCHES * steps
+
+        # A forced target is always in, so it takes each batch's last support at equal weight.
+        forced = ((0, 0), (0, 0), (len(targets) - len(free), 0))
+        if forced[2][0]:
+            picks = np.pad(picks, forced, constant_values=steps)
+            weights = np.pad(weights, forced, constant_values=steps)
+        picks += np.arange(_BATCHES)[:, None] * (steps + 1)
+        width = int((supports.max(axis=(0, 1, 2)) >= 0).sum())
+        supports = np.ascontiguousarray(supports[..., :width])
+        supports = supports.reshape(CHAINS, _BATCHES * (steps + 1), width)
+        if q:
+            supports[supports >= 0] += q
+        return [Draw(*parts) for parts in zip(supports, picks, weights, strict=True)]

@@ -1,0 +1,172 @@
+"""From a problem in the user's units to the standardised design, and what it takes to go back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices, Mask
+from lassoband.design import Design, Memo, standardise
+from lassoband.identifiability import determine_response, find_relations, obeys_relations
+from lassoband.problem import Problem
+from lassoband.run import Run
+from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.intervals import Analysis
+
+FEWEST_ROWS = 10
+FEWEST_CLUSTERS = 5
+_MOST_NOTES = 50
+_WIDEST_RANGE = 1e50  # squares and products of values within this stay finite
+
+
+@dataclass(frozen=True)
+class Prepared:
+    design: Design
+    columns: Indices  # the problem's column behind each column of the design
+    scale: Floats  # for each column of the design, signed: β in the user's units is β / scale
+    y_mean: float
+    status: np.ndarray  # for each column of the problem: ok, constant or not_identifiable
+    groups: dict[str, Indices]  # columns of the design; empty if the group cannot be tested
+    contrasts: dict[str, int | None]  # the row of `design.contrasts`, or None if not identifiable
+    estimable_rows: list[bool]  # whether each row of `design.rows` obeys the columns' relations
+    notes: list[str]
+
+
+def check(problem: Problem, analysis: Analysis) -> None:
+    """Raise the InputError that preparing `problem` would, without the search among columns."""
+    _standardise_checked(problem)
+
+
+def prepare(problem: Problem, analysis: Analysis, run: Run | None = None) -> Prepared:
+    Xt, mean, scale = _standardise_checked(problem)
+    sign = _canonical_signs(Xt)
+    Xt *= sign[:, None]
+    scale *= sign
+
+    tests_groups = any("groups" in method.features for method in analysis.methods)
+    groups = _groups_to_test(problem) if tests_groups else {}
+    wanted = np.zeros(len(Xt), bool)
+    for members in (problem.targets, *groups.values()):
+        wanted[members] = True
+    for weights in problem.contrasts.values():
+        wanted |= weights != 0
+
+    relations = find_relations(Xt, scale != 0, problem.forced, np.flatnonzero(wanted), run)
+    status = np.where(scale != 0, "ok", "constant").astype(object)
+    for members in relations.sets:
+        status[members] = "not_identifiable"
+    kept = ~relations.redundant
+    columns = np.concatenate(
+        [np.flatnonzero(kept & problem.forced), np.flatnonzero(kept & ~problem.forced)]
+    )
+    position = np.full(len(Xt), -1)
+    position[columns] = np.arange(len(columns))
+
+    ok = status == "ok"
+    estimable = {name: w for name, w in problem.contrasts.items() if ok[w != 0].all()}
+    contrasts = [weights[columns] / scale[columns] for weights in estimable.values()]
+    rows = [*problem.new_rows.values(), *([np.zeros(len(Xt))] if analysis.intercept else [])]
+    rows = [(row - mean) / np.where(scale != 0, scale, np.inf) for row in rows]
+    y_mean = float(problem.y.mean())
+    y = problem.y - y_mean
+    design = Design(
+        Xt=Xt if np.array_equal(columns, np.arange(len(Xt))) else Xt[columns],
+        y=y - y.mean(),
+        targets=np.flatnonzero((wanted & ok)[columns]),
+        n_forced=int(problem.forced[columns].sum()),
+        level=analysis.level,
+        cluster=problem.cluster,
+        contrasts=np.array(contrasts) if contrasts else None,
+        rows=np.array(rows)[:, columns] if rows else None,
+        joint=bool(groups or contrasts or analysis.simultaneous or _uses_max_t(analysis)),
+        memo=Memo(analysis.seed),
+    )
+    testable = {name: position[members[ok[members]]] for name, members in groups.items()}
+    return Prepared(
+        design=design,
+        columns=columns,
+        scale=scale[columns],
+        y_mean=y_mean,
+        status=status,
+        groups=testable,
+        contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
+        estimable_rows=[obeys_relations(Xt, row, relations) for row in rows],
+        notes=_notes(problem, scale == 0, relations.sets, groups, ok),
+    )
+
+
+def _standardise_checked(problem: Problem) -> tuple[Floats, Floats, Floats]:
+    n, n_forced = len(problem.y), int(problem.forced.sum())
+    if n < FEWEST_ROWS + n_forced:
+        because = f" ({FEWEST_ROWS}, and one for each column in adjust_for)" if n_forced else ""
+        raise InputError(f"There are {n} rows; the minimum is {FEWEST_ROWS + n_forced}{because}.")
+    if problem.cluster is not None and (count := problem.cluster.max() + 1) < FEWEST_CLUSTERS:
+        raise InputError(
+            f"cluster: there are {count} clusters; the minimum is {FEWEST_CLUSTERS}. "
+            "With so few, put the column in adjust_for instead."
+        )
+    (y,), _, y_scale = standardise(problem.y[:, None])
+    if y_scale[0] == 0:
+        raise InputError(f"The response {problem.response!r} is constant: nothing to explain.")
+    Xt, mean, scale = standardise(problem.X)
+    if not scale.any():
+        raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
+    spreads = np.concatenate([y_scale, np.where(scale > 0, scale, 1.0)])
+    if (extreme := np.flatnonzero(np.abs(np.log10(spreads)) > np.log10(_WIDEST_RANGE))).size:
+        names = [problem.response, *problem.names]
+        raise InputError(
+            f"The spread of {name_some([names[j] for j in extreme])} is outside "
+            f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
+        )
+    if culprits := determine_response(Xt, y, problem.forced):
+        raise InputError(
+            f"The response {problem.response!r} is an exact linear function of "
+            f"{name_some([problem.names[j] for j in sorted(culprits)])}, so there is no noise "
+            "to measure. Remove them, or list them in exclude."
+        )
+    return Xt, mean, scale
+
+
+def _canonical_signs(Xt: Floats) -> Floats:
+    """Make each column's first sizeable entry positive, so a negated column is the same column."""
+    sizeable = 0.3183  # no value that a small discrete column standardises to
+    first = ((Xt > sizeable) | (Xt < -sizeable)).argmax(axis=1)
+    return np.where(Xt[np.arange(len(Xt)), first] < 0, -1.0, 1.0)
+
+
+def _groups_to_test(problem: Problem) -> dict[str, Indices]:
+    """The named groups, and each categorical column that is reported."""
+    reported = {
+        name: dummies
+        for name, dummies in problem.factors.items()
+        if np.isin(dummies, problem.targets).any()
+    }
+    return reported | problem.groups
+
+
+def _uses_max_t(analysis: Analysis) -> bool:
+    return any(getattr(method, "correction", None) == "max_t" for method in analysis.methods)
+
+
+def _notes(
+    problem: Problem, constant: Mask, sets: list[list[int]], groups: dict[str, Indices], ok: Mask
+) -> list[str]:
+    def named(columns: Indices | tuple[int, ...]) -> str:
+        return name_some([problem.names[j] for j in columns])
+
+    notes = []
+    if constant.any():
+        notes.append(f"Constant, so without a coefficient: {named(np.flatnonzero(constant))}.")
+    distinct = sorted({tuple(sorted(members)) for members in sets})
+    notes += [
+        f"Not identifiable: {named(members)} are exact linear functions of one another. "
+        "The other coefficients are still adjusted for them."
+        for members in distinct[:_MOST_NOTES]
+    ]
+    if len(distinct) > _MOST_NOTES:
+        notes.append(f"{len(distinct) - _MOST_NOTES} more sets of columns are not identifiable.")
+    notes += [
+        f"The test of {name!r} leaves out {named(members[~ok[members]])}, for want of a coefficient."
+        for name, members in groups.items()
+        if not ok[members].all()
+    ][:_MOST_NOTES]
+    return notes

@@ -1,0 +1,223 @@
+"""Results as tables: the objects that the library and the client return."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from lassoband_schemas.results import (
+    Coefficient,
+    Finding,
+    GroupTest,
+    Interval,
+    IntervalsResult,
+    MethodResult,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHOWN = 10
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    """One method's intervals. `result` is the same answer as the HTTP API gives."""
+
+    result: IntervalsResult
+    index: int = 0
+    draws: pd.DataFrame | None = None
+
+    @property
+    def _own(self) -> MethodResult:
+        return self.result.results[self.index]
+
+    @property
+    def method(self) -> str:
+        return self._own.label
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The coefficients, indexed by name. A field that the method does not define is NaN."""
+        return _frame(self._own.coefficients, Coefficient)
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        return _frame(self._own.groups, GroupTest)
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        return _frame(self._own.contrasts, Interval)
+
+    @property
+    def means(self) -> pd.DataFrame:
+        return _frame(self._own.means, Interval)
+
+    @property
+    def intercept(self) -> Interval | None:
+        return self._own.intercept
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        return self._own.tuning
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        return self._own.diagnostics
+
+    @property
+    def timing(self) -> dict[str, Any]:
+        return self._own.timing.model_dump() if self._own.timing else {}
+
+    @property
+    def notes(self) -> list[str]:
+        return self.result.notes
+
+    def leading(self, top: int = _SHOWN) -> pd.DataFrame:
+        """The rows of `table` whose estimates lie furthest from zero for their width."""
+        table = self.table
+        strength = (table.estimate.abs() / (table.upper - table.lower)).where(table.status == "ok")
+        order = np.lexsort((-table.inclusion_probability.fillna(0), -strength.fillna(-1)))
+        return table.iloc[order[:top]]
+
+    def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
+        """A forest plot of the leading coefficients, or with `kind="traces"` the chains."""
+        return _plot(self.result.model_copy(update={"results": [self._own]}), kind, top)
+
+    def _title(self) -> str:
+        result = self.result
+        return (
+            f"{self.method}: {result.level * 100:g}% {'simultaneous ' * result.simultaneous}"
+            f"intervals for {result.response}, n = {result.n}, p = {result.p}"
+        )
+
+    def _shown(self) -> pd.DataFrame:
+        table = self.leading().copy()
+        table.loc[table.status == "not_selected", ["lower", "upper"]] = np.nan
+        return table.dropna(axis="columns", how="all").drop(columns="mc_error", errors="ignore")
+
+    def __repr__(self) -> str:
+        table = self._shown().to_string(float_format="{:.4g}".format, na_rep="")
+        return "\n".join([self._title(), table, *self._footer()])
+
+    def _repr_html_(self) -> str:
+        table = self._shown().to_html(float_format="{:.4g}".format, na_rep="")
+        footer = "".join(f"<p>{escape(line)}</p>" for line in self._footer())
+        return f"<p><b>{escape(self._title())}</b></p>{table}{footer}"
+
+    def _footer(self) -> list[str]:
+        count = len(self.table)
+        more = [f"The leading {_SHOWN} of {count:,} coefficients; all are in .table."]
+        return more * (count > _SHOWN) + self.notes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Several methods' intervals on the same data. `comparison[label]` is one method's Fit."""
+
+    result: IntervalsResult
+    draws: Mapping[str, pd.DataFrame | None] = field(default_factory=dict)
+
+    @cached_property
+    def fits(self) -> dict[str, Fit]:
+        """The methods that succeeded, by label."""
+        return {
+            own.label: Fit(self.result, index, self.draws.get(own.label))
+            for index, own in enumerate(self.result.results)
+            if own.error is None
+        }
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why the other methods failed, by label."""
+        return {own.label: own.error.detail for own in self.result.results if own.error}
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The coefficients, indexed by method and name."""
+        return pd.concat({label: fit.table for label, fit in self.fits.items()}, names=["method"])
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """Which methods selected each predictor, and which found it significant."""
+        return _frame(self.result.comparison.predictors, Finding)
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """The correlation matrix of the predictors in `findings`."""
+        names = self.findings.index
+        return pd.DataFrame(self.result.comparison.correlation, index=names, columns=names)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.result.notes
+
+    def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
+        """A forest plot with the methods side by side."""
+        return _plot(self.result, kind, top)
+
+    def __getitem__(self, label: str) -> Fit:
+        return self.fits[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fits)
+
+    def _failures(self) -> list[str]:
+        return [f"{label} failed: {detail}" for label, detail in self.errors.items()]
+
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(repr, self.fits.values()), *self._failures()])
+
+    def _repr_html_(self) -> str:
+        failures = "".join(f"<p>{escape(line)}</p>" for line in self._failures())
+        return "".join(fit._repr_html_() for fit in self.fits.values()) + failures
+
+
+def tidy(result: IntervalsResult) -> pd.DataFrame:
+    """One row for each method and each coefficient, group, contrast, mean or intercept."""
+    rows: list[dict[str, Any]] = []
+    for own in result.results:
+        parts: dict[str, Sequence[BaseModel]] = {
+            "coefficient": own.coefficients,
+            "group": own.groups,
+            "contrast": own.contrasts,
+            "mean": own.means,
+            "intercept": [own.intercept] if own.intercept else [],
+        }
+        for kind, entries in parts.items():
+            rows += [{"method": own.label, "kind": kind, **vars(entry)} for entry in entries]
+    return pd.DataFrame(rows, columns=["method", "kind", *Coefficient.model_fields])
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """CSV, without the index, in which text that a spreadsheet would run starts with a quote."""
+    safe = frame.rename(columns=_as_text)
+    for at, dtype in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(at, frame.iloc[:, at].astype(object).map(_as_text))
+    return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def _as_text(value: Any) -> Any:
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def _frame(entries: Sequence[BaseModel], model: type[BaseModel]) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    for name, declared in model.model_fields.items():
+        values = [getattr(entry, name) for entry in entries]
+        columns[name] = np.array(values, float) if declared.annotation == float | None else values
+    index = pd.Index(columns.pop("name"), name="name")
+    return pd.DataFrame(columns, index=index)
+
+
+def _plot(result: IntervalsResult, kind: str | None, top: int) -> "Figure":
+    from lassoband import plots  # matplotlib loads only for those who plot
+
+    return plots.figure(result, kind=kind, top=top)
