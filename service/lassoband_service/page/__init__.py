@@ -1,0 +1,31 @@
+"""The web page: static files that call the public API."""
+
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse, Response
+from fastapi.staticfiles import StaticFiles
+from starlette.types import Scope
+
+_FILES = Path(__file__).parent / "static"
+# Browsers revalidate each file, so an upgrade never mixes old modules with new ones.
+_REVALIDATE = {"Cache-Control": "no-cache"}
+_POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'"
+
+
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_REVALIDATE)
+        return response
+
+
+def mount(app: FastAPI) -> None:
+    """Serve the page at `/` and its files under `/static`. Neither needs an API key."""
+
+    @app.get("/", include_in_schema=False)
+    def page() -> FileResponse:
+        headers = {**_REVALIDATE, "Content-Security-Policy": _POLICY}
+        return FileResponse(_FILES / "index.html", headers=headers)
+
+    app.mount("/static", _Assets(directory=_FILES), name="static")
