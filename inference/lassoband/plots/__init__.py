@@ -1,0 +1,46 @@
+"""Plots of results, for the library, the HTTP API, the command line and the page."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from lassoband.plots.coverage import coverage
+from lassoband.plots.forest import forest
+from lassoband.plots.power import power
+from lassoband.plots.sheet import Sheet, render
+from lassoband.plots.traces import traces
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.simulations import SimulationResult
+
+__all__ = ["figure", "render"]
+
+# The first kind of each is its default.
+_KINDS: dict[type, dict[str, Callable[[Sheet, Any, int], None]]] = {
+    IntervalsResult: {"forest": forest, "traces": traces},
+    SimulationResult: {"coverage": coverage, "power": power},
+}
+_MOST_TOP = 200
+_NARROWEST, _USUAL, _WIDEST = 280, 760, 2400
+
+
+def figure(
+    result: IntervalsResult | SimulationResult,
+    kind: str | None = None,
+    top: int = 20,
+    width: float | None = None,
+) -> Figure:
+    """Plot a result. `top` is the most coefficients shown, and `width` is in CSS pixels."""
+    kinds = _KINDS[type(result)]
+    kind = next(iter(kinds)) if kind is None else kind
+    width = _USUAL if width is None else width
+    if kind not in kinds:
+        raise InputError(f"kind: this result has no plot {kind!r}; choose {' or '.join(kinds)}.")
+    if not 1 <= top <= _MOST_TOP:
+        raise InputError(f"top: a plot shows 1 to {_MOST_TOP} coefficients, not {top}.")
+    if not _NARROWEST <= width <= _WIDEST:
+        raise InputError(f"width: give {_NARROWEST} to {_WIDEST} pixels, not {width:g}.")
+    sheet = Sheet(width)
+    kinds[kind](sheet, result, top)
+    return sheet.finish()

@@ -1,0 +1,110 @@
+"""Labelled rows with a mark for each method, in one or more panels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from lassoband.plots.sheet import (
+    MARGIN,
+    MUTED,
+    RULE,
+    SMALL,
+    Sheet,
+    measure,
+    points,
+    shorten,
+    style,
+)
+
+MOST_MARKS = 1000  # in one panel: past that a plot is too tall to read
+_PITCH, _PADDING, _LABEL_LINE, _GAP = 11, 10, 16, 22
+_LEAST_PANEL = 130
+
+# A point with its bar (value, lower, upper), words in their place, or nothing.
+Mark = tuple[float, float, float] | str | None
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    marks: list[list[Mark]]  # method → row
+    reference: float  # a line is drawn here, and the axis always reaches it
+    reach: tuple[float, ...] = ()  # further values that the axis reaches
+
+
+def draw_rows(
+    sheet: Sheet, labels: Sequence[str], panels: Sequence[Panel], remarks: Sequence[str] = ()
+) -> None:
+    """Labels stand left of their rows, or above them if long. Panels stack on a narrow sheet."""
+    if len(panels) > 1 and 0.65 * sheet.room < len(panels) * (_LEAST_PANEL + _GAP):
+        for panel in panels:
+            draw_rows(sheet, labels, [panel])
+        return
+    widest = max(map(measure, labels))
+    is_above = widest > 0.35 * sheet.room
+    left = MARGIN + (8 if is_above else widest + _GAP)
+    right = MARGIN + max((measure(remark, SMALL) + _GAP for remark in remarks), default=8)
+    width = (sheet.width - left - right + _GAP) / len(panels) - _GAP
+    head = _LABEL_LINE * is_above
+    pitch = head + _PADDING + _PITCH * len(panels[0].marks)
+    height = pitch * len(labels)
+    top = sheet.y + (22 if len(labels) < 12 else 38)
+
+    middles = np.arange(len(labels)) * pitch + (head + pitch) / 2
+    for row, label in enumerate(labels):
+        if row % 2 == 0:
+            sheet.band(top + row * pitch, pitch)
+        y = row * pitch + 11 if is_above else middles[row]
+        sheet.text(MARGIN, top + y, shorten(label, sheet.room))
+    for middle, remark in zip(middles, remarks, strict=False):
+        sheet.text(sheet.width - MARGIN, top + middle, remark, SMALL, color=MUTED, ha="right")
+    for at, panel in enumerate(panels):
+        x = left + at * (width + _GAP)
+        sheet.text(x + width / 2, sheet.y + 9, panel.title, SMALL, weight="bold", ha="center")
+        axes = sheet.axes(x, top, width, height)
+        axes.set(ylim=(height, 0), yticks=[])
+        axes.tick_params(labeltop=len(labels) >= 12)
+        _draw_marks(axes, panel, middles)
+        _draw_guides(axes, panel.reference, middles, pitch - head)
+    sheet.y = top + height + 26
+
+
+def _draw_marks(axes: Axes, panel: Panel, middles: np.ndarray) -> None:
+    bounds = [panel.reference, *panel.reach]
+    words = []
+    for at, marks in enumerate(panel.marks):
+        look = style(at)
+        heights = middles + (at - (len(panel.marks) - 1) / 2) * _PITCH
+        placed = list(zip(heights, marks, strict=True))
+        words += [(y, mark, look["color"]) for y, mark in placed if isinstance(mark, str)]
+        bars = np.array([(y, *mark) for y, mark in placed if isinstance(mark, tuple)])
+        ys, values, lowers, uppers = bars.reshape(-1, 4).T
+        axes.hlines(ys, lowers, uppers, color=look["color"], linewidth=1.5)
+        axes.plot(values, ys, linestyle="none", ms=4.2, clip_on=False, **look)
+        bounds += [*values, *lowers, *uppers]
+    low, high = min(bounds), max(bounds)
+    margin = 0.04 * (high - low) or 1.0
+    axes.set_xlim(low - margin, high + margin)
+    side = 1 if high - panel.reference >= panel.reference - low else -1
+    for y, text, colour in words:
+        axes.annotate(
+            text,
+            (panel.reference, y),
+            (4 * side, 0),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="center_baseline",
+            fontsize=points(9.5),
+            color=colour,
+        )
+
+
+def _draw_guides(axes: Axes, reference: float, middles: np.ndarray, height: float) -> None:
+    """Grid and reference lines, in pieces so that none strikes through a label."""
+    low, high = axes.get_xlim()
+    ticks = [tick for tick in axes.get_xticks() if low <= tick <= high]
+    pieces = (middles[:, None] + [-height / 2, height / 2, np.nan]).ravel()
+    for x, colour, weight in [*((tick, RULE, 0.5) for tick in ticks), (reference, MUTED, 0.9)]:
+        axes.plot(np.full_like(pieces, x), pieces, color=colour, linewidth=weight, zorder=1)
