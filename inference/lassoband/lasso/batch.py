@@ -6,6 +6,7 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.kernels.lasso.active_set import Problems, State, improve
+from lassoband.lasso.columns import Columns
 from lassoband_schemas.errors import ConvergenceError
 
 _HUGE_PENALTY = 1e100  # leaves only the unpenalised columns, and is finite when multiplied by 0
@@ -24,45 +25,54 @@ class Batch:
 
     def __init__(
         self,
-        Xt: Floats,
+        columns: Columns,
         responses: Floats,
         weights: Floats,
         *,
-        ones: Floats | None = None,
         training: Floats | None = None,
-        n_rows: Floats | int | None = None,
+        n_rows: Indices | None = None,
         excluded: Indices | None = None,
         start: "Batch | None" = None,
     ) -> None:
-        responses = np.atleast_2d(responses)
-        count, n = responses.shape
-        ones = np.ones(n) if ones is None else ones
-        training = np.ones((1, n)) if training is None else training
+        responses, weights = np.atleast_2d(responses, weights)
+        count, m = responses.shape
+        training = np.ones((1, m)) if training is None else training
+        Xt, ones, responses, training, weights = (
+            np.require(array, np.float64, ["C", "W"])  # other layouts would compile again
+            for array in (columns.Xt, columns.ones, responses, training, weights)
+        )
+        self._columns = columns
         self._problems = Problems(
-            *(
-                np.require(array, np.float64, ["C", "W"])  # other layouts would compile again
-                for array in (Xt, ones, responses, training, np.atleast_2d(weights))
-            ),
+            Xt,
+            ones,
+            responses,
+            training,
+            weights,
             excluded=np.full(count, -1 if excluded is None else excluded, np.int64),
-            n_rows=np.full(count, training.sum(axis=1) if n_rows is None else n_rows, np.float64),
+            n_rows=np.full(count, columns.n if n_rows is None else n_rows, np.float64),
+            rounding=columns.rounding,
         )
         self._state = _starting_state(self._problems, start)
-        self._correlations = self._state.residuals @ Xt.T
+        self._screen = columns.screen(self.residuals)
+
+    def reweighted(self, kept: Indices, weights: Floats) -> "Batch":
+        """Unsolved lassos of the same responses on the `kept` columns, with `weights` for those."""
+        return Batch(self._columns.take(kept), self._problems.responses, weights)
 
     def solve(self, penalty: Floats | float, pause: Pause | None = None) -> "Batch":
         """Solve at one penalty, or one each, until every column meets its optimality condition."""
-        Xt, count = self._problems.Xt, len(self.sizes)
-        penalties = np.minimum(penalty, np.full(count, _HUGE_PENALTY))
+        count = len(self.sizes)
+        penalties = np.minimum(penalty, _HUGE_PENALTY, out=np.empty(count))
         pending = np.arange(count)
-        for _ in range(200 + 20 * min(Xt.shape)):
-            moved = improve(self._problems, self._state, pending, penalties, self._correlations)
+        for _ in range(200 + 20 * min(self._columns.Xt.shape)):
+            moved = improve(self._problems, self._state, pending, penalties, self._screen)
             pending = pending[moved]
             if len(pending) == 0:
                 return self
             if len(pending) == count:
-                np.matmul(self.residuals, Xt.T, out=self._correlations)
+                self._columns.screen(self.residuals, out=self._screen)
             else:
-                self._correlations[pending] = self.residuals[pending] @ Xt.T
+                self._screen[pending] = self._columns.screen(self.residuals[pending])
             if self.sizes.max() == self._state.supports.shape[1]:
                 self._state = _enlarged(self._state)
             if pause:
@@ -76,7 +86,7 @@ class Batch:
         """Fit the unpenalised columns alone, and return the least penalty that admits no other."""
         self.solve(_HUGE_PENALTY)
         problems = self._problems
-        ratios = np.abs(self._correlations)
+        ratios = np.abs(self.residuals @ problems.Xt.T)
         ratios /= np.where(problems.weights > 0, problems.weights, np.inf)
         excluding = np.flatnonzero(problems.excluded >= 0)
         ratios[excluding, problems.excluded[excluding]] = 0.0
@@ -84,7 +94,7 @@ class Batch:
 
     @property
     def sizes(self) -> Indices:
-        """(B,) how many coefficients are not zero."""
+        """(B,) how many columns each support holds."""
         return self._state.sizes
 
     @property
@@ -97,12 +107,17 @@ class Batch:
         """(B,) sums of squared prediction errors on the held-out rows."""
         return self._state.held_out
 
-    def coefficients(self) -> Floats:
-        """(B, p) the solutions."""
+    def entries(self) -> tuple[Indices, Indices, Floats]:
+        """The solutions in sparse form: each coefficient's lasso, column and value."""
         state = self._state
         used = np.nonzero(np.arange(state.supports.shape[1]) < state.sizes[:, None])
-        coefficients = np.zeros_like(self._correlations)
-        coefficients[used[0], state.supports[used]] = state.values[used]
+        return used[0], state.supports[used], state.values[used]
+
+    def coefficients(self) -> Floats:
+        """(B, p) the solutions."""
+        lassos, columns, values = self.entries()
+        coefficients = np.zeros(self._screen.shape)
+        coefficients[lassos, columns] = values
         return coefficients
 
 

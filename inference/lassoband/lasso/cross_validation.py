@@ -1,72 +1,23 @@
 """Penalties chosen by 10-fold cross-validation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.lasso.batch import Batch
-from lassoband.lasso.solver import Solver, blocks, pause_in_map, shorten
+from lassoband.lasso.folds import Folds, shuffle_columns
+from lassoband.lasso.solver import Solver, blocks, pause_in_map
 from lassoband.run import Run
 
-FOLDS = 10
 _SMALLEST = 1e-9  # the lowest penalty of any path, as a share of the largest
 _GRID = 100  # penalties from the largest to glmnet's lower end
 _NODEWISE_RATIO = 0.8  # between one nodewise penalty and the next
 _NODEWISE_PREDICTIONS = 2500  # held-out values that the pooled error averages
 _NODEWISE_FITS = 100  # and the fewest fits that they come from
-
-
-@dataclass(frozen=True)
-class Folds:
-    """Rows split into folds. All folds share one design, so that one product checks them all."""
-
-    Xt: Floats  # (p, m)
-    y: Floats  # (m,)
-    ones: Floats  # (m,) the intercept's column
-    labels: Indices  # (m,) each row's fold
-    sizes: Indices  # (folds,) how many observations each stands for
-
-    @classmethod
-    def split(cls, Xt: Floats, y: Floats, labels: Indices) -> Self:
-        """A tall fold is replaced by a few rows with the same sums of squares and products."""
-        sizes = np.bincount(labels)
-        if len(y) < 2 * len(sizes) * (len(Xt) + 2):
-            return cls(Xt, y, np.ones(len(y)), labels, sizes)
-        parts = [
-            shorten(np.vstack([Xt[:, rows], y[rows], np.ones(len(rows))]))[0]
-            for rows in (np.flatnonzero(labels == fold) for fold in range(len(sizes)))
-        ]
-        short = np.hstack(parts)
-        labels = np.repeat(np.arange(len(sizes)), [part.shape[1] for part in parts])
-        return cls(short[:-2], short[-2], short[-1], labels, sizes)
-
-    def of_columns(self, columns: Indices) -> Self:
-        return replace(self, Xt=self.Xt[columns])
-
-    def batch(
-        self, responses: Floats, weights: Floats, folds: Indices, excluded: Indices | None = None
-    ) -> Batch:
-        """Lassos that each hold out one of `folds`."""
-        return Batch(
-            self.Xt,
-            responses,
-            weights,
-            ones=self.ones,
-            training=(self.labels != folds[:, None]).astype(np.float64),
-            n_rows=(self.sizes.sum() - self.sizes[folds]).astype(np.float64),
-            excluded=excluded,
-        )
-
-
-def assign_folds(design: Design, rng: np.random.Generator) -> Indices:
-    """(n,) a random fold for each row. Clusters stay whole, if there are enough for every fold."""
-    if design.cluster is not None and design.cluster.max() + 1 >= FOLDS:
-        return rng.permutation(design.cluster.max() + 1)[design.cluster] % FOLDS
-    return rng.permutation(design.n) % FOLDS
 
 
 def response_penalty(
@@ -94,21 +45,23 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
 
     The pooled error is a mean over pairs of a column and a fold, and a sample of them estimates it.
     """
-    folds = Folds.split(design.Xt, np.zeros(design.n), assign_folds(design, rng))
+    folds = Folds.split(design, np.zeros(design.n), rng)
     p, count, weights = design.p, len(folds.sizes), Solver.of(design).weights
     fits = min(max(_NODEWISE_PREDICTIONS * count // design.n, _NODEWISE_FITS), p * count)
     turn, place = np.divmod(np.arange(fits), p)
-    columns, held = rng.permutation(p)[place], (place + turn) % count
+    targets, held = shuffle_columns(design, rng)[place], (place + turn) % count
+    Xt = folds.columns.Xt
     batches = [
-        folds.batch(folds.Xt[columns[block]], weights, held[block], excluded=columns[block])
-        for block in blocks(fits, *folds.Xt.shape)
+        folds.batch(Xt[targets[block]], weights, held[block], excluded=targets[block])
+        for block in blocks(fits, *Xt.shape)
     ]
     path = _Path(folds.sizes[held] / folds.sizes[held].sum())
     steps = Run(rng, lambda _: run.report(1 - 0.9 ** len(path.means)), run.threads)
     pause = pause_in_map(run)
     for penalty in _penalties(max(steps.map(Batch.largest_penalty, batches)), _NODEWISE_RATIO):
-        errors = steps.map(lambda batch, at=penalty: batch.solve(at, pause).held_out, batches)
-        path.add(penalty, np.concatenate(errors) / folds.sizes[held])
+        steps.map(partial(Batch.solve, penalty=penalty, pause=pause), batches)
+        errors = np.concatenate([batch.held_out for batch in batches])
+        path.add(penalty, errors / folds.sizes[held])
         if path.is_past_minimum(below=0.85) or penalty < 1e-4 * path.penalties[0]:
             break
     return path.interpolated_minimum()

@@ -1,4 +1,4 @@
-"""The adaptive lasso, with a residual or a perturbation bootstrap (Das, Gregory and Lahiri 2019)."""
+"""The adaptive lasso with a residual or perturbation bootstrap (Das, Gregory and Lahiri 2019)."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
 from lassoband.estimates import Estimates, Intervals
 from lassoband.lasso.batch import Batch, Pause
-from lassoband.lasso.cross_validation import Folds, assign_folds, response_penalty
+from lassoband.lasso.cross_validation import response_penalty
+from lassoband.lasso.folds import Folds
 from lassoband.lasso.solver import Solver, pause_in_map, response_unit
 from lassoband.run import Run
 from lassoband_schemas.options.adaptive import Adaptive
@@ -31,17 +32,17 @@ class TwoStages:
         """(B, p) the second stage's coefficients."""
         first = self.solver.batch(responses, start=start).solve(self.penalty, pause)
         kept, weights = _adaptive_weights(self.solver, first)
-        second = self.solver.batch(responses, weights, kept).solve(self.adaptive_penalty, pause)
-        values = second.coefficients()
-        rows, columns = np.nonzero(values)
-        shape = (len(values), len(self.solver.weights))
-        return csr_array((values[rows, columns], (rows, kept[columns])), shape=shape)
+        second = first.reweighted(kept, weights).solve(self.adaptive_penalty, pause)
+        rows, columns, values = second.entries()
+        shape = (len(weights), len(self.solver.weights))
+        return csr_array((values, (rows, kept[columns])), shape=shape)
 
 
 def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
     unit = response_unit(design.y)
     y = design.y / unit
-    stages, beta = _tune(design, y, options, run)
+    with run.stage("tuning", until=0.3):
+        stages, beta = _tune(design, y, options, run)
     with run.stage("bootstrap", until=0.95):
         draws, intercepts = _bootstrap(design, y, stages, beta, options, run)
 
@@ -85,27 +86,28 @@ def perturbations(rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
 
 def _tune(design: Design, y: Floats, options: Adaptive, run: Run) -> tuple[TwoStages, Floats]:
     """Cross-validate each stage's penalty on the same folds. Returns them and the fit, β̂."""
-    solver, labels = Solver.of(design), assign_folds(design, run.rng)
-    folds = Folds.split(design.Xt, y, labels)
+    solver, folds = Solver.of(design), Folds.split(design, y, run.rng)
     penalty, adaptive_penalty = 0.0, np.inf
     first = solver.batch(y)
-    with run.stage("tuning", until=0.3):
-        if largest := first.largest_penalty():
-            penalty = response_penalty(folds, solver.weights, largest, options.cv_rule, run)
-        kept, (weights,) = _adaptive_weights(solver, first.solve(penalty, run.report))
-        if largest := solver.batch(y, weights, kept).largest_penalty():
-            folds = folds.of_columns(kept)
-            adaptive_penalty = response_penalty(folds, weights, largest, options.cv_rule, run)
-        stages = TwoStages(solver, penalty, adaptive_penalty)
-        return stages, stages.fit(y, first, run.report).toarray()[0]
+    if largest := first.largest_penalty():
+        penalty = response_penalty(folds, solver.weights, largest, options.cv_rule, run)
+    kept, (weights,) = _adaptive_weights(solver, first.solve(penalty, run.report))
+    if largest := first.reweighted(kept, weights).largest_penalty():
+        folds = folds.take(kept)
+        adaptive_penalty = response_penalty(folds, weights, largest, options.cv_rule, run)
+    stages = TwoStages(solver, penalty, adaptive_penalty)
+    return stages, stages.fit(y, first, run.report).toarray()[0]
 
 
 def _adaptive_weights(solver: Solver, first: Batch) -> tuple[Indices, Floats]:
     """The columns that any first stage kept, and each one's (B, kept) weights for them."""
-    coefficients = first.coefficients()
-    kept = np.flatnonzero(coefficients.any(axis=0) | (solver.weights == 0))
+    rows, columns, values = first.entries()
+    kept = np.union1d(columns, np.flatnonzero(solver.weights == 0))
+    weights = np.full((len(first.sizes), len(kept)), np.inf)
     with np.errstate(divide="ignore"):
-        return kept, np.where(solver.weights[kept] > 0, 1 / np.abs(coefficients[:, kept]), 0.0)
+        weights[rows, np.searchsorted(kept, columns)] = 1 / np.abs(values)
+    weights[:, solver.weights[kept] == 0] = 0.0
+    return kept, weights
 
 
 def _bootstrap(

@@ -3,16 +3,18 @@
 Each minimises ‖r‖²/2 + threshold·Σ weight_j·|b_j|, with r the residual. At the minimum, the
 correlation x_jᵀr equals threshold·weight_j·sign(b_j) on the support, and is no larger in size
 elsewhere. A round closes the gaps in those equalities, then admits columns that break the bound.
+Single-precision correlations only screen the columns: whatever they leave in doubt is recomputed.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lassoband.arrays import Floats, Indices, Mask
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.lasso import cholesky
-from lassoband.kernels.lasso.products import centre, correlate, subtract
+from lassoband.kernels.lasso.products import centre, correlate, dot, subtract
 
 CANDIDATES = 32  # columns outside the support that one round considers
 _NEAR = 0.25  # a candidate's correlation is within this share of the threshold of its bound
@@ -29,6 +31,7 @@ class Problems(NamedTuple):
     weights: Floats  # (B or 1, p) from 0 for no penalty to inf for a column that is left out
     excluded: Indices  # (B,) one more column to leave out, or −1
     n_rows: Floats  # (B,) how many observations the training rows stand for
+    rounding: float  # bounds the error of a screening correlation, for a residual of norm 1
 
 
 class State(NamedTuple):
@@ -45,11 +48,15 @@ class State(NamedTuple):
 
 @kernel
 def improve(
-    problems: Problems, state: State, pending: Indices, penalties: Floats, correlations: Floats
+    problems: Problems,
+    state: State,
+    pending: Indices,
+    penalties: Floats,
+    screen: NDArray[np.float32],
 ) -> Mask:
     """Take each `pending` lasso to its minimum over its support and its best candidates.
 
-    `correlations` (B, p) holds Xᵀr. Returns which of them had not been optimal already.
+    `screen` (B, p) holds Xᵀr, rounded. Returns which of them had not been optimal already.
     """
     Xt, ones = problems.Xt, problems.ones
     capacity = state.supports.shape[1]
@@ -68,16 +75,21 @@ def improve(
         tolerance = _tolerance(y, values, size, problems.n_rows[at])
 
         for j in range(len(Xt)):
-            excess[j] = abs(correlations[at, j]) - threshold * weights[j]
+            excess[j] = abs(screen[at, j]) - threshold * weights[j]
         if problems.excluded[at] >= 0:
             excess[problems.excluded[at]] = -np.inf
-        optimal = True
+        correlate(Xt, support, size, residual, gaps)
+        closed = True
         for k in range(size):
-            j = support[k]
-            excess[j] = -np.inf
-            gaps[k] = correlations[at, j] - threshold * weights[j] * signs[k]
-            optimal &= abs(gaps[k]) <= tolerance
-        moved[slot] = not optimal or _any_above(excess, tolerance)
+            excess[support[k]] = -np.inf
+            gaps[k] -= threshold * weights[support[k]] * signs[k]
+            closed &= abs(gaps[k]) <= tolerance
+        doubt = problems.rounding * np.sqrt(dot(residual, residual)) + tolerance
+        if _count_above(excess, -doubt) > _count_above(excess, doubt):
+            for j in range(len(Xt)):
+                if abs(excess[j]) <= doubt:
+                    excess[j] = abs(dot(Xt[j], residual)) - threshold * weights[j]
+        moved[slot] = not closed or _count_above(excess, tolerance) > 0
         if not moved[slot]:
             continue
 
@@ -165,19 +177,17 @@ def _shortlist(excess: Floats, floor: float, candidates: Indices, scores: Floats
 
 
 @kernel
-def _any_above(excess: Floats, tolerance: float) -> bool:
+def _count_above(excess: Floats, bound: float) -> int:
     count = 0
     for j in range(len(excess)):
-        count += not excess[j] <= tolerance  # NaN counts too
-    return count > 0
+        count += not excess[j] <= bound  # NaN counts too
+    return count
 
 
 @kernel
 def _tolerance(y: Floats, values: Floats, size: int, n_rows: float) -> float:
     """A bound well above the rounding error of a correlation, for columns of mean square 1."""
-    squares = total = 0.0
-    for i in range(len(y)):
-        squares += y[i] ** 2
+    total = 0.0
     for k in range(size):
         total += abs(values[k])
-    return _TOLERANCE * (np.sqrt(n_rows * squares) + n_rows * total)
+    return _TOLERANCE * (np.sqrt(n_rows * dot(y, y)) + n_rows * total)

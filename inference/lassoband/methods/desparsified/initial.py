@@ -7,7 +7,8 @@ import numpy as np
 from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.lasso.batch import Batch, Pause
-from lassoband.lasso.cross_validation import Folds, assign_folds, response_penalty
+from lassoband.lasso.cross_validation import response_penalty
+from lassoband.lasso.folds import Folds
 from lassoband.lasso.scaled import penalty_level, solve_scaled
 from lassoband.lasso.solver import Solver
 from lassoband.run import Run
@@ -24,7 +25,7 @@ class Initial:
     lambda0: float | None  # for the scaled lasso
     coefficients: Floats  # (B, p)
     residuals: Floats  # (B, n)
-    df: Floats  # (B,) n − s − 1 with s non-zero coefficients, and at least 1
+    df: Floats  # (B,) n − s − 1 with s forced or selected columns, and at least 1
     noise_sd: Floats  # (B,)
 
     def refit(self, solver: Solver, responses: Floats, pause: Pause | None) -> "Initial":
@@ -43,7 +44,7 @@ def fit_initial(design: Design, options: Desparsified, unit: float, run: Run) ->
     elif options.penalty:
         penalty = options.penalty / unit
     elif penalised:
-        folds = Folds.split(design.Xt, y, assign_folds(design, run.rng))
+        folds = Folds.split(design, y, run.rng)
         largest = batch.largest_penalty()
         penalty = response_penalty(folds, solver.weights, largest, "1se", run)
         while batch.solve(penalty, run.report).sizes[0] >= design.n - 1 and penalty < largest:
@@ -74,8 +75,10 @@ def _solve(
     else:
         noise_sd = solve_scaled(solver, batch, responses, lambda0, pause)
     residuals = solver.residuals(batch, responses)
-    df = np.maximum(residuals.shape[1] - batch.sizes - 1.0, 1.0)
+    coefficients = batch.coefficients()
+    sizes = np.count_nonzero((coefficients != 0) | (solver.weights == 0), axis=1)
+    df = np.maximum(residuals.shape[1] - sizes - 1.0, 1.0)
     if lambda0 is None:
         noise_sd = np.sqrt(np.vecdot(residuals, residuals) / df)
     penalties = np.full(len(df), penalty) if lambda0 is None else lambda0 * noise_sd
-    return Initial(batch, penalties, lambda0, batch.coefficients(), residuals, df, noise_sd)
+    return Initial(batch, penalties, lambda0, coefficients, residuals, df, noise_sd)
