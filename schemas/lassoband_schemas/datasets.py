@@ -1,21 +1,48 @@
 """How to read a file, and what was found in it."""
 
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
 from lassoband_schemas.base import Answer, Request
+
+# Where a line holds several of these, the first is taken to separate its cells.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
 
 class ReadOptions(Request):
     """Overrides for reading a file. What is left unset is detected."""
 
     separator: str | None = None
-    """The character between cells, or `tab` or `space`."""
-    decimal: str | None = None
-    """The decimal mark: `.` or `,`."""
-    encoding: str | None = None
+    """The character between cells, or `comma`, `tab`, `semicolon`, `space` or `pipe`."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    encoding: str | None = Field(None, pattern=r"^[\w .-]{1,40}$")
     """The text encoding, such as `utf-8` or `cp1252`."""
     sheet: str | None = None
-    """The worksheet of an xlsx file."""
+    """The worksheet of an xlsx file; by default the first that has cells."""
+    header: int | None = Field(None, ge=0)
+    """The line that holds the names, counted from 1; 0 if there is none."""
     transpose: bool = False
     """The file has variables in rows and samples in columns."""
+    text: list[str] = []
+    """Columns to read as categories, although they hold numbers."""
+    missing_marks: list[str] = []
+    """Further cells that stand for a missing value, such as `n.d.` or `-999`."""
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given == "\\t":
+            return "tab"
+        if given is None or given in SEPARATORS or (len(given) == 1 and given not in '"\r\n\0'):
+            return given
+        raise ValueError(f"give one character, or one of {', '.join(SEPARATORS)}")
+
+    @field_validator("text", "missing_marks", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | int | float) else given
 
 
 class Dataset(Answer):

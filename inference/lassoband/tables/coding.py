@@ -1,0 +1,160 @@
+"""The predictors of a table as the columns of a matrix, with categories dummy-coded."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lassoband.arrays import Floats, Indices
+from lassoband.tables.lookup import Lookup
+from lassoband.tables.table import Column, Table, spell
+from lassoband_schemas.errors import InputError, name_some
+
+
+def as_category(column: Column) -> pd.Categorical:
+    """The column with only the levels that occur; numbers become levels in ascending order."""
+    if isinstance(column, pd.Categorical):
+        return column.remove_unused_categories()
+    values, codes = np.unique(column + 0.0, return_inverse=True)
+    return pd.Categorical.from_codes(codes, [spell(value) for value in values])
+
+
+def find_level(levels: Sequence[str], given: str | float, field: str) -> str:
+    text = spell(given)
+    return Lookup(levels, "level").find(text if text in levels else text.removesuffix(".0"), field)
+
+
+@dataclass(frozen=True)
+class Coding:
+    table: Table
+    predictors: list[str]
+    categories: dict[str, pd.Categorical]  # of the rows in use; the first level is the reference
+
+    @cached_property
+    def dummies(self) -> dict[str, list[str]]:
+        """Each category's columns. One with a single level stays, as a constant column."""
+        return {
+            name: [f"{name}[{level}]" for level in column.categories[1:]] or [name]
+            for name, column in self.categories.items()
+        }
+
+    @cached_property
+    def names(self) -> list[str]:
+        if not self.categories:
+            return self.predictors
+        return [part for name in self.predictors for part in self.dummies.get(name, [name])]
+
+    @property
+    def factors(self) -> dict[str, Indices]:
+        return {
+            name: self.columns([name], name)
+            for name, column in self.categories.items()
+            if len(column.categories) > 1
+        }
+
+    def matrix(self, rows: Indices | None) -> Floats:
+        """These rows, or all. Where the table already holds the matrix, it is not copied."""
+        table, taken = self.table, slice(None) if rows is None else rows
+        if not self.categories and table.apart.keys().isdisjoint(self.predictors):
+            first, last = (table.positions[self.predictors[at]] for at in (0, -1))
+            if last - first == len(self.predictors) - 1:
+                return table.numbers[taken, first : last + 1]
+        X = np.zeros((table.n_rows if rows is None else len(rows), len(self.names)))
+        source = np.array([table.positions.get(name, -1) for name in self.names])
+        for name, column in self.categories.items():
+            start = self._position[self.dummies[name][0]]
+            source[start : start + len(self.dummies[name])] = -1
+            coded = np.flatnonzero(column.codes > 0)
+            X[coded, start - 1 + column.codes[coded].astype(int)] = 1.0
+        for name in table.apart.keys() & self._position.keys() - self.categories.keys():
+            X[:, self._position[name]] = table.apart[name][taken]
+        plain = np.flatnonzero(source >= 0)
+        breaks = np.flatnonzero((np.diff(plain) != 1) | (np.diff(source[plain]) != 1)) + 1
+        for run in np.split(plain, breaks) if len(plain) else []:
+            X[:, run[0] : run[-1] + 1] = table.numbers[taken, source[run[0]] : source[run[-1]] + 1]
+        return X
+
+    def columns(self, given: Iterable[str], field: str) -> Indices:
+        """The columns of these names, ascending. A category stands for all its dummies."""
+        names = (self._find(name, field) for name in given)
+        found = [self._position[part] for name in names for part in self.dummies.get(name, [name])]
+        return np.unique(np.array(found, np.int64))
+
+    def weights(self, given: Mapping[str, float], field: str) -> Floats:
+        weights = np.zeros(len(self.names))
+        for name, weight in given.items():
+            if (found := self._find(name, field)) not in self._position:
+                raise InputError(
+                    f"{field}: {found!r} is a category; name its columns, "
+                    f"{name_some(self.dummies[found])}."
+                )
+            weights[self._position[found]] += weight
+        return weights
+
+    def row(self, given: Mapping[str, float | str] | Sequence[float | str], field: str) -> Floats:
+        """A new row, from a value for each predictor by name or in order."""
+        if isinstance(given, Mapping):
+            values = self._by_predictor(given, field)
+        elif len(given) == len(self.predictors):
+            values = dict(zip(self.predictors, given, strict=True))
+        else:
+            raise InputError(f"{field}: {len(given)} values for {len(self.predictors)} predictors.")
+        row = np.zeros(len(self.names))
+        for name, value in values.items():
+            if name in self.categories:
+                levels = self.categories[name].categories.tolist()
+                if at := levels.index(find_level(levels, value, f"{field}.{name}")):
+                    row[self._position[self.dummies[name][at - 1]]] = 1.0
+            else:
+                row[self._position[name]] = _finite(value, f"{field}.{name}")
+        return row
+
+    def _by_predictor(self, given: Mapping[str, float | str], field: str) -> dict[str, float | str]:
+        """A row taken from the table also has its response, its id and the excluded columns."""
+        found = {
+            self._table_lookup.find(name, field): value
+            for name, value in given.items()
+            if name != self.table.label_name
+        }
+        if absent := [name for name in self.predictors if name not in found]:
+            raise InputError(f"{field}: no value is given for {name_some(absent)}.")
+        return {name: found[name] for name in self.predictors}
+
+    def _find(self, given: str, field: str) -> str:
+        if given in self._position or given in self.dummies:
+            return given
+        if given in self.table.names or given == self.table.label_name:
+            raise InputError(
+                f"{field}: {given!r} is not a predictor: it is the response, the cluster, "
+                "a label or excluded."
+            )
+        for name, column in self.categories.items():
+            if given == f"{name}[{column.categories[0]}]":
+                raise InputError(
+                    f"{field}: {given!r} is the reference level, which has no coefficient. "
+                    f"Each of {name_some(self.dummies[name])} is a difference from it."
+                )
+        return self._lookup.find(given, field)
+
+    @cached_property
+    def _position(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self._position | self.dummies)
+
+    @cached_property
+    def _table_lookup(self) -> Lookup:
+        return Lookup(self.table.names)
+
+
+def _finite(value: float | str, field: str) -> float:
+    try:
+        if np.isfinite(number := float(value)):
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"{field}: {value!r} is not a finite number.")

@@ -1,0 +1,60 @@
+"""Finding the name that a user meant."""
+
+import re
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from functools import cached_property
+from heapq import nlargest
+
+from lassoband_schemas.errors import InputError, name_some
+
+_COMPARED = 200  # difflib is slow, so it sees only the names that share most letter pairs
+
+
+class Lookup:
+    """Finds a name as given, or else in another case or spacing if only one matches."""
+
+    def __init__(self, names: Collection[str], kind: str = "column") -> None:
+        self._names, self._kind = names, kind
+
+    def get(self, given: str) -> str | None:
+        if given in self._exact:
+            return given
+        matches = self._folded.get(_fold(given), [])
+        return matches[0] if len(matches) == 1 else None
+
+    def find(self, given: str, field: str) -> str:
+        """The name, or an error about the request's `field` that offers the nearest ones."""
+        if (found := self.get(given)) is not None:
+            return found
+        if matches := self._folded.get(_fold(given)):
+            raise InputError(f"{field}: {given!r} could be any of {name_some(matches)}.")
+        if nearest := self._nearest(_fold(given)[:200]):
+            hint = f"The nearest names are {name_some(nearest)}."
+        else:
+            hint = f"The {self._kind}s are {name_some(list(self._names))}."
+        raise InputError(f"{field}: there is no {self._kind} {given!r}. {hint}")
+
+    def find_all(self, given: Iterable[str], field: str) -> list[str]:
+        return list(dict.fromkeys(self.find(name, field) for name in given))
+
+    @cached_property
+    def _exact(self) -> set[str]:
+        return set(self._names)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        folded: dict[str, list[str]] = {}
+        for name in self._names:
+            folded.setdefault(_fold(name), []).append(name)
+        return folded
+
+    def _nearest(self, given: str) -> list[str]:
+        pairs = {given[at : at + 2] for at in range(min(len(given), 30))}
+        likely = nlargest(_COMPARED, self._folded, lambda name: sum(p in name for p in pairs))
+        close = get_close_matches(given, likely, n=3, cutoff=0.5)
+        return [name for key in close for name in self._folded[key]]
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\s_]+", "", name).casefold()

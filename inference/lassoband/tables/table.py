@@ -1,0 +1,94 @@
+"""A table of numbers and categories, whatever it was read from."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lassoband.arrays import Floats
+from lassoband_schemas.datasets import Dataset
+from lassoband_schemas.errors import InputError, name_some
+
+Column = Floats | pd.Categorical
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Numeric columns share one matrix, so that a wide table needs no loop over its columns.
+
+    A missing number is NaN. The arrays may be the user's own, and are never written to.
+    """
+
+    names: list[str]
+    numbers: Floats  # (rows, columns) the columns that are not in `apart`, in their order
+    apart: dict[str, Column] = field(default_factory=dict)  # categories, and columns added later
+    labels: list[str] | None = None  # of the rows
+    label_name: str | None = None
+    flaws: dict[str, str] = field(default_factory=dict)  # text column → its stray cell, in words
+    response: str | None = None  # the column that was passed as y
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        refuse_repeats(self.names)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.numbers)
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Where each column of `numbers` is."""
+        names = [name for name in self.names if name not in self.apart]
+        return dict(zip(names, range(len(names)), strict=True))
+
+    def column(self, name: str) -> Column:
+        return self.apart[name] if name in self.apart else self.numbers[:, self.positions[name]]
+
+    def row_name(self, row: int) -> str:
+        return f"row {row + 1}" + (f" ({self.labels[row]!r})" if self.labels else "")
+
+    def describe(self, id: str) -> Dataset:
+        return Dataset(
+            id=id,
+            n_rows=self.n_rows,
+            n_columns=len(self.names),
+            columns=self.names,
+            categorical={
+                name: column.categories.tolist()
+                for name, column in self.apart.items()
+                if isinstance(column, pd.Categorical)
+            },
+            notes=self.notes,
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table with its row labels as the index, and its notes in `attrs`."""
+        numbers = np.require(self.numbers, requirements="W")
+        frame = pd.DataFrame(numbers, columns=list(self.positions), copy=False)
+        if self.apart:
+            frame = pd.concat([frame, pd.DataFrame(self.apart)], axis=1)[self.names]
+        if self.labels is not None:
+            frame.index = pd.Index(self.labels, name=self.label_name)
+        frame.attrs["notes"] = list(self.notes)
+        return frame
+
+
+def refuse_repeats(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(
+            f"Column names are repeated: {name_some(repeated)}. Give each column its own name."
+        )
+
+
+def default_names(count: int) -> list[str]:
+    return [f"x{j}" for j in range(1, count + 1)]
+
+
+def spell(value: object) -> str:
+    """A cell as text, the same whether a whole number came as 3 or as 3.0."""
+    if isinstance(value, float | np.floating):
+        return repr(float(value)).removesuffix(".0")
+    return str(value).strip()
