@@ -1,0 +1,29 @@
+// Numbers and times as people read them.
+
+export const count = (value) => value.toLocaleString("en");
+
+export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const words = (name) => name.replaceAll("_", " ");
+
+/** Three significant digits. */
+export function number(value) {
+  const size = Math.abs(value);
+  if (size === 0) return "0";
+  if (size >= 1000 && size < 1e6) return value.toFixed(0).replace("-", "−");
+  return (size < 1e-3 ? value.toExponential(2) : value.toPrecision(3)).replaceAll("-", "−");
+}
+
+export const share = (value) => value.toFixed(3);
+
+export const percent = (value) => `${Number((100 * value).toPrecision(6))}%`;
+
+export function duration(seconds) {
+  if (seconds < 1) return `${Number((1000 * seconds).toPrecision(2))} ms`;
+  if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  if (seconds < 5400) return `${(seconds / 60).toFixed(0)} min`;
+  return `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

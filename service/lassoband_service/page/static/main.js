@@ -1,0 +1,49 @@
+// Shows the view that the address names, so every view has a link that survives a reload.
+
+import { h, problem } from "./dom.js";
+import { watchKey } from "./key.js";
+import { datasetView } from "./views/dataset.js";
+import { jobView } from "./views/job.js";
+import { jobsView } from "./views/jobs.js";
+import { startView } from "./views/start.js";
+import { studyView } from "./views/study.js";
+
+const ROUTES = [
+  [/^#\/datasets\/([\w-]+)$/, "intervals", datasetView],
+  [/^#\/study$/, "study", studyView],
+  [/^#\/jobs$/, "jobs", jobsView],
+  [/^#\/jobs\/([\w-]+)$/, "jobs", jobView],
+  [/^/, "intervals", startView],
+];
+
+const main = document.querySelector("main");
+let current = new AbortController();
+
+/** A view is `async ({ id, signal }) => element`. The signal aborts when the user leaves it. */
+async function show(event) {
+  current.abort();
+  current = new AbortController();
+  const { signal } = current;
+  const [pattern, section, view] = ROUTES.find(([route]) => route.test(location.hash));
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  }
+  const content = await view({ id: pattern.exec(location.hash)[1], signal }).catch((error) =>
+    h("div", { class: "stack" }, h("h1", {}, "This cannot be shown"), problem(error.message)),
+  );
+  if (signal.aborted) return;
+  main.replaceChildren(content);
+  const heading = main.querySelector("h1");
+  document.title = `${heading.textContent} · lassoband`;
+  if (event) {
+    heading.tabIndex = -1;
+    heading.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+}
+
+addEventListener("hashchange", show);
+// A file dropped beside its target would otherwise replace the page.
+for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+watchKey(show);
+show();

@@ -1,0 +1,45 @@
+// Uploading a table, with overrides for how it is read.
+
+import { upload } from "../api.js";
+import { fold, row } from "../dom.js";
+import { check, checkbox, field, grid, input, select } from "./fields.js";
+
+const DETECT = ["", "Detect"];
+
+/** The last upload, kept so that it can be read again with other options. */
+export let lastUpload = {};
+
+export async function openFile(file, options) {
+  const dataset = await upload(file, options);
+  lastUpload = { id: dataset.id, file, options };
+  location.hash = `#/datasets/${dataset.id}`;
+}
+
+export function readOptions(given = {}, ...actions) {
+  const controls = {
+    separator: select([DETECT, [",", "Comma"], [";", "Semicolon"], ["tab", "Tab"], ["space", "Space"]]),
+    decimal: select([DETECT, [".", "Point"], [",", "Comma"]]),
+    encoding: input({ placeholder: "Detect" }),
+    sheet: input({ placeholder: "Detect" }),
+  };
+  const transpose = checkbox();
+  transpose.checked = Boolean(given.transpose);
+  for (const [name, control] of Object.entries(controls)) control.value = given[name] ?? "";
+  return {
+    element: fold(
+      "Reading options",
+      check("Variables are in rows, samples in columns", transpose),
+      grid(
+        field("Separator", controls.separator),
+        field("Decimal mark", controls.decimal),
+        field("Encoding", controls.encoding),
+        field("Worksheet", controls.sheet),
+      ),
+      row(actions),
+    ),
+    value: () => ({
+      ...Object.fromEntries(Object.entries(controls).map(([name, { value }]) => [name, value])),
+      transpose: transpose.checked,
+    }),
+  };
+}

@@ -1,0 +1,61 @@
+// The result of a simulation study.
+
+import { card, errorSlot, h, muted, notes, problem, row } from "../dom.js";
+import { count, duration, number, percent, share } from "../format.js";
+import { resultDownloads } from "../parts/downloads.js";
+import { plotPanel } from "../parts/plot.js";
+import { dataTable } from "../parts/table.js";
+
+const SUMMARY = [
+  ["cell", "Cell"],
+  ["label", "Method"],
+  ["coverage", "Coverage, non-zero", share],
+  ["zero_coverage", "Coverage, zero", share],
+  ["width", "Width, non-zero", number],
+  ["power", "Power", share],
+  ["type_i_error", "Type I error", share],
+  ["replicates", "Replicates", count],
+  ["failed", "Failed", count],
+  ["cpu_seconds_per_fit", "CPU per fit", duration],
+];
+const COEFFICIENTS = [
+  ["name", "Name"],
+  ["cell", "Cell"],
+  ["label", "Method"],
+  ["beta", "β", number],
+  ["coverage", "Coverage", share],
+  ["coverage_se", "Std. error", share],
+  ["mean_width", "Mean width", number],
+  ["bias", "Bias", number],
+  ["rejection_rate", "Rejection rate", share],
+];
+
+export function studyResult(result, context) {
+  const errors = errorSlot();
+  const scores = result.cells.flatMap(({ label, results }) =>
+    results.map((own) => ({ ...own, cell: result.cells.length > 1 ? label : null })),
+  );
+  const summary = scores.map((own) => ({
+    ...own,
+    coverage: own.nonzero?.coverage,
+    zero_coverage: own.zero?.coverage,
+    width: own.nonzero?.mean_width,
+    failed: own.failed || null,
+  }));
+  const coefficients = scores.flatMap(({ cell, label, coefficients: entries }) =>
+    entries.map((entry) => ({ ...entry, cell, label })),
+  );
+  const failures = new Map(scores.filter((own) => own.failure).map((own) => [own.label, own.failure]));
+  const hasPower = scores.some((own) => own.nonzero && own.zero);
+  const kinds = [["coverage", "Coverage and width"], ...(hasPower ? [["power", "Power and type I error"]] : [])];
+  return [
+    [...failures].map(([label, failure]) => problem(`Some fits of ${label} failed: ${failure}`)),
+    !result.complete && muted("These are the replicates that had finished."),
+    row(resultDownloads(context, errors.guard)),
+    errors.element,
+    h("section", { class: "card stack" }, plotPanel(context, kinds)),
+    card(`Summary, for ${percent(result.level)} intervals`, dataTable("summary", SUMMARY, summary)),
+    card("Each coefficient", dataTable("coefficients", COEFFICIENTS, coefficients)),
+    result.notes.length > 0 && card("Notes", notes(result.notes)),
+  ];
+}
