@@ -1,0 +1,60 @@
+"""Child processes that yield to the API, and that never outlive their parent."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from lassoband_workers import logs
+from lassoband_workers.settings import Settings
+
+_NICENESS = 5
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def spawn(
+    main: Callable[..., None], settings: Settings, *args: Any
+) -> tuple[BaseProcess, Connection]:
+    """Start `main(pipe, settings, *args)` in a new interpreter. Return it and the pipe's end."""
+    os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))  # a fit runs threads of its own
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_enter, args=(main, theirs, settings, *args), daemon=True)
+    process.start()
+    theirs.close()
+    return process, ours
+
+
+def exit_with_parent(last_act: Callable[[], object] = lambda: None) -> None:
+    def watch() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        with suppress(Exception):
+            last_act()
+        os._exit(0)
+
+    background(watch)
+
+
+def background(work: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+def _enter(main: Callable[..., None], pipe: Connection, settings: Settings, *args: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which stops us
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    logs.configure(settings)
+    try:
+        main(pipe, settings, *args)
+    except Exception as error:
+        logs.explain(error)
+        os._exit(1)

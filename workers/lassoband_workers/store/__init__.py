@@ -1,0 +1,1 @@
+"""The record of data sets, jobs and units of work, in SQLite or PostgreSQL."""

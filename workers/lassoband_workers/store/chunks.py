@@ -1,0 +1,62 @@
+"""Values of any size, stored in rows of a few megabytes."""
+
+import io
+from collections import defaultdict
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+
+from lassoband_workers.errors import NotFoundError
+from lassoband_workers.store.tables import chunks
+
+CHUNK_BYTES = 4 * 2**20
+
+_INSERT = chunks.insert()
+_ONE = sa.select(chunks.c["count"], chunks.c.data).where(
+    *(chunks.c[key] == sa.bindparam(key) for key in ("holder", "name", "position"))
+)
+
+
+def put(connection: sa.Connection, holder: str, values: Mapping[str, bytes]) -> None:
+    for name, value in values.items():
+        starts = range(0, max(len(value), 1), CHUNK_BYTES)
+        row = {"holder": holder, "name": name, "count": len(starts)}
+        for position, start in enumerate(starts):
+            data = value[start : start + CHUNK_BYTES]
+            connection.execute(_INSERT, row | {"position": position, "data": data})
+
+
+def get(connection: sa.Connection, holder: str, name: str) -> bytes:
+    """A value, fetched a chunk at a time so that memory holds it only once."""
+    value, position, count = io.BytesIO(), 0, 1
+    while position < count:
+        key = {"holder": holder, "name": name, "position": position}
+        if (row := connection.execute(_ONE, key).first()) is None:
+            raise NotFoundError(f"The {name} of {holder} has been deleted.")
+        count, data = row
+        value.write(data)
+        position += 1
+    return value.getvalue()
+
+
+def get_all(connection: sa.Connection, holder: str, prefix: str) -> dict[str, bytes]:
+    """The values whose names start with `prefix`, by the rest of their names."""
+    query = sa.select(chunks.c.name, chunks.c.data).where(_named(holder, prefix))
+    parts = defaultdict(list)
+    for name, data in connection.execute(query.order_by(chunks.c.name, chunks.c.position)):
+        parts[name.removeprefix(prefix)].append(data)
+    return {name: b"".join(value) for name, value in parts.items()}
+
+
+def names(connection: sa.Connection, holder: str, prefix: str) -> set[str]:
+    """What follows `prefix` in the names that start with it."""
+    query = sa.select(chunks.c.name).where(_named(holder, prefix), chunks.c.position == 0)
+    return {name.removeprefix(prefix) for name in connection.scalars(query)}
+
+
+def drop(connection: sa.Connection, holder: str, prefix: str = "") -> None:
+    connection.execute(chunks.delete().where(_named(holder, prefix)))
+
+
+def _named(holder: str, prefix: str) -> sa.ColumnElement[bool]:
+    return (chunks.c.holder == holder) & chunks.c.name.startswith(prefix)

@@ -1,0 +1,92 @@
+"""Stored tables. A data set's summary is the JSON that describes it to its owner."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from lassoband_schemas.errors import name_some
+from lassoband_schemas.jobs import UNFINISHED
+from lassoband_workers.errors import NotFoundError
+from lassoband_workers.store import chunks, owned
+from lassoband_workers.store.database import NOW, Database
+from lassoband_workers.store.owned import Origin
+from lassoband_workers.store.tables import datasets, is_id, jobs
+
+_FIND = (
+    sa.select(datasets.c.id)
+    .filter_by(id=sa.bindparam("id"), owner=sa.bindparam("owner"), deleted=False)
+    .with_for_update(read=True)
+)
+_HIDE = datasets.update().values(deleted=True, idempotency_key=None)
+
+
+def add(
+    database: Database, origin: Origin, table: bytes, summarise: Callable[[str], bytes]
+) -> str:
+    """Store a table and the summary made from its new id. Return that id."""
+    row = origin.new_row()
+    values = {"table": table, "summary": summarise(row["id"])}
+    with database.write() as connection:
+        if origin.idempotency_key:
+            origin.lock(connection)
+        if earlier := origin.earlier(connection, datasets):
+            return earlier.id
+        connection.execute(datasets.insert().values(created_at=NOW), row)
+        chunks.put(connection, row["id"], values)
+    return row["id"]
+
+
+def require(connection: sa.Connection, owner: str, dataset_id: str) -> None:
+    """Make sure that `owner` has this data set, and keeps it until the transaction ends."""
+    if not (is_id(dataset_id) and connection.scalar(_FIND, {"id": dataset_id, "owner": owner})):
+        raise NotFoundError(
+            f"There is no data set {name_some([dataset_id[:64]])}. GET /v1/datasets lists yours."
+        )
+
+
+def summary(database: Database, owner: str, dataset_id: str) -> bytes:
+    with database.read() as connection:
+        require(connection, owner, dataset_id)
+        return chunks.get(connection, dataset_id, "summary")
+
+
+def summaries(
+    database: Database, owner: str, cursor: str | None, limit: int
+) -> tuple[list[bytes], str | None]:
+    with database.read() as connection:
+        rows, cursor = owned.page(connection, datasets, cursor, limit, owner=owner, deleted=False)
+        found = (chunks.get_all(connection, row.id, "summary") for row in rows)
+        return [value for values in found for value in values.values()], cursor
+
+
+def delete(database: Database, owner: str, dataset_id: str) -> None:
+    with database.read() as connection:
+        require(connection, owner, dataset_id)
+    with database.write() as connection:
+        connection.execute(_HIDE.filter_by(id=dataset_id))
+    purge(database)
+
+
+def expire(database: Database, seconds: float) -> None:
+    """Delete the data sets that were neither uploaded nor used in the last `seconds`."""
+    since = NOW - seconds
+    recent = sa.exists().where(_uses_dataset(), jobs.c.created_at > since)
+    with database.write() as connection:
+        connection.execute(_HIDE.where(datasets.c.created_at < since, ~recent))
+
+
+def purge(database: Database) -> None:
+    """Remove the deleted data sets that no unfinished job needs."""
+    needed = sa.exists().where(_uses_dataset(), jobs.c.state.in_(UNFINISHED))
+    with database.read() as connection:
+        unneeded = list(
+            connection.scalars(sa.select(datasets.c.id).where(datasets.c.deleted, ~needed))
+        )
+    for dataset_id in unneeded:
+        with database.write() as connection:
+            connection.execute(datasets.delete().filter_by(id=dataset_id))
+            chunks.drop(connection, dataset_id)
+
+
+def _uses_dataset() -> sa.ColumnElement[bool]:
+    return (jobs.c.dataset_id == datasets.c.id) | (jobs.c.traits_id == datasets.c.id)

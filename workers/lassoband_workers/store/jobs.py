@@ -1,0 +1,150 @@
+"""Jobs as their owners see them: accepting, finding, cancelling and deleting."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from lassoband_schemas.errors import name_some
+from lassoband_schemas.jobs import UNFINISHED, Kind, State
+from lassoband_schemas.limits import limits
+from lassoband_workers.errors import NotFoundError, QueueFullError, TimeLimitError
+from lassoband_workers.store import chunks, datasets, owned, queue
+from lassoband_workers.store.database import NOW, Database
+from lassoband_workers.store.owned import Origin, Row
+from lassoband_workers.store.queue import News, is_unfinished
+from lassoband_workers.store.tables import is_id, jobs, units
+
+_INSERT = jobs.insert().values(created_at=NOW).returning(jobs)
+_FIND = jobs.select().filter_by(id=sa.bindparam("id"), owner=sa.bindparam("owner"))
+_COUNT_UNFINISHED = sa.select(sa.func.count()).where(
+    jobs.c.owner == sa.bindparam("owner"), is_unfinished(jobs)
+)
+_UNITS = sa.select(units, NOW.label("now"))
+_METHOD_UNITS = _UNITS.where(units.c.job_id == sa.bindparam("id"))
+_RUNNING_UNITS = _METHOD_UNITS.where(units.c.state == "running")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the store needs to know of a request."""
+
+    kind: Kind
+    title: str
+    unit_count: int
+    labels: list[str]
+    dataset_id: str | None = None
+    traits_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    job: Row
+    units: list[Row]  # each method's unit, or a study's running ones
+    result: bytes | None = None
+
+
+def add(database: Database, origin: Origin, outline: Outline, request: bytes) -> tuple[str, News]:
+    """Commit a new job with its first units, unless `origin` is a retry. Return the job's id."""
+    released = min(outline.unit_count, queue.WINDOW)
+    with database.write() as connection:
+        origin.lock(connection)
+        if earlier := origin.earlier(connection, jobs):
+            return earlier.id, News()
+        _require_room(connection, origin.owner)
+        for dataset_id in filter(None, (outline.dataset_id, outline.traits_id)):
+            datasets.require(connection, origin.owner, dataset_id)
+        row = origin.new_row() | vars(outline) | {"units_released": released}
+        job = connection.execute(_INSERT, row).one()
+        chunks.put(connection, job.id, {"request": request})
+        return job.id, News(queue.release(connection, job, range(released)))
+
+
+def find(connection: sa.Connection, owner: str, job_id: str, *, lock: bool = False) -> Row:
+    query = _FIND.with_for_update() if lock else _FIND
+    if is_id(job_id) and (job := connection.execute(query, {"id": job_id, "owner": owner}).first()):
+        return job
+    raise NotFoundError(f"There is no job {name_some([job_id[:64]])}. GET /v1/jobs lists yours.")
+
+
+def snapshot(database: Database, owner: str, job_id: str, with_result: bool = False) -> Snapshot:
+    with database.read() as connection:
+        job = find(connection, owner, job_id)
+        found = connection.execute(_METHOD_UNITS if job.labels else _RUNNING_UNITS, {"id": job_id})
+        own_units = list(found)
+        if with_result and job.state == "succeeded":
+            return Snapshot(job, own_units, chunks.get(connection, job_id, "result"))
+        return Snapshot(job, own_units)
+
+
+def snapshots(
+    database: Database,
+    owner: str,
+    cursor: str | None,
+    limit: int,
+    state: State | None,
+    kind: Kind | None,
+) -> tuple[list[Snapshot], str | None]:
+    with database.read() as connection:
+        rows, cursor = owned.page(
+            connection, jobs, cursor, limit, owner=owner, state=state, kind=kind
+        )
+        of_methods = units.c.job_id.in_([job.id for job in rows if job.labels])
+        by_job = defaultdict(list)
+        for unit in connection.execute(_UNITS.where(of_methods | (units.c.state == "running"))):
+            by_job[unit.job_id].append(unit)
+    return [Snapshot(job, by_job[job.id]) for job in rows], cursor
+
+
+def request(database: Database, owner: str, job_id: str) -> bytes:
+    with database.read() as connection:
+        return chunks.get(connection, find(connection, owner, job_id).id, "request")
+
+
+def cancel(database: Database, owner: str, job_id: str) -> News:
+    with database.write() as connection:
+        job = find(connection, owner, job_id, lock=True)
+        return queue.end(connection, job_id, "cancelled") if job.state in UNFINISHED else News()
+
+
+def delete(database: Database, owner: str, job_id: str) -> News:
+    with database.write() as connection:
+        _remove(connection, find(connection, owner, job_id, lock=True).id)
+    return News(ended=[job_id])
+
+
+def expire(database: Database, seconds: float) -> None:
+    """Delete some of the jobs that ended more than `seconds` ago."""
+    old = sa.select(jobs.c.id).where(jobs.c.finished_at < NOW - seconds).limit(100)
+    with database.write() as connection:
+        for job_id in list(connection.scalars(old.with_for_update(skip_locked=True))):
+            _remove(connection, job_id)
+
+
+def stop_overdue(database: Database, seconds: float) -> News:
+    """Fail the jobs that have run for more than `seconds`."""
+    overdue = sa.select(jobs.c.id).where(jobs.c.state == "running", jobs.c.run_seconds > seconds)
+    error = TimeLimitError(
+        f"The job ran past the limit of {seconds:g} seconds (LASSOBAND_MAX_JOB_SECONDS). "
+        "Ask for less, or raise the limit. What had finished is in the partial result."
+    )
+    with database.write() as connection:
+        ended = list(connection.scalars(overdue.with_for_update(skip_locked=True)))
+        for job_id in ended:
+            queue.end(connection, job_id, "failed", error.problem())
+    return News(ended=ended)
+
+
+def _require_room(connection: sa.Connection, owner: str) -> None:
+    most = limits().max_unfinished_jobs
+    if connection.execute(_COUNT_UNFINISHED, {"owner": owner}).scalar_one() >= most:
+        raise QueueFullError(
+            f"You have {most:,} unfinished jobs, which is the limit "
+            "(LASSOBAND_MAX_UNFINISHED_JOBS). Wait for some to end, or cancel them."
+        )
+
+
+def _remove(connection: sa.Connection, job_id: str) -> None:
+    connection.execute(jobs.delete().filter_by(id=job_id))
+    connection.execute(units.delete().filter_by(job_id=job_id))
+    chunks.drop(connection, job_id)

@@ -1,0 +1,29 @@
+"""Bringing a database of any earlier format up to date."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from lassoband_workers.errors import SetupError, UnavailableError
+from lassoband_workers.store.database import Database, lock
+
+
+def migrate(database: Database) -> None:
+    """Upgrade in one transaction under a lock, so that many processes may start at once."""
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    try:
+        with database.write() as connection:
+            if not database.is_sqlite:  # loading a migration may take longer than a lease
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            lock(connection, "migrations")
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except CommandError:
+        raise SetupError("A newer lassoband wrote this database. Upgrade this one.") from None
+    except (UnavailableError, sa.exc.DatabaseError) as error:
+        cause = getattr(error.__cause__, "orig", error.__cause__)
+        raise SetupError(f"The database cannot be opened: {cause}") from None

@@ -1,0 +1,199 @@
+"""Units as workers see them: claimed under a lease, and committed by the current attempt only."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from lassoband_schemas.errors import Problem
+from lassoband_workers.errors import WorkerLostError
+from lassoband_workers.store import chunks, queue
+from lassoband_workers.store.database import NOW, Database
+from lassoband_workers.store.owned import Row
+from lassoband_workers.store.queue import News, Offer, is_unfinished
+from lassoband_workers.store.tables import jobs, units
+
+MOST_WORKERS_LOST = 3
+OUTPUT = "output/"  # followed by the unit's position; kept until the job has its result
+_LONGEST_TICK = 2.0  # a longer silence means that no unit ran, and stays off the job's clock
+
+_JOB = jobs.update().where(jobs.c.id == sa.bindparam("job"))
+_SINCE_TICK = NOW - jobs.c.ticked_at
+_TICK = (
+    _JOB.where(is_unfinished(jobs))
+    .values(
+        state="running",
+        started_at=sa.func.coalesce(jobs.c.started_at, NOW),
+        ticked_at=NOW,
+        run_seconds=jobs.c.run_seconds
+        + sa.case((_SINCE_TICK.between(0, _LONGEST_TICK), _SINCE_TICK), else_=0),
+    )
+    .returning(jobs)
+)
+_QUEUED = units.select().filter_by(state="queued").order_by(units.c.priority, units.c.id)
+_NEXT = _QUEUED.limit(1)
+_NAMED = _QUEUED.filter_by(id=sa.bindparam("unit"))
+_UNIT = units.update().where(units.c.id == sa.bindparam("unit"))
+_LEASE = NOW + sa.bindparam("lease", type_=sa.Double)
+_TAKE = (
+    _UNIT.filter_by(state="queued")
+    .values(state="running", started_at=NOW, lease_until=_LEASE)
+    .returning(units)
+)
+_HELD = _UNIT.where(units.c.attempt == sa.bindparam("held"))
+_RENEW = _HELD.values(lease_until=_LEASE)
+_FINISH = _HELD.values(attempt=None, finished_at=NOW)
+_REQUEUE = _HELD.values(state="queued", attempt=None, fraction=0, started_at=None)
+_RIVALS = sa.select(sa.func.count()).where(
+    (units.c.state == "queued")
+    | (units.c.state == "running") & units.c.worker.startswith(sa.bindparam("node"))
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    job: Row
+    unit: Row
+
+    @property
+    def joins(self) -> bool:
+        """Whether this is the last unit, which only joins the others' outputs."""
+        return self.unit.position == self.job.unit_count
+
+    @property
+    def ends_job(self) -> bool:
+        return self.joins or self.job.unit_count == 1
+
+
+def claim(
+    database: Database, worker: str, lease: float, unit_id: int | None = None
+) -> tuple[Claim, News] | None:
+    """Take this unit, or else the next in line, if it is waiting. Its job then queues another."""
+    while True:
+        with database.read() as connection:
+            query = _NEXT if unit_id is None else _NAMED
+            if (waiting := connection.execute(query, {"unit": unit_id}).first()) is None:
+                return None
+        taking = {"worker": worker, "attempt": secrets.token_hex(8), "lease": lease}
+        with database.write(durable=False) as connection:
+            if (job := _lock(connection, waiting)) and (
+                unit := connection.execute(_TAKE, taking | {"unit": waiting.id}).first()
+            ):
+                return Claim(job, unit), News(_release_next(connection, job))
+
+
+def renew(database: Database, unit: Row, lease: float, fraction: float) -> bool:
+    """Extend the lease and note the progress. False means that the work is no longer wanted."""
+    with database.write(durable=False) as connection:
+        values = _attempt(unit) | {"lease": lease, "fraction": fraction}
+        return bool(_lock(connection, unit) and connection.execute(_RENEW, values).rowcount)
+
+
+def finish(
+    database: Database, unit: Row, values: Mapping[str, bytes], error: Problem | None = None
+) -> News | None:
+    """Commit a unit's values or its error. None means that the attempt was no longer current."""
+    with database.write() as connection:
+        job = _lock(connection, unit)
+        return _finish(connection, Claim(job, unit), values, error) if job else None
+
+
+def give_back(database: Database, worker: str, *, lost: bool) -> News:
+    """Offer again what a worker held when it stopped, or when it was `lost`."""
+    return _recover(database, units.c.worker == worker, lost)
+
+
+def recover_expired(database: Database) -> News:
+    return _recover(database, units.c.lease_until < NOW, lost=True)
+
+
+def waiting(database: Database) -> list[Offer]:
+    with database.read() as connection:
+        query = _QUEUED.with_only_columns(units.c.id, units.c.priority)
+        return [Offer(*row) for row in connection.execute(query)]
+
+
+def count_rivals(database: Database, node: str) -> int:
+    """How many units are running on this node's workers, or waiting for any."""
+    with database.read() as connection:
+        return connection.execute(_RIVALS, {"node": node}).scalar_one()
+
+
+def outputs(connection: sa.Connection, job_id: str) -> dict[int, bytes | Problem]:
+    """What each finished unit gave, in the units' order."""
+    found: dict[int, bytes | Problem] = {
+        int(position): value
+        for position, value in chunks.get_all(connection, job_id, OUTPUT).items()
+    }
+    for unit in connection.execute(units.select().filter_by(job_id=job_id, state="failed")):
+        found[unit.position] = Problem(**unit.error)
+    return dict(sorted(found.items()))
+
+
+def _lock(connection: sa.Connection, unit: Row) -> Row | None:
+    """Lock the unit's job and advance its clock, unless it has ended."""
+    return connection.execute(_TICK, {"job": unit.job_id}).first()
+
+
+def _attempt(unit: Row) -> dict[str, object]:
+    return {"unit": unit.id, "held": unit.attempt}
+
+
+def _release_next(connection: sa.Connection, job: Row) -> list[Offer]:
+    if job.units_released == job.unit_count:
+        return []
+    connection.execute(_JOB, {"job": job.id, "units_released": job.units_released + 1})
+    return queue.release(connection, job, [job.units_released])
+
+
+def _finish(
+    connection: sa.Connection, held: Claim, values: Mapping[str, bytes], error: Problem | None
+) -> News | None:
+    job = held.job
+    outcome = (
+        {"state": "failed", "error": error.model_dump()}
+        if error
+        else {"state": "succeeded", "fraction": 1.0}
+    )
+    if not connection.execute(_FINISH, _attempt(held.unit) | outcome).rowcount:
+        return None
+    chunks.put(connection, job.id, values)
+    if error and (held.ends_job or not job.labels):  # a failed method leaves the others running
+        return queue.end(connection, job.id, "failed", error)
+    if held.joins:
+        chunks.drop(connection, job.id, OUTPUT)
+        spent = units.c.position >= len(job.labels)
+        connection.execute(units.delete().where(units.c.job_id == job.id, spent))
+    if held.ends_job:
+        return queue.end(connection, job.id, "succeeded")
+    connection.execute(_JOB, {"job": job.id, "units_done": job.units_done + 1})
+    all_done = job.units_done + 1 == job.unit_count
+    return News(queue.release(connection, job, [job.unit_count] if all_done else []))
+
+
+def _recover(database: Database, condition: sa.ColumnElement[bool], lost: bool) -> News:
+    running = units.select().where(units.c.state == "running", condition)
+    with database.read() as connection:
+        suspects = list(connection.execute(running))
+    news = News()
+    for suspect in suspects:
+        with database.write() as connection:
+            if (job := _lock(connection, suspect)) and (
+                unit := connection.execute(running.filter_by(id=suspect.id)).first()
+            ):
+                more = _requeue(connection, Claim(job, unit), unit.workers_lost + lost)
+                news.offers += more.offers
+                news.ended += more.ended
+    return news
+
+
+def _requeue(connection: sa.Connection, held: Claim, workers_lost: int) -> News:
+    if workers_lost < MOST_WORKERS_LOST:
+        connection.execute(_REQUEUE, _attempt(held.unit) | {"workers_lost": workers_lost})
+        return News([Offer(held.unit.id, held.unit.priority)])
+    error = WorkerLostError(
+        f"{workers_lost} workers died or froze on this work, most likely for lack of memory. "
+        "Ask for fewer targets or draws, or give the workers more memory."
+    )
+    return _finish(connection, held, {}, error.problem()) or News()
