@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lassoband.api import compare, intervals
-    from lassoband.client import Client
+    from lassoband.client import Client, ServiceError
     from lassoband.estimator import IntervalRegressor
     from lassoband.example import example_table
     from lassoband.results import Comparison, Fit
@@ -22,6 +22,7 @@ __all__ = [
     "Fit",
     "InputError",
     "IntervalRegressor",
+    "ServiceError",
     "Study",
     "compare",
     "example_table",
@@ -38,6 +39,7 @@ _HOMES = {
     "Fit": "lassoband.results",
     "InputError": "lassoband_schemas.errors",
     "IntervalRegressor": "lassoband.estimator",
+    "ServiceError": "lassoband.client",
     "Study": "lassoband.simulation.study",
     "compare": "lassoband.api",
     "example_table": "lassoband.example",

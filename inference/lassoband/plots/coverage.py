@@ -63,7 +63,9 @@ def _by_coefficient(cell: Cell, most: int, level: float) -> tuple[list[str], lis
     first = cell.results[0]
     planted = [at for at, entry in enumerate(first.coefficients) if entry.beta]
     rows = planted[:most]
-    labels = [f"{first.coefficients[at].name} = {number(first.coefficients[at].beta)}" for at in rows]
+    labels = [
+        f"{first.coefficients[at].name} = {number(first.coefficients[at].beta)}" for at in rows
+    ]
     scores: list[list[Score | None]] = [
         [own.coefficients[at] for at in rows] + [own.zero] * bool(first.zero)
         for own in cell.results

@@ -1,14 +1,42 @@
-"""The `lassoband` command. Each command imports what it needs, so `--help` stays quick."""
+"""The `lassoband` command. Commands import their libraries when run, so `--help` stays quick."""
 
+import gc
 from typing import Annotated
 
 import typer
+from typer import Option
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
+from lassoband_service.cli.fit import fit
+from lassoband_service.cli.simulate import simulate
+from lassoband_service.cli.terminal import printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(fit)
+app.command()(simulate)
 
 
 @app.command()
-def serve(host: str = "127.0.0.1", port: int = 8000, workers: int | None = None) -> None:
+def example() -> None:
+    """Print a small simulated table, as CSV, to try `fit` on."""
+    from lassoband.example import example_table
+
+    typer.echo(example_table().to_csv(index=False).encode(), nl=False)
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="Beyond loopback, LASSOBAND_API_KEYS must be set.")] = (
+        "127.0.0.1"
+    ),
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int | None, Option(min=0, help="Local worker processes.")] = None,
+) -> None:
     """Start the service: the HTTP API, the web page and local workers."""
     from lassoband_service.serve import serve
 
@@ -16,19 +44,42 @@ def serve(host: str = "127.0.0.1", port: int = 8000, workers: int | None = None)
 
 
 @app.command()
-def worker(concurrency: Annotated[int | None, typer.Option(min=1)] = None) -> None:
-    """Start a cluster worker."""
+def worker(
+    concurrency: Annotated[int | None, Option(min=1, help="Units to run at once.")] = None,
+) -> None:
+    """Start a cluster worker, which takes its work from LASSOBAND_BROKER_URL."""
     from lassoband_workers.cluster import run_worker
 
     run_worker(concurrency)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from lassoband import __version__
+
+        typer.echo(f"lassoband {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Confidence and credible intervals for regression with more predictors than rows."""
+
+
 def main() -> None:
     try:
-        app()
+        app(prog_name="lassoband")
+    except OSError as error:
+        raise SystemExit(f"Error: {printable(str(error))}") from None
     except Exception as error:
         from lassoband_schemas.errors import LassobandError
 
         if not isinstance(error, LassobandError):
             raise
-        raise SystemExit(f"Error: {error}") from None
+        raise SystemExit(f"Error: {printable(str(error))}") from None
+    finally:
+        gc.freeze()  # spares the exit a collection over everything that was imported

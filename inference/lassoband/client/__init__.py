@@ -1,0 +1,253 @@
+"""The library's calls, run by a service."""
+
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+import pandas as pd
+
+from lassoband.api import MethodSpec, parse_call, parse_fields
+from lassoband.client.connection import Connection, ServiceError, as_error
+from lassoband.results import Comparison, Fit
+from lassoband.run import Progress, no_progress
+from lassoband.simulation.request import parse_study
+from lassoband.simulation.study import Study
+from lassoband.tables import Table, dump_table, from_arrays, from_frame
+from lassoband_schemas.datasets import Dataset, ReadOptions
+from lassoband_schemas.errors import InputError, LassobandError
+from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
+from lassoband_schemas.jobs import Job, JobPage
+from lassoband_schemas.options import DEFAULT_METHOD
+from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.simulations import OwnDesign, SimulationRequest
+
+__all__ = ["Client", "ServiceError"]
+
+JobRequest = IntervalsRequest | SimulationRequest
+
+_WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 1, 30
+
+
+class Client:
+    """A lassoband service at `url`. `api_key` defaults to LASSOBAND_API_KEY.
+
+    A call that meets a lost connection or a busy service is repeated for `retry_seconds`.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        api_key: str | None = None,
+        *,
+        retry_seconds: float = 60,
+    ) -> None:
+        key = api_key or os.environ.get("LASSOBAND_API_KEY")
+        self._connection = Connection(url, key, retry_seconds)
+        self._call = self._connection.call
+
+    def intervals(
+        self,
+        X: Any,
+        y: Any,
+        method: MethodSpec = DEFAULT_METHOD,
+        *,
+        traits: pd.DataFrame | None = None,
+        progress: Progress = no_progress,
+        **keywords: Any,
+    ) -> Fit:
+        """As `lassoband.intervals`. An interrupt, or an error from `progress`, cancels the job."""
+        analysis = parse_call(method, keywords)
+        (fit,) = self._analyse_arrays(X, y, traits, analysis, progress).fits.values()
+        return fit
+
+    def compare(
+        self,
+        X: Any,
+        y: Any,
+        methods: Sequence[MethodSpec],
+        *,
+        traits: pd.DataFrame | None = None,
+        progress: Progress = no_progress,
+        **fields: Any,
+    ) -> Comparison:
+        """As `lassoband.compare`."""
+        analysis = parse_fields({**fields, "methods": methods})
+        return self._analyse_arrays(X, y, traits, analysis, progress)
+
+    def simulate(
+        self,
+        spec: Mapping[str, Any] | str | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        progress: Progress = no_progress,
+        **fields: Any,
+    ) -> Study:
+        """As `lassoband.simulate`."""
+        request, table = parse_study(spec, X, y, fields)
+        with ExitStack() as uploads:
+            if table is not None:
+                assert isinstance(request.design, OwnDesign)
+                request.design.dataset = self._lend(table, uploads)
+            study = self._run(request, progress)
+        assert isinstance(study, Study)
+        return study
+
+    def analyse(
+        self,
+        table: Table,
+        response: str,
+        analysis: Analysis,
+        traits: Table | None,
+        progress: Progress,
+        draws: bool = True,
+    ) -> Comparison:
+        """Run a validated request on tables that are already read, as the command line does."""
+        with ExitStack() as uploads:
+            data = StoredData(dataset=self._lend(table, uploads), response=response)
+            if traits is not None:
+                data.traits = self._lend(traits, uploads)
+            request = IntervalsRequest.model_construct(
+                analysis.model_fields_set | {"data"}, **dict(analysis), data=data
+            )
+            comparison = self._run(request, progress, draws)
+        assert isinstance(comparison, Comparison)
+        return comparison
+
+    def upload(self, data: pd.DataFrame | str | os.PathLike[str], **read_options: Any) -> Dataset:
+        """Store a DataFrame, or a file with the options of `read_table`, for later requests."""
+        options = ReadOptions.parse(read_options)
+        if isinstance(data, pd.DataFrame):
+            return self._store(dump_table(from_frame(data)), options)
+        return self._store(Path(data).read_bytes(), options)
+
+    def submit(self, request: Mapping[str, Any] | JobRequest) -> Job:
+        """Start a job from an HTTP request body: intervals if it has `data`, or else a study."""
+        if isinstance(request, Mapping):
+            request = (IntervalsRequest if "data" in request else SimulationRequest).parse(request)
+        path = "/v1/intervals" if isinstance(request, IntervalsRequest) else "/v1/simulations"
+        body = request.model_dump(mode="json", exclude_unset=True)
+        return Job.model_validate_json(self._call("POST", path, json=body).content)
+
+    def wait(
+        self, job_id: str, progress: Progress = no_progress, draws: bool = True
+    ) -> Comparison | Study:
+        """A job's result, once it has ended. An interrupt leaves the job running."""
+        seconds = _UNWATCHED_POLL_SECONDS if progress is no_progress else _WATCHED_POLL_SECONDS
+        while not (job := self._read_job(job_id, {"Prefer": f"wait={seconds}"})).finished:
+            progress(job.progress.fraction)
+        if job.result is None:
+            raise as_error(job.error) if job.error else ServiceError("The job was cancelled.")
+        progress(1.0)
+        if isinstance(job.result, IntervalsResult):
+            return Comparison(job.result, self._draws(job_id, job.result) if draws else {})
+        return Study(job.result)
+
+    def job(self, job_id: str) -> Job:
+        """A job's state and progress."""
+        return self._read_job(job_id, {})
+
+    def jobs(self) -> Iterator[Job]:
+        """Your jobs, newest first."""
+        query: dict[str, str] = {}
+        while True:
+            page = JobPage.model_validate_json(self._call("GET", "/v1/jobs", params=query).content)
+            yield from page.jobs
+            if page.next_cursor is None:
+                return
+            query = {"cursor": page.next_cursor}
+
+    def cancel(self, job_id: str) -> Job:
+        return Job.model_validate_json(self._call("POST", f"{_job_path(job_id)}/cancel").content)
+
+    def delete_job(self, job_id: str) -> None:
+        self._call("DELETE", _job_path(job_id))
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self._call("DELETE", _dataset_path(dataset_id))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Client({self._connection.url!r})"
+
+    def _analyse_arrays(
+        self, X: Any, y: Any, traits: pd.DataFrame | None, analysis: Analysis, progress: Progress
+    ) -> Comparison:
+        table = from_arrays(X, y)
+        if table.response is None:
+            raise InputError("y must be a vector or the name of a column, not None.")
+        joined = None if traits is None else from_frame(traits)
+        return self.analyse(table, table.response, analysis, joined, progress)
+
+    def _run(
+        self, request: JobRequest, progress: Progress, draws: bool = True
+    ) -> Comparison | Study:
+        job = self.submit(request)
+        try:
+            return self.wait(job.id, progress, draws)
+        except ServiceError as error:
+            if error.answer is not None:
+                raise
+            raise ServiceError(f"{error} (job {job.id})") from None
+        except BaseException:
+            self._tidy_up("POST", f"{_job_path(job.id)}/cancel")
+            raise
+
+    def _store(self, content: bytes, options: ReadOptions) -> Dataset:
+        answer = self._call(
+            "POST",
+            "/v1/datasets",
+            content=content,
+            params=options.model_dump(exclude_defaults=True),
+            headers={"Content-Type": "application/octet-stream"},
+        )
+        return Dataset.model_validate_json(answer.content)
+
+    def _lend(self, table: Table, uploads: ExitStack) -> str:
+        """Upload a table for one call. A job keeps its data when the data set is deleted."""
+        dataset = self._store(dump_table(table), ReadOptions())
+        uploads.callback(self._tidy_up, "DELETE", _dataset_path(dataset.id))
+        return dataset.id
+
+    def _tidy_up(self, method: str, path: str) -> None:
+        """One attempt, whose failure must not hide the result or the error on its way out."""
+        with suppress(LassobandError):
+            self._call(method, path, retry=False, timeout=5)
+
+    def _read_job(self, job_id: str, headers: dict[str, str]) -> Job:
+        answer = self._call("GET", _job_path(job_id), headers=headers)
+        return Job.model_validate_json(answer.content)
+
+    def _draws(self, job_id: str, result: IntervalsResult) -> dict[str, pd.DataFrame]:
+        draws = {}
+        for own in result.results:
+            if own.traces:
+                answer = self._call(
+                    "GET", f"{_job_path(job_id)}/draws", params={"method": own.label}
+                )
+                frame = pd.read_csv(io.BytesIO(answer.content), float_precision="round_trip")
+                # The CSV puts a quote before names that a spreadsheet would run.
+                names = {entry.name for entry in own.coefficients}
+                quoted = {f"'{name}": name for name in names if f"'{name}" not in names}
+                draws[own.label] = frame.rename(columns=quoted)
+        return draws
+
+
+def _job_path(job_id: str) -> str:
+    return f"/v1/jobs/{quote(job_id, safe='')}"
+
+
+def _dataset_path(dataset_id: str) -> str:
+    return f"/v1/datasets/{quote(dataset_id, safe='')}"

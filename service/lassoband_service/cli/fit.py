@@ -1,0 +1,118 @@
+"""`lassoband fit`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from lassoband_service.cli import options
+from lassoband_service.cli.terminal import progress_bar
+
+
+def fit(
+    file: Annotated[Path, Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.")],
+    response: Annotated[str, Option("--response", "-r", help="The column to explain.")] = "y",
+    method: options.Methods = None,
+    level: options.Level = None,
+    seed: options.Seed = None,
+    targets: Annotated[
+        options.Names, Option(metavar="A,B,…", help="Report only these coefficients.")
+    ] = None,
+    adjust_for: options.AdjustFor = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    reference: options.Reference = None,
+    missing: options.Missing = None,
+    traits: Annotated[
+        Path | None, Option(metavar="FILE", help="A second table, joined on the row labels.")
+    ] = None,
+    group: Annotated[
+        options.Names, Option(metavar="NAME=A,B,…", help="Test a set of columns. Repeatable.")
+    ] = None,
+    contrast: Annotated[
+        options.Names,
+        Option(metavar="NAME=A:1,B:-1", help="A weighted sum of coefficients. Repeatable."),
+    ] = None,
+    new_rows: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of rows at which to estimate the mean.")
+    ] = None,
+    intercept: Annotated[bool, Option("--intercept", help="Report the intercept too.")] = False,
+    cluster: Annotated[
+        str | None, Option(help="A column that groups rows with correlated noise.")
+    ] = None,
+    simultaneous: Annotated[
+        bool, Option("--simultaneous", help="Intervals that all cover at once.")
+    ] = False,
+    request: Annotated[
+        str | None,
+        Option(
+            metavar="JSON", help="Request fields, in place or as a file. Options override them."
+        ),
+    ] = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    transpose: options.Transpose = False,
+    format: options.Format = "table",
+    top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
+    plot: options.Plot = None,
+    plot_kind: Annotated[Literal["forest", "traces"], Option(help="What to plot.")] = "forest",
+    draws: Annotated[
+        Path | None, Option(metavar="FILE", help="Save posterior or bootstrap draws as CSV.")
+    ] = None,
+    url: options.Url = None,
+) -> None:
+    """Intervals for the coefficients of a table's regression."""
+    from lassoband_schemas.datasets import ReadOptions
+    from lassoband_service.cli import output, parsing
+
+    parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
+    parsing.check_output(draws, "--draws")
+    fields = parsing.json_object(request, "--request") if request else {}
+    fields |= parsing.given(
+        methods=parsing.methods(method),
+        level=level,
+        seed=seed,
+        targets=parsing.names(targets),
+        adjust_for=parsing.names(adjust_for),
+        exclude=parsing.names(exclude),
+        categorical=parsing.names(categorical),
+        reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
+        missing=missing,
+        groups=parsing.groups(group),
+        contrasts=parsing.contrasts(contrast),
+        intercept=intercept or None,
+        cluster=cluster,
+        simultaneous=simultaneous or None,
+    )
+    reading = ReadOptions.parse(
+        {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+        | {"transpose": transpose}
+    )
+    content = parsing.content(file)
+
+    from lassoband.api import analyse, parse_fields
+    from lassoband.encode import encode
+    from lassoband.tables import parse_table
+
+    if new_rows:
+        fields["new_rows"] = parse_table(parsing.content(new_rows)).to_frame()
+    analysis = parse_fields(fields)
+    table = parse_table(content, reading)
+    del content
+    joined = parse_table(parsing.content(traits)) if traits else None
+    with progress_bar("Fitting") as progress:
+        if url is None:
+            comparison = analyse(encode(table, response, analysis, joined), analysis, progress)
+        else:
+            from lassoband.client import Client
+
+            with Client(url) as client:
+                comparison = client.analyse(
+                    table, response, analysis, joined, progress, draws=draws is not None
+                )
+    output.write_intervals(comparison, format, top)
+    output.save_draws(comparison, draws)
+    output.save_plot(comparison.result, plot, plot_kind, top)
+    output.raise_failures(comparison)

@@ -1,0 +1,43 @@
+"""Options that `fit` and `simulate` share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+Methods = Annotated[
+    list[str] | None,
+    Option(
+        "--method",
+        "-m",
+        metavar="NAME[:KEY=VALUE,…]",
+        help="model_averaged (the default), desparsified, bayesian_lasso, adaptive_residual or "
+        "adaptive_perturbation, with any options: desparsified:robust=true. Repeat to compare.",
+    ),
+]
+Level = Annotated[float | None, Option(help="Coverage of each interval; 0.95 by default.")]
+Seed = Annotated[int | None, Option(help="The same seed gives the same numbers; 0 by default.")]
+
+Names = list[str] | None
+AdjustFor = Annotated[Names, Option(metavar="A,B,…", help="Columns always in the model.")]
+Exclude = Annotated[Names, Option(metavar="A,B,…", help="Columns to leave out.")]
+Categorical = Annotated[Names, Option(metavar="A,B,…", help="Numeric columns that are categories.")]
+Reference = Annotated[Names, Option(metavar="COLUMN=LEVEL", help="A category's reference level.")]
+Missing = Annotated[
+    Literal["error", "drop_rows"] | None, Option(help="What to do about missing values.")
+]
+
+Separator = Annotated[str | None, Option(help="Between cells: a character, tab or space.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark, . or ,")]
+Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1252.")]
+Sheet = Annotated[str | None, Option(help="The worksheet of an xlsx file.")]
+Transpose = Annotated[bool, Option("--transpose", help="The file has variables in rows.")]
+
+Format = Annotated[
+    Literal["table", "csv", "json"], Option(help="A short table, or the whole result.")
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Save a plot as .svg, .png or .pdf.")]
+Url = Annotated[
+    str | None,
+    Option(help="Run on the service at this address, with the key in LASSOBAND_API_KEY."),
+]

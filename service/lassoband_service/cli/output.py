@@ -1,0 +1,76 @@
+"""Results on standard output and in files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lassoband_schemas.errors import InputError, LassobandError
+from lassoband_service.cli.terminal import tell, write_data
+
+if TYPE_CHECKING:
+    from lassoband.results import Comparison
+    from lassoband.simulation.study import Study
+    from lassoband_schemas.results import IntervalsResult
+    from lassoband_schemas.simulations import SimulationResult
+
+PLOT_SUFFIXES = (".svg", ".png", ".pdf")
+
+
+def write_intervals(comparison: "Comparison", format: str, top: int) -> None:
+    from lassoband.results import tidy, to_csv
+
+    if format == "table":
+        from lassoband_service.cli.tables import print_intervals
+
+        print_intervals(comparison, top)
+    elif format == "csv":
+        write_data(to_csv(tidy(comparison.result)))
+    _finish(comparison.result, format)
+
+
+def write_study(study: "Study", format: str) -> None:
+    from lassoband.results import to_csv
+    from lassoband.simulation.study import tidy
+
+    if format == "table":
+        from lassoband_service.cli.tables import print_study
+
+        print_study(study.result)
+    elif format == "csv":
+        write_data(to_csv(tidy(study.result)))
+    _finish(study.result, format)
+
+
+def _finish(result: "IntervalsResult | SimulationResult", format: str) -> None:
+    """JSON holds the notes. Beside a table or CSV they go to stderr."""
+    if format == "json":
+        write_data(result.model_dump_json() + "\n")
+    else:
+        for note in result.notes:
+            tell(f"Note: {note}")
+
+
+def save_plot(
+    result: "IntervalsResult | SimulationResult", path: Path | None, kind: str, top: int = 20
+) -> None:
+    if path is not None:
+        from lassoband import plots
+
+        path.write_bytes(plots.render(plots.figure(result, kind, top), path.suffix[1:].lower()))
+
+
+def save_draws(comparison: "Comparison", path: Path | None) -> None:
+    """Those of the first method that has any."""
+    if path is not None:
+        from lassoband.results import to_csv
+
+        found = [fit.draws for fit in comparison.fits.values() if fit.draws is not None]
+        if not found:
+            raise InputError("--draws: none of these methods has draws; bayesian_lasso does.")
+        path.write_bytes(to_csv(found[0]).encode())
+
+
+def raise_failures(comparison: "Comparison") -> None:
+    """The other methods' results are out by now, but a script must see that one failed."""
+    if comparison.errors:
+        failures = (f"{label} failed: {detail}" for label, detail in comparison.errors.items())
+        raise LassobandError(" ".join(failures))

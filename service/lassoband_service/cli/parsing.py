@@ -1,0 +1,92 @@
+"""From the text of options to request fields, and from paths to their contents."""
+
+import csv
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from lassoband_schemas.errors import InputError, name_some
+
+_BEFORE_OPTION = re.compile(r",\s*(?=\w+\s*=)")
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that the user set."""
+    return {key: value for key, value in fields.items() if value not in (None, [], {})}
+
+
+def names(texts: list[str] | None) -> list[str]:
+    """Names between commas, as in a line of CSV: double quotes keep a comma in a name."""
+    lines = csv.reader((text.replace("\n", ",") for text in texts or []), skipinitialspace=True)
+    return [name for line in lines for name in line if name]
+
+
+def pairs(texts: list[str] | None, option: str, form: str, mark: str = "=") -> dict[str, str]:
+    """Split each text at its first `=`, or at its last `:`, since names may hold colons."""
+    parts = [text.partition(mark) if mark == "=" else text.rpartition(mark) for text in texts or []]
+    if malformed := ["".join(part) for part in parts if not all(part)]:
+        raise InputError(f"{option} takes {form}, not {name_some(malformed)}.")
+    if repeated := [key for key, count in Counter(part[0] for part in parts).items() if count > 1]:
+        raise InputError(f"{option} names {name_some(repeated)} twice.")
+    return {key: value for key, _, value in parts}
+
+
+def methods(texts: list[str] | None) -> list[dict[str, Any]]:
+    """`name:key=value,…`. A value is JSON if it reads as that, and otherwise a word."""
+    parsed = []
+    for text in texts or []:
+        name, _, rest = text.partition(":")
+        options = pairs(_BEFORE_OPTION.split(rest) if rest else [], "--method", "NAME:KEY=VALUE")
+        parsed.append({"name": name} | {key.strip(): _value(v) for key, v in options.items()})
+    return parsed
+
+
+def groups(texts: list[str] | None) -> dict[str, list[str]]:
+    found = pairs(texts, "--group", "NAME=A,B,…")
+    return {name: names([members]) for name, members in found.items()}
+
+
+def contrasts(texts: list[str] | None) -> dict[str, dict[str, str]]:
+    form = "NAME=COLUMN:WEIGHT,…"
+    found = pairs(texts, "--contrast", form)
+    return {name: pairs(names([terms]), "--contrast", form, ":") for name, terms in found.items()}
+
+
+def json_object(source: str, option: str) -> dict[str, Any]:
+    """JSON given in place, or in the file that `source` names."""
+    text = source if source.lstrip().startswith("{") else content(Path(source))
+    try:
+        fields = json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{option} is not valid JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise InputError(f"{option} must be a JSON object, in braces.")
+    return fields
+
+
+def content(path: Path) -> bytes:
+    """The bytes of a file, or of standard input for `-`."""
+    try:
+        return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def check_output(path: Path | None, option: str, *suffixes: str) -> None:
+    """Refuse a file that could not be written, before any time is spent on its contents."""
+    if path is None:
+        return
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"{option}: the name must end in one of {', '.join(suffixes)}.")
+    if not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"{option}: {path} is not a file name in an existing folder.")
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text.strip()

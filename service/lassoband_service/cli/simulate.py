@@ -1,0 +1,100 @@
+"""`lassoband simulate`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from typer import Argument, Option
+
+from lassoband_service.cli import options
+from lassoband_service.cli.terminal import progress_bar
+
+
+def simulate(
+    spec: Annotated[
+        str | None,
+        Argument(
+            help="The study: a JSON file, - for standard input, JSON in place, or a preset "
+            "(coverage_grid, power_grid). Options override it."
+        ),
+    ] = None,
+    method: options.Methods = None,
+    replicates: Annotated[int | None, Option(help="For each cell; 500 by default.")] = None,
+    level: options.Level = None,
+    seed: options.Seed = None,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Take this table's predictors as the design.")
+    ] = None,
+    response: Annotated[
+        str | None, Option("--response", "-r", help="The table's response; y by default.")
+    ] = None,
+    adjust_for: options.AdjustFor = None,
+    exclude: options.Exclude = None,
+    categorical: options.Categorical = None,
+    reference: options.Reference = None,
+    missing: options.Missing = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
+    transpose: options.Transpose = False,
+    format: options.Format = "table",
+    plot: options.Plot = None,
+    plot_kind: Annotated[Literal["coverage", "power"], Option(help="What to plot.")] = "coverage",
+    workers: Annotated[
+        int | None, Option(min=1, help="Processes on this machine; one per core by default.")
+    ] = None,
+    url: options.Url = None,
+) -> None:
+    """Measure coverage, width and power by simulation."""
+    from lassoband_schemas.datasets import ReadOptions
+    from lassoband_schemas.errors import InputError
+    from lassoband_service.cli import output, parsing
+
+    parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
+    fields = _read_spec(spec) | parsing.given(
+        methods=parsing.methods(method), replicates=replicates, level=level, seed=seed
+    )
+    design = parsing.given(
+        adjust_for=parsing.names(adjust_for),
+        exclude=parsing.names(exclude),
+        categorical=parsing.names(categorical),
+        reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
+        missing=missing,
+    )
+    reading = parsing.given(
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        transpose=transpose or None,
+    )
+    if spec is None and data is None:
+        raise InputError("Give a study as SPEC, or a table with --data.")
+    if data is None and (stray := [*parsing.given(response=response), *design, *reading]):
+        raise InputError(f"--{stray[0].replace('_', '-')} applies only with --data.")
+    if url is not None and workers is not None:
+        raise InputError("--workers applies only without --url; a service has its own.")
+
+    import lassoband
+    from lassoband.tables import parse_table
+
+    X = parse_table(parsing.content(data), ReadOptions.parse(reading)).to_frame() if data else None
+    with progress_bar("Simulating") as progress:
+        if url is None:
+            study = lassoband.simulate(
+                fields, X, response, progress=progress, workers=workers, **design
+            )
+        else:
+            with lassoband.Client(url) as client:
+                study = client.simulate(fields, X, response, progress=progress, **design)
+    output.write_study(study, format)
+    output.save_plot(study.result, plot, plot_kind)
+
+
+def _read_spec(spec: str | None) -> dict[str, Any]:
+    from lassoband_schemas.presets import Preset
+    from lassoband_service.cli.parsing import json_object
+
+    if spec is None:
+        return {}
+    return {"preset": spec} if spec in get_args(Preset) else json_object(spec, "SPEC")

@@ -1,0 +1,109 @@
+"""Results as short tables for people."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from lassoband.results import Comparison, Fit
+from lassoband_schemas.simulations import SimulationResult
+from lassoband_service.cli.terminal import printable
+
+_HEADS = {
+    "estimate": "estimate",
+    "lower": "lower",
+    "upper": "upper",
+    "size": "columns",
+    "statistic": "statistic",
+    "p_value": "p",
+    "p_adjusted": "adjusted p",
+    "inclusion_probability": "inclusion",
+}
+_PIPE_WIDTH = 10_000  # a row that goes to a file is never folded
+
+Row = dict[str, Any]
+
+
+def print_intervals(comparison: Comparison, top: int) -> None:
+    console, result = _console(), comparison.result
+    kind = "simultaneous intervals" if result.simultaneous else "intervals"
+    title = f"{result.level * 100:g}% {kind} for {result.response}"
+    console.print(printable(f"{title}: n = {result.n:,}, p = {result.p:,}"), style="bold")
+    for fit in comparison.fits.values():
+        _print_fit(console, fit, top)
+
+
+def _print_fit(console: Console, fit: Fit, top: int) -> None:
+    own = fit.result.results[fit.index]
+    by_name = {entry.name: entry for entry in own.coefficients}
+    leading = [by_name[name] for name in fit.leading(top).index]
+    shown = f", the leading {top} of {len(by_name):,}" * (top < len(by_name))
+    console.print(f"\n{fit.method} ({fit.timing['wall_seconds']:.2f} s){shown}", style="bold")
+    parts: dict[str, Sequence[Any]] = {
+        "coefficient": [*leading, *filter(None, [own.intercept])],
+        "group": own.groups,
+        "contrast": own.contrasts,
+        "mean at": own.means,
+    }
+    for at, (kind, entries) in enumerate(parts.items()):
+        if entries:
+            console.line(at > 0)
+            _print_table(console, [_row(kind, vars(entry)) for entry in entries])
+
+
+def _row(kind: str, entry: Row) -> Row:
+    """What was not selected has no interval to show."""
+    is_ok = entry["status"] == "ok"
+    numbers = {head: entry.get(field) if is_ok else None for field, head in _HEADS.items()}
+    status = None if is_ok else entry["status"].replace("_", " ")
+    return {kind: entry["name"], **numbers, "status": status}
+
+
+def print_study(result: SimulationResult) -> None:
+    console = _console()
+    title = f"{result.level * 100:g}% intervals over {result.replicates:,} replicates"
+    console.print(f"{title}; coverage and width are means over the non-zero coefficients")
+    for cell in result.cells:
+        console.print(f"\n{printable(cell.label)}", style="bold")
+        rows = [
+            {
+                "method": own.label,
+                "coverage": own.nonzero and own.nonzero.coverage,
+                "±": own.nonzero and own.nonzero.coverage_se,
+                "width": own.nonzero and own.nonzero.mean_width,
+                "zeros covered": own.zero and own.zero.coverage,
+                "power": own.power,
+                "type I": own.type_i_error,
+                "failed": own.failed or None,
+            }
+            for own in cell.results
+        ]
+        _print_table(console, rows)
+
+
+def _console() -> Console:
+    width = None if sys.stdout.isatty() else _PIPE_WIDTH
+    return Console(width=width, markup=False, emoji=False, highlight=False)
+
+
+def _print_table(console: Console, rows: list[Row]) -> None:
+    """Empty columns are left out. Only names fold, so no number is cut short."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    heads = [head for head in rows[0] if any(row[head] is not None for row in rows)]
+    for at, head in enumerate(heads):
+        is_text = any(isinstance(row[head], str) for row in rows)
+        table.add_column(
+            head, justify="left" if is_text else "right", overflow="fold", no_wrap=at > 0
+        )
+    for row in rows:
+        table.add_row(*(_cell(row[head]) for head in heads))
+    console.print(table)
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, float):
+        return f"{value:#.3g}".removesuffix(".") if value else "0"
+    return "" if value is None else printable(str(value))
