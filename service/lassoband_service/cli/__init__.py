@@ -47,7 +47,7 @@ def serve(
 def worker(
     concurrency: Annotated[int | None, Option(min=1, help="Units to run at once.")] = None,
 ) -> None:
-    """Start a cluster worker, which takes its work from LASSOBAND_BROKER_URL."""
+    """Start a cluster worker. It takes its work from LASSOBAND_BROKER_URL."""
     from lassoband_workers.cluster import run_worker
 
     run_worker(concurrency)

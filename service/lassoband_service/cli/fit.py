@@ -59,7 +59,7 @@ def fit(
     plot: options.Plot = None,
     plot_kind: Annotated[Literal["forest", "traces"], Option(help="What to plot.")] = "forest",
     draws: Annotated[
-        Path | None, Option(metavar="FILE", help="Save posterior or bootstrap draws as CSV.")
+        Path | None, Option(metavar="FILE", help="Save the draws of bayesian_lasso as CSV.")
     ] = None,
     url: options.Url = None,
 ) -> None:
