@@ -1,4 +1,4 @@
-"""Penalties chosen by 10-fold cross-validation."""
+"""Penalties chosen by cross-validation."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,14 +9,15 @@ import numpy as np
 from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.lasso.batch import Batch
-from lassoband.lasso.folds import Folds, shuffle_columns
+from lassoband.lasso.folds import FOLDS, Folds, shuffle_columns
 from lassoband.lasso.solver import Solver, blocks, pause_in_map
 from lassoband.run import Run
 
 _SMALLEST = 1e-9  # the lowest penalty of any path, as a share of the largest
-_GRID = 100  # penalties from the largest to glmnet's lower end
-_NODEWISE_RATIO = 0.8  # between one nodewise penalty and the next
-_NODEWISE_PREDICTIONS = 2500  # held-out values that the pooled error averages
+_RESPONSE_RATIO = 0.87  # between one penalty and the next
+_CHEAP_SUPPORT = 100  # up to this size the path goes on in search of a second minimum
+_NODEWISE_RATIO = 0.8
+_NODEWISE_PREDICTIONS = 2500, 6000  # the range of held-out values that the pooled error averages
 _NODEWISE_FITS = 100  # and the fewest fits that they come from
 
 
@@ -25,19 +26,20 @@ def response_penalty(
 ) -> float:
     """The penalty of least prediction error for y, or the largest within one standard error.
 
-    The grid is glmnet's, down from `largest`. It goes on past its end while the error is falling.
+    The range is glmnet's, down from `largest`. It goes on past its end while the error is falling.
     """
-    count, shares = len(folds.sizes), folds.sizes / folds.sizes.sum()
-    ratio = (1e-2 if folds.sizes.sum() < len(weights) else 1e-4) ** (1 / (_GRID - 1))
+    count = len(folds.sizes)
+    lowest = largest * (1e-2 if folds.columns.n < len(weights) else 1e-4)
     batch = folds.batch(np.tile(folds.y, (count, 1)), weights, np.arange(count))
-    path = _Path(shares)
-    for penalty in _penalties(largest, ratio):
+    path = _Path(folds.sizes / folds.sizes.sum(), independent=FOLDS)
+    for penalty in _penalties(largest, _RESPONSE_RATIO):
         path.add(penalty, batch.solve(penalty, run.report).held_out / folds.sizes)
-        run.report(len(path.means) / _GRID)
-        if path.is_past_minimum(below=0.4) or (len(path.means) >= _GRID and not path.is_falling()):
+        run.report(path.progress)
+        if penalty < lowest and not path.is_falling():
             break
-    margin = path.standard_error(path.errors[path.best]) if rule == "1se" else 0.0
-    return path.penalties[np.argmax(np.array(path.means) <= path.means[path.best] + margin)]
+        if batch.sizes.max() > _CHEAP_SUPPORT and path.is_past_minimum(below=0.4):
+            break
+    return path.within_one_standard_error() if rule == "1se" else path.minimum()
 
 
 def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> float:
@@ -46,25 +48,24 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
     The pooled error is a mean over pairs of a column and a fold, and a sample of them estimates it.
     """
     folds = Folds.split(design, np.zeros(design.n), rng)
-    p, count, weights = design.p, len(folds.sizes), Solver.of(design).weights
-    fits = min(max(_NODEWISE_PREDICTIONS * count // design.n, _NODEWISE_FITS), p * count)
-    turn, place = np.divmod(np.arange(fits), p)
-    targets, held = shuffle_columns(design, rng)[place], (place + turn) % count
-    Xt = folds.columns.Xt
+    Xt, weights = folds.columns.Xt, Solver.of(design).weights
+    predictions = int(np.clip(2 * design.p, *_NODEWISE_PREDICTIONS))
+    fits = min(max(predictions * FOLDS // design.n, _NODEWISE_FITS), design.p * FOLDS)
+    turn, place = np.divmod(np.arange(fits), design.p)
+    targets, held = shuffle_columns(design, rng)[place], (place + turn) % len(folds.sizes)
     batches = [
         folds.batch(Xt[targets[block]], weights, held[block], excluded=targets[block])
         for block in blocks(fits, *Xt.shape)
     ]
-    path = _Path(folds.sizes[held] / folds.sizes[held].sum())
-    steps = Run(rng, lambda _: run.report(1 - 0.9 ** len(path.means)), run.threads)
-    pause = pause_in_map(run)
-    for penalty in _penalties(max(steps.map(Batch.largest_penalty, batches)), _NODEWISE_RATIO):
+    path = _Path(folds.sizes[held] / folds.sizes[held].sum(), independent=fits)
+    steps, pause = Run(rng, lambda _: run.report(path.progress), run.threads), pause_in_map(run)
+    largest = max(steps.map(Batch.largest_penalty, batches))
+    for penalty in _penalties(largest, _NODEWISE_RATIO):
         steps.map(partial(Batch.solve, penalty=penalty, pause=pause), batches)
-        errors = np.concatenate([batch.held_out for batch in batches])
-        path.add(penalty, errors / folds.sizes[held])
-        if path.is_past_minimum(below=0.85) or penalty < 1e-4 * path.penalties[0]:
+        path.add(penalty, np.concatenate([batch.held_out for batch in batches]) / folds.sizes[held])
+        if path.is_past_minimum(below=0.85) or penalty < 1e-4 * largest:
             break
-    return path.interpolated_minimum()
+    return path.minimum()
 
 
 def _penalties(largest: float, ratio: float) -> Iterator[float]:
@@ -75,8 +76,9 @@ def _penalties(largest: float, ratio: float) -> Iterator[float]:
 class _Path:
     """Mean squared prediction errors of several fits, along falling penalties."""
 
-    def __init__(self, shares: Floats) -> None:
+    def __init__(self, shares: Floats, independent: int) -> None:
         self.shares = shares  # each fit's share of the held-out rows
+        self.independent = independent  # how many of the fits a standard error may count
         self.penalties: list[float] = []
         self.errors: list[Floats] = []
         self.means: list[float] = []
@@ -89,28 +91,44 @@ class _Path:
         if self.means[-1] < self.means[self.best]:
             self.best = len(self.means) - 1
 
-    def standard_error(self, errors: Floats) -> float:
-        deviations = errors - self.shares @ errors
-        return float(np.sqrt(self.shares @ deviations**2 / (len(errors) - 1)))
+    @property
+    def progress(self) -> float:
+        """A guess at the share done, since the end is not known in advance."""
+        return 1 - 0.92 ** len(self.means)
 
     def is_past_minimum(self, below: float) -> bool:
         """Whether the penalty is `below` that share of the best, and the error clearly rising."""
         if self.penalties[-1] > below * self.penalties[self.best] or len(self.means) < 2:
             return False
         rise = self.errors[-1] - self.errors[self.best]
-        return self.means[-1] >= self.means[-2] and (
-            self.shares @ rise >= 2 * self.standard_error(rise)
-        )
+        is_clear = self.shares @ rise >= 2 * self._standard_error(rise)
+        return is_clear and self.means[-1] >= self.means[-2]
 
     def is_falling(self) -> bool:
-        """Whether the last ten steps gained more than one standard error."""
-        return self.means[-11] - self.means[-1] > self.standard_error(self.errors[-1])
+        """Whether the last few steps gained more than one standard error."""
+        return self.means[-5] - self.means[-1] > self._standard_error(self.errors[-1])
 
-    def interpolated_minimum(self) -> float:
+    def minimum(self) -> float:
         """The vertex of the parabola in log λ through the best penalty and its neighbours."""
-        best = self.best
-        if best in (0, len(self.means) - 1):
-            return self.penalties[best]
-        before, least, after = self.means[best - 1 : best + 2]
-        steps = (before - after) / (2 * (before - 2 * least + after))
-        return self.penalties[best] * (self.penalties[1] / self.penalties[0]) ** steps
+        if self.best in (0, len(self.means) - 1):
+            return self.penalties[self.best]
+        before, least, after = self.means[self.best - 1 : self.best + 2]
+        rise_before, rise_after = before - least, max(after - least, 0.0)
+        offset = (rise_before - rise_after) / (rise_before + rise_after) / 2
+        return self._between(self.best + offset)
+
+    def within_one_standard_error(self) -> float:
+        """Where the error first comes within one standard error of its least value."""
+        bound = self.means[self.best] + self._standard_error(self.errors[self.best])
+        first = next(step for step, mean in enumerate(self.means) if mean <= bound)
+        if first == 0:
+            return self.penalties[0]
+        above, under = self.means[first - 1 : first + 1]
+        return self._between(first - (bound - under) / (above - under))
+
+    def _between(self, step: float) -> float:
+        return self.penalties[0] * (self.penalties[1] / self.penalties[0]) ** step
+
+    def _standard_error(self, errors: Floats) -> float:
+        deviations = errors - self.shares @ errors
+        return float(np.sqrt(self.shares @ deviations**2 / (self.independent - 1)))

@@ -5,40 +5,45 @@ from typing import Self
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats, Indices, Mask
 from lassoband.design import Design
 from lassoband.lasso.batch import Batch
 from lassoband.lasso.columns import Columns, shorten
 from lassoband.lasso.solver import Solver
 
 FOLDS = 10
+_PREDICTIONS = 300  # with fewer rows, one split's luck moves the penalty, so the split is repeated
+_MOST_SPLITS = 5
 
 
 @dataclass(frozen=True)
 class Folds:
-    """All folds share one matrix, so that one product screens them all."""
+    """The folds of one split or several. They share one matrix, so one product screens them all."""
 
     columns: Columns  # in m rows
     y: Floats  # (m,)
-    labels: Indices  # (m,) each row's fold
-    sizes: Indices  # (folds,) how many observations each stands for
+    held: Mask  # (folds, m) the rows that each fold holds out
+    sizes: Indices  # (folds,) how many observations those stand for
 
     @classmethod
     def split(cls, design: Design, y: Floats, rng: np.random.Generator) -> Self:
-        """A tall fold is replaced by a few rows with the same sums of squares and products."""
-        solver, labels = Solver.of(design), assign_folds(design, rng)
-        sizes, n = np.bincount(labels), design.n
+        solver, n = Solver.of(design), design.n
+        splits = min(-(-_PREDICTIONS // n), _MOST_SPLITS)
+        folds = np.arange(FOLDS)[:, None]
+        held = np.vstack([assign_folds(design, rng) == folds for _ in range(splits)])
+        sizes = held.sum(axis=1)
         if solver.pivots is None:
-            return cls(solver.columns, y, labels, sizes)
-        if n < 2 * len(sizes) * (design.p + 2):
-            return cls(Columns.of(design.Xt, np.ones(n), n), y, labels, sizes)
+            return cls(solver.columns, y, held, sizes)
+        if splits > 1 or n < 2 * FOLDS * (design.p + 2):
+            return cls(Columns.of(design.Xt, np.ones(n), n), y, held, sizes)
+        # Each tall fold is replaced by a few rows with the same sums of squares and products.
         parts = [
             shorten(np.vstack([design.Xt[:, rows], y[rows], np.ones(len(rows))]))[0]
-            for rows in (np.flatnonzero(labels == fold) for fold in range(len(sizes)))
+            for rows in map(np.flatnonzero, held)
         ]
         short = np.hstack(parts)
-        labels = np.repeat(np.arange(len(sizes)), [part.shape[1] for part in parts])
-        return cls(Columns.of(short[:-2], short[-1], n), short[-2], labels, sizes)
+        held = np.repeat(np.arange(FOLDS), [part.shape[1] for part in parts]) == folds
+        return cls(Columns.of(short[:-2], short[-1], n), short[-2], held, sizes)
 
     def take(self, kept: Indices) -> Self:
         """The same folds of the `kept` columns."""
@@ -52,7 +57,7 @@ class Folds:
             self.columns,
             responses,
             weights,
-            training=(self.labels != folds[:, None]).astype(np.float64),
+            training=1.0 - self.held[folds],
             n_rows=self.columns.n - self.sizes[folds],
             excluded=excluded,
         )

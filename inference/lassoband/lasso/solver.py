@@ -1,8 +1,9 @@
 """Lassos on the columns of a design, in as few rows as give the same solutions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -12,6 +13,8 @@ from lassoband.design import Design
 from lassoband.lasso.batch import Batch, Pause
 from lassoband.lasso.columns import Columns, shorten
 from lassoband.run import Run
+
+T = TypeVar("T")
 
 _TALL = 2  # rows for each column from which it pays to shorten
 
@@ -59,6 +62,14 @@ class Solver:
     def blocks(self, count: int) -> list[slice]:
         """Cut `count` lassos into batches."""
         return blocks(count, *self.Xt.shape)
+
+    def map_resamples(
+        self, work: Callable[[slice, np.random.Generator], T], count: int, run: Run
+    ) -> list[T]:
+        """Apply `work` to `count` resamples, a batch at a time, each with its own generator."""
+        parts = self.blocks(count)
+        generators = run.rng.spawn(len(parts))
+        return run.map(lambda at: work(parts[at], generators[at]), range(len(parts)))
 
 
 def blocks(count: int, p: int, n: int) -> list[slice]:

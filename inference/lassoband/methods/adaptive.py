@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats, Indices, Mask
 from lassoband.design import Design
 from lassoband.estimates import Estimates, Intervals
 from lassoband.lasso.batch import Batch, Pause
@@ -26,11 +26,9 @@ class TwoStages:
     penalty: float
     adaptive_penalty: float  # inf if the observed first stage kept no column to penalise
 
-    def fit(
-        self, responses: Floats, start: Batch | None = None, pause: Pause | None = None
-    ) -> csr_array:
+    def fit(self, responses: Floats, start: Batch, pause: Pause | None) -> csr_array:
         """(B, p) the second stage's coefficients."""
-        first = self.solver.batch(responses, start=start).solve(self.penalty, pause)
+        first = self.solver.batch(responses, start).solve(self.penalty, pause)
         kept, weights = _adaptive_weights(self.solver, first)
         second = first.reweighted(kept, weights).solve(self.adaptive_penalty, pause)
         rows, columns, values = second.entries()
@@ -39,9 +37,9 @@ class TwoStages:
 
 
 def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
-    unit = response_unit(design.y)
+    unit, targets = response_unit(design.y), design.targets
     y = design.y / unit
-    with run.stage("tuning", until=0.3):
+    with run.stage("tuning", until=0.4):
         stages, beta = _tune(design, y, options, run)
     with run.stage("bootstrap", until=0.95):
         draws, intercepts = _bootstrap(design, y, stages, beta, options, run)
@@ -58,30 +56,34 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
         return summarise(weights @ beta, draws @ csr_array(weights.T), offsets)
 
     with run.stage("intervals", until=1.0):
-        coefficients = summarise(beta[design.targets], draws[:, design.targets])
+        coefficients = summarise(beta[targets], draws[:, targets])
         contrasts, means = combinations(design.contrasts), combinations(design.rows, intercepts)
 
-    selected = (beta[design.targets] != 0) | (design.targets < design.n_forced)
-    count = int(np.count_nonzero(beta[design.n_forced :]))
-    tuning = {"penalty": unit * stages.penalty, "adaptive_penalty": stages.adaptive_penalty}
-    tuning["adaptive_penalty"] *= unit * unit
+    selected = (beta != 0) | (np.arange(design.p) < design.n_forced)
+    tuning = {
+        "penalty": unit * stages.penalty,
+        "adaptive_penalty": unit * unit * stages.adaptive_penalty,
+    }
     return Estimates(
         coefficients,
-        selected=selected,
-        not_selected=~selected,
+        selected=selected[targets],
+        not_selected=~selected[targets],
         contrasts=contrasts,
         means=means,
         tuning={name: value if 0 < value < np.inf else None for name, value in tuning.items()},
-        diagnostics={"support_size": count + design.n_forced},
-        notes=[] if count or design.p == design.n_forced else ["No predictor was selected."],
+        diagnostics={"support_size": int(selected.sum())},
+        notes=_notes(design, options, selected, draws),
     )
 
 
-def perturbations(rng: np.random.Generator, shape: tuple[int, int]) -> Floats:
-    """4(U − ¼) with U ~ Beta(½, 3/2): mean 0, variance 1 and third moment 1."""
-    # A uniform times an arcsine variable has that law, and is quicker to draw.
-    arcsine = np.cos(np.pi * rng.random(shape, np.float32)) ** 2
-    return 4 * rng.random(shape) * arcsine - 1
+def resample_noise(method: str, residual: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """(count, n) the residuals drawn with replacement, or each times a random multiplier."""
+    shape = (count, len(residual))
+    if method == "adaptive_residual":
+        return rng.choice(residual, shape)
+    # U ~ Beta(½, 3/2) is a uniform times an arcsine variable, which is quicker to draw.
+    beta_draws = rng.random(shape) * np.cos(np.pi * rng.random(shape, np.float32)) ** 2
+    return 4 * (beta_draws - 0.25) * residual
 
 
 def _tune(design: Design, y: Floats, options: Adaptive, run: Run) -> tuple[TwoStages, Floats]:
@@ -118,17 +120,11 @@ def _bootstrap(
     residual = y - fitted
     start = stages.solver.batch(fitted).solve(stages.penalty, run.report)
 
-    def refit(item: tuple[slice, np.random.Generator]) -> tuple[csr_array, Floats]:
-        block, rng = item
-        shape = (block.stop - block.start, design.n)
-        if options.name == "adaptive_residual":
-            noise = rng.choice(residual, shape)
-        else:
-            noise = residual * perturbations(rng, shape)
+    def refit(block: slice, rng: np.random.Generator) -> tuple[csr_array, Floats]:
+        noise = resample_noise(options.name, residual, block.stop - block.start, rng)
         return stages.fit(fitted + noise, start, pause_in_map(run)), noise.mean(axis=1)
 
-    blocks = stages.solver.blocks(options.resamples)
-    refits = run.map(refit, list(zip(blocks, run.rng.spawn(len(blocks)), strict=True)))
+    refits = stages.solver.map_resamples(refit, options.resamples, run)
     draws, intercepts = zip(*refits, strict=True)
     return vstack(draws, format="csr"), np.concatenate(intercepts)
 
@@ -145,3 +141,25 @@ def _quantiles_and_spread(draws: csr_array, offsets: Floats | None, level: float
         summary[:2, block] = np.quantile(dense, [tail, 1 - tail], axis=1)
         summary[2, block] = dense.std(axis=1, ddof=1)
     return summary
+
+
+def _notes(design: Design, options: Adaptive, selected: Mask, draws: csr_array) -> list[str]:
+    """Say which intervals do not mean what they seem to."""
+    notes = []
+    rarely_kept = np.bincount(draws.indices, minlength=design.p) < options.resamples / 2
+    if count := np.count_nonzero((selected & rarely_kept)[design.targets]):
+        notes.append(
+            f"{options.name}: most resamples dropped {count} of the selected predictors, whose "
+            "intervals are too narrow. Check them with model_averaged."
+        )
+    if design.contrasts is not None and design.contrasts[:, ~selected].any():
+        notes.append(
+            f"{options.name}: a contrast involves predictors that were not selected, and its "
+            "interval takes their coefficients to be zero."
+        )
+    if design.rows is not None and not selected.all():
+        notes.append(
+            f"{options.name}: intervals for means and the intercept assume that the predictors "
+            "that were not selected have no effect."
+        )
+    return notes

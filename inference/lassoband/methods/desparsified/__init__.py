@@ -31,6 +31,7 @@ def fit(design: Design, options: Desparsified, run: Run) -> Estimates:
         influence = influence_vectors(design, nodewise_penalty, run)
 
     variance = Variance(influence, options.robust, design.cluster)
+    df = _degrees_of_freedom(design, options)
     estimate = unit * (initial.coefficients[0, targets] + influence @ initial.residuals[0])
     std_error = unit * variance.standard_errors(initial)[0]
     if options.bootstrap:
@@ -39,13 +40,13 @@ def fit(design: Design, options: Desparsified, run: Run) -> Estimates:
             intervals = bootstrap.intervals(estimate, std_error, resampled, design.level)
     else:
         resampled = None
-        intervals = Intervals.student(estimate, std_error, variance.df, design.level)
+        intervals = Intervals.student(estimate, std_error, df, design.level)
 
     joint = None
     if design.joint:
         factor = variance.factor(initial)
         factor *= unit
-        joint = Joint(factor, np.full(len(targets), variance.df), resampled)
+        joint = Joint(factor, np.full(len(targets), df), resampled)
     penalised = design.p > design.n_forced
     return Estimates(
         intervals,
@@ -60,6 +61,14 @@ def fit(design: Design, options: Desparsified, run: Run) -> Estimates:
         diagnostics={"initial_support_size": int(initial.batch.sizes[0])},
         notes=_notes(design, options),
     )
+
+
+def _degrees_of_freedom(design: Design, options: Desparsified) -> float:
+    """Infinite, for normal quantiles, except with clusters or where this is least squares."""
+    if design.cluster is not None:
+        return float(design.cluster.max())
+    is_exact = design.p == design.n_forced and not (options.robust or options.sigma)
+    return design.df if is_exact else np.inf
 
 
 def _notes(design: Design, options: Desparsified) -> list[str]:

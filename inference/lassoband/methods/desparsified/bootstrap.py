@@ -22,7 +22,7 @@ _CELLS = 2**20  # t statistics that are sorted at a time
 def check(design: Design, options: Desparsified) -> None:
     if options.bootstrap == "residual" and design.cluster is not None:
         raise InputError(
-            'The residual bootstrap cannot honour \'cluster\'; use bootstrap: "wild", which can.'
+            "The residual bootstrap cannot honour 'cluster'; use bootstrap: \"wild\", which can."
         )
     count = options.resamples * len(design.targets)
     enforce("max_cells", count, "bootstrap statistics (resamples × targets)")
@@ -36,8 +36,7 @@ def t_statistics(
     fitted, residual = truth @ design.Xt, initial.residuals[0]
     statistics = np.empty((options.resamples, len(design.targets)), np.float32)
 
-    def fill(item: tuple[slice, np.random.Generator]) -> None:
-        block, rng = item
+    def fill(block: slice, rng: np.random.Generator) -> None:
         count = block.stop - block.start
         if options.bootstrap == "residual":
             noise = rng.choice(residual, (count, design.n))
@@ -51,8 +50,7 @@ def t_statistics(
         errors += refits.residuals @ variance.influence.T
         statistics[block] = errors / variance.standard_errors(refits)
 
-    blocks = solver.blocks(options.resamples)
-    run.map(fill, list(zip(blocks, run.rng.spawn(len(blocks)), strict=True)))
+    solver.map_resamples(fill, options.resamples, run)
     return statistics
 
 

@@ -16,11 +16,6 @@ class Variance:
     robust: bool
     cluster: Indices | None
 
-    @property
-    def df(self) -> float:
-        """Student's t on one less than the number of clusters, or else the normal."""
-        return np.inf if self.cluster is None else float(self.cluster.max())
-
     def standard_errors(self, fits: Initial) -> Floats:
         """(B, targets) the norms of each fit's `factor`, without forming it where possible."""
         if self.cluster is not None:
