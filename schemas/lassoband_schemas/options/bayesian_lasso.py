@@ -1,8 +1,8 @@
 """Options of `bayesian_lasso`."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lassoband_schemas.base import Positive
 from lassoband_schemas.options.base import DrawCount, MethodOptions
@@ -27,3 +27,17 @@ class BayesianLasso(MethodOptions):
     """Shape and rate of the Gamma prior on tau²."""
     draws: DrawCount | None = Field(None, ge=100)
     """Draws to keep, over all chains; by default sampling goes on until it converges."""
+    max_iterations: DrawCount | None = Field(None, ge=2000)
+    """The budget for converging, over all chains; by default 400,000."""
+
+    @model_validator(mode="after")
+    def _refuse_idle_options(self) -> Self:
+        if self.inclusion is not None and not self.selection:
+            raise ValueError("inclusion needs selection: true; remove one of them")
+        if self.tau is not None and self.penalty_prior is not None:
+            raise ValueError("tau fixes what penalty_prior is a prior for; remove one of them")
+        if self.draws is not None and self.max_iterations is not None:
+            raise ValueError(
+                "draws fixes the length that max_iterations limits; remove one of them"
+            )
+        return self

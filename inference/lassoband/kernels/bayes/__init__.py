@@ -1,0 +1,1 @@
+"""Kernels of the Bayesian lasso without selection, and of chain diagnostics."""
