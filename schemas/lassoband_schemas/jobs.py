@@ -1,9 +1,11 @@
-"""Jobs, and the other answers that only the service gives."""
+"""Jobs, and the other answers and queries that only the service has."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from lassoband_schemas.base import Answer
+from pydantic import Field
+
+from lassoband_schemas.base import Answer, Request
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import IntervalsResult
@@ -12,6 +14,7 @@ from lassoband_schemas.simulations import SimulationResult
 Kind = Literal["intervals", "simulation"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running")
+_PARTS_OF_A_JOB = ("request", "result", "plot", "draws", "cancel")
 
 
 class MethodProgress(Answer):
@@ -39,6 +42,11 @@ class JobLinks(Answer):
     plot: str
     draws: str
     cancel: str
+
+    @classmethod
+    def of(cls, job_id: str) -> Self:
+        path = f"/v1/jobs/{job_id}"
+        return cls(self=path, **{name: f"{path}/{name}" for name in _PARTS_OF_A_JOB})
 
 
 class Job(Answer):
@@ -93,3 +101,38 @@ class MethodList(Answer):
 class Health(Answer):
     status: Literal["ok"] = "ok"
     version: str
+
+
+class PageQuery(Request):
+    cursor: str | None = Field(None, pattern="^[0-9a-f]{32}$")
+    """The `next_cursor` of the page before."""
+    limit: int = Field(50, ge=1, le=1000)
+
+
+class JobsQuery(PageQuery):
+    state: State | None = None
+    kind: Kind | None = None
+
+
+class _OutcomeQuery(Request):
+    partial: bool = False
+    """Give what has finished of a job that is running, failed or cancelled."""
+
+
+class ResultQuery(_OutcomeQuery):
+    format: Literal["json", "csv"] = "json"
+
+
+class PlotQuery(_OutcomeQuery):
+    kind: str | None = None
+    """`forest` (the default) or `traces`; for a study `coverage` (the default) or `power`."""
+    format: Literal["svg", "png", "pdf"] = "svg"
+    top: int = 20
+    """The most coefficients to show."""
+    width: float | None = None
+    """In CSS pixels."""
+
+
+class DrawsQuery(Request):
+    method: str | None = None
+    """The method's label. It may be left out if only one method has draws."""
