@@ -2,6 +2,7 @@
 
 import io
 import os
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ __all__ = ["Client", "ServiceError"]
 JobRequest = IntervalsRequest | SimulationRequest
 
 _WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 1, 30
+_ONE_ATTEMPT: dict[str, Any] = {"retry": False, "timeout": 5}
 
 
 class Client:
@@ -129,9 +131,7 @@ class Client:
         """Start a job from an HTTP request body: intervals if it has `data`, or else a study."""
         if isinstance(request, Mapping):
             request = (IntervalsRequest if "data" in request else SimulationRequest).parse(request)
-        path = "/v1/intervals" if isinstance(request, IntervalsRequest) else "/v1/simulations"
-        body = request.model_dump(mode="json", exclude_unset=True)
-        return Job.model_validate_json(self._call("POST", path, json=body).content)
+        return self._submit(request)
 
     def wait(
         self, job_id: str, progress: Progress = no_progress, draws: bool = True
@@ -194,7 +194,15 @@ class Client:
     def _run(
         self, request: JobRequest, progress: Progress, draws: bool = True
     ) -> Comparison | Study:
-        job = self.submit(request)
+        once = {"Idempotency-Key": str(uuid.uuid4())}
+        try:
+            job = self._submit(request, headers=once)
+        except KeyboardInterrupt:
+            # The service may have taken the job. The same key again gives its id.
+            with suppress(LassobandError):
+                job = self._submit(request, headers=once, **_ONE_ATTEMPT)
+                self._tidy_up("POST", f"{_job_path(job.id)}/cancel")
+            raise
         try:
             return self.wait(job.id, progress, draws)
         except ServiceError as error:
@@ -204,6 +212,11 @@ class Client:
         except BaseException:
             self._tidy_up("POST", f"{_job_path(job.id)}/cancel")
             raise
+
+    def _submit(self, request: JobRequest, **parts: Any) -> Job:
+        path = "/v1/intervals" if isinstance(request, IntervalsRequest) else "/v1/simulations"
+        body = request.model_dump(mode="json", exclude_unset=True)
+        return Job.model_validate_json(self._call("POST", path, json=body, **parts).content)
 
     def _store(self, content: bytes, options: ReadOptions) -> Dataset:
         answer = self._call(
@@ -224,7 +237,7 @@ class Client:
     def _tidy_up(self, method: str, path: str) -> None:
         """One attempt, whose failure must not hide the result or the error on its way out."""
         with suppress(LassobandError):
-            self._call(method, path, retry=False, timeout=5)
+            self._call(method, path, **_ONE_ATTEMPT)
 
     def _read_job(self, job_id: str, headers: dict[str, str]) -> Job:
         answer = self._call("GET", _job_path(job_id), headers=headers)

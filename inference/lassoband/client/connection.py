@@ -61,7 +61,7 @@ class Connection:
         """Send a request. Each attempt at a POST has the same idempotency key, so it acts once."""
         request = self._http.build_request(method, path, **parts)
         if method == "POST":
-            request.headers["Idempotency-Key"] = str(uuid.uuid4())
+            request.headers.setdefault("Idempotency-Key", str(uuid.uuid4()))
         first_failure, pause = None, _FIRST_PAUSE
         while True:
             try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lassoband.plots.rows import MOST_MARKS, Mark, Panel, draw_rows
+from lassoband.plots.rows import MOST_MARKS, Bar, Mark, Panel, draw_rows
 from lassoband.plots.sheet import Sheet, number, style
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.simulations import Cell, Score, SimulationResult
@@ -83,7 +83,7 @@ def _coverage(title: str, scores: Scores, level: float) -> Panel:
         if score is None:
             return None
         value, error = score.coverage, 2 * (score.coverage_se or 0.0)
-        return value, max(value - error, 0.0), min(value + error, 1.0)
+        return Bar(value, max(value - error, 0.0), min(value + error, 1.0))
 
     marks = [list(map(mark, row)) for row in scores]
     return Panel(title, marks, reference=level, reach=(max(level - 0.15, 0.0), 1.0))
@@ -92,6 +92,6 @@ def _coverage(title: str, scores: Scores, level: float) -> Panel:
 def _width(title: str, scores: Scores) -> Panel:
     def mark(score: Score | None) -> Mark:
         width = None if score is None else score.mean_width
-        return None if width is None else (width, width, width)
+        return None if width is None else Bar(width, width, width)
 
     return Panel(title, [list(map(mark, row)) for row in scores], reference=0.0)

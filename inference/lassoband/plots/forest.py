@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from lassoband.plots.rows import MOST_MARKS, Mark, Panel, draw_rows
-from lassoband.plots.sheet import Sheet, number, style
+from lassoband.plots.rows import MOST_MARKS, Bar, Mark, Panel, draw_rows
+from lassoband.plots.sheet import Sheet, style
 from lassoband.results import Comparison, Fit
+from lassoband.rounding import rounded_alike
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.results import IntervalsResult
 
@@ -17,16 +18,25 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
     if not any(len(fit.table) for fit in fits):
         raise InputError("This result has no coefficients to plot.")
     names = _leading(fits, min(top, MOST_MARKS // len(fits)))
-    marks = [_marks(fit.table.loc[names]) for fit in fits]
+    marks = [_marks(fit.table.loc[names], result.level) for fit in fits]
 
     count = len(fits[0].table)
     shown = f"The leading {len(names)} of {count:,} coefficients. " * (len(names) < count)
     kind = "simultaneous intervals" if result.simultaneous else "intervals"
+    # The most extreme of many intervals miss zero by chance, so the plot says which ones stand.
+    has_open = any(isinstance(mark, Bar) and mark.is_open for own in marks for mark in own)
+    key = f" An open mark has an adjusted p above {1 - result.level:.3g}." * has_open
     sheet.heading(
         f"{result.level * 100:g}% {kind} for {result.response}",
-        f"{shown}n = {result.n:,}, p = {result.p:,}.",
+        f"{shown}n = {result.n:,}, p = {result.p:,}.{key}",
     )
-    sheet.legend({fit.method: style(at) for at, fit in enumerate(fits)})
+    unadjusted = [has_open and fit.table.p_adjusted.isna().all() for fit in fits]
+    sheet.legend(
+        {
+            fit.method + (" (no adjusted p)" if unadjusted[at] else ""): style(at)
+            for at, fit in enumerate(fits)
+        }
+    )
     has_numbers = len(fits) == 1 and sheet.width >= _ROOM_FOR_NUMBERS
     remarks = [_in_numbers(mark) for mark in marks[0]] if has_numbers else []
     draw_rows(sheet, names, [Panel("Coefficient", marks, reference=0.0)], remarks)
@@ -44,12 +54,16 @@ def _leading(fits: list[Fit], top: int) -> list[str]:
     return by_method.index[order[:top]].tolist()
 
 
-def _marks(table: pd.DataFrame) -> list[Mark]:
+def _marks(table: pd.DataFrame, level: float) -> list[Mark]:
     return [
-        (row.estimate, row.lower, row.upper) if row.status == "ok" else row.status.replace("_", " ")
+        Bar(row.estimate, row.lower, row.upper, is_open=row.p_adjusted > 1 - level)
+        if row.status == "ok"
+        else row.status.replace("_", " ")
         for row in table.itertuples()
     ]
 
 
 def _in_numbers(mark: Mark) -> str:
-    return "{}  [{}, {}]".format(*map(number, mark)) if isinstance(mark, tuple) else ""
+    if not isinstance(mark, Bar):
+        return ""
+    return "{}  [{}, {}]".format(*rounded_alike(*mark[:3])).replace("-", "−")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,8 +23,15 @@ MOST_MARKS = 1000  # in one panel: past that a plot is too tall to read
 _PITCH, _PADDING, _LABEL_LINE, _GAP = 11, 10, 16, 22
 _LEAST_PANEL = 130
 
-# A point with its bar (value, lower, upper), words in their place, or nothing.
-Mark = tuple[float, float, float] | str | None
+
+class Bar(NamedTuple):
+    value: float
+    lower: float
+    upper: float
+    is_open: bool = False  # the point is drawn as an outline
+
+
+Mark = Bar | str | None  # words stand in the place of a bar
 
 
 @dataclass(frozen=True)
@@ -79,10 +87,11 @@ def _draw_marks(axes: Axes, panel: Panel, middles: np.ndarray) -> None:
         heights = middles + (at - (len(panel.marks) - 1) / 2) * _PITCH
         placed = list(zip(heights, marks, strict=True))
         words += [(y, mark, look["color"]) for y, mark in placed if isinstance(mark, str)]
-        bars = np.array([(y, *mark) for y, mark in placed if isinstance(mark, tuple)])
-        ys, values, lowers, uppers = bars.reshape(-1, 4).T
-        axes.hlines(ys, lowers, uppers, color=look["color"], linewidth=1.5)
-        axes.plot(values, ys, linestyle="none", ms=4.2, clip_on=False, **look)
+        bars = np.array([(y, *mark) for y, mark in placed if isinstance(mark, Bar)])
+        ys, values, lowers, uppers, is_open = bars.reshape(-1, 5).T
+        axes.hlines(ys, lowers, uppers, color=look["color"], linewidth=1.5, capstyle="round")
+        for kept, face in ((is_open == 0, look["color"]), (is_open == 1, "white")):
+            axes.plot(values[kept], ys[kept], ls="none", ms=4.6, mfc=face, clip_on=False, **look)
         bounds += [*values, *lowers, *uppers]
     low, high = min(bounds), max(bounds)
     margin = 0.04 * (high - low) or 1.0

@@ -2,6 +2,7 @@
 
 import io
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -33,6 +34,9 @@ _LONGEST_TEXT = 400
 _SAVING: Any = {"svg.fonttype": "none", "svg.hashsalt": "lassoband", "pdf.fonttype": 42}
 _METADATA: dict[str, Any] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 _SAVING_LOCK = threading.Lock()
+
+# The font's gaps do not reach SVG, and the warning would put users' names in the service's log.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from", module=__name__)
 
 
 def render(figure: Figure, format: str) -> bytes:

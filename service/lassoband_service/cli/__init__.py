@@ -23,7 +23,7 @@ app.command()(simulate)
 
 @app.command()
 def example() -> None:
-    """Print a small simulated table, as CSV, to try `fit` on."""
+    """Print a small simulated table to try `fit` on."""
     from lassoband.example import example_table
 
     typer.echo(example_table().to_csv(index=False).encode(), nl=False)

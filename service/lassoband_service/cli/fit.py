@@ -53,6 +53,8 @@ def fit(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
+    header: options.Header = None,
+    missing_marks: options.MissingMarks = None,
     transpose: options.Transpose = False,
     format: options.Format = "table",
     top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
@@ -64,7 +66,6 @@ def fit(
     url: options.Url = None,
 ) -> None:
     """Intervals for the coefficients of a table's regression."""
-    from lassoband_schemas.datasets import ReadOptions
     from lassoband_service.cli import output, parsing
 
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
@@ -86,10 +87,7 @@ def fit(
         cluster=cluster,
         simultaneous=simultaneous or None,
     )
-    reading = ReadOptions.parse(
-        {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
-        | {"transpose": transpose}
-    )
+    reading = parsing.reading(separator, decimal, encoding, sheet, header, missing_marks, transpose)
     content = parsing.content(file)
 
     from lassoband.api import analyse, parse_fields

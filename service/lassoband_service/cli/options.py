@@ -31,6 +31,8 @@ Separator = Annotated[str | None, Option(help="Between cells: a character, tab o
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or ,")]
 Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1252.")]
 Sheet = Annotated[str | None, Option(help="The worksheet of an xlsx file.")]
+Header = Annotated[int | None, Option(metavar="LINE", help="The line of names; 0 for none.")]
+MissingMarks = Annotated[Names, Option(metavar="A,B,…", help="Further cells that mean missing.")]
 Transpose = Annotated[bool, Option("--transpose", help="The file has variables in rows.")]
 
 Format = Annotated[

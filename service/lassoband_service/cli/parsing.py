@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError, name_some
 
 _BEFORE_OPTION = re.compile(r",\s*(?=\w+\s*=)")
@@ -53,6 +54,27 @@ def contrasts(texts: list[str] | None) -> dict[str, dict[str, str]]:
     form = "NAME=COLUMN:WEIGHT,…"
     found = pairs(texts, "--contrast", form)
     return {name: pairs(names([terms]), "--contrast", form, ":") for name, terms in found.items()}
+
+
+def reading(
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    sheet: str | None,
+    header: int | None,
+    missing_marks: list[str] | None,
+    transpose: bool,
+) -> ReadOptions:
+    fields = given(
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        header=header,
+        missing_marks=names(missing_marks),
+        transpose=transpose or None,
+    )
+    return ReadOptions.parse(fields)
 
 
 def json_object(source: str, option: str) -> dict[str, Any]:

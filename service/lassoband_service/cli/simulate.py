@@ -36,6 +36,8 @@ def simulate(
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
     sheet: options.Sheet = None,
+    header: options.Header = None,
+    missing_marks: options.MissingMarks = None,
     transpose: options.Transpose = False,
     format: options.Format = "table",
     plot: options.Plot = None,
@@ -46,7 +48,6 @@ def simulate(
     url: options.Url = None,
 ) -> None:
     """Measure coverage, width and power by simulation."""
-    from lassoband_schemas.datasets import ReadOptions
     from lassoband_schemas.errors import InputError
     from lassoband_service.cli import output, parsing
 
@@ -61,16 +62,11 @@ def simulate(
         reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
         missing=missing,
     )
-    reading = parsing.given(
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-        transpose=transpose or None,
-    )
+    reading = parsing.reading(separator, decimal, encoding, sheet, header, missing_marks, transpose)
     if spec is None and data is None:
         raise InputError("Give a study as SPEC, or a table with --data.")
-    if data is None and (stray := [*parsing.given(response=response), *design, *reading]):
+    stray = [*parsing.given(response=response), *design, *sorted(reading.model_fields_set)]
+    if data is None and stray:
         raise InputError(f"--{stray[0].replace('_', '-')} applies only with --data.")
     if url is not None and workers is not None:
         raise InputError("--workers applies only without --url; a service has its own.")
@@ -78,7 +74,7 @@ def simulate(
     import lassoband
     from lassoband.tables import parse_table
 
-    X = parse_table(parsing.content(data), ReadOptions.parse(reading)).to_frame() if data else None
+    X = parse_table(parsing.content(data), reading).to_frame() if data else None
     with progress_bar("Simulating") as progress:
         if url is None:
             study = lassoband.simulate(

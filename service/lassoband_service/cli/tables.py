@@ -2,20 +2,20 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from lassoband.results import Comparison, Fit
+from lassoband.rounding import rounded_alike
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_service.cli.terminal import printable
 
+_BOUNDS = ("estimate", "lower", "upper")
 _HEADS = {
-    "estimate": "estimate",
-    "lower": "lower",
-    "upper": "upper",
+    **{field: field for field in _BOUNDS},
     "size": "columns",
     "statistic": "statistic",
     "p_value": "p",
@@ -58,6 +58,8 @@ def _row(kind: str, entry: Row) -> Row:
     """What was not selected has no interval to show."""
     is_ok = entry["status"] == "ok"
     numbers = {head: entry.get(field) if is_ok else None for field, head in _HEADS.items()}
+    if None not in (bounds := [numbers[head] for head in _BOUNDS]):
+        numbers |= dict(zip(_BOUNDS, rounded_alike(*cast(list[float], bounds)), strict=True))
     status = None if is_ok else entry["status"].replace("_", " ")
     return {kind: entry["name"], **numbers, "status": status}
 
@@ -94,7 +96,7 @@ def _print_table(console: Console, rows: list[Row]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     heads = [head for head in rows[0] if any(row[head] is not None for row in rows)]
     for at, head in enumerate(heads):
-        is_text = any(isinstance(row[head], str) for row in rows)
+        is_text = at == 0 or head == "status"
         table.add_column(
             head, justify="left" if is_text else "right", overflow="fold", no_wrap=at > 0
         )

@@ -15,7 +15,9 @@ export const address = (path) => new URL(`v1/${path}`, document.baseURI);
 
 export async function call(path, { query = {}, headers = {}, ...options } = {}) {
   const url = address(path);
-  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  for (const [name, given] of Object.entries(query)) {
+    for (const value of [given].flat()) if (value) url.searchParams.append(name, value);
+  }
   const key = apiKey() ? { Authorization: `Bearer ${apiKey()}` } : {};
   const response = await fetch(url, { ...options, headers: { ...key, ...headers } }).catch(() => {
     throw new ApiError("The service did not answer. Check that it is running.", 0);

@@ -8,9 +8,18 @@ import { jobsView } from "./views/jobs.js";
 import { startView } from "./views/start.js";
 import { studyView } from "./views/study.js";
 
+const forms = new Map();
+
+/** A form is built once, so that coming back from a job finds it as it was left. */
+const kept = (view) => async (context) => {
+  const { hash } = location;
+  if (!forms.has(hash)) forms.set(hash, await view(context));
+  return forms.get(hash);
+};
+
 const ROUTES = [
-  [/^#\/datasets\/([\w-]+)$/, "intervals", datasetView],
-  [/^#\/study$/, "study", studyView],
+  [/^#\/datasets\/([\w-]+)$/, "intervals", kept(datasetView)],
+  [/^#\/study$/, "study", kept(studyView)],
   [/^#\/jobs$/, "jobs", jobsView],
   [/^#\/jobs\/([\w-]+)$/, "jobs", jobView],
   [/^/, "intervals", startView],
@@ -43,7 +52,7 @@ async function show(event) {
 }
 
 addEventListener("hashchange", show);
-// A file dropped beside its target would otherwise replace the page.
+// A dropped file would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
 watchKey(show);
 show();

@@ -29,13 +29,13 @@ export const check = (label, control) => h("label", { class: "check" }, control,
 
 export const grid = (...fields) => h("div", { class: "grid" }, fields);
 
-/** Values between commas. What is not a number stays text, for the service to judge. */
+/** Values between commas or spaces. What no double holds stays text, for the service to judge. */
 export const values = (text) =>
   text
-    .split(",")
-    .map((part) => part.trim().replaceAll("−", "-"))
+    .replaceAll("−", "-")
+    .split(/[,\s]+/)
     .filter(Boolean)
-    .map((part) => (Number.isFinite(Number(part)) ? Number(part) : part));
+    .map((part) => (Math.abs(Number(part)) <= Number.MAX_SAFE_INTEGER ? Number(part) : part));
 
 /** One value, a list of several, or undefined for none. */
 export function typed(control) {

@@ -21,6 +21,8 @@ export function readOptions(given = {}, ...actions) {
     decimal: select([DETECT, [".", "Point"], [",", "Comma"]]),
     encoding: input({ placeholder: "Detect" }),
     sheet: input({ placeholder: "Detect" }),
+    header: input({ placeholder: "Detect", inputmode: "numeric" }),
+    missing_marks: input({ placeholder: "Such as n.d., -999" }),
   };
   const transpose = checkbox();
   transpose.checked = Boolean(given.transpose);
@@ -34,11 +36,14 @@ export function readOptions(given = {}, ...actions) {
         field("Decimal mark", controls.decimal),
         field("Encoding", controls.encoding),
         field("Worksheet", controls.sheet),
+        field("Line of names, or 0 for none", controls.header),
+        field("Further marks of a missing value", controls.missing_marks),
       ),
       row(actions),
     ),
     value: () => ({
       ...Object.fromEntries(Object.entries(controls).map(([name, { value }]) => [name, value])),
+      missing_marks: controls.missing_marks.value.split(",").map((mark) => mark.trim()),
       transpose: transpose.checked,
     }),
   };

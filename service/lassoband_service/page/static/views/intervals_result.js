@@ -47,6 +47,7 @@ export function intervalsResult(result, context) {
     messages,
     actions(context, sampled, errors.guard),
     errors.element,
+    result.notes.length > 0 && card("Notes", notes(result.notes)),
     h("section", { class: "card stack" }, plotPanel(context, kinds, tops)),
     card(
       `Coefficients, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
@@ -57,7 +58,6 @@ export function intervalsResult(result, context) {
       return rows.length > 0 && card(title, dataTable(title, ESTIMATES, rows));
     }),
     fitted.length > 1 && agreement(result.comparison.predictors),
-    result.notes.length > 0 && card("Notes", notes(result.notes)),
     fold("Tuning, diagnostics and timing", fitted.map(details)),
   ];
 }

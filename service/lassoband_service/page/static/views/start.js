@@ -4,7 +4,7 @@ import { call, json } from "../api.js";
 import { button, errorSlot, fill, h, muted, row } from "../dom.js";
 import { openFile, readOptions } from "../parts/files.js";
 
-export async function startView() {
+export async function startView({ signal }) {
   await json("methods"); // asks for a key, where one is needed, before a file is chosen
   const errors = errorSlot();
   const status = h("p", { class: "muted", role: "status" });
@@ -33,15 +33,7 @@ export async function startView() {
   const picker = h("input", { type: "file", hidden: true, onchange: () => take(picker.files) });
   const zone = h(
     "div",
-    {
-      class: "drop stack",
-      ondragover: () => zone.classList.add("over"),
-      ondragleave: () => zone.classList.remove("over"),
-      ondrop(event) {
-        zone.classList.remove("over");
-        take(event.dataTransfer.files);
-      },
-    },
+    { class: "drop stack" },
     h("h2", {}, "Drop a table here"),
     muted("CSV, TSV, xlsx or Parquet: a row for each sample, and the response among the columns."),
     row(
@@ -51,6 +43,11 @@ export async function startView() {
     picker,
     status,
   );
+  // The whole window takes the file, so a drop need not be aimed.
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    addEventListener(type, () => zone.classList.toggle("over", type === "dragover"), { signal });
+  }
+  addEventListener("drop", (event) => take(event.dataTransfer.files), { signal });
   return h(
     "div",
     { class: "stack start" },

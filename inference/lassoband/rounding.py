@@ -1,0 +1,18 @@
+"""Numbers as people read them, in plots and on the command line."""
+
+from math import floor, log10
+
+_MOST_DECIMALS, _LARGEST_PLAIN = 6, 1e7
+
+
+def rounded_alike(estimate: float, lower: float, upper: float) -> list[str]:
+    """An estimate and its bounds, to the same decimal: the one that resolves the interval."""
+    values = (estimate, lower, upper)
+    largest = max(map(abs, values))
+    if not largest:
+        return ["0"] * 3
+    last = floor(log10((upper - lower) / 3 if upper > lower else largest)) - 1
+    if -last > _MOST_DECIMALS or largest >= _LARGEST_PLAIN:
+        digits = min(max(floor(log10(largest)) - last, 1), 15)
+        return [f"{value:z.{digits}e}" for value in values]
+    return [f"{value:z.{max(-last, 0)}f}" for value in values]

@@ -1,0 +1,131 @@
+"""The plots, checked by what they draw: where the marks are, and that all text can be read."""
+
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+import lassoband
+from lassoband import plots
+from lassoband.rounding import rounded_alike
+from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Timing
+
+LONG = "ENSG00000{} solute carrier family 25, mitochondrial adenine nucleotide translocator {}"
+
+
+def made_up(names, labels=("first",)):
+    """Coefficient j is j ± 1 in the first method, and only the last one is significant."""
+    results = [
+        MethodResult(
+            method=label,
+            label=label,
+            coefficients=[
+                Coefficient(
+                    name=name,
+                    estimate=j + shift,
+                    lower=j + shift - 1,
+                    upper=j + shift + 1,
+                    p_adjusted=float(j < len(names) - 1),
+                )
+                for j, name in enumerate(names)
+            ],
+        )
+        for shift, label in enumerate(labels)
+    ]
+    fields = {"n": 50, "p": len(names), "response": "y", "level": 0.95, "seed": 0, "version": ""}
+    return IntervalsResult(**fields, results=results, timing=Timing(wall_seconds=0))
+
+
+def texts(figure):
+    svg = ElementTree.fromstring(plots.render(figure, "svg"))
+    return [element.text for element in svg.iter("{http://www.w3.org/2000/svg}text")]
+
+
+def assert_legible(figure):
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    boxes = [(text.get_text(), text.get_window_extent(renderer)) for text in figure.texts]
+    for text, box in boxes:
+        assert 0 <= box.x0 <= box.x1 <= figure.bbox.x1 + 1, text
+        assert 0 <= box.y0 <= box.y1 <= figure.bbox.y1, text
+    for (first, one), (second, other) in combinations(boxes, 2):
+        assert not one.padded(-1).overlaps(other.padded(-1)), (first, second)
+
+
+@pytest.fixture(scope="module")
+def study():
+    spec = {"design": {"n": 30, "p": 20, "rho": [0, 0.5]}, "beta": [2, -1], "replicates": 8}
+    return lassoband.simulate(spec | {"methods": ["desparsified", "oracle"]}, workers=1).result
+
+
+def test_forest_draws_the_leading_intervals_where_they_are():
+    figure = plots.figure(made_up([f"g{j}" for j in range(4088)], ["first", "second"]), top=3)
+    assert [text for text in texts(figure) if text[0] == "g"] == ["g4087", "g4086", "g4085"]
+    for shift, bars in enumerate(figure.axes[0].collections):
+        ends = np.array(bars.get_segments())[:, :, 0]
+        assert (ends - shift).tolist() == [[4086, 4088], [4085, 4087], [4084, 4086]]
+
+
+def test_only_what_survives_the_correction_is_filled():
+    points = [
+        line for line in plots.figure(made_up("abc")).axes[0].lines if line.get_ls() == "None"
+    ]
+    filled = {x: line.get_mfc() != "white" for line in points for x in line.get_xdata()}
+    assert filled == {0: False, 1: False, 2: True}
+
+
+@pytest.mark.parametrize("width", [280, 760])
+@pytest.mark.parametrize("labels", [["one"], [f"desparsified(penalty={k})" for k in range(5)]])
+def test_long_names_neither_overlap_nor_leave_the_sheet(width, labels):
+    names = [LONG.format(j, j) for j in range(8)]
+    figure = plots.figure(made_up(names, labels), width=width)
+    assert_legible(figure)
+    assert len({text for text in texts(figure) if text.startswith("ENSG")}) == len(names)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("format", ["svg", "png", "pdf"])
+def test_names_stay_text(format):
+    names = ["<b>x</b>", "=1+1", "$\\frac$", "a & b", "基因"]
+    figure = plots.figure(made_up([*names, "bell\x07\x00"]))
+    assert set(names) <= set(texts(figure))
+    assert plots.render(figure, format) == plots.render(figure, format)
+
+
+@pytest.mark.parametrize("width", [280, 760])
+@pytest.mark.parametrize("kind", ["coverage", "power"])
+def test_study_plots_name_each_cell_and_method(study, kind, width):
+    figure = plots.figure(study, kind, width=width)
+    assert_legible(figure)
+    assert {"desparsified", "oracle", *(cell.label for cell in study.cells)} <= set(texts(figure))
+
+
+def test_coverage_bars_are_two_standard_errors(study):
+    bars = np.array(plots.figure(study).axes[0].collections[0].get_segments())[:, :, 0]
+    scores = [cell.results[0].nonzero for cell in study.cells]
+    expected = [score.coverage + np.array([-2, 2]) * score.coverage_se for score in scores]
+    np.testing.assert_allclose(bars, np.clip(expected, 0, 1))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ({"kind": "power"}, "forest or traces"),
+        ({"kind": "traces"}, "bayesian_lasso"),
+        ({"top": 0}, "top"),
+        ({"width": 1e9}, "width"),
+    ],
+)
+def test_a_plot_that_cannot_be_drawn_says_why(arguments, named):
+    with pytest.raises(lassoband.InputError, match=named):
+        plots.figure(made_up("ab"), **arguments)
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e3), st.integers(-30, 30))
+def test_rounding_resolves_the_interval(middle, half, exponent):
+    values = np.array([middle, middle - half, middle + half]) * 10.0**exponent
+    read = np.array(list(map(float, rounded_alike(*values))))
+    assert np.abs(read - values).max() <= 0.04 * (values[2] - values[1])
