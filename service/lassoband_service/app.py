@@ -1,0 +1,54 @@
+"""The application: routes, the page and /docs behind one gate."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from lassoband import __version__
+from lassoband_service import errors, openapi, page
+from lassoband_service.access import Access
+from lassoband_service.backend import Backend
+from lassoband_service.gate import Gate
+from lassoband_service.metrics import Metrics
+from lassoband_service.routes import about, datasets, jobs, results
+from lassoband_workers.desk import Desk
+from lassoband_workers.settings import Settings
+
+_DESCRIPTION = """\
+Confidence and credible intervals for linear regression with more predictors than rows.
+
+Upload a table to `/v1/datasets`, then send `{"data": {"dataset": "<id>", "response": "y"}}` to
+`/v1/intervals`. With the header `Prefer: wait=60` the answer holds the result.
+"""
+
+
+def create_app(settings: Settings, desk: Desk, access: Access) -> FastAPI:
+    metrics = Metrics(desk)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        with closing(Backend(settings, desk)) as backend:
+            openapi.complete(app, access.needs_keys)
+            yield {"backend": backend, "metrics": metrics}
+
+    app = FastAPIOffline(
+        title="lassoband",
+        version=__version__,
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=openapi.ANY_ERROR,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+    )
+    for module in (datasets, jobs, results, about):
+        app.include_router(module.router)
+    page.mount(app)
+    errors.take_over(app)
+    app.add_middleware(Gate, access=access, metrics=metrics)
+    return app

@@ -1,0 +1,86 @@
+"""The work behind requests whose cost grows with the data. The pool's processes run it."""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+from lassoband import results
+from lassoband.example import example_table
+from lassoband.tables import parse_table
+from lassoband_schemas.datasets import Dataset, ReadOptions
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.jobs import Job, PlotQuery
+from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.simulations import SimulationRequest, SimulationResult
+from lassoband_service.errors import MalformedError
+from lassoband_workers.desk import Desk
+
+RequestType = type[IntervalsRequest] | type[SimulationRequest]
+
+
+def store_table(
+    desk: Desk, owner: str, options: ReadOptions, key: str | None, as_form: bool, content: bytes
+) -> Dataset:
+    try:
+        table = parse_table(content, options)
+    except InputError as error:
+        if as_form and content and b"\n" not in content:
+            raise type(error)(f"{error} curl -d drops line breaks: use --data-binary.") from None
+        raise
+    return desk.add_dataset(owner, table, key)
+
+
+def submit(desk: Desk, owner: str, model: RequestType, key: str | None, body: bytes) -> Job:
+    return desk.submit(owner, model.parse(_json_object(body)), key)
+
+
+def submit_if_small(desk: Desk, owner: str, key: str | None, body: bytes) -> Job | None:
+    """Submit a request for intervals unless checking it would load a large table."""
+    request = IntervalsRequest.parse(_json_object(body))
+    return None if desk.is_large(owner, request) else desk.submit(owner, request, key)
+
+
+def partial_result(desk: Desk, owner: str, job_id: str) -> bytes:
+    return desk.result(owner, job_id, partial=True)[1]
+
+
+def result_csv(desk: Desk, owner: str, job_id: str, partial: bool) -> bytes:
+    from lassoband.simulation import study
+
+    result = _result(desk, owner, job_id, partial)
+    table = results.tidy(result) if isinstance(result, IntervalsResult) else study.tidy(result)
+    return results.to_csv(table).encode()
+
+
+def draws_csv(desk: Desk, owner: str, job_id: str, method: str | None) -> bytes:
+    return results.to_csv(desk.draws(owner, job_id, method)).encode()
+
+
+def example_csv(desk: Desk, owner: str) -> bytes:
+    return results.to_csv(example_table()).encode()
+
+
+def plot(desk: Desk, owner: str, job_id: str, query: PlotQuery) -> bytes:
+    result = _result(desk, owner, job_id, query.partial)
+    from lassoband import plots  # matplotlib loads only where plots are asked for
+
+    return plots.render(plots.figure(result, query.kind, query.top, query.width), query.format)
+
+
+def _result(
+    desk: Desk, owner: str, job_id: str, partial: bool
+) -> IntervalsResult | SimulationResult:
+    kind, text = desk.result(owner, job_id, partial)
+    return (IntervalsResult if kind == "intervals" else SimulationResult).model_validate_json(text)
+
+
+def _json_object(body: bytes) -> dict[str, Any]:
+    """NaN is let through, so that validation can name the field that holds it."""
+    try:
+        fields = from_json(body.decode("utf-8-sig"), allow_inf_nan=True)
+    except ValueError as error:
+        raise MalformedError(f"The body is not JSON in UTF-8: {error}.") from None
+    if not isinstance(fields, dict):
+        raise InputError("The body must be a JSON object. /docs has examples.")
+    return fields

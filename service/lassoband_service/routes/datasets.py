@@ -1,0 +1,71 @@
+"""Uploading, listing and deleting tables."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from lassoband_schemas.datasets import Dataset, ReadOptions
+from lassoband_schemas.errors import LimitError
+from lassoband_schemas.jobs import DatasetPage, PageQuery
+from lassoband_service import bodies, chores, openapi
+from lassoband_service.backend import Calling
+from lassoband_service.openapi import files, problems
+from lassoband_service.routes.common import CSV, NO_QUERY, IdempotencyKey, as_csv, as_json
+from lassoband_workers.desk import Desk
+from lassoband_workers.errors import NotFoundError, StorageFullError
+
+router = APIRouter(tags=["data sets"])
+
+
+@router.post(
+    "/v1/datasets",
+    status_code=201,
+    response_model=Dataset,
+    responses=problems(LimitError, StorageFullError),
+    openapi_extra=openapi.FILE_BODY,
+)
+async def upload_dataset(
+    caller: Calling, options: Annotated[ReadOptions, Query()], key: IdempotencyKey = None
+) -> Response:
+    """Store a CSV, TSV, xlsx or Parquet file, gzipped or not. `notes` says how it was read."""
+    request = caller.request
+    as_form = request.headers.get("content-type") == "application/x-www-form-urlencoded"
+    async with bodies.uploaded_file(request) as file:
+        dataset = await caller.apart(chores.store_table, options, key, as_form, file=file)
+    request.state.dataset_id = dataset.id
+    return as_json(dataset, 201, f"/v1/datasets/{dataset.id}")
+
+
+@router.get("/v1/datasets", response_model=DatasetPage)
+async def list_datasets(caller: Calling, query: Annotated[PageQuery, Query()]) -> Response:
+    """Your data sets, newest first."""
+    return as_json(await caller.read(Desk.datasets, query.cursor, query.limit))
+
+
+@router.get(
+    "/v1/datasets/{dataset_id}",
+    response_model=Dataset,
+    responses=problems(NotFoundError),
+    dependencies=NO_QUERY,
+)
+async def get_dataset(caller: Calling, dataset_id: str) -> Response:
+    """A data set's size, columns and notes."""
+    return as_json(await caller.read(Desk.dataset, dataset_id))
+
+
+@router.delete(
+    "/v1/datasets/{dataset_id}",
+    status_code=204,
+    responses=problems(NotFoundError),
+    dependencies=NO_QUERY,
+)
+async def delete_dataset(caller: Calling, dataset_id: str) -> Response:
+    """Jobs that use the data set still run to their end, and results are kept."""
+    await caller.write(Desk.delete_dataset, dataset_id)
+    return Response(status_code=204)
+
+
+@router.get("/v1/example", response_class=Response, responses=files(CSV), dependencies=NO_QUERY)
+async def get_example(caller: Calling) -> Response:
+    """A small simulated table to try the service on: a response `y` and 200 genes."""
+    return as_csv(await caller.apart(chores.example_csv), "example")

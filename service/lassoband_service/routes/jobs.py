@@ -1,0 +1,131 @@
+"""Starting, watching, cancelling and deleting jobs."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from starlette.requests import ClientDisconnect
+
+from lassoband_schemas.errors import LimitError
+from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.jobs import Job, JobPage, JobsQuery
+from lassoband_schemas.simulations import SimulationRequest
+from lassoband_service import bodies, chores, examples
+from lassoband_service.backend import Caller, Calling
+from lassoband_service.openapi import json_body, problems
+from lassoband_service.routes.common import (
+    JSON,
+    NO_QUERY,
+    IdempotencyKey,
+    Prefer,
+    as_json,
+    seconds_to_wait,
+)
+from lassoband_workers.desk import Desk
+from lassoband_workers.errors import NotFoundError, QueueFullError, StorageFullError
+
+router = APIRouter(tags=["jobs"])
+
+_SUBMISSION: dict[str, Any] = {
+    "status_code": 202,
+    "response_model": Job,
+    "response_description": "The job is stored, and will run.",
+    "responses": {
+        200: {"model": Job, "description": "The job ended within the wait."},
+        **problems(NotFoundError, LimitError, QueueFullError, StorageFullError),
+    },
+    "dependencies": NO_QUERY,
+}
+_ONE_JOB: dict[str, Any] = {"responses": problems(NotFoundError), "dependencies": NO_QUERY}
+
+
+@router.post(
+    "/v1/intervals", openapi_extra=json_body(IntervalsRequest, examples.INTERVALS), **_SUBMISSION
+)
+async def submit_intervals(
+    caller: Calling, prefer: Prefer = None, key: IdempotencyKey = None
+) -> Response:
+    """Compute intervals, by one method or several, for an uploaded data set or inline data."""
+    seconds, job = seconds_to_wait(prefer), None
+    async with bodies.json_body(caller.request) as body:
+        if (body.size or 0) <= bodies.IN_MEMORY_BYTES:
+            job = await caller.write(chores.submit_if_small, key, await body.read())
+        if job is None:
+            await body.seek(0)
+            job = await caller.apart(chores.submit, IntervalsRequest, key, file=body.file)
+    return await _accepted(caller, job, seconds)
+
+
+@router.post(
+    "/v1/simulations",
+    openapi_extra=json_body(SimulationRequest, examples.SIMULATIONS),
+    **_SUBMISSION,
+)
+async def submit_simulation(
+    caller: Calling, prefer: Prefer = None, key: IdempotencyKey = None
+) -> Response:
+    """Measure the methods' coverage, width and power, on drawn designs or on your own."""
+    seconds = seconds_to_wait(prefer)
+    async with bodies.json_body(caller.request) as body:
+        job = await caller.apart(chores.submit, SimulationRequest, key, file=body.file)
+    return await _accepted(caller, job, seconds)
+
+
+@router.get("/v1/jobs/{job_id}", response_model=Job, **_ONE_JOB)
+async def get_job(caller: Calling, job_id: str, prefer: Prefer = None) -> Response:
+    """A job's state and progress. Under `Prefer: wait` it holds its `result` once it succeeded."""
+    if (seconds := seconds_to_wait(prefer)) is None:
+        return as_json(await caller.read(Desk.job, job_id))
+    return (await _wait(caller, job_id, seconds))[1]
+
+
+@router.get("/v1/jobs", response_model=JobPage)
+async def list_jobs(caller: Calling, query: Annotated[JobsQuery, Query()]) -> Response:
+    """Your jobs, newest first."""
+    page = await caller.read(Desk.jobs, query.cursor, query.limit, query.state, query.kind)
+    return as_json(page)
+
+
+@router.post("/v1/jobs/{job_id}/cancel", response_model=Job, **_ONE_JOB)
+async def cancel_job(caller: Calling, job_id: str) -> Response:
+    """Stop a job, and keep what has finished. A job that has ended is left as it is."""
+    return as_json(await caller.write(Desk.cancel, job_id))
+
+
+@router.delete("/v1/jobs/{job_id}", status_code=204, **_ONE_JOB)
+async def delete_job(caller: Calling, job_id: str) -> Response:
+    """Stop a job if it runs, and remove it with its request and result."""
+    await caller.write(Desk.delete, job_id)
+    return Response(status_code=204)
+
+
+async def _accepted(caller: Caller, job: Job, seconds: float | None) -> Response:
+    caller.request.state.job_id = job.id
+    if seconds is None:
+        return as_json(job, 202, job.links.self)
+    job, response = await _wait(caller, job.id, seconds)
+    response.status_code = 200 if job.finished else 202
+    response.headers["Location"] = job.links.self
+    return response
+
+
+async def _wait(caller: Caller, job_id: str, seconds: float) -> tuple[Job, Response]:
+    waiting = asyncio.create_task(caller.backend.desk.wait(caller.owner, job_id, seconds))
+    leaving = asyncio.create_task(_until_client_leaves(caller.request))
+    try:
+        await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
+        if not waiting.done():
+            raise ClientDisconnect
+    finally:
+        waiting.cancel()
+        leaving.cancel()
+    job, result = waiting.result()
+    # A result can be many megabytes, so it is spliced in as it was stored, and never parsed.
+    head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
+    body = b"".join([head, b',"result":', result or b"null", b"}"])
+    return job, Response(body, 200, {"Preference-Applied": f"wait={seconds:g}"}, JSON)
+
+
+async def _until_client_leaves(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass

@@ -1,0 +1,63 @@
+"""What a job was asked and what it found: its request, result, draws and plots."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from lassoband_schemas.jobs import DrawsQuery, PlotQuery, ResultQuery
+from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.simulations import SimulationResult
+from lassoband_service import chores
+from lassoband_service.backend import Calling
+from lassoband_service.openapi import files, problems
+from lassoband_service.routes.common import CSV, JSON, NO_QUERY, as_csv
+from lassoband_workers.desk import Desk
+from lassoband_workers.errors import NotFoundError, NotReadyError
+
+router = APIRouter(tags=["results"])
+
+_NO_RESULT = problems(NotFoundError, NotReadyError)
+_PICTURES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+_NO_SCRIPTS = {"Content-Security-Policy": "script-src 'none'"}
+
+
+@router.get(
+    "/v1/jobs/{job_id}/result",
+    response_model=IntervalsResult | SimulationResult,
+    responses=files(CSV) | _NO_RESULT,
+)
+async def get_result(
+    caller: Calling, job_id: str, query: Annotated[ResultQuery, Query()]
+) -> Response:
+    """The result as JSON, or as one tidy table in CSV."""
+    if query.format == "csv":
+        return as_csv(await caller.apart(chores.result_csv, job_id, query.partial), "result")
+    if query.partial:
+        return Response(await caller.apart(chores.partial_result, job_id), media_type=JSON)
+    _, result = await caller.read(Desk.result, job_id)
+    return Response(result, media_type=JSON)
+
+
+@router.get(
+    "/v1/jobs/{job_id}/plot",
+    response_class=Response,
+    responses=files(*_PICTURES.values()) | _NO_RESULT,
+)
+async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Query()]) -> Response:
+    """A picture of the result."""
+    picture = await caller.apart(chores.plot, job_id, query)
+    return Response(picture, headers=_NO_SCRIPTS, media_type=_PICTURES[query.format])
+
+
+@router.get("/v1/jobs/{job_id}/draws", response_class=Response, responses=files(CSV) | _NO_RESULT)
+async def get_draws(
+    caller: Calling, job_id: str, query: Annotated[DrawsQuery, Query()]
+) -> Response:
+    """A method's draws of the request's `targets`, one row for each draw."""
+    return as_csv(await caller.apart(chores.draws_csv, job_id, query.method), "draws")
+
+
+@router.get("/v1/jobs/{job_id}/request", responses=problems(NotFoundError), dependencies=NO_QUERY)
+async def get_request(caller: Calling, job_id: str) -> Response:
+    """The job's request. Sending it again gives the same numbers."""
+    return Response(await caller.read(Desk.request, job_id), media_type=JSON)
