@@ -1,1 +1,1 @@
-"""Kernels of the Bayesian lasso without selection, and of chain diagnostics."""
+"""Kernels of the Bayesian lasso's two samplers, and of chain diagnostics."""

@@ -26,7 +26,7 @@ def _routine(library: str, name: str, arguments: int) -> Any:
 
 
 _syrk, _trsv = _routine("blas", "dsyrk", 10), _routine("blas", "dtrsv", 8)
-_potrf = _routine("lapack", "dpotrf", 5)
+_potrf, _potri = _routine("lapack", "dpotrf", 5), _routine("lapack", "dpotri", 5)
 
 
 @kernel
@@ -45,6 +45,14 @@ def cholesky(matrix: Floats) -> bool:
     if len(matrix):
         _potrf(_LOWER.ctypes, order.ctypes, matrix.ctypes, order.ctypes, failure.ctypes)
     return failure[0] == 0
+
+
+@kernel
+def invert(factor: Floats) -> None:
+    """Overwrite Lᵀ with (LLᵀ)⁻¹."""
+    order, failure = _integer(len(factor)), _integer(0)
+    if len(factor):
+        _potri(_LOWER.ctypes, order.ctypes, factor.ctypes, order.ctypes, failure.ctypes)
 
 
 @kernel

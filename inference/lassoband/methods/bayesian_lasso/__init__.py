@@ -6,11 +6,13 @@ import numpy as np
 
 from lassoband.design import Design
 from lassoband.estimates import Draws, Estimates
-from lassoband.kernels.laplace import Prior
+from lassoband.kernels.bayes.laplace import Prior
 from lassoband.methods.bayesian_lasso.chains import Chains
 from lassoband.methods.bayesian_lasso.convergence import Mixing, sample_for, sample_until_converged
-from lassoband.methods.bayesian_lasso.samplers import CHAINS, block_samplers, selection_samplers
+from lassoband.methods.bayesian_lasso.sampler import CHAINS
 from lassoband.methods.bayesian_lasso.summary import read_columns, summarise_all, summarise_targets
+from lassoband.methods.bayesian_lasso.with_selection import selection_samplers
+from lassoband.methods.bayesian_lasso.without_selection import block_samplers
 from lassoband.run import Run
 from lassoband.supports import support_posterior
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso

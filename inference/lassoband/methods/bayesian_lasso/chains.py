@@ -9,17 +9,16 @@ from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
 from lassoband.methods.bayesian_lasso.derived import Derived
 from lassoband.methods.bayesian_lasso.records import CoarseRecord, Record, SparseRecord
-from lassoband.methods.bayesian_lasso.samplers import CHAINS, Sampler
+from lassoband.methods.bayesian_lasso.sampler import CHAINS, Sampler
 from lassoband.run import Run
 from lassoband_schemas.errors import ConvergenceError
 
-ADAPTATION = (5, 10, 20, 40)  # iterations between changes to the samplers' moves
-_CALL_SECONDS = 0.05
-_CALL_CELLS = 2**20  # in the dense draws of one call
+ADAPTATION = (2, 3, 5, 10, 20)  # iterations between changes to the samplers' moves
+_CALL_CELLS = 2**20  # in the means and contrasts of one call
 _CAPACITY = 2000  # draws of each chain, unless the user sets their number
 _REST_CAPACITY, _REST_CELLS = 1000, 2**21  # the larger bounds each chain's draws in `rest`
 _LEADING = 250  # coefficients with draws to download, when most columns are reported
-_MOST_CELLS = 2**25  # in the draws to download
+_MOST_CELLS = 2**24  # in the draws to download
 
 Sink = Callable[[int, Floats, Floats | csr_array], None]  # chain, parameters, free coefficients
 
@@ -43,7 +42,11 @@ class Chains:
             Record(np.arange(0 if weights is None else len(weights)), capacity)
             for weights in (design.contrasts, design.rows)
         )
-        self._strength = np.append(np.full(design.n_forced, np.inf), self._adapt())
+        self._evidence = np.zeros(len(free))
+        for count in ADAPTATION:
+            self._advance(count, lambda *_: None)
+            self._adapt()
+        self._strength = np.append(np.full(design.n_forced, np.inf), self._evidence)
         if selection:
             self.free: Record = SparseRecord(free, capacity)
         else:
@@ -71,6 +74,8 @@ class Chains:
         """Run on to iteration `end`, and keep the draws from `start` on."""
         for record in (self.parameters, *self.coefficients, self.contrasts, self.means):
             record.plan(start, end)
+        if self.end:
+            self._adapt()
         self._advance(end - self.end, self._record)
         self.start, self.end = start, end
 
@@ -86,19 +91,14 @@ class Chains:
     def _strongest(self, columns: Indices, count: int) -> Indices:
         return np.sort(columns[np.argsort(-self._strength[columns], kind="stable")[:count]])
 
-    def _adapt(self) -> Floats:
-        """Returns the size of each free column's mean, up to a factor."""
-        totals = np.zeros((CHAINS, self.design.p - self.design.n_forced))
-
-        def add_up(chain: int, parameters: Floats, beta: Floats | csr_array) -> None:
-            totals[chain] += beta.sum(axis=0)
-
-        for count in ADAPTATION:
-            totals[:] = 0
-            self._advance(count, add_up)
-            for sampler in self._samplers:
-                sampler.adapt()
-        return np.abs(totals.sum(axis=0))
+    def _adapt(self) -> None:
+        """Pool the chains' evidence, which counts for half as much at each later adaptation."""
+        self._evidence /= 2
+        for sampler in self._samplers:
+            self._evidence += sampler.evidence
+            sampler.evidence.fill(0.0)
+        for sampler in self._samplers:
+            sampler.adapt(self._evidence)
 
     def _record(self, chain: int, parameters: Floats, beta: Floats | csr_array) -> None:
         self.parameters.append(chain, parameters)
@@ -113,23 +113,21 @@ class Chains:
             self.rest.append(chain, beta.take(self.rest.columns - q, axis=1))
 
     def _advance(self, total: int, sink: Sink) -> None:
-        run = self._run
+        run, left = self._run, [total] * CHAINS
         calls = Run(run.rng, lambda _: run.report(), run.threads)  # cancels, but shows no progress
-        width = len(self.means.columns) + (1 if self.selection else self.design.p)
-        done = 0
-        while done < total:
-            count = int(min(_CALL_SECONDS / self.seconds(), _CALL_CELLS / width))
-            count = min(max(count, 1), total - done)
+        most = max(1, _CALL_CELLS // (1 + len(self.means.columns) + len(self.contrasts.columns)))
 
-            def advance(chain: int, count: int = count) -> None:
-                parameters, beta = self._samplers[chain].advance(count)
-                if not np.isfinite(parameters).all():
-                    raise ConvergenceError(
-                        "The chains ran past the range of floating point. Check that tau, sigma "
-                        "and penalty_prior suit the data, and that the response has some noise."
-                    )
+        def advance(chain: int) -> None:
+            parameters, beta = self._samplers[chain].advance(min(left[chain], most))
+            if not np.isfinite(parameters).all():
+                raise ConvergenceError(
+                    "The chains ran past the range of floating point. Check that tau, sigma "
+                    "and penalty_prior suit the data, and that the response has some noise."
+                )
+            if len(parameters):
                 sink(chain, parameters, beta)
+                left[chain] -= len(parameters)
 
-            calls.map(advance, range(CHAINS))
-            done += count
-            run.report(done / total)
+        while any(left):
+            calls.map(advance, [chain for chain in range(CHAINS) if left[chain]])
+            run.report(1 - sum(left) / (CHAINS * total))

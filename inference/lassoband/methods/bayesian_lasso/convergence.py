@@ -8,13 +8,13 @@ from lassoband.arrays import Floats, Indices
 from lassoband.methods.bayesian_lasso.chains import ADAPTATION, Chains
 from lassoband.methods.bayesian_lasso.diagnostics import diagnose
 from lassoband.methods.bayesian_lasso.records import Record
-from lassoband.methods.bayesian_lasso.samplers import CHAINS
+from lassoband.methods.bayesian_lasso.sampler import CHAINS
 from lassoband.run import Run
 from lassoband_schemas.errors import ConvergenceError, InputError
 
 LARGEST_R_HAT, LEAST_ESS = 1.05, 400
 _WATCHED_INCLUSION = 0.1
-_FIRST_SECONDS, _FIRST_LENGTHS = 0.02, (400, 1250)  # cheap chains run longer than the rule needs
+_FIRST_SECONDS, _FIRST_LENGTHS = 0.02, (300, 1250)  # cheap chains run longer than the rule needs
 _LEAST_NOISE = 2e-7  # σ as a share of y's spread; below it, sums of squares are rounding error
 _WARM_UP_SHARE = 5  # one part in so many is dropped, however long the chains become
 

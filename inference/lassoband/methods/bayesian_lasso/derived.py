@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from lassoband.arrays import Floats
 from lassoband.design import Design
-from lassoband.methods.bayesian_lasso.samplers import CHAINS
+from lassoband.methods.bayesian_lasso.sampler import CHAINS
 
 
 class Derived:

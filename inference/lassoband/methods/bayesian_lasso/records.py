@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from lassoband.arrays import Floats, Indices
-from lassoband.methods.bayesian_lasso.samplers import CHAINS
+from lassoband.methods.bayesian_lasso.sampler import CHAINS
 
 _CELLS_AT_ONCE = 2**18
 _ENTRY = np.dtype([("column", np.int64), ("value", np.float64)])

@@ -1,0 +1,134 @@
+"""The sampler with selection: many cheap steps among likely columns, and a few among all."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lassoband.arrays import Floats
+from lassoband.kernels.bayes.laplace import Prior
+from lassoband.kernels.bayes.selection import Moves, Support, sample_selection
+from lassoband.kernels.supports.chain import Posterior, add, rebuild, refill, vacate
+from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Batch, Sampler
+from lassoband.supports import empty_chain
+
+_FIRST_SIZES = (0, 3, 10, 30)  # chains start apart, so that R-hat has something to see
+_TICKETS = 5  # for each column on average, by evidence, beside the one that every column holds
+_ITERATION_SECONDS = 4e-5  # cheaper rounds are joined, since each recorded draw has its own cost
+_SWEEP_SHARE = 0.1  # of a long run's time
+
+
+def selection_samplers(
+    posterior: Posterior, prior: Prior, rng: np.random.Generator
+) -> list[Sampler]:
+    starts = zip(_FIRST_SIZES, rng.spawn(CHAINS), strict=True)
+    return [SelectionSampler(posterior, prior, size, own) for size, own in starts]
+
+
+class SelectionSampler:
+    """Sweeps of the support sampler weigh every column. Between them, the kernel's steps draw
+    newcomers by those weights. Both leave the posterior unchanged, whatever the weights.
+    """
+
+    def __init__(
+        self, posterior: Posterior, prior: Prior, size: int, rng: np.random.Generator
+    ) -> None:
+        self._posterior, self._prior, self._rng = posterior, prior, rng
+        self._chain, self._tau = empty_chain(posterior), prior.tau or 1.0
+        cap = len(self._chain.members)
+        self._support = Support(
+            np.zeros(1, np.int64), np.zeros(cap + 1, np.int64), np.ones(cap + 1)
+        )
+        self.evidence = np.zeros(len(posterior.norms))
+        self._size = float(min(size, cap))  # the mean over the latest iterations
+        self._age, self._next_sweep = 0, 1
+        self._sweep = self._grow(min(size, cap))
+        self.adapt(self.evidence + 1)
+
+    def advance(self, most: int) -> Batch:
+        room = len(self._support.members)
+        most = min(most, max(1, int(CALL_SECONDS / self.seconds())))
+        parameters = np.empty((most, 3))
+        members, values = np.empty(most * room, np.int64), np.empty(most * room)
+        done, filled, left = 0, 0, CALL_SECONDS
+        while done < most and left > 0:
+            if (cost := next(self._sweep, None)) is not None:
+                left -= cost
+                continue
+            rows = parameters[done : min(most, done + self._next_sweep - self._age)]
+            state = self._posterior, self._prior, self._moves, self._support, self._tau
+            sample_selection(*state, self._rng, rows, members[filled:], values[filled:])
+            done, filled = done + len(rows), filled + int(rows[:, 2].sum())
+            self._tau, self._age = rows[-1, 1], self._age + len(rows)
+            if self._age == self._next_sweep:
+                self._sweep = self._visit_all()
+                self._next_sweep += max(1, min(self._age, self._sweep_interval))
+        ends = np.append(0, parameters[:done, 2].astype(np.int64).cumsum())
+        self._size = filled / done if done else self._size
+        entries = values[:filled], members[:filled], ends
+        return parameters[:done], csr_array(entries, shape=(done, len(self.evidence)))
+
+    def adapt(self, evidence: Floats) -> None:
+        share = evidence / max(evidence.sum(), np.finfo(float).tiny)
+        held = 1 + (_TICKETS * len(share) * share).astype(np.int64)
+        steps = min(round(2 * self._size) + 8, int(CALL_SECONDS / self._step_seconds()) + 8)
+        rounds = max(1, round(_ITERATION_SECONDS / self._round_seconds(steps)))
+        self._moves = Moves(np.repeat(np.arange(len(held)), held), held / held.sum(), steps, rounds)
+        sweep = (2 * self._size + 3) * self._visit_seconds()
+        self._sweep_interval = int(sweep / (_SWEEP_SHARE * self.seconds()))
+        self._sweep_steps = round(self._size) + 2
+
+    def seconds(self) -> float:
+        return self._moves.rounds * self._round_seconds(self._moves.steps)
+
+    def _grow(self, size: int) -> Iterator[float]:
+        """Start from `size` columns, each drawn by what it adds to those before it."""
+        chain, variance = self._chain, 2 / self._tau**2
+        for _ in range(size):
+            weights = self._weigh(chain.size[0], variance)
+            if not weights.sum() > 0:
+                break
+            column = self._rng.choice(len(weights), p=weights / weights.sum())
+            add(self._posterior, chain, column, variance)
+            yield self._visit_seconds()
+        self._take_support()
+
+    def _visit_all(self) -> Iterator[float]:
+        """A sweep: Gibbs steps that refill a slot from all columns. Yields each piece's cost."""
+        posterior, chain, support, rng = self._posterior, self._chain, self._support, self._rng
+        chain.size[0] = 0
+        rebuild(posterior, chain)
+        for slot in range(support.size[0]):
+            add(posterior, chain, support.members[slot], support.variances[slot])
+            yield self._visit_seconds()
+        self._weigh(chain.size[0], 2 / self._tau**2)
+        for _ in range(self._sweep_steps):
+            slot = int(rng.random() * (chain.size[0] + 1))
+            fresh = rng.exponential(2 / self._tau**2)
+            variance = chain.variances[slot] if slot < chain.size[0] else fresh
+            self._weigh(slot, variance)
+            refill(posterior, chain, slot, variance, rng.random())
+            yield self._visit_seconds()
+        self._take_support()
+
+    def _weigh(self, slot: int, variance: float) -> Floats:
+        vacate(self._posterior, self._chain, slot, variance)
+        self.evidence += self._chain.weights
+        return self._chain.weights
+
+    def _take_support(self) -> None:
+        self._support.size[0] = self._chain.size[0]
+        self._support.members[:-1] = self._chain.members
+        self._support.variances[:-1] = self._chain.variances
+
+    def _round_seconds(self, steps: int) -> float:
+        return 3e-6 + (steps + self._size / 2) * self._step_seconds()
+
+    def _step_seconds(self) -> float:
+        return 1e-7 + self._size * (1e-8 + 4e-10 * self._size + self._product_seconds())
+
+    def _visit_seconds(self) -> float:
+        return 1e-5 + len(self.evidence) * (2e-10 * (self._size + 15) + self._product_seconds())
+
+    def _product_seconds(self) -> float:
+        return 0.0 if len(self._posterior.gram) else 3e-10 * self._posterior.Xt.shape[1]

@@ -1,0 +1,69 @@
+"""The sampler without selection, which draws all coefficients at once."""
+
+import numpy as np
+
+from lassoband.arrays import Floats
+from lassoband.design import Design
+from lassoband.kernels.bayes.block import Moves, Regression, form_product, sample_block
+from lassoband.kernels.bayes.laplace import Prior
+from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Batch, Sampler
+
+_FIRST_TAUS = (0.3, 1.0, 3.0, 10.0)  # times √p: apart, so that R-hat has something to see
+_BEST_ACCEPTANCE = 0.6
+_FLOP_SECONDS = 3e-11
+_CALL_CELLS = 2**20  # in the draws of one call
+
+
+def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> list[Sampler]:
+    Xt, y = design.free_Xt, design.free_y
+    gram = design.memo.get("tall_gram", lambda _: Xt @ Xt.T if len(Xt) <= len(y) else np.eye(0))
+    data = Regression(Xt, y, gram, Xt @ y, float(y @ y), design.df)
+    starts = zip(np.sqrt(len(Xt) + 1) * np.array(_FIRST_TAUS), rng.spawn(CHAINS), strict=True)
+    return [BlockSampler(data, prior, prior.tau or tau, own) for tau, own in starts]
+
+
+class BlockSampler:
+    """τ and the leading variances with β and σ integrated out; then σ, β, τ and all variances."""
+
+    def __init__(
+        self, data: Regression, prior: Prior, tau: float, rng: np.random.Generator
+    ) -> None:
+        self._data, self._prior, self._tau, self._rng = data, prior, tau, rng
+        p, n = data.Xt.shape
+        self.evidence = np.zeros(p)
+        self._scales = np.sqrt(rng.exponential(2.0, p))
+        self._product, self._formed = np.empty((min(n, p),) * 2), 0
+        steps = 0 if prior.tau else 1 if 2 * p < n else 3
+        self._moves = Moves(steps, 0.5, np.empty(0, np.int64))
+        self._accepted = self._tried = 0
+
+    def advance(self, most: int) -> Batch:
+        p, n = self._data.Xt.shape
+        count = int(min(most, max(1, min(CALL_SECONDS / self.seconds(), _CALL_CELLS / (p + 1)))))
+        end = self._formed + max(256, int(CALL_SECONDS / (_FLOP_SECONDS * n * n)))
+        if n < p and end < p:  # one iteration is too long for one call
+            form_product(self._data, self._scales, self._formed, end, self._product)
+            self._formed = end
+            return np.empty((0, 2)), np.empty((0, p))
+        parameters, beta = np.empty((count, 2)), np.empty((count, p))
+        state = self._moves, self._tau, self._scales, self._product, self._formed
+        self._accepted += sample_block(self._data, self._prior, *state, self._rng, parameters, beta)
+        self._tried += count * self._moves.steps
+        self._tau, self._formed = parameters[-1, 1], 0
+        self.evidence += np.einsum("ij,ij->j", beta, beta)
+        return parameters, beta
+
+    def adapt(self, evidence: Floats) -> None:
+        p, n = self._data.Xt.shape
+        surplus = (self._accepted - _BEST_ACCEPTANCE * self._tried) / (self._tried + 5)
+        count = 0 if p <= n else int(np.clip(p // 60, 6, 64))
+        leaders = np.argsort(-evidence, kind="stable")[:count]
+        self._moves = Moves(self._moves.steps, self._moves.jump * np.exp(2 * surplus), leaders)
+        self._accepted = self._tried = 0
+
+    def seconds(self) -> float:
+        p, n = self._data.Xt.shape
+        product = n * p * (n + 30) if p > n else 0
+        return (
+            3e-6 + 3e-8 * p + _FLOP_SECONDS * (product + (self._moves.steps + 2) * min(n, p) ** 3)
+        )
