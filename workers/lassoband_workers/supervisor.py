@@ -1,6 +1,8 @@
 """Keeping a fixed number of worker processes alive."""
 
+import ctypes
 import logging
+import multiprocessing
 import secrets
 import signal
 import threading
@@ -24,11 +26,13 @@ _SILENT_LEASES = 3  # a worker that is silent for this many leases is frozen, an
 
 @dataclass(frozen=True)
 class Seat:
-    """A worker's identity, and the number of workers that share its cores."""
+    """A worker's identity, and what it knows of the others on its node."""
 
     node: str
     name: str
     workers: int
+    first: bool
+    compiled: ctypes.c_bool  # shared: whether the kernels are in the cache
 
 
 @dataclass
@@ -44,7 +48,8 @@ class Supervisor:
         self._settings, self._database, self._broker = settings, database, broker
         self._node, self._count = secrets.token_hex(4), count
         self._stopping = threading.Event()
-        self._children = [self._start() for _ in range(count)]
+        self._compiled = multiprocessing.RawValue(ctypes.c_bool)
+        self._children = [self._start(first=at == 0) for at in range(count)]
         self._watcher = background(self._watch)
 
     def stop(self) -> None:
@@ -57,9 +62,12 @@ class Supervisor:
             child.process.join()
             self._give_back(child, lost=False)
 
-    def _start(self) -> _Child:
-        seat = Seat(self._node, f"{self._node}-{secrets.token_hex(4)}", self._count)
-        return _Child(seat, *spawn(_work, self._settings, self._broker, seat))
+    def _start(self, *, first: bool) -> _Child:
+        name = f"{self._node}-{secrets.token_hex(4)}"
+        seat = Seat(self._node, name, self._count, first, self._compiled)
+        child = _Child(seat, *spawn(_work, self._settings, self._broker, seat))
+        logs.event("worker started", worker_pid=child.process.pid)
+        return child
 
     def _watch(self) -> None:
         while not self._stopping.wait(_TICK_SECONDS):
@@ -86,7 +94,7 @@ class Supervisor:
         logs.event("worker ended", logging.WARNING, worker_pid=child.process.pid, exit_code=code)
         # In the background, because another worker may be frozen with the database locked.
         background(lambda: self._give_back(child, lost=code != -signal.SIGTERM))
-        return self._start()
+        return self._start(first=child.seat.first)
 
     def _give_back(self, child: _Child, *, lost: bool) -> None:
         with suppress(LassobandError):  # without the database, the lease runs out instead

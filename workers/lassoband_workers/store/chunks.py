@@ -39,6 +39,12 @@ def get(connection: sa.Connection, holder: str, name: str) -> bytes:
     return value.getvalue()
 
 
+def size(connection: sa.Connection, holder: str, name: str) -> int:
+    """The length of a value, rounded up to whole chunks."""
+    key = {"holder": holder, "name": name, "position": 0}
+    return CHUNK_BYTES * (connection.scalar(_ONE.with_only_columns(chunks.c["count"]), key) or 0)
+
+
 def get_all(connection: sa.Connection, holder: str, prefix: str) -> dict[str, bytes]:
     """The values whose names start with `prefix`, by the rest of their names."""
     query = sa.select(chunks.c.name, chunks.c.data).where(_named(holder, prefix))

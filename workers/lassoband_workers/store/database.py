@@ -58,7 +58,9 @@ class Database:
         """A transaction. One that is not `durable` skips the flush, so a power cut may undo it."""
         with self.read() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                connection.exec_driver_sql(
+                    f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
+                )
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif not durable:
                 connection.exec_driver_sql("SET LOCAL synchronous_commit = off")

@@ -20,9 +20,7 @@ _FIND = (
 _HIDE = datasets.update().values(deleted=True, idempotency_key=None)
 
 
-def add(
-    database: Database, origin: Origin, table: bytes, summarise: Callable[[str], bytes]
-) -> str:
+def add(database: Database, origin: Origin, table: bytes, summarise: Callable[[str], bytes]) -> str:
     """Store a table and the summary made from its new id. Return that id."""
     row = origin.new_row()
     values = {"table": table, "summary": summarise(row["id"])}
@@ -38,10 +36,17 @@ def add(
 
 def require(connection: sa.Connection, owner: str, dataset_id: str) -> None:
     """Make sure that `owner` has this data set, and keeps it until the transaction ends."""
-    if not (is_id(dataset_id) and connection.scalar(_FIND, {"id": dataset_id, "owner": owner})):
+    if not _exists(connection, owner, dataset_id):
         raise NotFoundError(
             f"There is no data set {name_some([dataset_id[:64]])}. GET /v1/datasets lists yours."
         )
+
+
+def size(database: Database, owner: str, dataset_id: str) -> int:
+    """About how many bytes the table takes; 0 if `owner` has no such data set."""
+    with database.read() as connection:
+        found = _exists(connection, owner, dataset_id)
+        return chunks.size(connection, dataset_id, "table") if found else 0
 
 
 def summary(database: Database, owner: str, dataset_id: str) -> bytes:
@@ -86,6 +91,10 @@ def purge(database: Database) -> None:
         with database.write() as connection:
             connection.execute(datasets.delete().filter_by(id=dataset_id))
             chunks.drop(connection, dataset_id)
+
+
+def _exists(connection: sa.Connection, owner: str, dataset_id: str) -> bool:
+    return is_id(dataset_id) and bool(connection.scalar(_FIND, {"id": dataset_id, "owner": owner}))
 
 
 def _uses_dataset() -> sa.ColumnElement[bool]:

@@ -1,6 +1,7 @@
 """Jobs as their owners see them: accepting, finding, cancelling and deleting."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -14,6 +15,9 @@ from lassoband_workers.store.database import NOW, Database
 from lassoband_workers.store.owned import Origin, Row
 from lassoband_workers.store.queue import News, is_unfinished
 from lassoband_workers.store.tables import is_id, jobs, units
+
+_DATASET_COLUMNS = ("dataset_id", "traits_id")
+_LONGEST_TITLE = 200
 
 _INSERT = jobs.insert().values(created_at=NOW).returning(jobs)
 _FIND = jobs.select().filter_by(id=sa.bindparam("id"), owner=sa.bindparam("owner"))
@@ -33,8 +37,6 @@ class Outline:
     title: str
     unit_count: int
     labels: list[str]
-    dataset_id: str | None = None
-    traits_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,33 @@ class Snapshot:
     result: bytes | None = None
 
 
-def add(database: Database, origin: Origin, outline: Outline, request: bytes) -> tuple[str, News]:
-    """Commit a new job with its first units, unless `origin` is a retry. Return the job's id."""
+def screen(database: Database, origin: Origin, dataset_ids: list[str]) -> Row | None:
+    """The job that `origin` has already made, or else None if it may use these data sets."""
+    if origin.idempotency_key is None and not dataset_ids:
+        return None
+    with database.read() as connection:
+        return _screen(connection, origin, dataset_ids)
+
+
+def add(
+    database: Database,
+    origin: Origin,
+    outline: Outline,
+    dataset_ids: list[str],
+    values: Mapping[str, bytes],
+) -> tuple[Row, News]:
+    """Commit a new job with its first units, unless `origin` is a retry."""
     released = min(outline.unit_count, queue.WINDOW)
+    row = origin.new_row() | vars(outline) | dict(zip(_DATASET_COLUMNS, dataset_ids, strict=False))
+    row |= {"units_released": released, "title": _one_line(outline.title)}
     with database.write() as connection:
         origin.lock(connection)
-        if earlier := origin.earlier(connection, jobs):
-            return earlier.id, News()
+        if earlier := _screen(connection, origin, dataset_ids):
+            return earlier, News()
         _require_room(connection, origin.owner)
-        for dataset_id in filter(None, (outline.dataset_id, outline.traits_id)):
-            datasets.require(connection, origin.owner, dataset_id)
-        row = origin.new_row() | vars(outline) | {"units_released": released}
         job = connection.execute(_INSERT, row).one()
-        chunks.put(connection, job.id, {"request": request})
-        return job.id, News(queue.release(connection, job, range(released)))
+        chunks.put(connection, job.id, values)
+        return job, News(queue.release(connection, job, range(released)))
 
 
 def find(connection: sa.Connection, owner: str, job_id: str, *, lock: bool = False) -> Row:
@@ -133,6 +148,19 @@ def stop_overdue(database: Database, seconds: float) -> News:
         for job_id in ended:
             queue.end(connection, job_id, "failed", error.problem())
     return News(ended=ended)
+
+
+def _screen(connection: sa.Connection, origin: Origin, dataset_ids: list[str]) -> Row | None:
+    if earlier := origin.earlier(connection, jobs):
+        return earlier
+    for dataset_id in dataset_ids:
+        datasets.require(connection, origin.owner, dataset_id)
+    return None
+
+
+def _one_line(title: str) -> str:
+    """PostgreSQL's text also cannot hold every character that a column's name can."""
+    return "".join(c if c.isprintable() else " " for c in title[:_LONGEST_TITLE])
 
 
 def _require_room(connection: sa.Connection, owner: str) -> None:

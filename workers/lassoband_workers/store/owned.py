@@ -6,9 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from lassoband_schemas.errors import InputError
 from lassoband_workers.errors import KeyReusedError
 from lassoband_workers.store.database import lock
-from lassoband_workers.store.tables import new_id
+from lassoband_workers.store.tables import is_id, new_id
 
 Row = sa.Row[*tuple[Any, ...]]
 
@@ -21,10 +22,11 @@ class Origin:
     idempotency_key: str | None = None
     fingerprint: str | None = None
 
-    def keyed(self, key: str, *request: bytes) -> "Origin":
-        digests = b"".join(hashlib.sha256(part).digest() for part in request)
-        hashes = (hashlib.sha256(text).hexdigest() for text in (key.encode(), digests))
-        return Origin(self.owner, *hashes)
+    @classmethod
+    def of(cls, owner: str, key: str | None, request: bytes) -> "Origin":
+        if key is None:
+            return cls(owner)
+        return cls(owner, *(hashlib.sha256(text).hexdigest() for text in (key.encode(), request)))
 
     def new_row(self) -> dict[str, Any]:
         return {"id": new_id(), **vars(self)}
@@ -52,6 +54,8 @@ def page(
     """The newest rows before `cursor`, and the cursor of the next page. None matches anything."""
     query = table.select().filter_by(**{name: v for name, v in equal.items() if v is not None})
     if cursor is not None:
+        if not is_id(cursor):
+            raise InputError("cursor: pass the next_cursor of the previous page, or none.")
         query = query.where(table.c.id < cursor)
     rows = list(connection.execute(query.order_by(table.c.id.desc()).limit(limit + 1)))
     return rows[:limit], rows[limit - 1].id if len(rows) > limit else None

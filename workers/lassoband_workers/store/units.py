@@ -120,13 +120,14 @@ def count_rivals(database: Database, node: str) -> int:
         return connection.execute(_RIVALS, {"node": node}).scalar_one()
 
 
-def outputs(connection: sa.Connection, job_id: str) -> dict[int, bytes | Problem]:
-    """What each finished unit gave, in the units' order."""
+def outputs(connection: sa.Connection, job: Row) -> dict[int, bytes | Problem]:
+    """What each finished unit gave, or why a method failed, in the units' order."""
     found: dict[int, bytes | Problem] = {
         int(position): value
-        for position, value in chunks.get_all(connection, job_id, OUTPUT).items()
+        for position, value in chunks.get_all(connection, job.id, OUTPUT).items()
     }
-    for unit in connection.execute(units.select().filter_by(job_id=job_id, state="failed")):
+    failed = units.select().filter_by(job_id=job.id, state="failed")
+    for unit in connection.execute(failed.where(units.c.position < len(job.labels))):
         found[unit.position] = Problem(**unit.error)
     return dict(sorted(found.items()))
 

@@ -1,0 +1,159 @@
+"""All that the API asks of jobs and data sets. Every call but `wait` blocks."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import pandas as pd
+
+from lassoband.tables import Table, dump_table
+from lassoband_schemas.datasets import Dataset
+from lassoband_schemas.jobs import UNFINISHED, DatasetPage, Job, JobPage, Kind, State
+from lassoband_workers import results
+from lassoband_workers.broker import Broker
+from lassoband_workers.node import run_node
+from lassoband_workers.processes import background, usable_cores
+from lassoband_workers.progress import describe
+from lassoband_workers.settings import Settings
+from lassoband_workers.store import chunks, datasets, figures, jobs
+from lassoband_workers.store.database import Database
+from lassoband_workers.store.figures import Figures
+from lassoband_workers.store.owned import Origin
+from lassoband_workers.waiting import Waiters
+from lassoband_workers.work import JobRequest, dataset_ids, outline_job
+from lassoband_workers.work.tables import Tables
+
+_LOOK_AGAIN_SECONDS = 1.0  # in case the news of an ending was lost
+
+
+@contextmanager
+def open_desk(settings: Settings, workers: int | None = None) -> Iterator["Desk"]:
+    """Start a node. By default it has a worker for each core, or none if there is a broker."""
+    if workers is None:
+        workers = usable_cores() if settings.broker_url is None else 0
+    with run_node(settings, workers) as node:
+        desk = Desk(node.database, node.broker, workers)
+        background(desk.listen)
+        yield desk
+
+
+class Desk:
+    def __init__(self, database: Database, broker: Broker, workers: int = 0) -> None:
+        self.database, self.broker, self._workers = database, broker, workers
+        self._tables, self._waiters = Tables(database), Waiters()
+
+    def add_dataset(self, owner: str, table: Table, key: str | None = None) -> Dataset:
+        return self.add_stored_dataset(owner, dump_table(table), table.describe(""), key)
+
+    def add_stored_dataset(
+        self, owner: str, stored: bytes, summary: Dataset, key: str | None = None
+    ) -> Dataset:
+        """Store a dumped table. A repeated `key` gives the data set that it made before."""
+
+        def with_id(dataset_id: str) -> Dataset:
+            return summary.model_copy(update={"id": dataset_id})
+
+        def summarise(dataset_id: str) -> bytes:
+            return with_id(dataset_id).model_dump_json().encode()
+
+        return with_id(
+            datasets.add(self.database, Origin.of(owner, key, stored), stored, summarise)
+        )
+
+    def dataset(self, owner: str, dataset_id: str) -> Dataset:
+        return Dataset.model_validate_json(datasets.summary(self.database, owner, dataset_id))
+
+    def datasets(self, owner: str, cursor: str | None = None, limit: int = 50) -> DatasetPage:
+        found, cursor = datasets.summaries(self.database, owner, cursor, limit)
+        return DatasetPage(datasets=[*map(Dataset.model_validate_json, found)], next_cursor=cursor)
+
+    def table(self, owner: str, dataset_id: str) -> Table:
+        with self.database.read() as connection:
+            datasets.require(connection, owner, dataset_id)
+        return self._tables[dataset_id]
+
+    def delete_dataset(self, owner: str, dataset_id: str) -> None:
+        """Unfinished jobs on it still finish."""
+        datasets.delete(self.database, owner, dataset_id)
+
+    def is_large(self, owner: str, request: JobRequest) -> bool:
+        """Whether `submit` would load a table of more than a few megabytes."""
+        unseen = [found for found in dataset_ids(request) if found not in self._tables]
+        return any(
+            datasets.size(self.database, owner, dataset_id) > chunks.CHUNK_BYTES
+            for dataset_id in unseen
+        )
+
+    def submit(self, owner: str, request: JobRequest, key: str | None = None) -> Job:
+        """Check a request against its data and commit its job. A repeated `key` finds that job."""
+        stored = request.model_dump_json(exclude_unset=True).encode()
+        origin, needed = Origin.of(owner, key, stored), dataset_ids(request)
+        if (earlier := jobs.screen(self.database, origin, needed)) is not None:
+            return self.job(owner, earlier.id)
+        outline, values = outline_job(request, self._tables)
+        job, news = jobs.add(self.database, origin, outline, needed, values | {"request": stored})
+        self.broker.send(news)
+        return describe(jobs.Snapshot(job, [])) if news.offers else self.job(owner, job.id)
+
+    def job(self, owner: str, job_id: str) -> Job:
+        return describe(jobs.snapshot(self.database, owner, job_id))
+
+    def jobs(
+        self,
+        owner: str,
+        cursor: str | None = None,
+        limit: int = 50,
+        state: State | None = None,
+        kind: Kind | None = None,
+    ) -> JobPage:
+        found, cursor = jobs.snapshots(self.database, owner, cursor, limit, state, kind)
+        return JobPage(jobs=[*map(describe, found)], next_cursor=cursor)
+
+    def cancel(self, owner: str, job_id: str) -> Job:
+        self.broker.send(jobs.cancel(self.database, owner, job_id))
+        return self.job(owner, job_id)
+
+    def delete(self, owner: str, job_id: str) -> None:
+        self.broker.send(jobs.delete(self.database, owner, job_id))
+
+    async def wait(self, owner: str, job_id: str, seconds: float) -> tuple[Job, bytes | None]:
+        """The job once it has ended or `seconds` have passed, and its result's JSON if any."""
+        deadline = time.monotonic() + seconds
+        with self._waiters.watch(job_id) as ended:
+            while True:
+                ended.clear()
+                found = await asyncio.to_thread(jobs.snapshot, self.database, owner, job_id, True)
+                left = deadline - time.monotonic()
+                if found.job.state not in UNFINISHED or left <= 0 or self._waiters.released:
+                    return describe(found), found.result
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(left, _LOOK_AGAIN_SECONDS)):
+                        await ended.wait()
+
+    def listen(self) -> None:
+        """Wake each wait as its job ends, for ever."""
+        for job_id in self.broker.endings():
+            self._waiters.wake(job_id)
+
+    def release_waiters(self) -> None:
+        """Make every wait answer at once, because the service is stopping."""
+        self._waiters.release()
+
+    def request(self, owner: str, job_id: str) -> bytes:
+        return jobs.request(self.database, owner, job_id)
+
+    def result(self, owner: str, job_id: str, partial: bool = False) -> tuple[Kind, bytes]:
+        """The result's JSON. With `partial`, an unfinished or stopped job gives what it has."""
+        return results.result(self.database, self._tables, owner, job_id, partial)
+
+    def draws(self, owner: str, job_id: str, method: str | None = None) -> pd.DataFrame:
+        return results.draws(self.database, owner, job_id, method)
+
+    def check(self) -> None:
+        """Raise UnavailableError unless the database and the broker both answer."""
+        self.database.check()
+        self.broker.check()
+
+    def figures(self) -> Figures:
+        return figures.count(self.database, self._workers)

@@ -1,0 +1,144 @@
+"""Running a unit, the same way under either broker: claim, compute, commit."""
+
+import gc
+import logging
+import time
+from collections.abc import Iterator
+
+from lassoband.run import default_threads
+from lassoband.warm_up import warm_up_steps
+from lassoband_schemas.errors import Problem
+from lassoband_schemas.results import Timing
+from lassoband_workers import logs
+from lassoband_workers.broker import Broker
+from lassoband_workers.errors import StorageFullError, UnavailableError
+from lassoband_workers.lease import Hold, Leaseholder, Unwanted
+from lassoband_workers.settings import Settings
+from lassoband_workers.store import units
+from lassoband_workers.store.database import Database
+from lassoband_workers.store.queue import News
+from lassoband_workers.store.units import Claim
+from lassoband_workers.supervisor import Seat
+from lassoband_workers.work import Work, load_work
+from lassoband_workers.work.tables import Tables
+
+_RETRY_SECONDS = 0.5
+_STUDIES_KEPT = 2
+
+Outcome = dict[str, bytes] | Problem  # the values to store, or why there are none
+
+
+class Runner:
+    def __init__(self, settings: Settings, database: Database, broker: Broker, seat: Seat) -> None:
+        self._settings, self._database, self._broker, self._seat = settings, database, broker, seat
+        self._leases = Leaseholder(database, settings.lease_seconds)
+        self._tables = Tables(database)
+        self._studies: dict[str, Work] = {}  # keeps the work on a fixed X between units
+        self._warming = self._warm_up_steps()
+
+    def run(self, unit_id: int | None = None) -> bool:
+        """Run this unit, or the next in line. False if there was none to claim."""
+        try:
+            claimed = units.claim(
+                self._database, self._seat.name, self._settings.lease_seconds, unit_id
+            )
+        except (UnavailableError, StorageFullError):
+            return False
+        if claimed is None:
+            return False
+        claim, news = claimed
+        self._broker.send(news)
+        began, state = time.perf_counter(), "dropped"
+        with self._leases.hold(claim.unit) as held:
+            try:
+                state = self._commit(held, self._attempt(claim, held))
+            except Unwanted:
+                self._studies.pop(claim.job.id, None)
+        logs.event(
+            f"unit {state}",
+            logging.INFO if claim.job.labels or claim.ends_job else logging.DEBUG,
+            job_id=claim.job.id,
+            unit=claim.unit.position,
+            seconds=round(time.perf_counter() - began, 3),
+        )
+        return True
+
+    def warm_up(self) -> bool:
+        """Take one step towards having every kernel loaded. False if none was left."""
+        return next(self._warming, None) is not None
+
+    def _warm_up_steps(self) -> Iterator[str]:
+        """The first worker compiles what the cache lacks, and the others then load it."""
+        while not (self._seat.first or self._seat.compiled.value):
+            time.sleep(0.05)
+            yield "waiting"
+        try:
+            yield from warm_up_steps()
+        except Exception as error:  # a job that needs the faulty step will report it
+            logs.explain(error)
+        self._seat.compiled.value = True
+        gc.freeze()  # a full collection over the libraries would outlast a small fit
+        logs.event("worker ready")
+
+    def _attempt(self, claim: Claim, held: Hold) -> Outcome:
+        while True:
+            try:
+                return self._compute(claim, held)
+            except UnavailableError:
+                _pause(held)
+            except Exception as error:
+                return logs.explain(error, job_id=claim.job.id).problem()
+
+    def _compute(self, claim: Claim, held: Hold) -> Outcome:
+        began, job, position = time.perf_counter(), claim.job, claim.unit.position
+        work = self._work(claim)
+        if claim.joins:
+            with self._database.read() as connection:
+                outputs, values = units.outputs(connection, job), {}
+            errors = [output for output in outputs.values() if isinstance(output, Problem)]
+            if len(errors) == job.unit_count:
+                return errors[0]
+        else:
+            output, values = work.run(position, held.progress, self._threads())
+            if not claim.ends_job:
+                return values | {f"{units.OUTPUT}{position}": work.dump(output)}
+            outputs = {position: output}
+        timing = Timing(
+            queued_seconds=job.started_at - job.created_at,
+            wall_seconds=job.ticked_at - job.started_at + time.perf_counter() - began,
+        )
+        return values | {"result": work.join(outputs, timing).model_dump_json().encode()}
+
+    def _work(self, claim: Claim) -> Work:
+        if (work := self._studies.pop(claim.job.id, None)) is None:
+            work = load_work(self._database, claim.job, self._tables)
+        if claim.job.kind == "simulation" and not claim.ends_job:
+            self._studies = dict([*self._studies.items(), (claim.job.id, work)][-_STUDIES_KEPT:])
+        return work
+
+    def _threads(self) -> int:
+        """A fit takes the cores that this node's other units leave free."""
+        if self._settings.threads is not None:
+            return self._settings.threads
+        rivals = min(units.count_rivals(self._database, self._seat.node), self._seat.workers)
+        return max(default_threads() // max(rivals, 1), 1)
+
+    def _commit(self, held: Hold, outcome: Outcome) -> str:
+        """Store the outcome, however long the database is away. Return the unit's state."""
+        while True:
+            values, error = ({}, outcome) if isinstance(outcome, Problem) else (outcome, None)
+            try:
+                news = units.finish(self._database, held.unit, values, error)
+            except StorageFullError as full:
+                outcome = error or full.problem()
+                _pause(held)
+            except UnavailableError:
+                _pause(held)
+            else:
+                self._broker.send(news or News())
+                return "dropped" if news is None else "failed" if error else "succeeded"
+
+
+def _pause(held: Hold) -> None:
+    time.sleep(_RETRY_SECONDS)
+    held.progress(held.fraction)

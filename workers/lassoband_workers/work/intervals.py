@@ -1,0 +1,65 @@
+"""A request for intervals as a job: one unit for each method."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from lassoband.encode import encode
+from lassoband.fitting import combine, failed, fit_method
+from lassoband.prepare import check
+from lassoband.run import Progress
+from lassoband.tables import Table, dump_table, from_arrays, load_table
+from lassoband_schemas.errors import Problem
+from lassoband_schemas.intervals import IntervalsRequest, StoredData
+from lassoband_schemas.results import IntervalsResult, MethodResult, Timing
+from lassoband_workers.store.jobs import Outline
+from lassoband_workers.work.tables import Tables
+
+DRAWS = "draws/"  # followed by the method's position
+
+
+class IntervalsWork:
+    def __init__(self, request: IntervalsRequest, tables: Tables) -> None:
+        self._request, data = request, request.data
+        if isinstance(data, StoredData):
+            traits = None if data.traits is None else tables[data.traits]
+            self._problem = encode(tables[data.dataset], data.response, request, traits)
+        else:
+            table = from_arrays(data.X, data.y, data.names)
+            self._problem = encode(table, str(table.response), request)
+
+    def outline(self) -> Outline:
+        """The job to store, unless the data cannot be fitted."""
+        check(self._problem, self._request)
+        labels, (n, p) = self._request.labels, self._problem.X.shape
+        title = f"{self._problem.response} on {n:,} × {p:,}: {', '.join(labels)}"
+        return Outline("intervals", title, len(labels), labels)
+
+    def run(
+        self, position: int, progress: Progress, threads: int
+    ) -> tuple[MethodResult, dict[str, bytes]]:
+        outcome = fit_method(self._problem, self._request, position, progress, threads)
+        if outcome.draws is None:
+            return outcome.result, {}
+        draws = Table(list(outcome.draws), outcome.draws.to_numpy(np.float64))
+        return outcome.result, {f"{DRAWS}{position}": dump_table(draws)}
+
+    def dump(self, output: MethodResult) -> bytes:
+        return output.model_dump_json().encode()
+
+    def join(
+        self, outputs: Mapping[int, MethodResult | bytes | Problem], timing: Timing
+    ) -> IntervalsResult:
+        results = [self._result(position, output) for position, output in outputs.items()]
+        return combine(self._problem, self._request, results, timing)
+
+    def _result(self, position: int, output: MethodResult | bytes | Problem) -> MethodResult:
+        if isinstance(output, Problem):
+            return failed(self._request, position, output)
+        return MethodResult.model_validate_json(output) if isinstance(output, bytes) else output
+
+
+def load_draws(stored: bytes) -> pd.DataFrame:
+    frame = load_table(stored).to_frame()
+    return frame.astype({"chain": np.int64, "draw": np.int64})

@@ -1,0 +1,36 @@
+"""Stored tables, with the small ones kept in memory between jobs."""
+
+import threading
+from collections import OrderedDict
+
+from lassoband.tables import Table, load_table
+from lassoband_workers.store import chunks
+from lassoband_workers.store.database import Database
+
+_MOST_KEPT = 8
+
+
+class Tables:
+    """Gives any table by its id, so whoever calls must have checked the owner."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._kept: OrderedDict[str, Table] = OrderedDict()  # a stored table never changes
+        self._lock = threading.Lock()
+
+    def __contains__(self, dataset_id: str) -> bool:
+        """Whether the table is in memory."""
+        return dataset_id in self._kept
+
+    def __getitem__(self, dataset_id: str) -> Table:
+        if (table := self._kept.get(dataset_id)) is not None:
+            return table
+        with self._database.read() as connection:
+            stored = chunks.get(connection, dataset_id, "table")
+        table = load_table(stored)
+        if len(stored) <= chunks.CHUNK_BYTES:
+            with self._lock:
+                self._kept[dataset_id] = table
+                if len(self._kept) > _MOST_KEPT:
+                    self._kept.popitem(last=False)
+        return table
