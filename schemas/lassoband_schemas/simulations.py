@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 Covariance = Literal["ar1", "compound", "independent"]
 Distribution = Literal["normal", "t", "heteroscedastic"]
-Rows = Annotated[int, Field(ge=3)]
+Rows = Annotated[int, Field(ge=10)]
 Count = Annotated[int, Field(ge=1)]
 Correlation = Annotated[float, Field(gt=-1, lt=1)]
 Effect = Annotated[float, Field(ge=-1e100, le=1e100)]
@@ -220,8 +220,10 @@ class MethodScore(Answer):
     zero: GroupScore | None = None
     power: float | None = None
     type_i_error: float | None = None
+    adjusted_power: float | None = None
+    """The share of non-zero coefficients found after Holm's correction over the scored ones."""
     familywise_error: float | None = None
-    """How often Holm's correction over the scored coefficients rejected a zero one."""
+    """How often that correction rejected any zero one. Both need a method with p-values."""
     cpu_seconds_per_fit: float
     coefficients: list[CoefficientScore]
 

@@ -1,0 +1,48 @@
+"""Short names for cells."""
+
+from itertools import groupby
+
+from lassoband.simulation.cells import Setting
+from lassoband_schemas.simulations import Beta
+
+_MOST_SHOWN = 6
+
+
+def label_cells(settings: list[Setting]) -> list[str]:
+    """What sets each cell apart from the others; for a single cell, its design and β."""
+    described = [_describe(setting) for setting in settings]
+    shown = [key for key in described[0] if len({parts[key] for parts in described}) > 1]
+    shown = shown or [key for key in described[0] if key not in ("noise", "sigma", "fixed")]
+    return [", ".join(filter(None, (parts[key] for key in shown))) for parts in described]
+
+
+def _describe(setting: Setting) -> dict[str, str]:
+    parts = {}
+    if (shape := setting.shape) is not None:
+        parts = {
+            "covariance": shape.covariance,
+            "rho": "" if shape.covariance == "independent" else f"ρ={shape.rho:g}",
+            "n": f"n={shape.n}",
+            "p": f"p={shape.p}",
+            "fixed": "fixed X" if shape.fixed else "redrawn X",
+        }
+    return parts | {
+        "beta": _describe_beta(setting.beta),
+        "noise": f"{setting.noise} noise",
+        "sigma": "fitted σ" if setting.sigma is None else f"σ={setting.sigma:g}",
+    }
+
+
+def _describe_beta(beta: Beta) -> str:
+    if isinstance(beta, str):
+        return "fitted β"
+    if isinstance(beta, dict):
+        terms = [f"{name}: {effect:g}" for name, effect in beta.items()]
+    else:
+        terms = []
+        for effect, run in groupby(beta):
+            count = len(list(run))
+            terms += [f"{count} × {effect:g}"] if count > 3 else [f"{effect:g}"] * count
+    if len(terms) > _MOST_SHOWN:
+        terms[_MOST_SHOWN - 1 :] = [f"… {len(beta)} in all"]
+    return f"β=({', '.join(terms)})" if terms else "β=0"

@@ -1,0 +1,70 @@
+"""A data set's predictors as the design of a study: the names in the request, resolved."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lassoband.arrays import Floats, Indices
+from lassoband.design import generator
+from lassoband.encode import encode_coded
+from lassoband.prepare import check
+from lassoband.problem import Problem
+from lassoband.simulation.cells import Setting
+from lassoband.tables import Table
+from lassoband.tables.coding import Coding
+from lassoband.tables.lookup import Lookup
+from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.simulations import Beta, OwnDesign, SimulationRequest
+
+
+@dataclass(frozen=True)
+class OwnData:
+    problem: Problem  # where no cell is fitted, its y is a stand-in
+    analysis: Analysis
+    coding: Coding
+    reported: Indices | None  # the columns that `report` asks for
+
+    def planted(self, beta: Beta) -> Floats:
+        """(p,) the coefficients that the user chose."""
+        assert beta != "fitted"
+        if isinstance(beta, dict):
+            return self.coding.weights(beta, "beta")
+        p = len(self.problem.names)
+        if len(beta) > p:
+            raise InputError(f"beta: {len(beta)} coefficients do not fit a design with p={p}.")
+        return np.pad(np.array(beta, float), (0, p - len(beta)))
+
+
+def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) -> OwnData:
+    design = request.design
+    assert isinstance(design, OwnDesign)
+    fields = design.model_dump(exclude={"dataset", "response"})
+    analysis = Analysis.parse(fields | {"level": request.level, "seed": request.seed})
+    response = design.response or table.response or Lookup(table.names).get("y")
+    is_fitted = any(setting.beta == "fitted" for setting in settings)
+    if is_fitted and response is None:
+        raise InputError(
+            "beta: to fit the coefficients, name the response. Or plant your own, such as "
+            f'{{"{table.names[0]}": 1}}.'
+        )
+    problem, coding = encode_coded(table, response, analysis)
+    if not is_fitted:
+        problem = replace(problem, y=generator(0, "stand-in").standard_normal(len(problem.y)))
+    check(problem, analysis)
+
+    if isinstance(request.report, list):
+        reported = coding.columns(request.report, "report")
+    else:
+        reported = np.arange(len(problem.names))[: request.report] if request.report else None
+    own = OwnData(problem, analysis, coding, reported)
+    for setting in settings:
+        if setting.beta != "fitted":
+            _refuse_constant(problem, np.flatnonzero(own.planted(setting.beta)))
+    return own
+
+
+def _refuse_constant(problem: Problem, support: Indices) -> None:
+    if (constant := support[np.ptp(problem.X[:, support], axis=0) == 0]).size:
+        names = name_some([problem.names[column] for column in constant])
+        raise InputError(f"beta: a constant column can have no effect: {names}.")

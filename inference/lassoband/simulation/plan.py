@@ -1,0 +1,163 @@
+"""A study, checked and cut into blocks of replicates. Nothing here needs the compiled kernels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import log2
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from lassoband.simulation.cells import Setting, count_settings, list_settings
+from lassoband.simulation.truth import drawn_truth
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.limits import enforce
+from lassoband_schemas.simulations import SimulationRequest
+from lassoband_schemas.variants import Variant
+
+if TYPE_CHECKING:
+    from lassoband.simulation.own import OwnData
+    from lassoband.tables import Table
+
+_USUALLY_SCORED = 30  # on a data set, where the count is not known before the fit
+_BLOCK_SECONDS = 2.0
+_FEWEST_BLOCKS = 8  # so that a short study still has progress, and work for each worker
+_MOST_BLOCKS = 20_000
+
+# Rough seconds for one fit: a constant, and an amount for each million cells of X. They only size
+# the blocks, and no number in a result depends on them.
+_COSTS = {
+    "oracle": (0.001, 0.0),
+    "desparsified": (0.03, 2.0),
+    "model_averaged": (0.03, 1.0),
+    "adaptive_residual": (0.05, 1.0),
+    "adaptive_perturbation": (0.05, 1.0),
+    "bayesian_lasso": (0.2, 5.0),
+}
+
+
+class Block(NamedTuple):
+    """The replicates from `start` up to `stop` of one cell, for every method."""
+
+    cell: int
+    start: int
+    stop: int
+
+
+class Size(NamedTuple):
+    n: int
+    p: int
+    signals: int
+    scored: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    request: SimulationRequest
+    settings: list[Setting]
+    variants: list[Variant]
+    own: "OwnData | None"
+
+    @property
+    def fits(self) -> int:
+        return len(self.settings) * len(self.variants) * self.request.replicates
+
+    @property
+    def title(self) -> str:
+        methods = ", ".join(dict.fromkeys(variant.method.name for variant in self.variants))
+        count = len(self.settings)
+        cells = self.request.preset or f"{count:,} cell{'s' * (count > 1)}"
+        return f"{cells} × {self.request.replicates:,} replicates: {methods}"
+
+    def blocks(self, size: int | None = None) -> list[Block]:
+        """Blocks of `size` replicates, or by default of a second or two.
+
+        Cells take turns, so partial results span the grid. Those on one fixed X stay together,
+        so that the work on that X is done once.
+        """
+        replicates, blocks = self.request.replicates, []
+        turns: dict[int | None, int] = {}
+        for cell, setting in enumerate(self.settings):
+            step = size or self._block_size(cell)
+            turn = turns.setdefault(setting.design_key if setting.fixed else None, cell)
+            blocks += [
+                (turn, start, Block(cell, start, min(start + step, replicates)))
+                for start in range(0, replicates, step)
+            ]
+        return [block for *_, block in sorted(blocks)]
+
+    def cost(self, block: Block) -> float:
+        """A rough guess at the block's seconds, to weigh it against the others."""
+        return self._seconds[block.cell] * (block.stop - block.start)
+
+    def _block_size(self, cell: int) -> int:
+        """A power of two, which keeps a tally smallest."""
+        total = len(self.settings) * self.request.replicates
+        size = min(_BLOCK_SECONDS / self._seconds[cell], total / _FEWEST_BLOCKS)
+        return 2 ** int(log2(max(size, 2 * total / _MOST_BLOCKS, 1)))
+
+    @cached_property
+    def _seconds(self) -> list[float]:
+        """For one replicate of each cell."""
+        return [
+            _replicate_seconds(self.size(setting), setting.fixed, self.variants)
+            for setting in self.settings
+        ]
+
+    def size(self, setting: Setting) -> Size:
+        if setting.shape is not None:
+            truth = drawn_truth(setting, self.request.report)
+            return Size(setting.shape.n, setting.shape.p, len(truth.support), len(truth.scored))
+        assert self.own is not None
+        problem, reported = self.own.problem, self.own.reported
+        in_model = problem.forced
+        if setting.beta != "fitted":
+            in_model = in_model | (self.own.planted(setting.beta) != 0)
+        signals = int(np.count_nonzero(in_model))
+        scored = signals + (_USUALLY_SCORED if reported is None else len(reported))
+        return Size(len(problem.y), len(problem.names), signals, scored)
+
+
+def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
+    """Refuse a study that cannot be run. `table` is the data set that its design names, if any."""
+    variants = request.variants
+    fits = count_settings(request) * len(variants) * request.replicates
+    enforce("max_fits", fits, "fits in the study (cells × methods × replicates)")
+    settings, own = list_settings(request), None
+    if request.dataset is not None:
+        from lassoband.simulation.own import read_own  # a drawn design needs no pandas
+
+        if table is None:
+            raise InputError("design.dataset names a data set of a service. Here, pass X instead.")
+        own = read_own(request, table, settings)
+    for setting in settings:
+        if setting.shape is not None:
+            enforce("max_cells", setting.shape.n * setting.shape.p, "cells in the design")
+    plan = Plan(request, settings, variants, own)
+    _check_sizes(plan)
+    return plan
+
+
+def _check_sizes(plan: Plan) -> None:
+    has_oracle = any(variant.method.name == "oracle" for variant in plan.variants)
+    scores = 0
+    for setting in plan.settings:
+        n, _, signals, scored = plan.size(setting)
+        scores += scored * len(plan.variants)
+        enforce("max_fits", scores, "rows in the result (cells × methods × report)")
+        if has_oracle and signals > n - 3:
+            raise InputError(
+                f"methods: oracle needs at least {signals + 3} rows for {signals} coefficients "
+                f"that are not zero, and a cell has n={n}."
+            )
+
+
+def _replicate_seconds(size: Size, fixed: bool, variants: list[Variant]) -> float:
+    millions = size.n * size.p / 1e6
+    seconds = 0.0 if fixed else 0.03 * millions
+    for variant in variants:
+        constant, slope = _COSTS[variant.method.name]
+        if fixed and variant.method.name == "desparsified":
+            seconds += 0.005 + 0.1 * millions
+        else:
+            seconds += constant + slope * millions * (1 + size.scored / 300)
+    return seconds

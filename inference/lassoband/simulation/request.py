@@ -1,0 +1,42 @@
+"""A study's request, from the arguments of a Python call."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lassoband.api import _plain
+from lassoband.tables import Table, from_arrays
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.simulations import OwnDesign, SimulationRequest
+
+Spec = Mapping[str, Any] | str | None
+
+
+def parse_study(
+    spec: Spec, X: Any, y: Any, fields: Mapping[str, Any]
+) -> tuple[SimulationRequest, Table | None]:
+    """`spec` is a request or a preset's name, and `fields` override it. X becomes the design."""
+    if not isinstance(spec, Mapping | str | None):
+        raise InputError(
+            f"spec must be a dict or the name of a preset, not {type(spec).__name__}. "
+            "For a study on your own data, call simulate(X=X, y=y)."
+        )
+    given = {"preset": spec} if isinstance(spec, str) else dict(spec or {})
+    given |= {key: value for key, value in fields.items() if value is not None}
+    given = _plain(given)
+    if "method" in given and "methods" not in given:
+        given["methods"] = given.pop("method")
+    for key in ("methods", "report", "adjust_for", "exclude", "categorical"):
+        if isinstance(given.get(key), str | dict):
+            given[key] = [given[key]]
+    if X is None:
+        if y is not None:
+            raise InputError("y needs an X. Without data, describe the design in spec.")
+        return SimulationRequest.parse(given), None
+
+    design = given.get("design", {})
+    if not isinstance(design, dict) or design.keys() - OwnDesign.model_fields.keys():
+        raise InputError("design: X is the design here, so remove one or the other.")
+    design |= {key: given.pop(key) for key in OwnDesign.model_fields if key in given}
+    table = from_arrays(X, y)
+    design |= {"dataset": "X", "response": table.response or design.get("response")}
+    return SimulationRequest.parse(given | {"design": design}), table
