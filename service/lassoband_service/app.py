@@ -8,14 +8,14 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from lassoband import __version__
-from lassoband_service import errors, openapi, page
+from lassoband_service import openapi, page, problems
 from lassoband_service.access import Access
 from lassoband_service.backend import Backend
 from lassoband_service.gate import Gate
 from lassoband_service.metrics import Metrics
+from lassoband_service.pool import Pool
 from lassoband_service.routes import about, datasets, jobs, results
 from lassoband_workers.desk import Desk
-from lassoband_workers.settings import Settings
 
 _DESCRIPTION = """\
 Confidence and credible intervals for linear regression with more predictors than rows.
@@ -25,12 +25,12 @@ Upload a table to `/v1/datasets`, then send `{"data": {"dataset": "<id>", "respo
 """
 
 
-def create_app(settings: Settings, desk: Desk, access: Access) -> FastAPI:
+def create_app(desk: Desk, pool: Pool, access: Access) -> FastAPI:
     metrics = Metrics(desk)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with closing(Backend(settings, desk)) as backend:
+        with closing(Backend(desk, pool)) as backend:
             openapi.complete(app, access.needs_keys)
             yield {"backend": backend, "metrics": metrics}
 
@@ -49,6 +49,6 @@ def create_app(settings: Settings, desk: Desk, access: Access) -> FastAPI:
     for module in (datasets, jobs, results, about):
         app.include_router(module.router)
     page.mount(app)
-    errors.take_over(app)
+    problems.take_over(app)
     app.add_middleware(Gate, access=access, metrics=metrics)
     return app

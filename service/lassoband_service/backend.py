@@ -9,7 +9,6 @@ from fastapi import Depends, Request
 
 from lassoband_service.pool import Pool
 from lassoband_workers.desk import Desk
-from lassoband_workers.settings import Settings
 
 T = TypeVar("T")
 
@@ -17,9 +16,9 @@ T = TypeVar("T")
 class Backend:
     """Writers have threads of their own, so a busy database never makes polling queue."""
 
-    def __init__(self, settings: Settings, desk: Desk) -> None:
-        self.desk = desk
-        self.pool = Pool(settings, desk.broker)
+    def __init__(self, desk: Desk, pool: Pool) -> None:
+        self.desk, self.pool = desk, pool
+        pool.open()
         self.readers = ThreadPoolExecutor(6, "reader")
         self.writers = ThreadPoolExecutor(3, "writer")
 
@@ -50,7 +49,9 @@ class Caller:
     async def apart(self, work: Callable[..., T], *args: Any, file: IO[bytes] | None = None) -> T:
         """In another process, with the content of `file` as a last argument."""
         request_id = self.request.state.request_id
-        return await self.backend.pool.run(work, self.owner, *args, request_id=request_id, file=file)
+        return await self.backend.pool.run(
+            work, self.owner, *args, request_id=request_id, file=file
+        )
 
 
 async def _caller(request: Request) -> Caller:

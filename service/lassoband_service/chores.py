@@ -6,6 +6,7 @@ from pydantic_core import from_json
 
 from lassoband import results
 from lassoband.example import example_table
+from lassoband.simulation import study
 from lassoband.tables import parse_table
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import InputError
@@ -46,8 +47,6 @@ def partial_result(desk: Desk, owner: str, job_id: str) -> bytes:
 
 
 def result_csv(desk: Desk, owner: str, job_id: str, partial: bool) -> bytes:
-    from lassoband.simulation import study
-
     result = _result(desk, owner, job_id, partial)
     table = results.tidy(result) if isinstance(result, IntervalsResult) else study.tidy(result)
     return results.to_csv(table).encode()

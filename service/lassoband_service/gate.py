@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lassoband_service import errors
+from lassoband_service import problems
 from lassoband_service.access import Access
 from lassoband_service.metrics import Metrics
 from lassoband_workers import logs
@@ -55,7 +55,7 @@ class Gate:
             error = logs.explain(cause, request_id=request_id)
             state["problem"] = error.slug
             if status is None:
-                await errors.answer(error)(scope, receive, send_marked)
+                await problems.answer(error)(scope, receive, send_marked)
         self._record(scope, status or _CLIENT_LEFT, time.perf_counter() - started)
         return None
 

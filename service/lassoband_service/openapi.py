@@ -11,8 +11,9 @@ from lassoband_schemas.errors import InputError, LassobandError, Problem
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.simulations import SimulationRequest
 from lassoband_service import examples
-from lassoband_service.errors import PROBLEM_JSON, UnauthorizedError
+from lassoband_service.errors import UnauthorizedError
 from lassoband_service.gate import is_private
+from lassoband_service.problems import PROBLEM_JSON
 
 Responses = dict[int | str, dict[str, Any]]
 

@@ -38,10 +38,13 @@ class Pool:
     def __init__(self, settings: Settings, broker: Broker) -> None:
         self._settings, self._broker = settings, broker
         self._threads = ThreadPoolExecutor(_MOST_PROCESSES, "pool")
-        self._children: set[_Child] = set()
+        self._children = {_Child(settings, broker)}
         self._idle: asyncio.LifoQueue[_Child] = asyncio.LifoQueue()
-        self._is_starting = False
-        self._grow()
+        self._is_starting = True
+
+    def open(self) -> None:
+        """Take requests on the running event loop."""
+        self._admit_when_ready(*self._children)
 
     async def run(
         self,
@@ -83,7 +86,9 @@ class Pool:
         child = _Child(self._settings, self._broker)
         self._children.add(child)
         self._is_starting = True
+        self._admit_when_ready(child)
 
+    def _admit_when_ready(self, child: "_Child") -> None:
         def admit(_: object) -> None:
             self._is_starting = False
             self._give_back(child)
@@ -118,7 +123,11 @@ class _Child:
             self._pipe.recv_bytes()
 
     def call(
-        self, chore: Callable[..., T], args: tuple[Any, ...], request_id: str, file: IO[bytes] | None
+        self,
+        chore: Callable[..., T],
+        args: tuple[Any, ...],
+        request_id: str,
+        file: IO[bytes] | None,
     ) -> T:
         try:
             self._pipe.send((chore, args, request_id, file is not None))

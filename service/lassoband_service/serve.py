@@ -4,11 +4,12 @@ import gc
 import os
 import signal
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import uvicorn
 
 from lassoband_service.access import Access
+from lassoband_service.pool import Pool
 from lassoband_workers import logs
 from lassoband_workers.desk import Desk, open_desk
 from lassoband_workers.errors import SetupError
@@ -28,11 +29,12 @@ def serve(host: str = "127.0.0.1", port: int = 8000, workers: int | None = None)
         suppress(KeyboardInterrupt),
         _listen(host, port) as listener,
         open_desk(settings, workers) as desk,
+        closing(Pool(settings, desk.broker)) as pool,
     ):
-        from lassoband_service.app import create_app  # loads while the workers start
+        from lassoband_service.app import create_app  # loads while the other processes start
 
         config = uvicorn.Config(
-            create_app(settings, desk, access),
+            create_app(desk, pool, access),
             lifespan="on",
             ws="none",
             log_config=None,
