@@ -1,10 +1,12 @@
 """Base classes and field types that requests and results share."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from lassoband_schemas.errors import InputError, describe_errors
+from lassoband_schemas.errors import InputError, LimitError, describe_errors
 
 Level = Annotated[float, Field(gt=0, lt=1, description="Coverage of each interval, such as 0.95.")]
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same numbers.")]
@@ -27,7 +29,23 @@ class Request(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise InputError(describe_errors(error.errors())) from None
+            faults: list[dict[str, Any]] = [
+                {**fault, "loc": _as_typed(fault, fields)} for fault in error.errors()
+            ]
+        causes = (fault.get("ctx", {}).get("error") for fault in faults)
+        is_limit = all(isinstance(cause, LimitError) for cause in causes)
+        raise (LimitError if is_limit else InputError)(describe_errors(faults))
+
+
+def _as_typed(fault: Mapping[str, Any], given: Any) -> list[int | str]:
+    """Where a fault is in the user's input. Pydantic's path also names the members of unions."""
+    place = []
+    for step in fault["loc"]:
+        if isinstance(given, dict | list | tuple):
+            with suppress(LookupError, TypeError):
+                given = given[step]
+                place.append(step)
+    return [*place, fault["loc"][-1]] if fault["type"] == "missing" else place
 
 
 class Answer(BaseModel):

@@ -2,12 +2,15 @@
 
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, FailFast, Field, Tag, model_validator
 
 from lassoband_schemas.base import Level, Request, Seed
 from lassoband_schemas.options import METHODS, Method, label_methods
 from lassoband_schemas.options.base import Feature
 from lassoband_schemas.options.model_averaged import ModelAveraged
+
+# An error for each cell of a large matrix would take gigabytes.
+_Values = Annotated[list[float | None], FailFast()]
 
 
 class StoredData(Request):
@@ -23,9 +26,9 @@ class StoredData(Request):
 class InlineData(Request):
     """A small data set inside the request. Null marks a missing value."""
 
-    X: list[list[float | None]]
+    X: Annotated[list[_Values], FailFast()]
     """The predictors, one list for each row."""
-    y: list[float | None]
+    y: _Values
     names: list[str] | None = None
     """Names of the columns of X; `x1`, `x2`, … by default."""
 
