@@ -6,7 +6,6 @@ from pydantic import Field, field_validator
 
 from lassoband_schemas.base import Answer, Request
 
-# Where a line holds several of these, the first is taken to separate its cells.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 
 
@@ -20,11 +19,13 @@ class ReadOptions(Request):
     encoding: str | None = Field(None, pattern=r"^[\w .-]{1,40}$")
     """The text encoding, such as `utf-8` or `cp1252`."""
     sheet: str | None = None
-    """The worksheet of an xlsx file; by default the first that has cells."""
+    """The worksheet of an xlsx file; by default the first that holds a table."""
     header: int | None = Field(None, ge=0)
     """The line that holds the names, counted from 1; 0 if there is none."""
     transpose: bool = False
     """The file has variables in rows and samples in columns."""
+    skip: list[str] = []
+    """Columns of the file to leave unread, such as remarks or the lengths of genes."""
     text: list[str] = []
     """Columns to read as categories, although they hold numbers."""
     missing_marks: list[str] = []
@@ -39,7 +40,7 @@ class ReadOptions(Request):
             return given
         raise ValueError(f"give one character, or one of {', '.join(SEPARATORS)}")
 
-    @field_validator("text", "missing_marks", mode="before")
+    @field_validator("skip", "text", "missing_marks", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | int | float) else given

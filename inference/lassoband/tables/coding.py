@@ -10,20 +10,26 @@ import pandas as pd
 from lassoband.arrays import Floats, Indices
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Column, Table, spell
+from lassoband.tables.words import read_numbers, standard
 from lassoband_schemas.errors import InputError, name_some
 
 
 def as_category(column: Column) -> pd.Categorical:
     """The column with only the levels that occur; numbers become levels in ascending order."""
     if isinstance(column, pd.Categorical):
-        return column.remove_unused_categories()
+        is_used = np.bincount(column.codes, minlength=len(column.categories)) > 0
+        return column if is_used.all() else column.remove_unused_categories()
     values, codes = np.unique(column + 0.0, return_inverse=True)
     return pd.Categorical.from_codes(codes, [spell(value) for value in values])
 
 
 def find_level(levels: Sequence[str], given: str | float, field: str) -> str:
     text = spell(given)
-    return Lookup(levels, "level").find(text if text in levels else text.removesuffix(".0"), field)
+    if text not in levels:
+        truth = {"1": "True", "0": "False"}  # a request turns true into 1
+        is_truth = {level.title() for level in levels} <= set(truth.values())
+        text = truth.get(text, text) if is_truth else text.removesuffix(".0")
+    return Lookup(levels, "level").find(text, field)
 
 
 @dataclass(frozen=True)
@@ -108,15 +114,19 @@ class Coding:
                 if at := levels.index(find_level(levels, value, f"{field}.{name}")):
                     row[self._position[self.dummies[name][at - 1]]] = 1.0
             else:
-                row[self._position[name]] = _finite(value, f"{field}.{name}")
+                is_number = isinstance(value, float)  # the request has refused NaN
+                row[self._position[name]] = (
+                    value if is_number else _number(value, f"{field}.{name}")
+                )
         return row
 
     def _by_predictor(self, given: Mapping[str, float | str], field: str) -> dict[str, float | str]:
         """A row taken from the table also has its response, its id and the excluded columns."""
+        lookup = self._table_lookup
         found = {
-            self._table_lookup.find(name, field): value
+            lookup.find(name, field): value
             for name, value in given.items()
-            if name != self.table.label_name
+            if lookup.get(name) is not None or not self.table.names_labels(name)
         }
         if absent := [name for name in self.predictors if name not in found]:
             raise InputError(f"{field}: no value is given for {name_some(absent)}.")
@@ -125,7 +135,7 @@ class Coding:
     def _find(self, given: str, field: str) -> str:
         if given in self._position or given in self.dummies:
             return given
-        if given in self.table.names or given == self.table.label_name:
+        if given in self.table.names or self.table.names_labels(given):
             raise InputError(
                 f"{field}: {given!r} is not a predictor: it is the response, the cluster, "
                 "a label or excluded."
@@ -151,10 +161,8 @@ class Coding:
         return Lookup(self.table.names)
 
 
-def _finite(value: float | str, field: str) -> float:
-    try:
-        if np.isfinite(number := float(value)):
-            return number
-    except ValueError:
-        pass
-    raise InputError(f"{field}: {value!r} is not a finite number.")
+def _number(value: float | str, field: str) -> float:
+    read = read_numbers(standard([spell(value)], None), knows_decimal=False)
+    if read is None or not np.isfinite(read[0][0]):
+        raise InputError(f"{field}: {value!r} is not a finite number.")
+    return read[0][0]

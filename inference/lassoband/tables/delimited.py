@@ -1,24 +1,21 @@
-"""Rows of cells from text with separators."""
+"""Records from text with separators."""
 
 import csv
 import io
-import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from charset_normalizer import from_bytes
 
-from lassoband.tables.grid import Source
-from lassoband.tables.header import Row
+from lassoband.tables.source import BETWEEN, Record, Source
 from lassoband_schemas.datasets import SEPARATORS, ReadOptions
 from lassoband_schemas.errors import InputError
+from lassoband_schemas.limits import enforce, limits
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_SAMPLED_LINES = 41
-_SAMPLED_CHARACTERS = 2000
-_INSIDE_CELLS = re.compile(  # marks that separate nothing: in quotes, in prose, in "1,5 2,5"
-    r'"[^"]*("|$)|(?<=[^\W\d])[,;](?= [^\W\d])|(?<= )-?\d+,\d+(e[-+]?\d+)?(?= |$)|^-?\d+,\d+(?= )'
-)
+_SAMPLED_LINES = 30
+_SAMPLED_CHARACTERS = 200
+_NOT_TEXT = "The file is not a table in text, xlsx or Parquet. If it is text, give its encoding."
 
 
 def open_delimited(content: bytes, options: ReadOptions) -> Source:
@@ -26,56 +23,69 @@ def open_delimited(content: bytes, options: ReadOptions) -> Source:
 
     def lines() -> Iterator[str]:
         try:
-            text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+            text = io.TextIOWrapper(io.BytesIO(content), encoding, newline=None)
             yield text.readline().removeprefix("\ufeff")
             yield from text
         except (UnicodeError, LookupError) as error:
             raise InputError(f"encoding: the file is not {encoding} text ({error}).") from None
 
+    if "\0" in next(lines()):
+        raise InputError(_NOT_TEXT)
     given = options.separator
     separator = SEPARATORS.get(given, given) if given else _sniff_separator(lines())
-
-    def rows() -> Iterator[Row]:
-        reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
-        line = 1
-        try:
-            for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"Line {line} cannot be split into cells ({error}). Check its quotes, and that "
-                f"the separator is {separator!r}."
-            ) from None
-
+    _refuse_too_many_cells(content, separator)
     name = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
-    form = f"{encoding.replace('_', '-')} text with the separator {name}"
-    return Source(rows, form, unit="line", separator=separator)
+    form = f"{encoding.replace('_', '-').upper()} text"
+    form = f"{name}-separated {form}" if separator else f"one column of {form}"
+    return Source(lambda: _split(lines(), separator or BETWEEN), form, "line", separator)
 
 
 def _detect_encoding(content: bytes) -> str:
+    # A table is not prose, so no amount of "mess" rules an encoding out.
     match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0).best()
     if match is None:
-        raise InputError(
-            "The file is not a table in text, xlsx or Parquet. If it is text, give its encoding."
-        )
+        raise InputError(_NOT_TEXT)
     return match.encoding
 
 
 def _sniff_separator(lines: Iterator[str]) -> str:
-    """Show the sniffer one typical line, so that a title or a short row cannot mislead it."""
-    filled = filter(None, (line[:_SAMPLED_CHARACTERS].strip("\r\n ") for line in lines))
-    head = list(islice(filled, _SAMPLED_LINES))
-    if not head:
+    """The separator, which is empty for a single column."""
+    from clevercsv import Error, Sniffer  # slow to import, and unneeded if the separator is given
+
+    starts = (line[:_SAMPLED_CHARACTERS].strip(" \n") for line in lines if line[:1] not in "#!")
+    sample = "\n".join(islice(filter(None, starts), _SAMPLED_LINES))
+    if not sample:
         raise InputError("The file is empty.")
-    body = sorted(head[len(head) // 2 :], key=len)
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(SEPARATORS.values())
-    sample = _INSIDE_CELLS.sub("x", body[len(body) // 2]).replace("'", "")
     try:
-        return sniffer.sniff(sample, "".join(sniffer.preferred)).delimiter
-    except csv.Error:
-        raise InputError(
-            f"No separator was found between the cells of {body[0][:60]!r}. A table needs at "
-            "least two columns; if it has them, give its separator."
-        ) from None
+        dialect = Sniffer().sniff(sample, delimiters=list(SEPARATORS.values()))
+    except Error as error:
+        raise InputError(f"The file's first lines are not plain text: {error}.") from None
+    if dialect is None or dialect.delimiter is None:
+        raise InputError(f"It is unclear what separates {sample[:60]!r}. Give the separator.")
+    return dialect.delimiter
+
+
+def _refuse_too_many_cells(content: bytes, separator: str) -> None:
+    """Refuse, before any is read, far more cells than the limit. They are counted exactly later."""
+    if len(content) > max(limits().max_cells, 2**20) and separator.strip(" "):
+        count = content.count(separator.encode()) - content.count(b"\n")
+        enforce("max_cells", count * 9 // 10, "or more cells in the file")
+
+
+def _split(lines: Iterator[str], separator: str) -> Iterator[Record]:
+    number = 1
+    for line in lines:
+        if '"' not in line and separator != " ":
+            yield number, line.removesuffix("\n").replace(separator, BETWEEN)
+            number += 1
+            continue
+        rest = chain([line], lines)  # a quoted cell may go on for several lines
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            yield number, BETWEEN.join(next(reader))
+        except csv.Error as error:
+            raise InputError(
+                f"Line {number} cannot be split into cells ({error}). Check its quotes, and that "
+                f"the separator is {separator!r}."
+            ) from None
+        number += reader.line_num

@@ -1,9 +1,12 @@
 """Reading a file of any supported kind."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -13,18 +16,23 @@ import pandas as pd
 from lassoband.tables.stored import MAGIC, load_table
 from lassoband.tables.table import Table
 from lassoband_schemas.datasets import ReadOptions
-from lassoband_schemas.errors import InputError
+from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.limits import enforce
 
 _CHUNK = 2**24
+_PACKINGS: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
+    b"\x1f\x8b": ("gzip", gzip.open),
+    b"BZh9": ("bzip2", bz2.open),
+    b"\xfd7zXZ": ("xz", lzma.open),
+}
 
 
 def read_table(path: str | os.PathLike[str] | IO[Any], **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV, xlsx or Parquet file, gzipped or not.
+    """Read a CSV, TSV, xlsx or Parquet file, compressed or not.
 
     Sample ids become the index, and text columns categories. `attrs["notes"]` says how the file
     was read. The options override that: `separator`, `decimal`, `encoding`, `sheet`, `header`,
-    `transpose`, `text` and `missing_marks`.
+    `transpose`, `skip`, `text` and `missing_marks`.
     """
     if isinstance(path, str | os.PathLike):
         file = Path(path).expanduser()
@@ -33,6 +41,8 @@ def read_table(path: str | os.PathLike[str] | IO[Any], **options: Any) -> pd.Dat
             content = file.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+    elif not hasattr(path, "read"):
+        raise InputError(f"Expected a path or an open file, not {type(path).__name__}.")
     elif isinstance(content := path.read(), str):
         content, options = content.encode(), options | {"encoding": "utf-8"}
     return parse_table(content, ReadOptions.parse(options)).to_frame()
@@ -41,8 +51,8 @@ def read_table(path: str | os.PathLike[str] | IO[Any], **options: Any) -> pd.Dat
 def parse_table(content: bytes, options: ReadOptions | None = None) -> Table:
     """The table in a file. Its kind is told from its first bytes."""
     options = options or ReadOptions()
-    if content[:2] == b"\x1f\x8b":
-        content = _decompress(content)
+    enforce("max_upload_bytes", len(content), "bytes in the file")
+    content, packing = _decompress(content)
     if content[: len(MAGIC)] == MAGIC:
         _refuse_options(options, "a lassoband table", *ReadOptions.model_fields)
         table = load_table(content)
@@ -51,12 +61,13 @@ def parse_table(content: bytes, options: ReadOptions | None = None) -> Table:
     table = _parse(bytes(content), options)
     if table.flaws:
         name, flaw = next(iter(table.flaws.items()))
-        more = f" {len(table.flaws) - 1} more columns have such cells." * (len(table.flaws) > 1)
+        others = list(table.flaws)[1:]
+        more = f" See also {name_some(others)}." if others else ""
         raise InputError(
-            f"{flaw}{more} Correct the cell; or read the file with that value in missing_marks; "
-            f"or, if {name!r} is a category, with its name in text."
+            f"{flaw} Correct the cell; or read the file with that value in missing_marks, or "
+            f"with {name!r} in text (a category as it stands) or in skip.{more}"
         )
-    return table
+    return replace(table, notes=[f"Unpacked from {packing}.", *table.notes]) if packing else table
 
 
 def _parse(content: bytes, options: ReadOptions) -> Table:
@@ -70,7 +81,7 @@ def _parse(content: bytes, options: ReadOptions) -> Table:
         raise InputError("This is an xls or a password-protected file. Save it as xlsx or CSV.")
     if content.startswith(b"PAR1"):
         _refuse_options(options, "a Parquet file", "separator", "encoding", "sheet", "header")
-        if options != ReadOptions():
+        if options.model_dump(exclude_defaults=True):
             return grid.read_grid(parquet.open_rows(content), options)
         table = parquet.read_parquet(content)
         return replace(table, notes=["Read as Parquet.", *table.notes])
@@ -78,16 +89,20 @@ def _parse(content: bytes, options: ReadOptions) -> Table:
     return grid.read_grid(delimited.open_delimited(content, options), options)
 
 
-def _decompress(content: bytes) -> bytes:
-    unpacked = io.BytesIO()
+def _decompress(content: bytes) -> tuple[bytes, str | None]:
+    """The content, and the name of the compression that was undone, if any."""
+    magic = next(filter(bytes(content[:8]).startswith, _PACKINGS), None)
+    if magic is None:
+        return content, None
+    (name, open_stream), unpacked = _PACKINGS[magic], io.BytesIO()
     try:
-        with gzip.open(io.BytesIO(content)) as stream:
+        with open_stream(io.BytesIO(content)) as stream:
             while chunk := stream.read(_CHUNK):
                 unpacked.write(chunk)
                 enforce("max_upload_bytes", unpacked.tell(), "or more bytes after decompression")
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged: {error}.") from None
-    return unpacked.getvalue()
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"The {name} file is damaged: {error}.") from None
+    return unpacked.getvalue(), name
 
 
 def _refuse_options(options: ReadOptions, kind: str, *unusable: str) -> None:

@@ -6,50 +6,71 @@ from dataclasses import replace
 import numpy as np
 
 from lassoband.arrays import Indices
-from lassoband.tables.table import Table
+from lassoband.tables.labels import is_id_name
+from lassoband.tables.lookup import Lookup
+from lassoband.tables.table import Table, spell_cells
 from lassoband_schemas.errors import InputError, name_some
 
 
 def join(table: Table, traits: Table) -> Table:
     """The table with the columns of `traits` after its own."""
-    if table.labels is None or traits.labels is None:
-        raise InputError(
-            f"traits: the {'data' if table.labels is None else 'traits'} have no row labels to "
-            "join on. Give each table a column of distinct sample ids, named 'id'."
-        )
-    rows = match_rows(table.labels, traits.labels, "traits")
-    if shared := sorted(set(table.names).intersection(traits.names)):
-        raise InputError(f"traits: both tables have {name_some(shared)}. Remove or rename one.")
+    if traits.labels is None:
+        raise _unlabelled(traits, "traits")
+    # With repeated measurements, an ordinary column of the data names each row's subject.
+    key = Lookup(table.names).get(traits.label_name) if traits.label_name else None
+    labels = table.labels if key is None else spell_cells(table.column(key))
+    if labels is None:
+        raise _unlabelled(table, "data")
+    rows = match_rows(labels, traits.labels, "traits")
+    added = {name: traits.column(name)[rows] for name in traits.names}
+    for name in [name for name in table.names if name in added]:
+        if spell_cells(added.pop(name)) != spell_cells(table.column(name)):
+            raise InputError(f"traits: both tables have {name!r}, with other values. Rename one.")
     notes = [f"Traits: {note}" for note in traits.notes]
-    notes.append(f"Joined on the row labels: {name_some(traits.names)}.")
+    notes.append(f"Joined on {repr(key) if key else 'the row labels'}: {name_some(traits.names)}.")
     if unused := [traits.labels[row] for row in np.setdiff1d(np.arange(traits.n_rows), rows)]:
         notes.append(f"Rows of the traits that the data lack were set aside: {name_some(unused)}.")
     return replace(
         table,
-        names=table.names + traits.names,
-        apart=table.apart | {name: traits.column(name)[rows] for name in traits.names},
-        flaws=table.flaws | traits.flaws,
+        names=[*table.names, *added],
+        apart=table.apart | added,
+        ids=[*table.ids, *traits.ids, *filter(None, [traits.label_name])],
+        flaws=table.flaws | {n: f"Traits: {flaw}" for n, flaw in traits.flaws.items()},
         notes=table.notes + notes,
     )
 
 
 def match_rows(labels: list[str], others: list[str], field: str) -> Indices:
     """Where each of `labels` is among `others`, the row labels of the request's `field`."""
-    position = {_key(label): row for row, label in enumerate(others)}
+    if not set(labels) <= set(others):
+        keys, other_keys = list(map(_key, labels)), list(map(_key, others))
+    else:
+        keys, other_keys = labels, others
+    position = {key: row for row, key in enumerate(other_keys)}
     if len(position) < len(others):
-        counts = Counter(map(_key, others))
-        repeated = dict.fromkeys(label for label in others if counts[_key(label)] > 1)
-        raise InputError(f"{field}: row labels are repeated: {name_some(list(repeated))}.")
-    if unmatched := [label for label in labels if _key(label) not in position]:
-        wanted = set(map(_key, labels))
-        spare = [label for label in others if _key(label) not in wanted]
+        counts = Counter(other_keys)
+        repeated = [others[row] for key, row in position.items() if counts[key] > 1]
+        raise InputError(f"{field}: row labels are repeated: {name_some(repeated)}.")
+    if unmatched := [label for label, key in zip(labels, keys, strict=True) if key not in position]:
+        wanted = set(keys)
+        spare = [others[row] for key, row in position.items() if key not in wanted]
         raise InputError(
-            f"{field}: no row is labelled {name_some(unmatched)}."
+            f"{field}: no row is labelled {name_some(list(dict.fromkeys(unmatched)))}."
             + (f" These labels match no row of the data: {name_some(spare)}." if spare else "")
         )
-    return np.array([position[_key(label)] for label in labels])
+    return np.array([position[key] for key in keys])
 
 
 def _key(label: str) -> str:
-    """Spreadsheets and pandas turn the id 007 into 7."""
-    return label.lstrip("0") if label.isdecimal() else label
+    """Spreadsheets and pandas turn the id 007 into 7 or 7.0."""
+    whole = label.removesuffix(".0")
+    return whole.lstrip("0") or "0" if whole.isdecimal() else label
+
+
+def _unlabelled(table: Table, which: str) -> InputError:
+    advice = "Give each table a column of distinct sample ids, named 'id'."
+    for name in filter(is_id_name, table.names):
+        counts = Counter(spell_cells(table.column(name)))
+        if repeated := [label for label, count in counts.items() if count > 1]:
+            advice = f"Column {name!r} repeats {name_some(repeated)}."
+    return InputError(f"traits: the {which} have no row labels to join on. {advice}")

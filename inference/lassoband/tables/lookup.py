@@ -1,6 +1,7 @@
 """Finding the name that a user meant."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from functools import cached_property
@@ -8,6 +9,7 @@ from heapq import nlargest
 
 from lassoband_schemas.errors import InputError, name_some
 
+_SPACING = re.compile(r"[\s_]+")
 _COMPARED = 200  # difflib is slow, so it sees only the names that share most letter pairs
 
 
@@ -57,4 +59,4 @@ class Lookup:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_]+", "", name).casefold()
+    return _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold()

@@ -1,5 +1,7 @@
 """Missing and infinite values."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,7 @@ def complete_rows(table: Table, used: list[str], drop: bool) -> tuple[Indices | 
         is_suspect = ~np.isfinite(table.numbers.sum(axis=0))
     suspects = {name for name, column in table.apart.items() if _gaps(column).any()}
     if is_suspect.any():
-        suspects.update(np.array(list(table.positions), object)[is_suspect])
+        suspects.update(compress(table.positions, is_suspect))
     names = [name for name in used if name in suspects] if suspects else []
     gaps = np.array([_gaps(table.column(name)) for name in names], bool)  # (names, rows)
     if not gaps.any():
@@ -31,9 +33,13 @@ def complete_rows(table: Table, used: list[str], drop: bool) -> tuple[Indices | 
         cells = [(row, at) for row in lost[:_CELLS_NAMED] for at in np.flatnonzero(gaps[:, row])]
         first = [f"{names[at]!r} in {table.row_name(row)}" for row, at in cells[:_CELLS_NAMED]]
         more = f" and {gaps.sum() - len(first):,} more" if gaps.sum() > len(first) else ""
+        counts = gaps.sum(axis=1)
+        is_sparse = 2 * counts.max() > table.n_rows
+        instead = f", or list {names[counts.argmax()]!r} in exclude" if is_sparse else ""
         raise InputError(
             f"Values are missing (NaN) or infinite: {', '.join(first)}{more}. Fill them in, or "
-            f'set missing: "drop_rows" to leave out {len(lost):,} of the {table.n_rows:,} rows.'
+            f'set missing: "drop_rows" to leave out {len(lost):,} of the {table.n_rows:,} rows'
+            f"{instead}."
         )
     worst = name_some([names[at] for at in np.argsort(-gaps.sum(axis=1), kind="stable")])
     if len(lost) == table.n_rows:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from lassoband.tables.frames import from_frame
-from lassoband.tables.grid import Source
-from lassoband.tables.header import Row
+from lassoband.tables.source import BETWEEN, Record, Source
 from lassoband.tables.table import Table, spell
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
@@ -24,12 +23,12 @@ def open_rows(content: bytes) -> Source:
     if len(text) == 1:  # pandas writes its index last
         frame = frame.select(text + [name for name in frame.columns if name != text[0]])
 
-    def rows() -> Iterator[Row]:
-        yield 0, frame.columns
+    def records() -> Iterator[Record]:
+        yield 0, BETWEEN.join(frame.columns)
         for number, cells in enumerate(frame.iter_rows(), start=1):
-            yield number, ["" if cell is None else spell(cell) for cell in cells]
+            yield number, BETWEEN.join("" if cell is None else spell(cell) for cell in cells)
 
-    return Source(rows, "Parquet")
+    return Source(records, "Parquet")
 
 
 def _load(content: bytes) -> pl.DataFrame:
@@ -40,6 +39,10 @@ def _load(content: bytes) -> pl.DataFrame:
             raise InputError(f"Column {nested[0]!r} holds lists or records, not single values.")
         height = scan.select(pl.len()).collect().item()
         enforce("max_cells", height * max(len(schema) - 2, 1), "cells in the file")
-        return scan.collect()
+        frame = scan.collect()
+        texts = frame.select(pl.selectors.string(include_categorical=True).cast(pl.String))
+        size = sum(column.str.len_bytes().cast(pl.Int64).sum() for column in texts)
+        enforce("max_upload_bytes", int(size), "bytes of text after decompression")
+        return frame
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"The Parquet file is damaged: {str(error).splitlines()[0]}") from None

@@ -26,12 +26,13 @@ class _Header(BaseModel):
     levels: dict[str, list[str] | None]  # for each column apart; None if it holds numbers
     labels: list[str] | None
     label_name: str | None
+    ids: list[str]
     flaws: dict[str, str]
     response: str | None
     notes: list[str]
 
 
-_COPIED = ("names", "labels", "label_name", "flaws", "response", "notes")
+_COPIED = ("names", "labels", "label_name", "ids", "flaws", "response", "notes")
 
 
 def dump_table(table: Table) -> bytes:

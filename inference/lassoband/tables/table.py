@@ -1,13 +1,16 @@
 """A table of numbers and categories, whatever it was read from."""
 
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Floats
+from lassoband.arrays import Floats, Indices
+from lassoband.tables.lookup import Lookup
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import InputError, name_some
 
@@ -26,7 +29,8 @@ class Table:
     apart: dict[str, Column] = field(default_factory=dict)  # categories, and columns added later
     labels: list[str] | None = None  # of the rows
     label_name: str | None = None
-    flaws: dict[str, str] = field(default_factory=dict)  # text column → its stray cell, in words
+    ids: list[str] = field(default_factory=list)  # columns taken out, as they name the rows
+    flaws: dict[str, str] = field(default_factory=dict)  # text column → what is wrong with it
     response: str | None = None  # the column that was passed as y
     notes: list[str] = field(default_factory=list)
 
@@ -40,11 +44,15 @@ class Table:
     @cached_property
     def positions(self) -> dict[str, int]:
         """Where each column of `numbers` is."""
-        names = [name for name in self.names if name not in self.apart]
+        names = [n for n in self.names if n not in self.apart] if self.apart else self.names
         return dict(zip(names, range(len(names)), strict=True))
 
     def column(self, name: str) -> Column:
         return self.apart[name] if name in self.apart else self.numbers[:, self.positions[name]]
+
+    def names_labels(self, name: str) -> bool:
+        """Whether this was the name of a column or an index that labels the rows."""
+        return Lookup([*self.ids, *filter(None, [self.label_name])]).get(name) is not None
 
     def row_name(self, row: int) -> str:
         return f"row {row + 1}" + (f" ({self.labels[row]!r})" if self.labels else "")
@@ -83,6 +91,13 @@ def refuse_repeats(names: list[str]) -> None:
         )
 
 
+def take_columns(numbers: Floats, kept: Sequence[int] | Indices) -> Floats:
+    """These columns, given in ascending order: a view, if they are next to one another."""
+    if len(kept) and kept[-1] - kept[0] == len(kept) - 1:
+        return numbers[:, kept[0] : kept[-1] + 1]
+    return numbers.take(np.asarray(kept, int), axis=1)
+
+
 def default_names(count: int) -> list[str]:
     return [f"x{j}" for j in range(1, count + 1)]
 
@@ -91,4 +106,11 @@ def spell(value: object) -> str:
     """A cell as text, the same whether a whole number came as 3 or as 3.0."""
     if isinstance(value, float | np.floating):
         return repr(float(value)).removesuffix(".0")
-    return str(value).strip()
+    return unicodedata.normalize("NFC", str(value).strip())
+
+
+def spell_cells(column: Column) -> list[str]:
+    """Each cell as text, which is empty where the value is missing."""
+    if isinstance(column, pd.Categorical):
+        return np.array([*column.categories.tolist(), ""], object)[column.codes].tolist()
+    return ["" if cell != cell else spell(cell) for cell in column.tolist()]

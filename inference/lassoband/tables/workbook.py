@@ -1,4 +1,4 @@
-"""Rows of cells from an xlsx file."""
+"""Records from an xlsx file."""
 
 import datetime
 import io
@@ -6,23 +6,102 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from functools import reduce
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from lassoband.tables.grid import Source
-from lassoband.tables.header import Row
 from lassoband.tables.lookup import Lookup
+from lassoband.tables.source import BETWEEN, Record, Source
 from lassoband.tables.table import spell
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.limits import enforce
 
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})(\d{1,9})"[^>]*+(?<!/)>')
+_CHUNK = 2**22
+_MOST_EMPTY_CELLS = 10**7
+_FEWEST_ROWS = 5  # a shorter sheet is taken for a cover, if a longer one follows
+
 
 def open_sheet(content: bytes, given: str | None) -> Source:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    sheet = book.get_sheet_by_name(given or book.sheet_names[0])
+    try:
+        _check_size(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet = _choose_sheet(book, given)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"The xlsx file is damaged: {error}.") from None
+    left = BETWEEN * (sheet.start[1] if sheet.start else 0)
 
-    def rows() -> Iterator[Row]:
-        for number, cells in enumerate(sheet.iter_rows(), start=1):
-            yield number, list(map(spell, cells))
+    def records() -> Iterator[Record]:
+        rows = sheet.iter_rows(preserve_errors=True) if sheet.start else iter([])
+        for number, cells in enumerate(rows, start=1):
+            yield number, left + BETWEEN.join(map(_spell, cells))
 
-    return Source(rows, f"the xlsx sheet {sheet.name!r}")
+    others = [name for name in book.sheet_names if name != sheet.name]
+    notes = (f"Other sheets were not read: {name_some(others)}.",) if others and not given else ()
+    return Source(records, f"the xlsx sheet {sheet.name!r}", notes=notes)
+
+
+def _choose_sheet(book: CalamineWorkbook, given: str | None) -> CalamineSheet:
+    def load(name: str) -> CalamineSheet:
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+    if given is not None:
+        return load(Lookup(book.sheet_names, "sheet").find(given, "sheet"))
+    short = []
+    for entry in book.sheets_metadata:
+        if entry.typ == SheetTypeEnum.WorkSheet and entry.visible == SheetVisibleEnum.Visible:
+            sheet = load(entry.name)
+            if sheet.height >= _FEWEST_ROWS and sheet.width > 1:
+                return sheet
+            short.append(sheet)
+    if not short:
+        raise InputError("The xlsx file has no visible worksheet. Name one with sheet.")
+    return max(short, key=lambda sheet: sheet.height * sheet.width)
+
+
+def _spell(cell: object) -> str:
+    if isinstance(cell, CellError):
+        return cell.value
+    return spell(cell / datetime.timedelta(days=1) if type(cell) is datetime.timedelta else cell)
+
+
+def _check_size(content: bytes) -> None:
+    """Calamine unpacks whatever it is given, and allocates the rectangle around the cells."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = archive.infolist()
+        if "xl/workbook.xml" not in archive.namelist():
+            raise InputError(
+                "This is a zip archive or an ods file, not xlsx. Unpack it, or save it as xlsx or "
+                f"CSV. It holds {name_some(archive.namelist())}."
+            )
+        unpacked = sum(part.file_size for part in parts)
+        enforce("max_upload_bytes", unpacked, "bytes after decompression")
+        for part in parts:
+            if part.filename.startswith("xl/worksheets/"):
+                _check_extent(archive, part)
+
+
+def _check_extent(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> None:
+    count, height, columns, rest = 0, 0, {b"A"}, b""
+    with archive.open(part) as stream:
+        while chunk := stream.read(_CHUNK):
+            whole, _, rest = (rest[-_CHUNK:] + chunk).rpartition(b"<")
+            if cells := _FILLED_CELL.findall(whole):
+                count += len(cells)
+                columns.update(column for column, _ in cells)
+                height = max(height, *map(int, {row for _, row in cells}))
+    last = max(columns, key=lambda letters: (len(letters), letters))
+    width = reduce(lambda total, letter: 26 * total + letter - ord("A") + 1, last, 0)
+    if height * width > _MOST_EMPTY_CELLS + 10 * count:
+        raise InputError(
+            f"A sheet has {count:,} cells that reach to column {last.decode()} and row {height:,}. "
+            "Delete the stray cells far from the table."
+        )
+    enforce("max_cells", (height - 1) * (width - 2), "cells in a sheet")

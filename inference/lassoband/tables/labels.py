@@ -1,0 +1,88 @@
+"""Columns that name or number the rows, and so are no predictors."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lassoband.tables.table import Column, Table, spell_cells, take_columns
+
+_INDEX = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1"  # as pandas, Arrow and readr call it
+_ID = (
+    r"(?i:id|[ie]id|index|level_0|row[ _.]?names?|barcode|#|no\.|nr\.?|.+[ _.-]id"
+    r"|(sample|specimen|subject|patient|participant|individual|donor|animal|mouse|row|obs|record)"
+    r"[ _.-]?(ids?|no\.?|nr\.?|number|names?|code|#)?)|No|ids|[A-Z]?[a-z]+I[Dd]"
+)
+_FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*")  # an "index" or an "obs" may be a measurement
+_INDEX_NAME = re.compile(_INDEX)
+_ID_NAME = re.compile(f"{_INDEX}|{_ID}")
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def is_identifier(column: Column) -> bool:
+    """Whether a column is text with another value in every row."""
+    return (
+        isinstance(column, pd.Categorical)
+        and 2 < len(column) <= len(column.categories) + 1
+        and len(np.unique(column.codes)) == len(column)
+    )
+
+
+def names_rows(name: str, column: Column) -> bool:
+    """Whether a column is an index, or is called an id and has one for each row."""
+    if not is_id_name(name):
+        return False
+    if _INDEX_NAME.fullmatch(name):
+        return True
+    if isinstance(column, pd.Categorical):
+        levels = column.categories.tolist()
+        return is_identifier(column) and 2 * sum(map(bool, map(_FRACTION.fullmatch, levels))) < len(
+            levels
+        )
+    return bool((column == np.round(column)).all()) and 2 < len(np.unique(column)) == len(column)
+
+
+def take_labels(table: Table) -> Table:
+    """Move the columns that only number or name the rows out of the table."""
+    ids = [n for n in filter(_ID_NAME.fullmatch, table.names) if names_rows(n, table.column(n))]
+    if "" in ids and "X" in table.names and names_rows("id", table.column("X")):
+        ids.append("X")  # R's read.csv calls an unnamed column X, and write.csv adds another
+    texts = [n for n, c in table.apart.items() if n not in table.flaws and is_identifier(c)]
+    # Text says more than a row number, and a column that is called an id more than other text.
+    ids.sort(key=lambda name: bool(_INDEX_NAME.fullmatch(name)))
+    telling = [name for name in ids if not _counts_rows(table.column(name))]
+    if not (ranked := telling + [name for name in texts if name not in ids] + ids):
+        return table
+    chosen = ranked[0] if table.labels is None else None
+    taken = dict.fromkeys(name for name in ranked if name == chosen or name in ids)
+    notes = [
+        (f"Column {name!r}" if name else "The first column, which has no name,")
+        + (" labels" if name == chosen else " also identifies")
+        + " the rows, and is not a predictor."
+        for name in taken
+    ]
+    labels, label_name = table.labels, table.label_name
+    if chosen is not None:
+        labels = spell_cells(table.column(chosen))
+        label_name = None if _INDEX_NAME.fullmatch(chosen) else chosen
+    kept = [at for name, at in table.positions.items() if name not in taken]
+    return replace(
+        table,
+        names=[name for name in table.names if name not in taken],
+        numbers=take_columns(table.numbers, kept),
+        apart={name: column for name, column in table.apart.items() if name not in taken},
+        labels=labels,
+        label_name=label_name,
+        ids=[*table.ids, *taken],
+        notes=[*table.notes, *notes],
+    )
+
+
+def _counts_rows(column: Column) -> bool:
+    """Whether it holds whole numbers with no more digits than the number of rows."""
+    digits = len(str(len(column)))
+    return all(cell.isdecimal() and len(cell) <= digits for cell in spell_cells(column))

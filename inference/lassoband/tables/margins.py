@@ -1,0 +1,69 @@
+"""What people write below a table: footnotes, totals and means."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lassoband.arrays import Floats
+from lassoband.tables.source import BETWEEN, Record, Source, excerpt
+
+_PROSE = re.compile(r"[#!*†`(\x1a]|\S+ .*[^\W\d]", re.S)
+_SUMMARY = re.compile(
+    r"((grand|overall|column) )?(totals?|sums?|summe|gesamt|means?|mittelwert|average|avg|median"
+    r"|min(imum)?|max(imum)?|count|n|s\.?d|s\.?e\.?m?|st(andar)?d?\.? ?(dev(iation)?|error)?)[.:]?",
+    re.I,
+)
+_FEWEST_COLUMNS = 3
+_SAMPLED_COLUMNS = 200
+
+
+def without_footer(records: Iterator[Record], source: Source, notes: list[str]) -> Iterator[Record]:
+    """Leave out lone cells that end the file, if they are prose or stand apart, and note it."""
+    held: list[Record] = []
+    last = None
+    for record in records:
+        text = record[1].strip()
+        is_apart = last is not None and record[0] > last + 1
+        if BETWEEN not in text and (held or is_apart or _PROSE.match(text)):
+            held.append(record)
+            continue
+        yield from held
+        yield record
+        held, last = [], record[0]
+    if held:
+        place = source.place(held[0][0])
+        notes.append(f"The text from {place} on was set aside: {excerpt(held[0][1])}.")
+
+
+def count_samples(labels: Sequence[str], numbers: Floats) -> int:
+    """The number of rows that come before those which only summarise them."""
+    n = len(labels)
+    while n > 1 and (_is_called_summary(labels, n - 1) or _summarises(numbers[:n])):
+        n -= 1
+    return n
+
+
+def _is_called_summary(labels: Sequence[str], row: int) -> bool:
+    """A label that recurs is a category. A short one, such as SD, could be someone's initials."""
+    label = labels[row].strip()
+    if not _SUMMARY.fullmatch(label) or labels.count(labels[row]) > 1:
+        return False
+    return len(label) > 2 or (row > 1 and _is_called_summary(labels, row - 1))
+
+
+def _summarises(numbers: Floats) -> bool:
+    """Whether the last row is the sum or the mean of the others, in each column that varies."""
+    numbers = numbers[:, :_SAMPLED_COLUMNS]
+    shown = np.flatnonzero(np.isfinite(numbers[-1]))
+    if len(numbers) < 6 or len(shown) < _FEWEST_COLUMNS:
+        return False
+    with np.errstate(all="ignore"):
+        for at, column in enumerate(shown):
+            above, last = numbers[:-1, column], numbers[-1, column]
+            above = above[np.isfinite(above)]
+            if not len(above) or (at < _FEWEST_COLUMNS and not above.std() > 0):
+                return False
+            if not min(abs(above.sum() - last), abs(above.mean() - last)) <= 1e-3 * above.std():
+                return False
+    return True

@@ -1,0 +1,146 @@
+"""Tables from an X and a y as Python users hold them: arrays, lists, sparse matrices or frames."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lassoband.arrays import Indices
+from lassoband.tables.columns import interpret
+from lassoband.tables.frames import (
+    NUMERIC_KINDS,
+    as_column,
+    as_pandas,
+    counts_rows,
+    from_frame,
+    is_frame,
+    spell_index,
+)
+from lassoband.tables.join import match_rows
+from lassoband.tables.table import Table, default_names, spell
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.limits import enforce
+
+
+def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Table:
+    """X as a table, with `y` as its response: a vector, or the name of one of its columns."""
+    table = _from_matrix(X, names)
+    if y is None:
+        return table
+    if isinstance(y, str | int | np.integer):
+        return replace(table, response=str(y))
+    are_indexed = all(isinstance(part, pd.DataFrame | pd.Series) for part in (X, y))
+    return _with_response(table, y, X.index if are_indexed else None)
+
+
+def _from_matrix(X: Any, names: Sequence[str] | None) -> Table:
+    if isinstance(X, str | os.PathLike):
+        raise InputError("X must be a DataFrame or a matrix. Read a file with read_table first.")
+    if is_frame(X):
+        return from_frame(X)
+    if _has_names(X):
+        try:
+            frame = pd.DataFrame(X)
+        except ValueError as error:
+            raise InputError(f"X must hold columns of one length: {error}.") from None
+        return from_frame(frame)
+    if hasattr(X, "toarray"):
+        enforce("max_cells", int(np.prod(X.shape, dtype=object)), "cells in X")
+        X = X.toarray()
+    matrix = _as_array(X, "X")
+    if matrix.ndim == 1:
+        matrix = matrix[:, None]
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(
+            "X must be a DataFrame or a matrix with a row for each sample; "
+            f"this {type(X).__name__} has the shape {matrix.shape}."
+        )
+    enforce("max_cells", matrix.size, "cells in X")
+    names = default_names(matrix.shape[1]) if names is None else list(names)
+    if len(names) != matrix.shape[1]:
+        raise InputError(f"names: X has {matrix.shape[1]} columns, but {len(names)} are named.")
+    if matrix.dtype.kind not in NUMERIC_KINDS:
+        return from_frame(pd.DataFrame(matrix, columns=names).infer_objects())
+    return Table(names, matrix.astype(np.float64, copy=False))
+
+
+def _has_names(X: Any) -> bool:
+    """A dict of columns, a list of dicts, or a structured array."""
+    if isinstance(X, np.ndarray):
+        return X.dtype.names is not None
+    return isinstance(X[0] if isinstance(X, list) and X else X, Mapping)
+
+
+def _as_array(values: Any, field: str) -> np.ndarray:
+    if isinstance(values, np.ma.MaskedArray):
+        return values.astype(float).filled(np.nan)
+    if not isinstance(values, list | tuple):
+        return np.asarray(values)
+    sizes = [len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in values]
+    for at, size in enumerate(sizes):
+        if size != sizes[0]:
+            raise InputError(f"{field}: row {at + 1} has {size} values, but row 1 has {sizes[0]}.")
+    try:
+        return np.array(values, float)
+    except (TypeError, ValueError, OverflowError):
+        return np.array(values, object)
+
+
+def _with_response(table: Table, y: Any, index: pd.Index | None) -> Table:
+    y, notes = _as_series(y), []
+    if len(y) != table.n_rows:
+        turn = " X needs a row for each sample: transpose it." * (len(y) == len(table.names))
+        raise InputError(f"X has {table.n_rows} rows, but y has {len(y)} values.{turn}")
+    if index is not None and not index.equals(y.index):
+        rows = _align(table, index, y.index)
+        y = y if rows is None else y.iloc[rows]
+        manner = "in order" if rows is None else "by their index"
+        notes.append(f"X and y have different indexes; their rows were matched {manner}.")
+    name = (y.name is not None and spell(y.name)) or "y"
+    while name in table.names:
+        name += " (response)"
+    column, flaws = as_column(y, name), {}
+    if isinstance(column, pd.Categorical) and not isinstance(y.dtype, pd.CategoricalDtype):
+        alone = Table([name], np.empty((len(y), 0)), {name: column}, labels=[""] * len(y))
+        alone = interpret(alone, place=table.row_name)
+        column, flaws = alone.apart.get(name, column), alone.flaws
+        notes += alone.notes
+    return replace(
+        table,
+        names=[name, *table.names],
+        apart={name: column} | table.apart,
+        flaws=table.flaws | flaws,
+        response=name,
+        notes=table.notes + notes,
+    )
+
+
+def _as_series(y: Any) -> pd.Series:
+    if isinstance(y, pd.Series):
+        return y
+    if is_frame(y) and y.shape[1] == 1:
+        return as_pandas(y).iloc[:, 0]
+    values = _as_array(y, "y")
+    if values.ndim != 1 and values.shape[1:] != (1,):
+        raise InputError(
+            "y must be one column, or the name of one; "
+            f"this {type(y).__name__} has the shape {values.shape}."
+        )
+    return pd.Series(values.ravel(), copy=False)
+
+
+def _align(table: Table, index: pd.Index, y_index: pd.Index) -> Indices | None:
+    """The row of y for each row of X, or None if either has no labels to go by."""
+    labels, y_labels = spell_index(index), spell_index(y_index)
+    if labels == y_labels:
+        return None
+    if set(labels) != set(y_labels):
+        if table.labels is None or counts_rows(y_index):
+            return None
+        if counts_rows(index) and y_index.dtype.kind in "iu" and y_index.name is None:
+            return None
+        labels = table.labels
+    return match_rows(labels, y_labels, "y")

@@ -1,0 +1,172 @@
+"""The part that each column of a table plays in a request."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lassoband.tables.labels import is_id_name, is_identifier
+from lassoband.tables.lookup import Lookup
+from lassoband.tables.table import Column, Table, spell_cells
+from lassoband.tables.words import is_date
+from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.intervals import Analysis
+
+_GROUPING = re.compile(r"(batch|plate|site|cent(er|re)|cage|litter|lane|group)[ _.]?(no\.?)?", re.I)
+_DATE_NAME = re.compile(r"(?<![a-z])dat(e|um)(?![a-z])", re.I)
+_EXCEL_DAYS = 30_000, 60_000  # since 1900
+_FEW_LEVELS = 5
+
+
+@dataclass(frozen=True)
+class Roles:
+    response: str | None
+    cluster: str | None
+    predictors: list[str]
+    adjust_for: list[str]
+    references: dict[str, str | None]  # for each category: the level asked for, if any
+    notes: list[str]
+
+
+def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Roles:
+    find, notes = _Finder(table), []
+    if response is not None:
+        given, response = response, find(response, "response")
+        _check_response(table, response)
+        notes += [f"The response is the column {response!r}."] * (response != given)
+    cluster = None if analysis.cluster is None else find(analysis.cluster, "cluster")
+    if cluster is not None and cluster == response:
+        raise InputError(f"cluster: {cluster!r} is the response.")
+    adjust_for = [find(name, "adjust_for") for name in analysis.adjust_for]
+    exclude = dict.fromkeys(find(n, "exclude") for n in analysis.exclude if not find.is_label(n))
+    if clash := [name for name in [response, *adjust_for] if name in exclude]:
+        raise InputError(f"exclude: {name_some(clash)} is also the response or in adjust_for.")
+    notes += [f"Excluded: {name_some(list(exclude))}."] * bool(exclude)
+    declared = dict.fromkeys(find(name, "categorical") for name in analysis.categorical)
+    if response in declared:
+        raise InputError(f"categorical: {response!r} is the response, which must be a number.")
+
+    unused = {response, *exclude} | ({cluster} - set(adjust_for))
+    text = [n for n, c in table.apart.items() if isinstance(c, pd.Categorical) and n not in unused]
+    ids = _check_text(table, [name for name in text if name not in declared], set(adjust_for))
+    notes += [f"Set aside, as each row has its own text: {name_some(ids)}."] * bool(ids)
+    unused.update(ids)
+    predictors = [name for name in table.names if name not in unused]
+    if not predictors:
+        raise InputError("No column is left to be a predictor.")
+    references: dict[str, str | None] = {n: None for n in [*text, *declared] if n not in unused}
+    numeric = [name for name in predictors if name not in references]
+    notes += _check_codes(table, numeric, set(adjust_for))
+    for given, level in analysis.reference.items():
+        if (name := find(given, "reference")) not in references:
+            raise InputError(
+                f"reference: {name!r} is not a categorical predictor. If its numbers stand for "
+                "categories, list it in categorical."
+            )
+        references[name] = level
+    return Roles(response, cluster, predictors, adjust_for, references, notes)
+
+
+class _Finder:
+    """Finds a column, or says why a name that the user saw in the file is none."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._columns = table, Lookup(table.names)
+
+    def __call__(self, given: str, field: str) -> str:
+        if (found := self._columns.get(given)) is not None:
+            return found
+        if self.is_label(given):
+            raise InputError(
+                f"{field}: {given!r} labels the rows. If it is a variable, give it a name that "
+                "does not suggest an id, or make it a column in place of the index."
+            )
+        if not given.isdecimal() and Lookup(self._table.labels or []).get(given) is not None:
+            raise InputError(
+                f"{field}: {given!r} labels a row, not a column. If the variables are in rows, "
+                "read the file with transpose."
+            )
+        return self._columns.find(given, field)
+
+    def is_label(self, given: str) -> bool:
+        return self._columns.get(given) is None and self._table.names_labels(given)
+
+
+def _check_response(table: Table, name: str) -> None:
+    if name in table.flaws:
+        raise InputError(f"{table.flaws[name]} Correct the cell.")
+    if isinstance(column := table.column(name), pd.Categorical):
+        raise InputError(
+            f"The response {name!r} must be a number, but it holds text or categories: "
+            f"{name_some(column.categories)}."
+        )
+
+
+def _check_text(table: Table, names: list[str], adjust_for: set[str]) -> list[str]:
+    """Refuse text that is not evidently a category, and return the columns of ids."""
+    ids = []
+    for name in names:
+        column = table.apart[name]
+        if name in table.flaws:
+            raise InputError(
+                f"{table.flaws[name]} Correct the cell, or list the column in exclude, or in "
+                "categorical if it is a category as it stands."
+            )
+        if is_identifier(column) and name not in adjust_for:
+            ids.append(name)
+        elif name not in adjust_for and _holds_dates(column):
+            raise _unclear_dates(name)
+        else:
+            is_id = is_id_name(name) and name not in adjust_for
+            _refuse_many_levels(name, column, table.n_rows / (10 if is_id else 2))
+    return ids
+
+
+def _check_codes(table: Table, numeric: list[str], adjust_for: set[str]) -> list[str]:
+    """Numbers that stand for subjects are refused, and those that may stand for groups noted."""
+    codes = []
+    for name in numeric:
+        if name[-1:].isdigit():  # most names of genes, and every default name
+            continue
+        if _DATE_NAME.search(name) and name not in adjust_for:
+            first, last = _EXCEL_DAYS
+            if ((table.column(name) > first) & (table.column(name) < last)).all():
+                raise _unclear_dates(name)
+        if (is_id := is_id_name(name)) or _GROUPING.fullmatch(name):
+            column = table.column(name)
+            values = np.unique(column[np.isfinite(column)])
+            if len(values) > 2 and (values == values.round()).all():
+                codes.append(name)
+                if is_id:
+                    _refuse_many_levels(name, column, table.n_rows / 10)
+    note = f"Used as amounts: {name_some(codes)}. If they are codes, list them in categorical."
+    return [note] * bool(codes)
+
+
+def _holds_dates(column: Column) -> bool:
+    levels = column.categories.tolist() if isinstance(column, pd.Categorical) else []
+    return len(levels) > 1 and all(map(is_date, levels))
+
+
+def _unclear_dates(name: str) -> InputError:
+    return InputError(
+        f"Column {name!r} holds dates. List it in categorical if they are batches, or in exclude; "
+        "for a trend, replace it with the days since the start."
+    )
+
+
+def _refuse_many_levels(name: str, column: Column, most: float) -> None:
+    if isinstance(column, pd.Categorical) and len(column.categories) <= _FEW_LEVELS:
+        return
+    counts = pd.Series(spell_cells(column)).value_counts(sort=False).drop("", errors="ignore")
+    if len(counts) <= max(most, _FEW_LEVELS):
+        return
+    repeated = counts.index[counts > 1].tolist()
+    but = f", but repeats {name_some(repeated)}" if repeated else ""
+    but = but or ", but some are missing" * (len(counts) < len(column))
+    raise InputError(
+        f"Column {name!r} has {len(counts):,} different values in {len(column):,} rows, like ids "
+        f"or dates{but}. Correct them or make them amounts; or list the column in exclude, in "
+        "cluster if it names repeated subjects, or in categorical."
+    )
