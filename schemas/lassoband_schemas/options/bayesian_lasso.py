@@ -27,7 +27,7 @@ class BayesianLasso(MethodOptions):
     """Shape and rate of the Gamma prior on tau²."""
     draws: DrawCount | None = Field(None, ge=100)
     """Draws to keep, over all chains; by default sampling goes on until it converges."""
-    max_iterations: DrawCount | None = Field(None, ge=2000)
+    max_iterations: DrawCount | None = Field(None, ge=1000)
     """The budget for converging, over all chains; by default 400,000."""
 
     @model_validator(mode="after")

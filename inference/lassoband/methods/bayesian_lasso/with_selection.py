@@ -15,6 +15,7 @@ from lassoband.supports import empty_chain
 _FIRST_SIZES = (0, 3, 10, 30)  # chains start apart, so that R-hat has something to see
 _TICKETS = 5  # for each column on average, by evidence, beside the one that every column holds
 _ITERATION_SECONDS = 4e-5  # cheaper rounds are joined, since each recorded draw has its own cost
+_LONGEST_ROUND = 0.05  # seconds: a cancel waits for it
 _SWEEP_SHARE = 0.1  # of a long run's time
 
 
@@ -71,7 +72,7 @@ class SelectionSampler:
     def adapt(self, evidence: Floats) -> None:
         share = evidence / max(evidence.sum(), np.finfo(float).tiny)
         held = 1 + (_TICKETS * len(share) * share).astype(np.int64)
-        steps = min(round(2 * self._size) + 8, int(CALL_SECONDS / self._step_seconds()) + 8)
+        steps = min(round(2 * self._size) + 8, int(_LONGEST_ROUND / self._step_seconds()) + 8)
         rounds = max(1, round(_ITERATION_SECONDS / self._round_seconds(steps)))
         self._moves = Moves(np.repeat(np.arange(len(held)), held), held / held.sum(), steps, rounds)
         sweep = (2 * self._size + 3) * self._visit_seconds()
