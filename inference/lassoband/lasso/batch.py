@@ -64,7 +64,7 @@ class Batch:
         count = len(self.sizes)
         penalties = np.minimum(penalty, _HUGE_PENALTY, out=np.empty(count))
         pending = np.arange(count)
-        for _ in range(200 + 20 * min(self._columns.Xt.shape)):
+        for _ in range(_most_rounds(self._columns)):
             moved = improve(self._problems, self._state, pending, penalties, self._screen)
             pending = pending[moved]
             if len(pending) == 0:
@@ -119,6 +119,10 @@ class Batch:
         coefficients = np.zeros(self._screen.shape)
         coefficients[lassos, columns] = values
         return coefficients
+
+
+def _most_rounds(columns: Columns) -> int:
+    return 200 + 20 * min(columns.Xt.shape)
 
 
 def _starting_state(problems: Problems, start: Batch | None) -> State:

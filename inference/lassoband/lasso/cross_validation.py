@@ -19,6 +19,7 @@ _CHEAP_SUPPORT = 100  # up to this size the path goes on in search of a second m
 _NODEWISE_RATIO = 0.8
 _NODEWISE_PREDICTIONS = 2500, 6000  # the range of held-out values that the pooled error averages
 _NODEWISE_FITS = 100  # and the fewest fits that they come from
+_NODEWISE_TIE = 1.002  # pooled errors within this ratio are tied
 
 
 def response_penalty(
@@ -46,6 +47,7 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
     """The one penalty that best predicts each column from the others.
 
     The pooled error is a mean over pairs of a column and a fold, and a sample of them estimates it.
+    Its minimum can be so flat that the sample decides it, so a tie goes to the larger penalty.
     """
     folds = Folds.split(design, np.zeros(design.n), rng)
     Xt, weights = folds.columns.Xt, Solver.of(design).weights
@@ -65,7 +67,7 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
         path.add(penalty, np.concatenate([batch.held_out for batch in batches]) / folds.sizes[held])
         if path.is_past_minimum(below=0.85) or penalty < 1e-4 * largest:
             break
-    return path.minimum()
+    return max(path.minimum(), path.first_within(_NODEWISE_TIE * path.means[path.best]))
 
 
 def _penalties(largest: float, ratio: float) -> Iterator[float]:
@@ -118,8 +120,11 @@ class _Path:
         return self._between(self.best + offset)
 
     def within_one_standard_error(self) -> float:
-        """Where the error first comes within one standard error of its least value."""
-        bound = self.means[self.best] + self._standard_error(self.errors[self.best])
+        best = self.best
+        return self.first_within(self.means[best] + self._standard_error(self.errors[best]))
+
+    def first_within(self, bound: float) -> float:
+        """The penalty at which the error first falls to `bound`."""
         first = next(step for step, mean in enumerate(self.means) if mean <= bound)
         if first == 0:
             return self.penalties[0]

@@ -22,7 +22,7 @@ def penalty_level(rule: Literal["quantile", "universal"] | float, n: int, p: int
     low, high = 0.0, 10.0
     while high - low > 1e-12:  # bisect L = Φ⁻¹(1 − (L⁴ + 2L²)/p)
         L = (low + high) / 2
-        low, high = (L, high) if L**4 + 2 * L**2 < p * ndtr(-L) else (low, L)
+        low, high = (L, high) if p * ndtr(-L) > L**4 + 2 * L**2 else (low, L)
     return float(np.sqrt(2 / n) * low)
 
 

@@ -46,6 +46,9 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
 
     def summarise(estimate: Floats, draws: csr_array, offsets: Floats | None = None) -> Intervals:
         low, high, spread = _quantiles_and_spread(draws, offsets, design.level)
+        # Where almost every resample gives zero, the quantiles alone would claim a width of zero.
+        dropped = (low == 0) & (high == 0)
+        low[dropped], high[dropped] = np.sort([0 * estimate, 2 * estimate], axis=0)[:, dropped]
         if options.interval == "basic":
             low, high = 2 * estimate - high, 2 * estimate - low
         return Intervals(unit * estimate, unit * low, unit * high, unit * spread)
