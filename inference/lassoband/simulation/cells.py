@@ -55,7 +55,7 @@ class Setting:
 
 def count_settings(request: SimulationRequest) -> int:
     """An upper bound on the number of cells, found without listing them."""
-    noises = len(values(request.noise.distribution)) * len(values(request.noise.sigma))
+    noises = prod(map(len, _noise_grids(request)))
     return noises * sum(
         prod(map(len, _grids(design))) * len(_betas(request, design))
         for design in _designs(request)
@@ -64,7 +64,7 @@ def count_settings(request: SimulationRequest) -> int:
 
 def list_settings(request: SimulationRequest) -> list[Setting]:
     settings = []
-    noises = list(product(values(request.noise.distribution), values(request.noise.sigma)))
+    noises = list(product(*_noise_grids(request)))
     for design in _designs(request):
         for shape, beta, (noise, sigma) in product(
             _shapes(design), _betas(request, design), noises
@@ -77,6 +77,11 @@ def list_settings(request: SimulationRequest) -> list[Setting]:
 
 def _designs(request: SimulationRequest) -> list[DrawnDesign | OwnDesign]:
     return [*request.design] if isinstance(request.design, list) else [request.design]
+
+
+def _noise_grids(request: SimulationRequest) -> list[list[Any]]:
+    grids: list[Any] = [request.noise.distribution, request.noise.sigma]
+    return [values(grid) for grid in grids]
 
 
 def _grids(design: DrawnDesign | OwnDesign) -> list[list[Any]]:

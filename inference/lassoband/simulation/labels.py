@@ -1,5 +1,6 @@
 """Short names for cells."""
 
+from collections import Counter
 from itertools import groupby
 
 from lassoband.simulation.cells import Setting
@@ -13,7 +14,9 @@ def label_cells(settings: list[Setting]) -> list[str]:
     described = [_describe(setting) for setting in settings]
     shown = [key for key in described[0] if len({parts[key] for parts in described}) > 1]
     shown = shown or [key for key in described[0] if key not in ("noise", "sigma", "fixed")]
-    return [", ".join(filter(None, (parts[key] for key in shown))) for parts in described]
+    labels = [", ".join(filter(None, (parts[key] for key in shown))) for parts in described]
+    counts = Counter(labels)
+    return [label + f" (cell {at})" * (counts[label] > 1) for at, label in enumerate(labels, 1)]
 
 
 def _describe(setting: Setting) -> dict[str, str]:

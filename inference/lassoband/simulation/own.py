@@ -53,10 +53,11 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
         problem = replace(problem, y=generator(0, "stand-in").standard_normal(len(problem.y)))
     check(problem, analysis)
 
+    reported = None
     if isinstance(request.report, list):
         reported = coding.columns(request.report, "report")
-    else:
-        reported = np.arange(len(problem.names))[: request.report] if request.report else None
+    elif request.report:
+        reported = np.arange(min(request.report, len(problem.names)))
     own = OwnData(problem, analysis, coding, reported)
     for setting in settings:
         if setting.beta != "fitted":

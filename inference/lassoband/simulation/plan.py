@@ -9,7 +9,7 @@ import numpy as np
 
 from lassoband.simulation.cells import Setting, count_settings, list_settings
 from lassoband.simulation.truth import drawn_truth
-from lassoband_schemas.errors import InputError
+from lassoband_schemas.errors import InputError, LimitError
 from lassoband_schemas.limits import enforce
 from lassoband_schemas.simulations import SimulationRequest
 from lassoband_schemas.variants import Variant
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lassoband.simulation.own import OwnData
     from lassoband.tables import Table
 
+_MOST_CELLS = 10_000
 _USUALLY_SCORED = 30  # on a data set, where the count is not known before the fit
 _BLOCK_SECONDS = 2.0
 _FEWEST_BLOCKS = 8  # so that a short study still has progress, and work for each worker
@@ -120,7 +121,9 @@ class Plan:
 def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
     """Refuse a study that cannot be run. `table` is the data set that its design names, if any."""
     variants = request.variants
-    fits = count_settings(request) * len(variants) * request.replicates
+    if (cells := count_settings(request)) > _MOST_CELLS:
+        raise LimitError(f"The grid has {cells:,} cells; a study takes at most {_MOST_CELLS:,}.")
+    fits = cells * len(variants) * request.replicates
     enforce("max_fits", fits, "fits in the study (cells × methods × replicates)")
     settings, own = list_settings(request), None
     if request.dataset is not None:
@@ -142,7 +145,7 @@ def _check_sizes(plan: Plan) -> None:
     scores = 0
     for setting in plan.settings:
         n, _, signals, scored = plan.size(setting)
-        scores += scored * len(plan.variants)
+        scores += max(scored * len(plan.variants), len(setting.beta))
         enforce("max_fits", scores, "rows in the result (cells × methods × report)")
         if has_oracle and signals > n - 3:
             raise InputError(

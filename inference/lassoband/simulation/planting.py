@@ -54,7 +54,7 @@ class Planter:
         signal = standardised[support] @ design.Xt[support]
         driver = min(support, key=lambda at: prepared.columns[at], default=design.targets[0])
         scale = prepared.scale[design.targets[order]]
-        return Scene(design, support, signal, driver, order, scale, facts)
+        return Scene(design, support, signal, int(driver), order, scale, facts)
 
     def _beta(self, setting: Setting) -> Floats:
         return self._fit[0] if setting.beta == "fitted" else self.own.planted(setting.beta)

@@ -1,9 +1,11 @@
 """Running blocks on this machine's cores."""
 
+import pickle
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from lassoband.run import Progress, no_progress
@@ -39,16 +41,17 @@ def run_blocks(
     if done == len(blocks):
         return
     del runner
-    study = uuid.uuid4().hex
+    # As an array, a large plan is mapped from one file, and not sent along with each block.
+    study, packed = uuid.uuid4().hex, np.frombuffer(pickle.dumps(plan), np.uint8)
     pool = Parallel(min(workers, len(blocks) - done), return_as="generator_unordered", batch_size=1)
-    for finished in pool(delayed(_run)(study, plan, block) for block in blocks[done:]):
+    for finished in pool(delayed(_run)(study, packed, block) for block in blocks[done:]):
         yield finished
         done += 1
         report(0)
 
 
-def _run(study: str, plan: Plan, block: Block) -> tuple[Block, bytes]:
+def _run(study: str, packed: np.ndarray, block: Block) -> tuple[Block, bytes]:
     if study not in _runners:
         _runners.clear()
-        _runners[study] = Runner(plan)
+        _runners[study] = Runner(pickle.loads(packed.data))
     return block, _runners[study].run(block)

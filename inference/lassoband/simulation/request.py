@@ -23,7 +23,7 @@ def parse_study(
     given = {"preset": spec} if isinstance(spec, str) else dict(spec or {})
     given |= {key: value for key, value in fields.items() if value is not None}
     given = _plain(given)
-    if "method" in given and "methods" not in given:
+    if fields.get("method") is not None and "methods" not in fields:  # as `intervals` spells it
         given["methods"] = given.pop("method")
     for key in ("methods", "report", "adjust_for", "exclude", "categorical"):
         if isinstance(given.get(key), str | dict):

@@ -1,0 +1,126 @@
+"""Run `coverage_grid`, compare it with the published study, and update docs/choosing.md.
+
+Finished replicates are saved. To run one method anew: `--fresh desparsified`.
+"""
+
+import argparse
+from dataclasses import replace
+
+import pandas as pd
+
+from benchmarks.published.comparison import agrees, beside_published
+from benchmarks.report import hardware, publish, table
+from benchmarks.studies import Studies
+
+_PAGE = "choosing.md"
+_PUBLISHED_REPLICATES = 500
+_REPLICATES = {
+    "desparsified": 200,
+    "adaptive_residual": 200,
+    "adaptive_perturbation": 200,
+    "bayesian_lasso": 100,
+}
+# The difference in coverage and the share in width within which this many cells must lie.
+_CRITERIA = {
+    "desparsified": (0.07, 0.15, 21),
+    "adaptive_residual": (0.10, 0.25, 18),
+    "adaptive_perturbation": (0.10, 0.25, 18),
+}
+_DESIGNS = {"ar1": "AR(1)", "compound": "Compound"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.published", description=__doc__)
+    parser.add_argument("methods", nargs="*", help="those that --fresh applies to; by default all")
+    parser.add_argument("--replicates", type=int, help="by default 200, and 100 for bayesian_lasso")
+    Studies.add_arguments(parser)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.methods) - set(_REPLICATES):
+        parser.error(f"{unknown.pop()!r} is not one of {', '.join(_REPLICATES)}")
+
+    studies, results = Studies.of(arguments), {}
+    for method, replicates in _REPLICATES.items():
+        fresh = studies.fresh and method in (arguments.methods or _REPLICATES)
+        study = replace(studies, fresh=fresh).run(
+            "coverage_grid", methods=[method], replicates=arguments.replicates or replicates
+        )
+        cells = results[method] = beside_published(study)
+        if method in _CRITERIA:
+            cells["agrees"] = agrees(cells, *_CRITERIA[method][:2])
+
+    publish(_PAGE, "overview", _overview(results))
+    publish(_PAGE, "coverage", _by_cell(results, "coverage"))
+    publish(_PAGE, "width", _by_cell(results, "width"))
+    publish(_PAGE, "agreement", _agreement(results))
+    publish(_PAGE, "time", _time(results))
+    if short := [name for name, (*_, n) in _CRITERIA.items() if results[name].agrees.sum() < n]:
+        raise SystemExit(f"Too few cells agree with the published study: {', '.join(short)}")
+
+
+def _overview(results: dict[str, pd.DataFrame]) -> str:
+    heads = ["Method", "Cells where signals reach 0.92", "Signals, mean", "Worst signal"]
+    return table(
+        [*heads, "Zeros, mean", "Zeros, worst cell", "Failed fits"],
+        [
+            [
+                f"`{method}`",
+                f"{(cells.coverage >= 0.92).sum()} of {len(cells)}",
+                f"{cells.coverage.mean():.2f}",
+                f"{cells.nonzero_min_coverage.min():.2f}",
+                f"{cells.zero_coverage.mean():.2f}",
+                f"{cells.zero_coverage.min():.2f}",
+                f"{cells.failed.sum()} of {cells.replicates.sum():,}",
+            ]
+            for method, cells in results.items()
+        ],
+    )
+
+
+def _by_cell(results: dict[str, pd.DataFrame], score: str) -> str:
+    """Ours with the published figure in brackets. A dagger marks a cell that does not agree."""
+    rows = []
+    for same_cell in zip(*(cells.itertuples() for cells in results.values()), strict=True):
+        cell = same_cell[0]
+        figures = [
+            f"{getattr(own, score):.2f} ({getattr(own, f'published_{score}'):.2f})"
+            + " †" * (not getattr(own, "agrees", True))
+            for own in same_cell
+        ]
+        rows.append([_DESIGNS[cell.covariance], cell.pattern, f"{cell.rho:g}", cell.p, *figures])
+    return table(["Design", "β", "ρ", "p", *(f"`{method}`" for method in results)], rows)
+
+
+def _agreement(results: dict[str, pd.DataFrame]) -> str:
+    rows = []
+    for method, (coverage, width, needed) in _CRITERIA.items():
+        cells = results[method]
+        rows.append(
+            [
+                f"`{method}`",
+                f"{coverage:.2f} in coverage, {width:.0%} in width",
+                f"{cells.agrees.sum()} of {len(cells)}",
+                needed,
+                f"{(cells.coverage - cells.published_coverage).mean():+.3f}",
+                f"{(cells.width / cells.published_width).median():.2f}",
+            ]
+        )
+    heads = ["Method", "Within", "Cells that agree", "Required"]
+    return table([*heads, "Mean difference in coverage", "Median ratio of widths"], rows)
+
+
+def _time(results: dict[str, pd.DataFrame]) -> str:
+    rows, run, whole = [], 0.0, 0.0
+    for method, cells in results.items():
+        minutes, replicates = cells.cpu_seconds_per_fit.sum() / 60, cells.replicates.iloc[0]
+        run, whole = run + minutes * replicates, whole + minutes * _PUBLISHED_REPLICATES
+        per_fit = [f"{s:.3f}" for s in cells.groupby("p").cpu_seconds_per_fit.mean()]
+        totals = [f"{minutes * count:.1f}" for count in (replicates, _PUBLISHED_REPLICATES)]
+        rows.append([f"`{method}`", *per_fit, replicates, *totals])
+    rows.append(["All four", "", "", "", "", f"{run:.1f}", f"{whole:.1f}"])
+    heads = ["Method", "Seconds a fit, p=200", "p=500", "p=1000", "Replicates", "CPU minutes"]
+    text = table([*heads, f"Scaled to {_PUBLISHED_REPLICATES} replicates"], rows)
+    return f"{text}\n\nOne thread of a {hardware()}."
+
+
+if __name__ == "__main__":
+    main()
