@@ -9,7 +9,7 @@ from lassoband.design import Design, Memo, standardise
 from lassoband.identifiability import determine_response, find_relations, obeys_relations
 from lassoband.problem import Problem
 from lassoband.run import Run
-from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.errors import ExactFitError, InputError, name_some
 from lassoband_schemas.intervals import Analysis
 
 FEWEST_ROWS = 10
@@ -118,7 +118,7 @@ def _standardise_checked(problem: Problem) -> tuple[Floats, Floats, Floats]:
             f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
         )
     if culprits := determine_response(Xt, y, problem.forced):
-        raise InputError(
+        raise ExactFitError(
             f"The response {problem.response!r} is an exact linear function of "
             f"{name_some([problem.names[j] for j in sorted(culprits)])}, so there is no noise "
             "to measure. Remove them, or list them in exclude."

@@ -49,6 +49,10 @@ class LimitError(InputError):
     status = 413
 
 
+class ExactFitError(InputError):
+    """The predictors determine the response, so there is no noise to measure."""
+
+
 class ConvergenceError(LassobandError, RuntimeError):
     """A solver or chain spent its budget without converging."""
 

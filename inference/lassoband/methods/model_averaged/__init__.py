@@ -11,7 +11,7 @@ from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.neighbours import find_neighbours
 from lassoband.methods.model_averaged.sampler import Sampler
 from lassoband.run import Run
-from lassoband_schemas.errors import ConvergenceError, InputError
+from lassoband_schemas.errors import ConvergenceError, ExactFitError, InputError
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _FIRST_CHECK = 2  # rounds before any target may stop
@@ -116,7 +116,7 @@ def _means(design: Design, supports: list[Indices], kind: int) -> Intervals | No
 
 def _require_noise(design: Design, std_error: Floats) -> None:
     if np.any(std_error < 1e-11 * np.linalg.norm(design.y) / design.n):
-        raise InputError(
+        raise ExactFitError(
             "The response is an exact linear function of the predictors, so there is no noise to "
             "measure. Exclude the columns that it was computed from."
         )
