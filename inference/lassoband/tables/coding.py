@@ -9,6 +9,7 @@ import pandas as pd
 
 from lassoband.arrays import Floats, Indices
 from lassoband.tables.lookup import Lookup
+from lassoband.tables.missing import describe_gaps, find_gaps
 from lassoband.tables.table import Column, Table, spell
 from lassoband.tables.words import read_numbers, standard
 from lassoband_schemas.errors import InputError, name_some
@@ -81,6 +82,20 @@ class Coding:
         for run in np.split(plain, breaks) if len(plain) else []:
             X[:, run[0] : run[-1] + 1] = table.numbers[taken, source[run[0]] : source[run[-1]] + 1]
         return X
+
+    def apply(self, table: Table) -> Floats:
+        """The matrix of another table, whose columns are these predictors with no new level."""
+        for name, column in table.apart.items():
+            if name not in self.categories and isinstance(column, pd.Categorical):
+                raise InputError(table.flaws.get(name, f"Column {name!r} must hold numbers."))
+        if (gaps := find_gaps(table, self.predictors))[0]:
+            raise InputError(describe_gaps(table, *gaps))
+        categories = {}
+        for name, known in self.categories.items():
+            levels, column = known.categories.tolist(), as_category(table.column(name))
+            recode = [levels.index(find_level(levels, given, name)) for given in column.categories]
+            categories[name] = pd.Categorical.from_codes(np.array(recode)[column.codes], levels)
+        return Coding(table, self.predictors, categories).matrix(None)
 
     def columns(self, given: Iterable[str], field: str) -> Indices:
         """The columns of these names, ascending. A category stands for all its dummies."""

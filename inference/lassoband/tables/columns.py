@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.tables import words
-from lassoband.tables.labels import is_id_name, is_identifier, names_rows, take_labels
+from lassoband.tables.labels import is_id_name, is_identifier, names_rows
 from lassoband.tables.table import Table, spell
 from lassoband_schemas.errors import InputError, name_some
 
@@ -15,6 +15,7 @@ MISSING_MARKS = frozenset(
     {"", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 )
 
+_MOST_NOTES = 20
 _MOST_BANDS = 10  # "<30", ">60" and the like are a category if there are no more than this
 _SHORTEST_WORD = 3  # A and a may be two alleles
 
@@ -32,7 +33,7 @@ def interpret(
     place: Callable[[int], str] | None = None,
     decimal: str | None = None,
 ) -> Table:
-    """Settle the text columns, other than those `declared` to be text, and take the row labels.
+    """Settle the text columns, other than those `declared` to be text.
 
     `place` says where a row is in its file, and `decimal` is the file's decimal mark.
     """
@@ -62,7 +63,7 @@ def interpret(
                     f"In {name!r}, {name_some(levels)} are one level." for levels in twins[:3]
                 ]
     notes += [f"Read as {manner}: {name_some(names)}." for manner, names in manners.items()]
-    return take_labels(replace(table, apart=apart, flaws=flaws, notes=table.notes + notes[-20:]))
+    return replace(table, apart=apart, flaws=flaws, notes=table.notes + notes[-_MOST_NOTES:])
 
 
 def _stray_row(cells: list[str], codes: np.ndarray) -> int | None:

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from charset_normalizer import from_bytes
 
@@ -13,8 +13,8 @@ from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce, limits
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_SAMPLED_LINES = 30
-_SAMPLED_CHARACTERS = 200
+_SAMPLE_LENGTH = 2000
+_LINE_LENGTH = 150  # in the sample
 _NOT_TEXT = "The file is not a table in text, xlsx or Parquet. If it is text, give its encoding."
 
 
@@ -52,8 +52,10 @@ def _sniff_separator(lines: Iterator[str]) -> str:
     """The separator, which is empty for a single column."""
     from clevercsv import Error, Sniffer  # slow to import, and unneeded if the separator is given
 
-    starts = (line[:_SAMPLED_CHARACTERS].strip(" \n") for line in lines if line[:1] not in "#!")
-    sample = "\n".join(islice(filter(None, starts), _SAMPLED_LINES))
+    starts = (line[:_LINE_LENGTH].strip(" \n") for line in lines if line[:1] not in "#!")
+    sample = ""
+    while len(sample) < _SAMPLE_LENGTH and (start := next(filter(None, starts), None)):
+        sample += f"{start}\n"
     if not sample:
         raise InputError("The file is empty.")
     try:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.tables.columns import category, interpret
+from lassoband.tables.labels import take_labels
 from lassoband.tables.table import Column, Table, refuse_repeats, spell
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
@@ -33,6 +34,14 @@ def as_pandas(frame: Any) -> pd.DataFrame:
 def from_frame(frame: Any) -> Table:
     """A DataFrame as a table. A matrix of float64 is not copied."""
     frame = as_pandas(frame)
+    table = take_labels(read_columns(frame))
+    if table.labels is None and not counts_rows(frame.index):
+        return replace(table, labels=spell_index(frame.index))
+    return table
+
+
+def read_columns(frame: pd.DataFrame) -> Table:
+    """Every column of the frame, also those that only identify its rows."""
     enforce("max_cells", len(frame) * (frame.shape[1] - 2), "or more cells in the table")
     names = spell_index(frame.columns)
     refuse_repeats(names)
@@ -57,10 +66,7 @@ def from_frame(frame: Any) -> Table:
         notes=notes,
     )
     declared = {names[at] for at in others if isinstance(dtypes[at], pd.CategoricalDtype)}
-    table = interpret(table, declared)
-    if table.labels is None and not counts_rows(frame.index):
-        return replace(table, labels=spell_index(frame.index))
-    return table
+    return interpret(table, declared)
 
 
 def as_column(column: pd.Series, name: str) -> Column:

@@ -10,7 +10,7 @@ from lassoband.arrays import Indices, Mask
 from lassoband.tables.body import Body, read_body
 from lassoband.tables.columns import MISSING_MARKS, category, interpret
 from lassoband.tables.header import read_header
-from lassoband.tables.labels import is_id_name
+from lassoband.tables.labels import is_id_name, take_labels
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.margins import count_samples
 from lassoband.tables.source import Source
@@ -39,7 +39,7 @@ def read_grid(source: Source, options: ReadOptions) -> Table:
     notes = [f"Read as {source.form}{manner}.", *source.notes, *body.notes]
     notes += [f"Skipped: {name_some(skipped)}."] * bool(skipped)
     notes += table.notes + _dates_among(table.names)
-    return interpret(replace(table, notes=notes), declared, place, body.decimal)
+    return take_labels(interpret(replace(table, notes=notes), declared, place, body.decimal))
 
 
 def _variables_in_columns(

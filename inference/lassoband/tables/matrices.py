@@ -104,9 +104,9 @@ def _with_response(table: Table, y: Any, index: pd.Index | None) -> Table:
         name += " (response)"
     column, flaws = as_column(y, name), {}
     if isinstance(column, pd.Categorical) and not isinstance(y.dtype, pd.CategoricalDtype):
-        alone = Table([name], np.empty((len(y), 0)), {name: column}, labels=[""] * len(y))
+        alone = Table([name], np.empty((len(y), 0)), {name: column})
         alone = interpret(alone, place=table.row_name)
-        column, flaws = alone.apart.get(name, column), alone.flaws
+        column, flaws = alone.apart[name], alone.flaws
         notes += alone.notes
     return replace(
         table,

@@ -14,42 +14,51 @@ _CELLS_NAMED = 3
 
 def complete_rows(table: Table, used: list[str], drop: bool) -> tuple[Indices | None, list[str]]:
     """The rows with a finite value in each column used, or None for all rows; and notes."""
+    names, gaps = find_gaps(table, used)
+    if not names:
+        return None, []
+    counts, lost = gaps.sum(axis=1), np.flatnonzero(gaps.any(axis=0))
+    if empty := list(compress(names, counts == table.n_rows)):
+        raise InputError(
+            f"Every value of {name_some(empty)} is missing or infinite. Fill them in, or list "
+            "such columns in exclude."
+        )
+    worst = [names[at] for at in np.argsort(-counts, kind="stable")]
+    if not drop:
+        instead = f", or list {worst[0]!r} in exclude" * int(2 * counts.max() > table.n_rows)
+        raise InputError(
+            f'{describe_gaps(table, names, gaps)} Fill them in, or set missing: "drop_rows" to '
+            f"leave out {len(lost):,} of the {table.n_rows:,} rows{instead}."
+        )
+    if len(lost) == table.n_rows:
+        raise InputError(f"Every row has a missing value. Fill in or exclude {name_some(worst)}.")
+    rows = [table.labels[row] if table.labels else row + 1 for row in lost]
+    note = (
+        f"Dropped {len(lost):,} of {table.n_rows:,} rows for missing or infinite values "
+        f"in {name_some(worst)}: {name_some(rows)}."
+    )
+    return np.flatnonzero(~gaps.any(axis=0)), [note]
+
+
+def find_gaps(table: Table, used: list[str]) -> tuple[list[str], Mask]:
+    """Those of these columns that lack a finite value somewhere, and where: (columns, rows)."""
     with np.errstate(all="ignore"):
         is_suspect = ~np.isfinite(table.numbers.sum(axis=0))
     suspects = {name for name, column in table.apart.items() if _gaps(column).any()}
     if is_suspect.any():
         suspects.update(compress(table.positions, is_suspect))
     names = [name for name in used if name in suspects] if suspects else []
-    gaps = np.array([_gaps(table.column(name)) for name in names], bool)  # (names, rows)
-    if not gaps.any():
-        return None, []
-    if empty := [names[at] for at in np.flatnonzero(gaps.all(axis=1))]:
-        raise InputError(
-            f"Every value of {name_some(empty)} is missing or infinite. Fill them in, or list "
-            "such columns in exclude."
-        )
-    lost = np.flatnonzero(gaps.any(axis=0))
-    if not drop:
-        cells = [(row, at) for row in lost[:_CELLS_NAMED] for at in np.flatnonzero(gaps[:, row])]
-        first = [f"{names[at]!r} in {table.row_name(row)}" for row, at in cells[:_CELLS_NAMED]]
-        more = f" and {gaps.sum() - len(first):,} more" if gaps.sum() > len(first) else ""
-        counts = gaps.sum(axis=1)
-        is_sparse = 2 * counts.max() > table.n_rows
-        instead = f", or list {names[counts.argmax()]!r} in exclude" if is_sparse else ""
-        raise InputError(
-            f"Values are missing (NaN) or infinite: {', '.join(first)}{more}. Fill them in, or "
-            f'set missing: "drop_rows" to leave out {len(lost):,} of the {table.n_rows:,} rows'
-            f"{instead}."
-        )
-    worst = name_some([names[at] for at in np.argsort(-gaps.sum(axis=1), kind="stable")])
-    if len(lost) == table.n_rows:
-        raise InputError(f"Every row has a missing value. Fill in or exclude {worst}.")
-    rows = [table.labels[row] if table.labels else row + 1 for row in lost]
-    note = (
-        f"Dropped {len(lost):,} of {table.n_rows:,} rows for missing or infinite values "
-        f"in {worst}: {name_some(rows)}."
-    )
-    return np.flatnonzero(~gaps.any(axis=0)), [note]
+    gaps = np.array([_gaps(table.column(name)) for name in names], bool).reshape(-1, table.n_rows)
+    has_gap = gaps.any(axis=1)  # a sum may also overflow
+    return list(compress(names, has_gap)), gaps[has_gap]
+
+
+def describe_gaps(table: Table, names: list[str], gaps: Mask) -> str:
+    rows = np.flatnonzero(gaps.any(axis=0))[:_CELLS_NAMED]
+    cells = [(row, at) for row in rows for at in np.flatnonzero(gaps[:, row])[:_CELLS_NAMED]]
+    first = [f"{names[at]!r} in {table.row_name(row)}" for row, at in cells[:_CELLS_NAMED]]
+    more = f" and {gaps.sum() - len(first):,} more" if gaps.sum() > len(first) else ""
+    return f"Values are missing (NaN) or infinite: {', '.join(first)}{more}."
 
 
 def _gaps(column: Column) -> Mask:
