@@ -23,15 +23,16 @@ def no_progress(fraction: float) -> None:
     """The callback of a caller who does not watch."""
 
 
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def default_threads() -> int:
     """LASSOBAND_THREADS, or else the cores that this process may use."""
     given = os.environ.get("LASSOBAND_THREADS")
     if not given:
-        return (
-            len(os.sched_getaffinity(0))
-            if hasattr(os, "sched_getaffinity")
-            else os.cpu_count() or 1
-        )
+        return usable_cores()
     if not given.isdecimal() or int(given) < 1:
         raise InputError(f"LASSOBAND_THREADS must be a positive whole number, not {given!r}.")
     return int(given)

@@ -70,7 +70,7 @@ class CeleryBroker:
         while consumer.warm_up():
             pass
 
-        @self._app.task(name=_TASK, shared=False)
+        @self._app.task(name=_TASK, shared=False, lazy=False)
         def run_unit(unit_id: int) -> None:
             consumer.run(unit_id)
 

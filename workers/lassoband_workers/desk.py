@@ -7,13 +7,14 @@ from contextlib import contextmanager, suppress
 
 import pandas as pd
 
+from lassoband.run import usable_cores
 from lassoband.tables import Table, dump_table
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.jobs import UNFINISHED, DatasetPage, Job, JobPage, Kind, State
 from lassoband_workers import results
 from lassoband_workers.broker import Broker
 from lassoband_workers.node import run_node
-from lassoband_workers.processes import background, usable_cores
+from lassoband_workers.processes import background
 from lassoband_workers.progress import describe
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import chunks, datasets, figures, jobs

@@ -17,11 +17,6 @@ _NICENESS = 5
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def spawn(
     main: Callable[..., None], settings: Settings, *args: Any
 ) -> tuple[BaseProcess, Connection]:

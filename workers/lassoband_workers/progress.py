@@ -7,7 +7,8 @@ from lassoband_workers.store.jobs import Snapshot
 from lassoband_workers.store.owned import Row
 
 _ALMOST = 0.99  # only a job that has succeeded is whole
-_SETTLED_SECONDS = 0.5  # before this, the pace says little about the time left
+# Before either is reached, the pace says little about the time left.
+_SETTLED_FRACTION, _SETTLED_SECONDS = 0.05, 10
 
 
 def describe(snapshot: Snapshot) -> Job:
@@ -64,7 +65,7 @@ def _progress(
 
 
 def _time_left(seconds: float, fraction: float) -> float | None:
-    if seconds < _SETTLED_SECONDS or fraction <= 0:
+    if not (seconds and fraction) or (fraction < _SETTLED_FRACTION and seconds < _SETTLED_SECONDS):
         return None
     return seconds * max(1 - fraction, 0) / fraction
 

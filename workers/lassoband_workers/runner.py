@@ -4,8 +4,9 @@ import gc
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
-from lassoband.run import default_threads
+from lassoband.run import usable_cores
 from lassoband.warm_up import warm_up_steps
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
@@ -19,11 +20,11 @@ from lassoband_workers.store.database import Database
 from lassoband_workers.store.queue import News
 from lassoband_workers.store.units import Claim
 from lassoband_workers.supervisor import Seat
-from lassoband_workers.work import Work, load_work
+from lassoband_workers.work import load_work
+from lassoband_workers.work.recent import RecentStudies
 from lassoband_workers.work.tables import Tables
 
 _RETRY_SECONDS = 0.5
-_STUDIES_KEPT = 2
 
 Outcome = dict[str, bytes] | Problem  # the values to store, or why there are none
 
@@ -33,7 +34,7 @@ class Runner:
         self._settings, self._database, self._broker, self._seat = settings, database, broker, seat
         self._leases = Leaseholder(database, settings.lease_seconds)
         self._tables = Tables(database)
-        self._studies: dict[str, Work] = {}  # keeps the work on a fixed X between units
+        self._studies = RecentStudies()
         self._warming = self._warm_up_steps()
 
     def run(self, unit_id: int | None = None) -> bool:
@@ -49,11 +50,8 @@ class Runner:
         claim, news = claimed
         self._broker.send(news)
         began, state = time.perf_counter(), "dropped"
-        with self._leases.hold(claim.unit) as held:
-            try:
-                state = self._commit(held, self._attempt(claim, held))
-            except Unwanted:
-                self._studies.pop(claim.job.id, None)
+        with self._leases.hold(claim.unit) as held, suppress(Unwanted):
+            state = self._commit(held, self._attempt(claim, held))
         logs.event(
             f"unit {state}",
             logging.INFO if claim.job.labels or claim.ends_job else logging.DEBUG,
@@ -91,7 +89,7 @@ class Runner:
 
     def _compute(self, claim: Claim, held: Hold) -> Outcome:
         began, job, position = time.perf_counter(), claim.job, claim.unit.position
-        work = self._work(claim)
+        work = self._studies.take(job.id) or load_work(self._database, job, self._tables)
         if claim.joins:
             with self._database.read() as connection:
                 outputs, values = units.outputs(connection, job), {}
@@ -101,6 +99,8 @@ class Runner:
         else:
             output, values = work.run(position, held.progress, self._threads())
             if not claim.ends_job:
+                if job.kind == "simulation":
+                    self._studies.keep(job.id, work)
                 return values | {f"{units.OUTPUT}{position}": work.dump(output)}
             outputs = {position: output}
         timing = Timing(
@@ -109,19 +109,12 @@ class Runner:
         )
         return values | {"result": work.join(outputs, timing).model_dump_json().encode()}
 
-    def _work(self, claim: Claim) -> Work:
-        if (work := self._studies.pop(claim.job.id, None)) is None:
-            work = load_work(self._database, claim.job, self._tables)
-        if claim.job.kind == "simulation" and not claim.ends_job:
-            self._studies = dict([*self._studies.items(), (claim.job.id, work)][-_STUDIES_KEPT:])
-        return work
-
     def _threads(self) -> int:
         """A fit takes the cores that this node's other units leave free."""
         if self._settings.threads is not None:
             return self._settings.threads
         rivals = min(units.count_rivals(self._database, self._seat.node), self._seat.workers)
-        return max(default_threads() // max(rivals, 1), 1)
+        return max(usable_cores() // max(rivals, 1), 1)
 
     def _commit(self, held: Hold, outcome: Outcome) -> str:
         """Store the outcome, however long the database is away. Return the unit's state."""

@@ -14,6 +14,7 @@ from lassoband_workers.store.database import Database
 from lassoband_workers.store.jobs import Outline
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work.intervals import IntervalsWork
+from lassoband_workers.work.study import BLOCKS, StudyWork, outline_study
 from lassoband_workers.work.tables import Tables
 
 JobRequest = IntervalsRequest | SimulationRequest
@@ -43,8 +44,6 @@ def dataset_ids(request: JobRequest) -> list[str]:
 def outline_job(request: JobRequest, tables: Tables) -> tuple[Outline, dict[str, bytes]]:
     """Refuse what cannot be computed. Return the job to store, and any values that it needs."""
     if isinstance(request, SimulationRequest):
-        from lassoband_workers.work.study import outline_study
-
         return outline_study(request, tables)
     return IntervalsWork(request, tables).outline(), {}
 
@@ -52,4 +51,7 @@ def outline_job(request: JobRequest, tables: Tables) -> tuple[Outline, dict[str,
 def load_work(database: Database, job: Row, tables: Tables) -> Work:
     with database.read() as connection:
         request = chunks.get(connection, job.id, "request")
+        if job.kind == "simulation":
+            blocks = chunks.get(connection, job.id, BLOCKS)
+            return StudyWork(SimulationRequest.model_validate_json(request), blocks, tables)
     return IntervalsWork(IntervalsRequest.model_validate_json(request), tables)

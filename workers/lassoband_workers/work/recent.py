@@ -1,0 +1,28 @@
+"""The studies that a worker has in hand, so that the work on a fixed X is done once."""
+
+import time
+
+from lassoband_workers.processes import background
+from lassoband_workers.work import Work
+
+_MOST_KEPT = 2
+_IDLE_SECONDS = 30  # after this, or twice this, their memory is given back
+
+
+class RecentStudies:
+    def __init__(self) -> None:
+        self._kept: dict[str, Work] = {}
+        background(self._forget_when_idle)
+
+    def take(self, job_id: str) -> Work | None:
+        return self._kept.pop(job_id, None)
+
+    def keep(self, job_id: str, work: Work) -> None:
+        self._kept = dict([*self._kept.items(), (job_id, work)][-_MOST_KEPT:])
+
+    def _forget_when_idle(self) -> None:
+        while True:
+            before = self._kept
+            time.sleep(_IDLE_SECONDS)
+            if self._kept is before:
+                self._kept = {}

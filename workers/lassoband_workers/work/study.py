@@ -1,0 +1,54 @@
+"""A simulation study as a job: one unit for each block of replicates."""
+
+import json
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from lassoband.run import Progress
+from lassoband.simulation.plan import Block, Plan, make_plan
+from lassoband.simulation.summary import summarise
+from lassoband_schemas.errors import Problem
+from lassoband_schemas.results import Timing
+from lassoband_schemas.simulations import SimulationRequest, SimulationResult
+from lassoband_workers.store.jobs import Outline
+from lassoband_workers.work.tables import Tables
+
+if TYPE_CHECKING:
+    from lassoband.simulation.runner import Runner
+
+BLOCKS = "blocks"  # stored with the job, because a later release may cut a study differently
+
+
+def outline_study(request: SimulationRequest, tables: Tables) -> tuple[Outline, dict[str, bytes]]:
+    plan = _plan(request, tables)
+    blocks = plan.blocks()
+    return Outline("simulation", plan.title, len(blocks), []), {BLOCKS: json.dumps(blocks).encode()}
+
+
+class StudyWork:
+    def __init__(self, request: SimulationRequest, blocks: bytes, tables: Tables) -> None:
+        self._request, self._blocks, self._tables = request, json.loads(blocks), tables
+
+    def run(
+        self, position: int, progress: Progress, threads: int
+    ) -> tuple[bytes, dict[str, bytes]]:
+        """One thread, whatever is free: a study fills the cores with its blocks."""
+        return self._runner.run(Block(*self._blocks[position]), progress, threads=1), {}
+
+    def dump(self, output: bytes) -> bytes:
+        return output
+
+    def join(self, outputs: Mapping[int, bytes | Problem], timing: Timing) -> SimulationResult:
+        tallies = (output for output in outputs.values() if isinstance(output, bytes))
+        return summarise(self._request, tallies, timing)
+
+    @cached_property
+    def _runner(self) -> "Runner":
+        from lassoband.simulation.runner import Runner  # the API joins outputs without numba
+
+        return Runner(_plan(self._request, self._tables))
+
+
+def _plan(request: SimulationRequest, tables: Tables) -> Plan:
+    return make_plan(request, None if request.dataset is None else tables[request.dataset])
