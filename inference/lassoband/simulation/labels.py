@@ -24,7 +24,7 @@ def _describe(setting: Setting) -> dict[str, str]:
     if (shape := setting.shape) is not None:
         parts = {
             "covariance": shape.covariance,
-            "rho": "" if shape.covariance == "independent" else f"ρ={shape.rho:g}",
+            "rho": "" if shape.covariance == "independent" else f"ρ={shape.rho:.12g}",
             "n": f"n={shape.n}",
             "p": f"p={shape.p}",
             "fixed": "fixed X" if shape.fixed else "redrawn X",
@@ -32,7 +32,7 @@ def _describe(setting: Setting) -> dict[str, str]:
     return parts | {
         "beta": _describe_beta(setting.beta),
         "noise": f"{setting.noise} noise",
-        "sigma": "fitted σ" if setting.sigma is None else f"σ={setting.sigma:g}",
+        "sigma": "fitted σ" if setting.sigma is None else f"σ={setting.sigma:.12g}",
     }
 
 
@@ -40,12 +40,12 @@ def _describe_beta(beta: Beta) -> str:
     if isinstance(beta, str):
         return "fitted β"
     if isinstance(beta, dict):
-        terms = [f"{name}: {effect:g}" for name, effect in beta.items()]
+        terms = [f"{name}: {effect:.12g}" for name, effect in beta.items()]
     else:
         terms = []
         for effect, run in groupby(beta):
             count = len(list(run))
-            terms += [f"{count} × {effect:g}"] if count > 3 else [f"{effect:g}"] * count
+            terms += [f"{count} × {effect:.12g}"] if count > 3 else [f"{effect:.12g}"] * count
     if len(terms) > _MOST_SHOWN:
         terms[_MOST_SHOWN - 1 :] = [f"… {len(beta)} in all"]
     return f"β=({', '.join(terms)})" if terms else "β=0"

@@ -82,11 +82,11 @@ class Study:
         return shown.rename_axis(["cell", "method"]).dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
-        table = self._shown().to_string(float_format="{:.3f}".format, na_rep="")
+        table = self._shown().to_string(float_format="{:#.3g}".format, na_rep="")
         return "\n".join([self._title(), table, *self.notes])
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(float_format="{:.3f}".format, na_rep="")
+        table = self._shown().to_html(float_format="{:#.3g}".format, na_rep="")
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
         return f"<p><b>{escape(self._title())}</b></p>{table}{notes}"
 
