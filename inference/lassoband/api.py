@@ -66,7 +66,7 @@ def parse_call(method: MethodSpec, keywords: Mapping[str, Any]) -> Analysis:
 
 def parse_fields(fields: Mapping[str, Any]) -> Analysis:
     """Validate request fields as Python users give them. None stands for the default."""
-    given = {key: _plain(value) for key, value in fields.items() if value is not None}
+    given = {key: plain(value) for key, value in fields.items() if value is not None}
     for key in ("methods", "targets", "adjust_for", "exclude", "categorical"):
         if isinstance(given.get(key), str):
             given[key] = [given[key]]
@@ -94,19 +94,19 @@ def analyse(problem: Problem, analysis: Analysis, progress: Progress = no_progre
     return Comparison(result, {outcome.result.label: outcome.draws for outcome in outcomes})
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """NumPy and pandas values as the lists, dicts and numbers that JSON would hold."""
     if isinstance(value, pd.DataFrame):
-        return _plain(value.to_dict("records"))
+        return plain(value.to_dict("records"))
     if isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series):
         return value.tolist()
     if isinstance(value, Mapping):
         return {
-            str(key): _plain(entry.to_dict() if _is_labelled(entry) else entry)
+            str(key): plain(entry.to_dict() if _is_labelled(entry) else entry)
             for key, entry in value.items()
         }
     if isinstance(value, list | tuple | range):
-        return [_plain(entry.to_dict() if _is_labelled(entry) else entry) for entry in value]
+        return [plain(entry.to_dict() if _is_labelled(entry) else entry) for entry in value]
     return value
 
 

@@ -7,14 +7,13 @@ import numpy as np
 from lassoband.arrays import Floats, Indices
 from lassoband.run import Run
 
-MOST_CHOSEN = 4
 _BLOCK_CELLS = 2**17  # targets × columns in one block, so that the work stays in cache
 _SMALLEST_BLOCK = 64  # fewer targets would starve the matrix product
 
 
 @dataclass(frozen=True)
 class Selection:
-    columns: Indices  # (targets, MOST_CHOSEN) in the order chosen, padded with −1
+    columns: Indices  # (targets, steps) in the order chosen, padded with −1
     unexplained: Floats  # (targets,) residual sum of squares over the vector's own
 
 
@@ -37,7 +36,7 @@ def select_forward(
     # The floor sits above single-precision rounding and keeps columns already spanned out.
     search = _Search(Xt, Xt.astype(np.float32), (norms + 1e-5 * Xt.shape[1]).astype(np.float32))
     size = max(_SMALLEST_BLOCK, _BLOCK_CELLS // len(Xt))
-    columns, unexplained = np.full((len(vectors), MOST_CHOSEN), -1), np.ones(len(vectors))
+    columns, unexplained = np.full((len(vectors), len(least_gain)), -1), np.ones(len(vectors))
 
     def select(block: slice) -> None:
         search.run(vectors[block], least_gain, basis, columns[block], unexplained[block])
@@ -70,7 +69,7 @@ class _Search:
         directions: list[Floats] = []
         products = residual.astype(np.float32) @ self.single.T
         norms = np.broadcast_to(self.norms, products.shape)
-        for step in range(MOST_CHOSEN):
+        for step, least in enumerate(least_gain):
             score = np.square(products)
             score /= norms
             if own is not None:
@@ -82,14 +81,14 @@ class _Search:
             length = _squares(direction)
             direction /= np.sqrt(np.maximum(length, 1e-300))[:, None]
             along = np.einsum("ti,ti->t", direction, residual)
-            go_on = (along**2 > least_gain[step] * unexplained[live]) & (length > 1e-12)
+            go_on = (along**2 > least * unexplained[live]) & (length > 1e-12)
             go_on &= unexplained[live] > 1e-12
             if own is not None:
                 go_on &= best != own[live]
             live, direction, along = live[go_on], direction[go_on], along[go_on, None]
             residual = residual[go_on] - along * direction
             columns[live, step], unexplained[live] = best[go_on], _squares(residual)
-            if not len(live) or step == MOST_CHOSEN - 1:
+            if not len(live) or step == len(least_gain) - 1:
                 return
             if not go_on.all():
                 products, norms = products[go_on], norms[go_on]

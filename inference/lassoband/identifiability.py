@@ -1,18 +1,22 @@
 """Finding columns that other columns determine, whose coefficients no data can tell apart."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lassoband.arrays import Floats, Indices, Mask
-from lassoband.forward import MOST_CHOSEN, select_forward
+from lassoband.forward import select_forward
 from lassoband.run import Run
 
 EXACT = 1e-10  # 1 − R² below this is an exact relation
 _FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
+_WINDOW = 48  # adjacent columns that are searched in full
+_WINDOWS_AT_ONCE = 64
 
-# If k columns determine a vector, some step of the search gains at least about 1/k².
-_PLAUSIBLE_GAIN = 0.99 / np.arange(MOST_CHOSEN, 0, -1) ** 2
+# If k columns determine a vector, a step of the search gains about 1/k, and at least about 1/k².
+# Six steps leave room for four columns and two wrong turns.
+_PLAUSIBLE_GAIN = 0.99 / np.array([16, 9, 6, 6, 4, 1])
 
 
 @dataclass
@@ -39,6 +43,9 @@ def find_relations(
     if len(free) + len(kept) <= n // 2:  # few enough to find every relation, however long
         _drop_spanned(Xt, np.concatenate([kept, free]), relations)
     elif len(free):
+        for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free))):
+            _drop_spanned(Xt, window[~relations.redundant[window]], relations)
+        free = free[~relations.redundant[free]]
         starts = free if n * p * p <= _FULL_SEARCH else np.intersect1d(free, targets)
         Xt_without = Xt if not relations.redundant.any() else Xt * ~relations.redundant[:, None]
         found = select_forward(Xt_without, starts, _PLAUSIBLE_GAIN, basis, run)
@@ -49,10 +56,10 @@ def find_relations(
 
 
 def determine_response(Xt: Floats, y: Floats, forced: Mask) -> list[int]:
-    """The forced columns and at most four others that determine y, or none."""
+    """The forced columns and the few others that determine y, or none."""
     usable = forced & Xt.any(axis=1)
     kept, basis = _drop_spanned(Xt, np.flatnonzero(usable), Relations(~usable))
-    found = select_forward(Xt, y[None], np.zeros(MOST_CHOSEN), basis)
+    found = select_forward(Xt, y[None], np.zeros(len(_PLAUSIBLE_GAIN)), basis)
     if found.unexplained[0] >= EXACT:
         return []
     return _needed(Xt, y, np.concatenate([kept, found.columns[0][found.columns[0] >= 0]]))
@@ -87,6 +94,20 @@ def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
             ranked = sorted(copies, key=lambda column: (not forced[column], column))
             relations.redundant[ranked[1:]] = True
             relations.sets.append(ranked)
+
+
+def _singular_windows(Xt: Floats, columns: Indices, width: int) -> Iterator[Indices]:
+    """Runs of adjacent columns that may hold a relation, such as indicators or shares of a whole.
+
+    Those are too weakly correlated for forward selection to find them among many columns.
+    """
+    starts = [*range(0, len(columns) - width, max(1, width // 2)), len(columns) - width]
+    windows = columns[np.add.outer(starts, np.arange(width))]
+    for first in range(0, len(windows), _WINDOWS_AT_ONCE):
+        some = windows[first : first + _WINDOWS_AT_ONCE]
+        grams = np.array([(block := Xt[window]) @ block.T for window in some]) / Xt.shape[1]
+        factors = np.linalg.cholesky(grams + 0.01 * EXACT * np.eye(width))
+        yield from some[np.einsum("wjj->wj", factors).min(axis=1) ** 2 < 100 * EXACT]
 
 
 def _drop_spanned(Xt: Floats, columns: Indices, relations: Relations) -> tuple[Indices, Floats]:

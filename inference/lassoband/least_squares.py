@@ -8,7 +8,7 @@ from scipy.linalg import qr, solve_triangular
 from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
 from lassoband.estimates import Intervals
-from lassoband.kernels.regression.fits import CLASSICAL, variance
+from lassoband.kernels.regression.variance import CLASSICAL, variance
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,7 @@ def _notes(
     if len(distinct) > _MOST_NOTES:
         notes.append(f"{len(distinct) - _MOST_NOTES} more sets of columns are not identifiable.")
     notes += [
-        f"The test of {name!r} leaves out {named(members[~ok[members]])}, for want of a coefficient."
+        f"The test of {name!r} leaves out {named(members[~ok[members]])}, which cannot be tested."
         for name, members in groups.items()
         if not ok[members].all()
     ][:_MOST_NOTES]

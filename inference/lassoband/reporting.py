@@ -144,7 +144,7 @@ class Report:
         ]
 
     def _means(self) -> list[dict[str, Any]]:
-        """The new rows, then the intercept. Their p-values would test against ȳ, so none is given."""
+        """The new rows, then the intercept. A p-value would test against ȳ, so none is given."""
         if self.estimates.means is None:
             return []
         fields = _in_units(self.estimates.means, offset=self.prepared.y_mean)

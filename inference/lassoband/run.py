@@ -58,13 +58,20 @@ class Run:
 
     @contextmanager
     def stage(self, name: str, until: float | None = None) -> Iterator[None]:
-        """Time a stage, which takes overall progress up to `until`. Repeated names add up."""
-        outer, began = self._span, time.perf_counter()
+        """Time a stage, which takes overall progress up to `until`.
+
+        Repeated names add up, and a stage's time leaves out the stages inside it.
+        """
+        outer, began = self._span, self._unclaimed()
         self._span = (self._done, self._done if until is None else max(until, self._done))
         yield
         self.report(1.0)
         self._span = outer
-        self.stages[name] = self.stages.get(name, 0.0) + time.perf_counter() - began
+        self.stages[name] = self.stages.get(name, 0.0) + self._unclaimed() - began
+
+    def _unclaimed(self) -> float:
+        """A clock that stands still for the time of finished stages."""
+        return time.perf_counter() - sum(self.stages.values())
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Apply `work` to each item across the threads, reporting the stage's progress.

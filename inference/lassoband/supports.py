@@ -44,6 +44,8 @@ def empty_chain(posterior: Posterior) -> Chain:
         norms=posterior.norms.copy(),
         products=posterior.products.copy(),
         rss=np.array([posterior.total]),
-        weights=np.zeros(p),
-        scratch=np.zeros((3, p)),
+        weights=np.zeros(p, np.float32),
+        direction=np.zeros(p),
+        left=np.zeros(p),
+        scratch=np.zeros((2, p), np.float32),
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.design import standardise
-from lassoband.kernels.regression.fits import CLASSICAL
+from lassoband.kernels.regression.variance import CLASSICAL
 from lassoband.lasso.solver import response_unit
 from lassoband.least_squares import fit_linear
 from lassoband.methods.desparsified.initial import fit_initial

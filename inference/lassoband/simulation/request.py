@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lassoband.api import _plain
+from lassoband.api import plain
 from lassoband.tables import Table, from_arrays
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
@@ -22,7 +22,7 @@ def parse_study(
         )
     given = {"preset": spec} if isinstance(spec, str) else dict(spec or {})
     given |= {key: value for key, value in fields.items() if value is not None}
-    given = _plain(given)
+    given = plain(given)
     if fields.get("method") is not None and "methods" not in fields:  # as `intervals` spells it
         given["methods"] = given.pop("method")
     for key in ("methods", "report", "adjust_for", "exclude", "categorical"):

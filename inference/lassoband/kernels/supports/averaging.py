@@ -1,21 +1,22 @@
-"""Drawing, for every target at once, supports from the posterior given that the target is in.
+"""Drawing, for every column at once, supports from the posterior given that the column is in.
 
 A Gibbs step that leaves the members T in place refills its slot with column j with a probability
-that, times |T| + 2, averages to the posterior probability of T ∪ {j}. So each step is a weighted
-draw of T for every j, swaps with j included. Each batch of steps keeps one draw for each target,
-chosen in proportion to weight, and that draw carries the batch's total weight.
+that, times the number of slots of T ∪ {j}, averages to the posterior probability of T ∪ {j}. So
+each step is a weighted draw of T for every j, swaps with j included. Each batch of steps keeps one
+draw for each column, chosen in proportion to weight, and that draw carries the batch's weight.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.supports.chain import Chain, Posterior, rebuild, refill, vacate
+from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuild, refill, vacate
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
 # value to the second, and from there falling as 1/√g up to the third.
 SLAB_LOW, _SLAB_KNEE, _SLAB_HIGH = 5.0, 5e4, 1e13
-_STEPS_PER_SLAB_MOVE = 64
+_STEPS_PER_SLAB_MOVE = 128
 
 
 @kernel
@@ -24,15 +25,14 @@ def sample_batches(
     chain: Chain,
     slab: float,
     rng: np.random.Generator,
-    targets: Indices,
     supports: Indices,
-    picks: Indices,
-    weights: Floats,
+    picks: NDArray[np.int32],
+    weights: Singles,
 ) -> float:
     """Take some batches of steps, and return the new slab variance.
 
     `supports` (batches, steps + 1, cap), filled with −1, receives each step's T and then the whole
-    support. `picks` and `weights` (batches, targets) receive the chosen step and the total weight.
+    support. `picks` and `weights` (batches, p) receive the chosen step and add up the weight.
     """
     steps, offered = supports.shape[1] - 1, chain.weights
     for batch in range(len(supports)):
@@ -40,13 +40,16 @@ def sample_batches(
         for at in range(steps):
             if at % _STEPS_PER_SLAB_MOVE == 0:
                 slab = _move_slab(posterior, chain, slab, rng)
-            slot = int(rng.random() * (chain.size[0] + 1))
+            slot = pick_slot(posterior, chain, rng.random())
+            if slot == len(chain.members):  # a full support has no room to offer
+                continue
             vacate(posterior, chain, slot, slab)
-            rest, uniform = _record(chain, slot, supports[batch, at]), rng.random()
-            for t in range(len(targets)):
-                weight = offered[np.uint64(targets[t])] * (rest + 2)
-                total[t] += weight
-                picked[t] = at if weight > uniform * total[t] else picked[t]
+            rest, uniform = _record(chain, slot, supports[batch, at]), np.float32(rng.random())
+            slots = np.float32(rest + 1 + posterior.empty_slots)
+            for j in range(len(offered)):
+                weight = offered[j] * slots
+                total[j] += weight
+                picked[j] = np.int32(at) if weight > uniform * total[j] else picked[j]
             refill(posterior, chain, slot, slab, rng.random())
         _record(chain, chain.size[0], supports[batch, steps])
     return slab

@@ -3,21 +3,26 @@
 Each member has its own prior variance v: β_j ~ N(0, vσ²). With G = XᵀX and
 M = (G_SS + diag(1/v))⁻¹, the chain keeps these up to date by rank-one changes:
 
-    norms[j] = G_jj − G_jS M G_Sj     products[j] = x_jᵀy − G_jS M X_Sᵀy     rss = yᵀy − yᵀX_S M X_Sᵀy
+    norms[j] = G_jj − G_jS M G_Sj
+    products[j] = x_jᵀy − G_jS M X_Sᵀy
+    rss = yᵀy − yᵀX_S M X_Sᵀy
 
-A step picks one of the |S| members or one empty slot, all equally likely. `vacate` weighs every
+A step picks one of the |S| members or of the empty slots, all equally likely. `vacate` weighs every
 way to refill that slot, and `refill` draws one, so a step is an addition, a removal or a swap.
+With one empty slot nearly every step is a swap; the size mixes best with about |S| of them.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
 
 # Sums of squares are differences, so below this fraction of yᵀy they are rounding error.
 _RSS_FLOOR = 1e-15
+_LEAST_SQUARED_RATIO = 1e-28  # keeps weights clear of subnormal numbers, which are slow
+_SCAN = 128  # weights that `refill` adds up at once
 
 
 class Posterior(NamedTuple):
@@ -31,6 +36,7 @@ class Posterior(NamedTuple):
     df: int
     log_prior: Floats  # (cap + 2,) log prior of one support of each size
     sigma: float  # the noise standard deviation, or 0 to integrate it out under 1/σ²
+    empty_slots: int = 1  # changes how the chain moves, and not where it goes
 
 
 class Chain(NamedTuple):
@@ -42,8 +48,10 @@ class Chain(NamedTuple):
     norms: Floats  # (p,)
     products: Floats  # (p,)
     rss: Floats  # (1,)
-    weights: Floats  # (p,) after `vacate`: the probability of refilling with each column
-    scratch: Floats  # (3, p)
+    weights: Singles  # (p,) after `vacate`: the probability of refilling with each column
+    direction: Floats  # (p,) of the latest rank-one change
+    left: Floats  # (p,) the rss after refilling with each column
+    scratch: Singles  # (2, p)
 
 
 @kernel
@@ -51,57 +59,68 @@ def step(
     posterior: Posterior, chain: Chain, fresh_variance: float, rng: np.random.Generator
 ) -> None:
     """One Gibbs step. `fresh_variance` is a draw from the prior, used if the slot is empty."""
-    slot = int(rng.random() * (chain.size[0] + 1))
+    slot = pick_slot(posterior, chain, rng.random())
     variance = chain.variances[slot] if slot < chain.size[0] else fresh_variance
     vacate(posterior, chain, slot, variance)
     refill(posterior, chain, slot, variance, rng.random())
 
 
 @kernel
+def pick_slot(posterior: Posterior, chain: Chain, uniform: float) -> int:
+    """A member's slot, or |S| for an empty one."""
+    return min(int(uniform * (chain.size[0] + posterior.empty_slots)), chain.size[0])
+
+
+@kernel
 def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> None:
-    """Set `chain.weights` as if `slot` were empty. What they lack of 1 is the chance of no column."""
+    """Set `chain.weights` as if `slot` were empty. They lack of 1 the chance of no column."""
     size = chain.size[0]
     pivot, coefficient = _removal(posterior, chain, slot)
-    rss = chain.rss[0] + coefficient * coefficient * pivot
-    direction, precision, left = chain.scratch[0], chain.scratch[1], chain.scratch[2]
-    norms, products, weights = chain.norms, chain.products, chain.weights
     floor, ridge = _RSS_FLOOR * posterior.total, 1.0 / variance
-    rss = max(rss, floor)
+    rss = max(chain.rss[0] + coefficient * coefficient * pivot, floor)
+    direction, left, precision = chain.direction, chain.left, chain.scratch[0]
+    norms, products, weights = chain.norms, chain.products, chain.weights
     for j in range(len(weights)):
         shift = direction[j] * pivot
         product = products[j] + shift * coefficient
-        precision[j] = 1.0 / (max(norms[j] + shift * direction[j], 0.0) + ridge)
-        left[j] = max(rss - product * product * precision[j], floor)
+        inverse = 1.0 / (max(norms[j] + shift * direction[j], 0.0) + ridge)
+        precision[j], left[j] = inverse, max(rss - product * product * inverse, floor)
     for other in range(size):
         if other != slot:
-            precision[chain.members[other]] = 0.0
-            left[chain.members[other]] = rss
+            precision[chain.members[other]], left[chain.members[other]] = 0.0, rss
 
     # The Bayes factor of column j is √(precision/v) times a likelihood ratio. Taking that ratio
     # against the best column keeps it at most 1.
-    best = _smallest(left)
-    if posterior.sigma > 0:
-        rate = 0.5 / posterior.sigma**2
-        for j in range(len(weights)):
-            weights[j] = np.sqrt(precision[j]) * np.exp(rate * (best - left[j]))
-        log_none = rate * (best - rss)
-    else:
-        for j in range(len(weights)):
-            left[j] = best / left[j]
-        _power(left, posterior.df, weights)
-        for j in range(len(weights)):
-            weights[j] = np.sqrt(weights[j] * precision[j])
-        log_none = 0.5 * posterior.df * np.log(best / rss)
-
-    rest = size - 1 if slot < size else size
-    log_none += posterior.log_prior[rest] - posterior.log_prior[rest + 1]
-    # A support of k members reaches this slot with probability 1/(k + 1).
-    total = np.exp(log_none) * np.sqrt(variance) * (rest + 2) / (rest + 1)
+    log_none = _square_likelihood_ratios(posterior, chain, rss)
+    offered = np.float32(0)
     for j in range(len(weights)):
-        total += weights[j]
-    scale = 1.0 / total
+        weights[j] = np.sqrt(weights[j] * precision[j])
+        offered += weights[j]
+
+    rest, empty = size - 1 if slot < size else size, posterior.empty_slots
+    log_none += posterior.log_prior[rest] - posterior.log_prior[rest + 1]
+    # A support of k members reaches a given slot with probability 1/(k + empty).
+    none = np.exp(log_none) * np.sqrt(variance) * empty * (rest + 1 + empty) / (rest + empty)
+    scale = np.float32(1.0 / (none + offered))
     for j in range(len(weights)):
         weights[j] *= scale
+
+
+@kernel
+def _square_likelihood_ratios(posterior: Posterior, chain: Chain, rss: float) -> float:
+    """Put each column's, against the best, in `weights`. Returns the log ratio of no column."""
+    left, weights, base = chain.left, chain.weights, chain.scratch[1]
+    best = _smallest(left)
+    if posterior.sigma > 0:
+        rate = 1.0 / posterior.sigma**2
+        for j in range(len(weights)):
+            weights[j] = max(np.exp(rate * (best - left[j])), _LEAST_SQUARED_RATIO)
+        return 0.5 * rate * (best - rss)
+    least = np.float32(_LEAST_SQUARED_RATIO ** (1.0 / posterior.df))
+    for j in range(len(weights)):
+        base[j] = max(np.float32(1) / np.float32(left[j] / best), least)
+    _power(base, posterior.df, weights)
+    return 0.5 * posterior.df * np.log(best / rss)
 
 
 @kernel
@@ -109,19 +128,25 @@ def refill(posterior: Posterior, chain: Chain, slot: int, variance: float, unifo
     """Fill the slot that `vacate` weighed, or leave it empty. A full support gains no member."""
     if slot == len(chain.members):
         return
-    weights = chain.weights
-    previous = chain.members[slot] if slot < chain.size[0] else -1
-    if previous >= 0:
-        uniform -= weights[previous]
+    if slot < chain.size[0]:
+        previous = chain.members[slot]
+        uniform -= chain.weights[previous]
         if uniform < 0:
             return
+        chain.weights[previous] = 0.0
         _remove(posterior, chain, slot)
-    for j in range(len(weights)):
-        if j != previous:
-            uniform -= weights[j]
-            if uniform < 0:
-                add(posterior, chain, j, variance)
-                return
+    for start in range(0, len(chain.weights), _SCAN):
+        weights, total = chain.weights[start : start + _SCAN], np.float32(0)
+        for j in range(len(weights)):
+            total += weights[j]
+        if uniform < total:
+            for j in range(len(weights)):
+                uniform -= weights[j]
+                if uniform < 0:
+                    add(posterior, chain, start + j, variance)
+                    return
+            return
+        uniform -= total
 
 
 @kernel
@@ -171,7 +196,7 @@ def _enter(chain: Chain) -> float:
             total += inverse[a, b] * rows[b, column]
         inverse[slot, a] = -total
     inverse[slot, slot] = 1.0
-    _combine(inverse[slot], rows, slot + 1, chain.scratch[0])
+    _combine(inverse[slot], rows, slot + 1, chain.direction)
     _shift(chain, -pivot, product)
     for a in range(slot):
         inverse[a, slot] = scaled = inverse[slot, a] * pivot
@@ -185,11 +210,11 @@ def _enter(chain: Chain) -> float:
 
 @kernel
 def _removal(posterior: Posterior, chain: Chain, slot: int) -> tuple[float, float]:
-    """Return 1/M_ss and the slot's posterior mean, with M_s G_S in scratch[0]; zeros if empty."""
+    """Return 1/M_ss and the slot's posterior mean, with M_s G_S in `direction`; zeros if empty."""
     size = chain.size[0]
     if slot == size:
         return 0.0, 0.0
-    _combine(chain.inverse[slot], chain.rows, size, chain.scratch[0])
+    _combine(chain.inverse[slot], chain.rows, size, chain.direction)
     return 1.0 / chain.inverse[slot, slot], _mean(posterior, chain, slot)
 
 
@@ -225,8 +250,8 @@ def _mean(posterior: Posterior, chain: Chain, slot: int) -> float:
 
 @kernel
 def _shift(chain: Chain, pivot: float, coefficient: float) -> None:
-    """The rank-one change along scratch[0] that adds a member (pivot < 0) or removes one."""
-    direction, norms, products = chain.scratch[0], chain.norms, chain.products
+    """The rank-one change along `direction` that adds a member (pivot < 0) or removes one."""
+    direction, norms, products = chain.direction, chain.norms, chain.products
     for j in range(len(direction)):
         scaled = direction[j] * pivot
         norms[j] += scaled * direction[j]
@@ -261,7 +286,7 @@ def _smallest(positive: Floats) -> float:
 
 
 @kernel
-def _power(base: Floats, exponent: int, out: Floats) -> None:
+def _power(base: Singles, exponent: int, out: Singles) -> None:
     """out = base ** exponent by repeated squaring, which vectorises where log and exp do not."""
     bit = 1
     while 2 * bit <= exponent:

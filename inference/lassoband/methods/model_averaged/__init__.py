@@ -5,7 +5,7 @@ import numpy as np
 from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
 from lassoband.estimates import Estimates, Intervals, Joint
-from lassoband.kernels.regression.fits import CLASSICAL, LARGER, ROBUST
+from lassoband.kernels.regression.variance import CLASSICAL, LARGER, ROBUST
 from lassoband.least_squares import fit_linear, reference_df
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.neighbours import find_neighbours
@@ -15,8 +15,10 @@ from lassoband_schemas.errors import ConvergenceError, ExactFitError, InputError
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _FIRST_CHECK = 2  # rounds before any target may stop
-_PATIENT_ROUNDS = 8  # after these, the tolerance widens as √rounds
-_WORST_MC_ERROR = 0.5  # in standard errors; a target still above it at the end is a failure
+_PATIENT_ROUNDS = 8  # after these, the tolerance widens as their square
+_MOST_ROUNDS = 25 * _PATIENT_ROUNDS
+_WORST_MC_ERROR = 0.4  # in standard errors; a target still above it at the end is a failure
+_BETWEEN_SHARE = 0.65  # of a variance, the most that usually lies between supports
 _MEAN_SUPPORTS = 256
 
 
@@ -57,27 +59,33 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
 
 
 def _sample_until_stable(sampler: Sampler, average: Average, tolerance: float, run: Run) -> None:
-    """Each target stops on its own Monte Carlo error, so no other target affects its numbers."""
-    patience = round(_PATIENT_ROUNDS * max(1.0, (0.1 / tolerance) ** 2))
+    """Each target stops on its own Monte Carlo error, so no other target affects its numbers.
+
+    That error looks too small until the rare supports of great weight have been met. So until the
+    weights have settled, only an error far below the tolerance is believed.
+    """
+    effort = max(1.0, (0.1 / tolerance) ** 2)
     active = np.arange(len(average.targets))
-    rounds = 0
-    while len(active) or rounds < _FIRST_CHECK:
+    for rounds in range(1, round(_MOST_ROUNDS * effort)):
         with run.stage("supports"):
-            draws = sampler.draw(average.targets[active], keep=rounds < _FIRST_CHECK)
+            draws = sampler.draw(average.targets[active], keep=rounds <= _FIRST_CHECK)
         with run.stage("fits"):
             average.add(active, draws, run)
-        rounds += 1
-        allowed = tolerance * np.sqrt(max(1.0, rounds / patience))
-        if allowed > _WORST_MC_ERROR and len(active):
-            raise ConvergenceError(
-                f"After {sampler.steps:,} steps the chains still disagree on {len(active)} "
-                "coefficients: the data fit several different sparse models. Put known predictors "
-                "in adjust_for, or lower mc_tolerance to sample for longer."
-            )
-        if rounds >= _FIRST_CHECK:
-            stable = average.mc_error() <= allowed * average.std_error()
-            active = active[~stable[active]]
-        run.report(max(1 - len(active) / max(len(average.targets), 1), 0.5 * rounds / patience))
+        if rounds < _FIRST_CHECK:
+            continue
+        settled = sampler.effective_draws() * tolerance**2 / _BETWEEN_SHARE
+        spent = rounds / (_PATIENT_ROUNDS * effort)
+        allowed = tolerance * (max(1.0, spent**2) if settled >= 1 or spent > 4 else 0.4)
+        stable = average.mc_error() <= min(allowed, _WORST_MC_ERROR) * average.std_error()
+        active = active[~stable[active]]
+        if not len(active):
+            return
+        run.report(0.8 * min(settled, 1.0) + 0.2 * min(spent / 4, 1.0))
+    raise ConvergenceError(
+        f"After {sampler.steps:,} steps the chains still disagree on {len(active)} "
+        "coefficients: the data fit several different sparse models. Put known predictors "
+        "in adjust_for, or lower mc_tolerance to sample for longer."
+    )
 
 
 def _fit_every_column(design: Design, kind: int) -> Estimates:

@@ -1,5 +1,7 @@
 """Steps 3 and 4: least squares on each drawn support, and the weighted average over them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from lassoband.arrays import Floats, Indices
@@ -13,6 +15,7 @@ from lassoband.kernels.regression.fits import (
     accumulate_fits,
 )
 from lassoband.least_squares import cluster_codes, score_count
+from lassoband.methods.model_averaged.neighbours import least_gain
 from lassoband.methods.model_averaged.sampler import CHAINS, Draw
 from lassoband.run import Run
 
@@ -27,7 +30,6 @@ class Average:
         self.targets = design.targets
         count = len(self.targets)
         self._by_chain = np.zeros((CHAINS, 5, count))
-        self._rounds = np.zeros(count)
         # Over the stretches of one chain in one round: Σw², Σw·wb and Σ(wb)².
         self._stretches = np.zeros((3, count))
         self._factor = np.zeros((count if design.joint else 0, score_count(design)))
@@ -35,25 +37,27 @@ class Average:
     def add(self, active: Indices, draws: list[Draw], run: Run) -> None:
         """Fit the supports that one round drew for the `active` targets."""
         design = self._design
-        size = max(16, _CELLS_PER_BLOCK // design.n)
-        fixed = design.Xt, design.y, design.n_forced, cluster_codes(design), self._kind
+        fixed = design.Xt, design.y, cluster_codes(design), self._kind, least_gain(design)
 
         def fit_block(part: slice) -> None:
             at = active[part]
+            forced = np.flatnonzero(np.arange(design.n_forced) != self.targets[at[0]])
             sums = np.zeros((CHAINS, 5, len(at)))
             factor = np.zeros((len(at) if design.joint else 0, self._factor.shape[1]))
             for draw, out in zip(draws, sums, strict=True):
-                picks, weights = draw.picks[:, part].copy(), draw.weights[:, part].copy()
+                drawn = draw.supports, draw.picks[:, part].copy(), draw.weights[:, part].copy()
                 chosen = self.targets[at], self._neighbours[at]
-                accumulate_fits(*fixed, draw.supports, picks, weights, *chosen, out, factor)
+                accumulate_fits(*fixed, forced, *drawn, *chosen, out, factor)
             w, wb = sums[:, WEIGHT], sums[:, ESTIMATE]
             self._stretches[:, at] += np.array([w * w, w * wb, wb * wb]).sum(axis=1)
             self._by_chain[:, :, at] += sums
             if design.joint:
                 self._factor[at] += factor
 
-        run.map(fit_block, [slice(start, start + size) for start in range(0, len(active), size)])
-        self._rounds[active] += 1
+        # A forced target is a block by itself, since it must leave the forced columns.
+        alone = int((self.targets[active] < design.n_forced).sum())
+        starts = [*range(alone), *range(alone, len(active), max(16, _CELLS_PER_BLOCK // design.n))]
+        run.map(fit_block, [slice(*ends) for ends in pairwise([*starts, len(active)])])
 
     def estimate(self) -> Floats:
         return self._mean(ESTIMATE)

@@ -4,19 +4,26 @@ import numpy as np
 
 from lassoband.arrays import Indices
 from lassoband.design import Design
-from lassoband.forward import MOST_CHOSEN, select_forward
+from lassoband.forward import select_forward
 from lassoband.run import Run
+
+_MOST_NEIGHBOURS = 4
+
+
+def least_gain(design: Design) -> float:
+    """A neighbour's partial r² must pass this: −n·log(1 − r²) > 2 log p + log n."""
+    return float(-np.expm1(-(2 * np.log(design.p) + np.log(design.n)) / (design.df + 1)))
 
 
 def find_neighbours(design: Design, run: Run) -> Indices:
-    """(targets, 4) columns, padded with −1, each with −n·log(1 − partial r²) > 2 log p + log n."""
-    n, q, Xt = design.n, design.n_forced, design.Xt
-    least_gain = np.full(MOST_CHOSEN, -np.expm1(-(2 * np.log(design.p) + np.log(n)) / (n - q)))
-    least_gain[design.df // 3 :] = 1.0  # a tiny sample has no room for four
+    """(targets, 4) columns, padded with −1."""
+    q, Xt = design.n_forced, design.Xt
+    gains = np.full(_MOST_NEIGHBOURS, least_gain(design))
+    gains[design.df // 3 :] = 1.0  # a tiny sample has no room for four
     found = []
     for target in design.targets[design.targets < q]:
         others = np.linalg.qr(np.delete(Xt[:q], target, axis=0).T)[0]
-        found.append(select_forward(Xt, target[None], least_gain, others).columns)
+        found.append(select_forward(Xt, target[None], gains, others).columns)
     free = design.targets[design.targets >= q]
-    found.append(select_forward(Xt, free, least_gain, design.forced_basis, run).columns)
+    found.append(select_forward(Xt, free, gains, design.forced_basis, run).columns)
     return np.concatenate(found)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats, Indices, Singles
 from lassoband.design import Design
 from lassoband.kernels.supports.averaging import sample_batches
 from lassoband.run import Run
@@ -13,7 +14,6 @@ from lassoband.supports import empty_chain, support_posterior
 CHAINS = 4
 _BATCHES = 16  # of each chain in a round; a batch gives each target one support
 _FIRST_STEPS, _MOST_STEPS = 64, 256  # in a batch; it doubles each round once chains are checked
-_WARM_UP_ROUNDS = 1
 _CELLS_PER_CALL = 2e7  # steps × columns in one kernel call, so that a cancel is seen soon
 
 
@@ -38,19 +38,37 @@ class Sampler:
         self.cap = len(self._chains[0].members)
         self.steps = 0
         self.supports: list[Indices] = []  # plain posterior draws
-        for _ in range(_WARM_UP_ROUNDS):
-            self._advance(np.empty(0, np.int64))
+        self._moments = np.zeros((2, len(self._posterior.norms)))  # Σw and Σw² over batches
+        self._advance()  # the warm-up
+        size = np.mean([chain.size[0] for chain in self._chains])
+        self._posterior = self._posterior._replace(empty_slots=1 + round(size))
 
     def draw(self, targets: Indices, keep: bool) -> list[Draw]:
         """One round. `keep` also adds its supports to `self.supports`."""
         if not keep:
             self._batch_steps = min(2 * self._batch_steps, _MOST_STEPS)
-        draws = self._advance(targets)
+        q, steps = self._design.n_forced, self._batch_steps
+        supports, picks, weights = self._advance()
+        for batch in weights.reshape(CHAINS * _BATCHES, -1):
+            self._moments[0] += batch
+            self._moments[1] += np.square(batch, dtype=float)
+        supports = supports[..., : (supports.max(axis=(0, 1, 2)) >= 0).sum()]
+        supports = np.where(supports >= 0, supports + q, -1)
         if keep:
             self._kept_slabs += self._slabs
-            ends = (draw.supports[self._batch_steps :: self._batch_steps + 1] for draw in draws)
-            self.supports += [row[row >= 0] for rows in ends for row in rows]
-        return draws
+            self.supports += [row[row >= 0] for rows in supports[:, :, steps] for row in rows]
+
+        # A forced target is always in, so it takes each batch's last support at equal weight.
+        free, column = targets >= q, np.maximum(targets - q, 0)
+        picks = np.where(free, picks[..., column], steps)
+        picks = picks + np.arange(_BATCHES)[:, None] * (steps + 1)
+        weights = np.where(free, weights[..., column], steps).astype(float)
+        supports = supports.reshape(CHAINS, _BATCHES * (steps + 1), -1 if supports.size else 0)
+        return [Draw(*parts) for parts in zip(supports, picks, weights, strict=True)]
+
+    def effective_draws(self) -> float:
+        """The effective number of weighted draws that 95% of the columns have reached."""
+        return float(np.quantile(self._moments[0] ** 2 / self._moments[1], 0.05))
 
     def sizes(self) -> Indices:
         return np.array([len(support) for support in self.supports])
@@ -64,35 +82,20 @@ class Sampler:
     def slab_variance(self) -> float:
         return float(np.median(self._kept_slabs))
 
-    def _advance(self, targets: Indices) -> list[Draw]:
-        q, steps = self._design.n_forced, self._batch_steps
-        free = targets[targets >= q] - q
+    def _advance(self) -> tuple[Indices, NDArray[np.int32], Singles]:
+        steps, p = self._batch_steps, len(self._posterior.norms)
         supports = np.full((CHAINS, _BATCHES, steps + 1, self.cap), -1)
-        picks = np.zeros((CHAINS, _BATCHES, len(free)), np.int64)
-        weights = np.full(picks.shape, 1e-100)  # stays positive if every step's weight underflows
+        picks = np.zeros((CHAINS, _BATCHES, p), np.int32)
+        weights = np.full(picks.shape, 1e-30, np.float32)  # stays positive if every step underflows
 
         row_cost = 1 if len(self._posterior.gram) else 1 + self._design.n / 50
-        at_once = max(1, int(_CELLS_PER_CALL / (steps * self._design.p * row_cost)))
+        at_once = max(1, int(_CELLS_PER_CALL / (steps * p * row_cost)))
         for start in range(0, _BATCHES, at_once):
 
             def advance(c: int, part: slice = slice(start, start + at_once)) -> float:
                 state = self._posterior, self._chains[c], self._slabs[c], self._rngs[c]
-                return sample_batches(
-                    *state, free, supports[c, part], picks[c, part], weights[c, part]
-                )
+                return sample_batches(*state, supports[c, part], picks[c, part], weights[c, part])
 
             self._slabs = self._run.map(advance, range(CHAINS))
         self.steps += CHAINS * _BATCHES * steps
-
-        # A forced target is always in, so it takes each batch's last support at equal weight.
-        forced = ((0, 0), (0, 0), (len(targets) - len(free), 0))
-        if forced[2][0]:
-            picks = np.pad(picks, forced, constant_values=steps)
-            weights = np.pad(weights, forced, constant_values=steps)
-        picks += np.arange(_BATCHES)[:, None] * (steps + 1)
-        width = int((supports.max(axis=(0, 1, 2)) >= 0).sum())
-        supports = np.ascontiguousarray(supports[..., :width])
-        supports = supports.reshape(CHAINS, _BATCHES * (steps + 1), width)
-        if q:
-            supports[supports >= 0] += q
-        return [Draw(*parts) for parts in zip(supports, picks, weights, strict=True)]
+        return supports, picks, weights

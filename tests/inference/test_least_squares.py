@@ -1,0 +1,65 @@
+"""With many more rows than columns, the default method agrees with statsmodels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+import lassoband
+from lassoband.design import Design, standardise
+from lassoband.least_squares import oracle
+
+NAMES = list("abcdef")
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(1)
+    X = (rng.normal(size=(400, 6)) + rng.normal(size=(400, 1))) * [1, 10, 0.1, 1, 1, 1] + 3
+    site = rng.integers(40, size=400)
+    noise = rng.normal(size=400) * (1 + np.abs(X[:, 0] - 3)) + rng.normal(size=40)[site]
+    return pd.DataFrame(X, columns=NAMES).assign(y=2 + X[:, 0] - X[:, 2] + noise, site=site)
+
+
+@pytest.mark.parametrize("adjust_for", [NAMES, []])
+@pytest.mark.parametrize("errors", ["nonrobust", "HC2", "cluster"])
+def test_agrees_with_statsmodels(table, errors, adjust_for):
+    clustered = errors == "cluster"
+    expected = sm.OLS(table.y, sm.add_constant(table[NAMES])).fit(
+        cov_type=errors, cov_kwds={"groups": table.site} if clustered else None, use_t=True
+    )
+    row = [2.0, 30.0, 3.1, 0.0, 4.0, 1.0]
+    fit = lassoband.intervals(
+        table,
+        "y",
+        adjust_for=adjust_for,
+        robust=errors != "nonrobust",
+        groups={"late": ["d", "e", "f"]},
+        contrasts={"mixed": {"a": 1, "b": -2, "c": 0.5}},
+        new_rows=[row],
+        intercept=True,
+        **({"cluster": "site"} if clustered else {"exclude": "site"}),
+    )
+    np.testing.assert_allclose(fit.table[["lower", "upper"]], expected.conf_int()[1:])
+    np.testing.assert_allclose(fit.table.p_value, expected.pvalues[1:])
+    np.testing.assert_allclose(fit.groups.p_value, expected.f_test(np.eye(7)[4:]).pvalue, 1e-6)
+    for found, weights in [(fit.contrasts, [0, 1, -2, 0.5, 0, 0, 0]), (fit.means, [1, *row])]:
+        np.testing.assert_allclose(found[["lower", "upper"]], expected.t_test(weights).conf_int())
+    bounds = [fit.intercept.lower, fit.intercept.upper]
+    np.testing.assert_allclose(bounds, expected.conf_int().loc["const"])
+
+
+def test_the_default_error_is_the_larger_of_classical_and_robust(table):
+    expected = sm.OLS(table.y, sm.add_constant(table[NAMES])).fit()
+    fit = lassoband.intervals(table, "y", exclude="site")
+    np.testing.assert_allclose(fit.table.std_error, np.maximum(expected.bse, expected.HC2_se)[1:])
+
+
+@pytest.mark.parametrize("support", [[], [0, 2]])
+def test_the_oracle_adds_each_target_to_the_true_support(table, support):
+    Xt, y = standardise(table[NAMES].to_numpy())[0], table.y.to_numpy()
+    found = oracle(Design(Xt, y - y.mean(), np.arange(6)), np.array(support, int))
+    for j in range(6):
+        columns = [j, *(k for k in support if k != j)]
+        expected = sm.OLS(y, sm.add_constant(Xt[columns].T)).fit().conf_int()[1]
+        np.testing.assert_allclose([found.lower[j], found.upper[j]], expected)

@@ -1,0 +1,80 @@
+"""The library's calls and result objects."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lassoband
+from lassoband.example import EFFECTS
+from lassoband.results import tidy, to_csv
+
+TABLE = lassoband.example_table()
+
+
+def test_the_example_gives_its_true_effects():
+    fit = lassoband.intervals(TABLE, "y")
+    assert set(fit.table.index[fit.table.p_adjusted < 0.05]) == set(EFFECTS)
+    assert set(fit.leading(4).index) == set(EFFECTS)
+    assert fit.table.index.tolist() == TABLE.columns[1:].tolist()
+    assert sum(fit.timing["stages"].values()) <= fit.timing["wall_seconds"]
+
+
+def test_a_comparison_holds_each_methods_own_numbers_and_their_agreement():
+    methods = ["desparsified", "adaptive_residual"]
+    comparison = lassoband.compare(TABLE, "y", methods, seed=3)
+    for method in methods:
+        alone = lassoband.intervals(TABLE, "y", method, seed=3)
+        pd.testing.assert_frame_equal(comparison[method].table, alone.table)
+    assert comparison.findings.significant_in["gene_075"] == methods
+    expected = TABLE[comparison.findings.index].corr()
+    np.testing.assert_allclose(comparison.correlation, expected, atol=1e-9)
+
+
+def test_one_failing_method_leaves_the_others():
+    clustered = TABLE.assign(site=np.arange(80) % 20)
+    methods = [{"name": "model_averaged", "robust": False}, "desparsified"]
+    comparison = lassoband.compare(clustered, "y", methods, cluster="site")
+    assert list(comparison) == ["desparsified"]
+    assert "cluster" in comparison.errors["model_averaged"]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"levle": 0.9}, "levle"),
+        ({"level": 95}, "level"),
+        ({"method": "lasso"}, "model_averaged"),
+        ({"resamples": 100}, "adaptive_residual"),
+        ({"method": "bayesian_lasso", "simultaneous": True}, "model_averaged, desparsified"),
+        ({"method": ["desparsified"]}, "compare"),
+    ],
+)
+def test_a_bad_request_says_what_would_work(keywords, message):
+    with pytest.raises(lassoband.InputError, match=message):
+        lassoband.intervals(TABLE, "y", **keywords)
+
+
+def test_progress_rises_to_one_and_can_cancel():
+    seen = []
+    lassoband.intervals(TABLE, "y", progress=seen.append)
+    assert seen == sorted(seen)
+    assert seen[-1] == 1
+
+    def cancel(fraction):
+        if fraction > 0.1:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        lassoband.intervals(TABLE, "y", progress=cancel)
+
+
+def test_names_stay_text_in_a_notebook_and_a_spreadsheet():
+    fit = lassoband.intervals(
+        TABLE.rename(columns={"gene_020": "<b>x</b>", "gene_075": "=1+1"}), "y"
+    )
+    assert "<b>x" not in fit._repr_html_()
+    assert "&lt;b&gt;x" in fit._repr_html_()
+    written = pd.read_csv(io.StringIO(to_csv(tidy(fit.result))), index_col="name")
+    assert written.estimate["'=1+1"] == pytest.approx(fit.table.estimate["=1+1"])
