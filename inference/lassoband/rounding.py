@@ -14,5 +14,5 @@ def rounded_alike(estimate: float, lower: float, upper: float) -> list[str]:
     last = floor(log10((upper - lower) / 3 if upper > lower else largest)) - 1
     if -last > _MOST_DECIMALS or largest >= _LARGEST_PLAIN:
         digits = min(max(floor(log10(largest)) - last, 1), 15)
-        return [f"{value:z.{digits}e}" for value in values]
-    return [f"{value:z.{max(-last, 0)}f}" for value in values]
+        return [f"{value + 0.0:.{digits}e}" for value in values]
+    return [f"{value + 0.0:.{max(-last, 0)}f}" for value in values]

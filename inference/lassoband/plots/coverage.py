@@ -22,7 +22,7 @@ def coverage(sheet: Sheet, result: SimulationResult, top: int) -> None:
         labels, panels, shown = _by_cell(result, methods, min(_MOST_CELLS, most))
     sheet.heading(
         f"Coverage and width of {result.level * 100:g}% intervals",
-        f"{describe_replicates(result)} {shown}The dark line is the nominal level; "
+        f"{describe_study(result)} {shown}The dark line is the nominal level; "
         "bars are ± 2 Monte Carlo standard errors.",
     )
     sheet.legend({method: style(at) for at, method in enumerate(methods)})
@@ -36,10 +36,13 @@ def study_methods(result: SimulationResult) -> list[str]:
     return labels
 
 
-def describe_replicates(result: SimulationResult) -> str:
-    if result.complete:
-        return f"{result.replicates:,} replicates."
-    return f"Unfinished: up to {result.replicates:,} replicates."
+def describe_study(result: SimulationResult) -> str:
+    """The replicates, and the sizes that all cells share."""
+    parts = [f"{'' if result.complete else 'Unfinished: up to '}{result.replicates:,} replicates"]
+    for name in ("n", "p"):
+        if len(sizes := {getattr(cell, name) for cell in result.cells}) == 1:
+            parts.append(f"{name} = {sizes.pop():,}")
+    return f"{', '.join(parts)}."
 
 
 def _by_cell(
@@ -52,7 +55,7 @@ def _by_cell(
         for title, field in (("non-zero", "nonzero"), ("zero", "zero"))
     }
     groups = {title: scores for title, scores in groups.items() if any(map(any, scores))}
-    panels = [_coverage(f"Coverage, {title} β", own, result.level) for title, own in groups.items()]
+    panels = _coverage({f"Coverage, {title} β": own for title, own in groups.items()}, result.level)
     title, scores = next(iter(groups.items()))
     count = len(result.cells)
     shown = f"The first {len(cells)} of {count:,} cells. " * (len(cells) < count)
@@ -72,21 +75,24 @@ def _by_coefficient(cell: Cell, most: int, level: float) -> tuple[list[str], lis
     ]
     if first.zero:
         labels.append(f"zeros (mean of {first.zero.count:,})")
-    shown = f"n = {cell.n:,}, p = {cell.p:,}. "
-    if len(rows) < len(planted):
-        shown += f"The first {len(rows)} of {len(planted):,} non-zero coefficients. "
-    return labels, [_coverage("Coverage", scores, level), _width("Mean width", scores)], shown
+    count = len(planted)
+    shown = f"The first {len(rows)} of {count:,} non-zero coefficients. " * (len(rows) < count)
+    return labels, [*_coverage({"Coverage": scores}, level), _width("Mean width", scores)], shown
 
 
-def _coverage(title: str, scores: Scores, level: float) -> Panel:
+def _coverage(groups: dict[str, Scores], level: float) -> list[Panel]:
+    """A panel for each group, all on one scale."""
+
     def mark(score: Score | None) -> Mark:
         if score is None:
             return None
         value, error = score.coverage, 2 * (score.coverage_se or 0.0)
         return Bar(value, max(value - error, 0.0), min(value + error, 1.0))
 
-    marks = [list(map(mark, row)) for row in scores]
-    return Panel(title, marks, reference=level, reach=(max(level - 0.15, 0.0), 1.0))
+    marks = {title: [list(map(mark, row)) for row in scores] for title, scores in groups.items()}
+    bars = [bar for rows in marks.values() for row in rows for bar in row if isinstance(bar, Bar)]
+    lowest = min([max(level - 0.15, 0.0), *(bar.lower for bar in bars)])
+    return [Panel(title, rows, level, reach=(lowest, 1.0)) for title, rows in marks.items()]
 
 
 def _width(title: str, scores: Scores) -> Panel:

@@ -2,17 +2,18 @@
 
 from itertools import groupby
 
-from lassoband.plots.coverage import describe_replicates, study_methods
+from lassoband.plots.coverage import describe_study, study_methods
 from lassoband.plots.sheet import MUTED, SMALL, Sheet, points, style
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.simulations import Cell, MethodScore, SimulationResult
 
 _MOST_PANELS = 36
+_OPEN = {"markerfacecolor": "none", "markeredgewidth": 1.4}  # so that ties stay visible
 
 
 def power(sheet: Sheet, result: SimulationResult, top: int) -> None:
     """A line joins the variants of one method, in the order of their option values."""
-    styles = {method: style(at) for at, method in enumerate(study_methods(result))}
+    styles = {method: style(at) | _OPEN for at, method in enumerate(study_methods(result))}
     scored = [cell for cell in result.cells if _scored(cell)]
     if not scored:
         raise InputError(
@@ -23,7 +24,7 @@ def power(sheet: Sheet, result: SimulationResult, top: int) -> None:
     shown = f" The first {len(cells)} of {len(scored):,} cells." * (len(cells) < len(scored))
     sheet.heading(
         "Power against type I error",
-        f"{describe_replicates(result)}{shown} The dark line is the nominal {nominal:.3g}; "
+        f"{describe_study(result)}{shown} The dark line is the nominal {nominal:.3g}; "
         "the best methods are high and not right of it.",
     )
     sheet.legend(styles)
@@ -39,7 +40,7 @@ def power(sheet: Sheet, result: SimulationResult, top: int) -> None:
             path = {own.label: (own.type_i_error, own.power) for own in variants}
             axes.plot(*zip(*path.values(), strict=True), color=MUTED, linewidth=0.6, alpha=0.6)
             for label, place in path.items():
-                axes.plot(*place, ms=5, **styles[label])
+                axes.plot(*place, ms=6, **styles[label])
 
 
 def _scored(cell: Cell) -> list[MethodScore]:

@@ -20,7 +20,7 @@ from lassoband.plots.sheet import (
 )
 
 MOST_MARKS = 1000  # in one panel: past that a plot is too tall to read
-_PITCH, _PADDING, _LABEL_LINE, _GAP = 11, 10, 16, 22
+_PITCH, _PADDING, _LABEL_LINE, _GAP = 11, 10, 16, 26
 _LEAST_PANEL = 130
 
 

@@ -159,7 +159,7 @@ class Sheet:
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.spines["bottom"].set_color(MUTED)
         axes.tick_params(labelsize=points(SMALL), colors=MUTED, length=0, pad=4)
-        for axis, count in ((axes.xaxis, width // 56), (axes.yaxis, height // 32)):
+        for axis, count in ((axes.xaxis, width // 44), (axes.yaxis, height // 24)):
             axis.set_major_locator(MaxNLocator(min(max(int(count), 2), 8), steps=[1, 2, 5, 10]))
             axis.set_major_formatter(lambda value, _: number(value, 6))
         return axes

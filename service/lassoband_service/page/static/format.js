@@ -4,6 +4,15 @@ export const count = (value) => value.toLocaleString("en");
 
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+/** The first few of many names. */
+export function some(names, most = 8) {
+  const rest = names.length - most;
+  return names.slice(0, most).join(", ") + (rest > 0 ? ` and ${count(rest)} more` : "");
+}
+
+export const shape = (dataset) =>
+  `${plural(dataset.n_rows, "row")} × ${plural(dataset.n_columns, "column")}`;
+
 export const words = (name) => name.replaceAll("_", " ");
 
 /** Three significant digits. */
@@ -12,6 +21,16 @@ export function number(value) {
   if (size === 0) return "0";
   if (size >= 1000 && size < 1e6) return value.toFixed(0).replace("-", "−");
   return (size < 1e-3 ? value.toExponential(2) : value.toPrecision(3)).replaceAll("-", "−");
+}
+
+/** An estimate or a bound, to the decimal that resolves its interval. */
+export function bound(value, { lower, upper }) {
+  if (!(upper > lower)) return number(value);
+  const last = Math.floor(Math.log10((upper - lower) / 3)) - 1;
+  const largest = Math.max(Math.abs(lower), Math.abs(upper));
+  const digits = Math.min(Math.max(Math.floor(Math.log10(largest)) - last, 1), 15);
+  const isPlain = last >= -6 && largest < 1e7;
+  return (isPlain ? value.toFixed(Math.max(-last, 0)) : value.toExponential(digits)).replaceAll("-", "−");
 }
 
 export const share = (value) => value.toFixed(3);

@@ -7,7 +7,7 @@ import { select } from "./fields.js";
 const [NARROWEST, WIDEST] = [280, 2400];
 
 /** `kinds` are pairs of a kind and its label; `tops` are the numbers of rows on offer. */
-export function plotPanel({ job, partial, signal }, kinds, tops = []) {
+export function plotPanel({ job, partial, signal }, kinds, tops = [], firstTop = "") {
   const path = `jobs/${job.id}/plot`;
   const errors = errorSlot();
   const frame = h("div", { class: "plot" });
@@ -16,7 +16,7 @@ export function plotPanel({ job, partial, signal }, kinds, tops = []) {
     tops.map((size) => [size, `Leading ${size}`]),
     { "aria-label": "Coefficients in the plot", onchange: draw, hidden: tops.length < 2 },
   );
-  top.value = 20;
+  top.value = firstTop;
   const query = () => ({ kind: kind.value, top: top.value, partial });
   let latest = 0;
   let width = 0;

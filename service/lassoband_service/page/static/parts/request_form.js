@@ -16,8 +16,12 @@ export function requestForm({ path, request, label, sections, actions = () => []
       onsubmit: errors.guard(() => startJob(path, request())),
     },
     sections,
-    errors.element,
-    row(h("button", { class: "primary" }, label), actions(errors.guard)),
+    h(
+      "div",
+      { class: "submit card stack" },
+      errors.element,
+      row(h("button", { class: "primary" }, label), actions(errors.guard)),
+    ),
     curl.element,
   );
 }

@@ -4,7 +4,7 @@ import { button, fill, h, row } from "../dom.js";
 import { count, plural } from "../format.js";
 import { input } from "./fields.js";
 
-const PAGE = 25;
+const PAGE = 20;
 const collator = new Intl.Collator("en", { numeric: true });
 const isAbsent = (value) => value === null || value === undefined;
 
@@ -58,7 +58,7 @@ export function dataTable(name, allColumns, rows) {
   function drawRow(entry) {
     const cells = columns.map(([key, , format]) => {
       const value = entry[key];
-      const text = isAbsent(value) ? "" : (format?.(value) ?? value);
+      const text = isAbsent(value) ? "" : (format?.(value, entry) ?? value);
       return h("td", { class: format && "number" }, text);
     });
     return h("tr", {}, cells);

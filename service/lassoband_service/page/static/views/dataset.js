@@ -1,8 +1,8 @@
 // An uploaded table: how it was read, and the form that asks for intervals.
 
-import { json, upload } from "../api.js";
+import { call, json, upload } from "../api.js";
 import { button, card, errorSlot, fill, fold, h, muted, notes } from "../dom.js";
-import { count, plural } from "../format.js";
+import { shape, some } from "../format.js";
 import { oneColumn, someColumns } from "../parts/columns.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { check, checkbox, commonFields, field, grid } from "../parts/fields.js";
@@ -10,34 +10,31 @@ import { lastUpload, openFile, readOptions } from "../parts/files.js";
 import { methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
 
-const MOST_NAMED = 8;
+const MOST_CATEGORIES = 8;
 
 export async function datasetView({ id }) {
   const [dataset, { methods }] = await Promise.all([json(`datasets/${id}`), json("methods")]);
   const source = lastUpload.id === id ? lastUpload : null;
+  const errors = errorSlot();
+  const remove = errors.guard(async () => {
+    if (!confirm("Delete this table from the service? Its jobs keep their own copies.")) return;
+    await call(`datasets/${id}`, { method: "DELETE" });
+    location.replace("#/");
+  });
   return h(
     "div",
     { class: "stack" },
-    h("h1", {}, source?.file.name ?? "Your table"),
+    h("div", { class: "row spread" }, h("h1", {}, source?.file.name ?? "Your table"), button("Delete", remove, "small")),
+    errors.element,
     card("How it was read", describe(dataset), source && readAgain(source)),
     intervalsForm(dataset, methods),
   );
 }
 
-function some(names) {
-  const rest = names.length - MOST_NAMED;
-  return names.slice(0, MOST_NAMED).join(", ") + (rest > 0 ? ` and ${count(rest)} more` : "");
-}
-
 function describe(dataset) {
-  const categories = Object.entries(dataset.categorical).slice(0, MOST_NAMED);
+  const categories = Object.entries(dataset.categorical).slice(0, MOST_CATEGORIES);
   return [
-    h(
-      "p",
-      {},
-      h("b", {}, `${plural(dataset.n_rows, "row")} × ${plural(dataset.n_columns, "column")}: `),
-      some(dataset.columns),
-    ),
+    h("p", {}, h("b", {}, `${shape(dataset)}: `), some(dataset.columns)),
     notes([
       ...dataset.notes,
       ...categories.map(([name, levels]) => `${name} has the levels ${some(levels)}.`),

@@ -2,7 +2,7 @@
 
 import { download } from "../api.js";
 import { button, card, errorSlot, fold, h, notes, problem, row } from "../dom.js";
-import { count, duration, number, percent, share, words } from "../format.js";
+import { bound, count, duration, number, percent, share, words } from "../format.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { resultDownloads } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
@@ -11,9 +11,9 @@ import { dataTable } from "../parts/table.js";
 const ESTIMATES = [
   ["name", "Name"],
   ["method", "Method"],
-  ["estimate", "Estimate", number],
-  ["lower", "Lower", number],
-  ["upper", "Upper", number],
+  ["estimate", "Estimate", bound],
+  ["lower", "Lower", bound],
+  ["upper", "Upper", bound],
   ["std_error", "Std. error", number],
   ["size", "Columns", count],
   ["statistic", "Statistic", number],
@@ -47,8 +47,8 @@ export function intervalsResult(result, context) {
     messages,
     actions(context, sampled, errors.guard),
     errors.element,
-    result.notes.length > 0 && card("Notes", notes(result.notes)),
-    h("section", { class: "card stack" }, plotPanel(context, kinds, tops)),
+    notes(result.notes),
+    h("section", { class: "card stack" }, plotPanel(context, kinds, tops, fitted.length > 1 ? 10 : 20)),
     card(
       `Coefficients, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
       dataTable("coefficients", ESTIMATES, coefficients),
@@ -82,11 +82,14 @@ function shown(entry, method) {
   return { ...named, status: words(entry.status) };
 }
 
-/** Furthest from zero for their width first, as in the plot. */
+/** Furthest from zero for their width first, with the methods of one coefficient together. */
 function leadingFirst(rows) {
   const strength = (entry) => Math.abs(entry.estimate) / (entry.upper - entry.lower) || 0;
   const inclusion = (entry) => entry.inclusion_probability ?? (entry.status ? -1 : 0);
-  return rows.sort((a, b) => strength(b) - strength(a) || inclusion(b) - inclusion(a));
+  const ranked = rows.toSorted((a, b) => strength(b) - strength(a) || inclusion(b) - inclusion(a));
+  const byName = new Map(ranked.map(({ name }) => [name, []]));
+  for (const entry of rows) byName.get(entry.name).push(entry);
+  return [...byName.values()].flat();
 }
 
 function agreement(predictors) {

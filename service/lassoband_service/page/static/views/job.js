@@ -42,6 +42,8 @@ export async function jobView({ id, signal }) {
 
   function onUpdate(now) {
     progress.update(now);
+    const done = isFinished(now) ? "" : `${Math.floor(100 * now.progress.fraction)}% · `;
+    document.title = `${done}${job.title} · lassoband`;
     if (now.state === shownState) return;
     shownState = now.state;
     const took = now.finished_at && (new Date(now.finished_at) - new Date(now.created_at)) / 1000;

@@ -2,10 +2,13 @@
 
 import { call, json } from "../api.js";
 import { button, errorSlot, fill, h, muted, row } from "../dom.js";
+import { shape, some } from "../format.js";
 import { openFile, readOptions } from "../parts/files.js";
 
+const MOST_RECENT = 5;
+
 export async function startView({ signal }) {
-  await json("methods"); // asks for a key, where one is needed, before a file is chosen
+  const { datasets } = await json("datasets", { query: { limit: MOST_RECENT }, signal });
   const errors = errorSlot();
   const status = h("p", { class: "muted", role: "status" });
   let file;
@@ -56,5 +59,12 @@ export async function startView({ signal }) {
     zone,
     errors.element,
     options.element,
+    datasets.length > 0 && recent(datasets),
   );
+}
+
+function recent(datasets) {
+  const link = (dataset) =>
+    h("a", { href: `#/datasets/${dataset.id}` }, `${shape(dataset)}: ${some(dataset.columns, 4)}`);
+  return h("section", { class: "recent stack" }, h("h2", {}, "Recent tables"), datasets.map(link));
 }

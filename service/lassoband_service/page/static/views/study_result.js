@@ -9,9 +9,9 @@ import { dataTable } from "../parts/table.js";
 const SUMMARY = [
   ["cell", "Cell"],
   ["label", "Method"],
-  ["coverage", "Coverage, non-zero", share],
-  ["zero_coverage", "Coverage, zero", share],
-  ["width", "Width, non-zero", number],
+  ["coverage", "Coverage, β\u00a0≠\u00a00", share],
+  ["zero_coverage", "Coverage, β\u00a0=\u00a00", share],
+  ["width", "Width, β\u00a0≠\u00a00", number],
   ["power", "Power", share],
   ["type_i_error", "Type I error", share],
   ["replicates", "Replicates", count],
@@ -45,6 +45,7 @@ export function studyResult(result, context) {
   const coefficients = scores.flatMap(({ cell, label, coefficients: entries }) =>
     entries.map((entry) => ({ ...entry, cell, label })),
   );
+  coefficients.sort((a, b) => (a.beta === 0) - (b.beta === 0));
   const failures = new Map(scores.filter((own) => own.failure).map((own) => [own.label, own.failure]));
   const hasPower = scores.some((own) => own.nonzero && own.zero);
   const kinds = [["coverage", "Coverage and width"], ...(hasPower ? [["power", "Power and type I error"]] : [])];
@@ -53,9 +54,9 @@ export function studyResult(result, context) {
     !result.complete && muted("These are the replicates that had finished."),
     row(resultDownloads(context, errors.guard)),
     errors.element,
+    notes(result.notes),
     h("section", { class: "card stack" }, plotPanel(context, kinds)),
     card(`Summary, for ${percent(result.level)} intervals`, dataTable("summary", SUMMARY, summary)),
     card("Each coefficient", dataTable("coefficients", COEFFICIENTS, coefficients)),
-    result.notes.length > 0 && card("Notes", notes(result.notes)),
   ];
 }

@@ -1,0 +1,78 @@
+"""The examples in the README and the docs, run against a real service.
+
+A page's `sh` blocks run as one script, then its `python` blocks, then its `r` blocks. The line
+`<!-- not run -->` above a fence leaves that block out.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lassoband
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/tutorial.md"})]
+ADDRESS = "http://127.0.0.1:8000"
+
+FENCE = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# Commands that install, serve or measure: they have checks of their own.
+SET_UP = re.compile(
+    r"(\w+=\S* +)*"
+    r"(git|cd|make|pip|uv|docker|\.ci/run|source|lassoband (serve|worker)|python -m benchmarks)\b"
+)
+STRICT_CURL = 'curl() { command curl --fail-with-body --show-error "$@"; }\n'
+
+
+def examples(page, language, url):
+    found = FENCE.findall(page.read_text())
+    blocks = [code for left_out, kind, code in found if kind == language and not left_out]
+    return "".join(blocks).replace(ADDRESS, url)
+
+
+def shell_script(page, url):
+    lines = examples(page, "sh", url).replace("\\\n", "").replace(".venv/bin/", "").splitlines()
+    return "\n".join(line for line in lines if not SET_UP.match(line))
+
+
+def run(*command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    ran = subprocess.run(
+        command, env=os.environ | {"PATH": path}, capture_output=True, text=True, errors="replace"
+    )
+    assert ran.returncode == 0, f"{ran.stdout[-1500:]}\n{ran.stderr[-3000:]}"
+    return ran.stdout
+
+
+@pytest.fixture(autouse=True)
+def folder_with_example(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lassoband.example_table().to_csv("example.csv", index=False)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_shell_and_python_examples_run(page, service):
+    script = shell_script(page, service.url)
+    for program in ("curl", "jq"):
+        if program in script and not shutil.which(program):
+            pytest.skip(f"{program} is not installed")
+    run("bash", "-exo", "pipefail", "-c", STRICT_CURL + script)
+    exec(compile(examples(page, "python", service.url), page.name, "exec"), {})
+
+
+def test_r_example_finds_the_planted_genes(service):
+    if not shutil.which("Rscript") or not run("Rscript", "-e", 'cat(system.file(package="httr2"))'):
+        pytest.skip("R with httr2 is not installed")
+    Path("example.R").write_text("".join(examples(page, "r", service.url) for page in PAGES))
+    assert "gene_020" in run("Rscript", "example.R")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = FENCE.sub("", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

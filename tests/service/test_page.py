@@ -1,0 +1,270 @@
+"""The web page in headless Chromium, against a real service."""
+
+import csv
+import io
+import json
+import os
+import shutil
+import subprocess
+from urllib.parse import urlsplit
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import lassoband
+from tests.servers import Service
+
+PATIENCE_MS = 120_000  # a first fit may have to compile
+MARKUP, FORMULA, QUOTES = "<b>x</b>", "=1+1", "it's $(false) `false`"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        give_up = pytest.fail if os.environ.get("LASSOBAND_REQUIRE_SERVERS") == "1" else pytest.skip
+        give_up("The page is not tested without chromium.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, service):
+    """A fresh tab, which must raise no error and ask nothing of another host."""
+    with browser.new_context(base_url=service.url) as context:
+        page, errors, hosts = context.new_page(), [], set()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield page
+    assert errors == []
+    assert hosts <= {"127.0.0.1", None}
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def small_table(names=("a", "b", "c")):
+    X = np.random.default_rng(0).standard_normal((30, len(names) + 1))
+    table = pd.DataFrame(X[:, 1:], columns=names)
+    return table.assign(y=table.sum(axis=1) + 0.1 * X[:, 0])
+
+
+def choose_file(page, text):
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose a file").click()
+    content = text if isinstance(text, bytes) else text.encode()
+    chooser.value.set_files({"name": "mine.csv", "mimeType": "text/csv", "buffer": content})
+
+
+def choose_only(page, method):
+    page.get_by_role("checkbox", name="model_averaged").uncheck()
+    page.get_by_role("checkbox", name=method).check()
+
+
+def download(page, name):
+    with page.expect_download() as saved:
+        button(page, f"Download {name}").click()
+    return saved.value.path().read_bytes()
+
+
+def wait_for_plot(page):
+    picture = page.locator(".plot:not([aria-busy]) img")
+    expect(picture).to_have_js_property("complete", True)
+    assert picture.evaluate("image => image.naturalWidth") > 0
+
+
+def first_column(page, table):
+    return page.get_by_role("table", name=table).locator("td:first-child")
+
+
+def job_id(page):
+    page.wait_for_url("**/jobs/*")
+    return page.url.rpartition("/")[2]
+
+
+def test_from_a_dropped_file_to_downloads(page):
+    table = lassoband.example_table().rename(columns={"y": "yield"})
+    page.goto("/")
+    dropped = page.evaluate_handle(
+        "text => { const held = new DataTransfer(); held.items.add(new File([text], 'mine.csv'));"
+        " return held; }",
+        table.to_csv(sep=";", decimal=",", index=False),
+    )
+    page.get_by_text("Drop a table here").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(page.get_by_text("80 rows × 201 columns")).to_be_visible()
+    expect(page.get_by_text("semicolon").first).to_be_visible()
+    page.get_by_label("Response").fill("yield")
+    page.get_by_label("Adjust for").fill("gene_001, gene_002")
+    page.get_by_role("checkbox", name="desparsified").check()
+    button(page, "Compute intervals").click()
+    job_id(page)
+    page.reload()
+    wait_for_plot(page)
+
+    methods, covariates = ["model_averaged", "desparsified"], ["gene_001", "gene_002"]
+    expected = lassoband.compare(table, "yield", methods, adjust_for=covariates).table
+    saved = pd.read_csv(io.BytesIO(download(page, "CSV")), index_col=["method", "name"])
+    np.testing.assert_allclose(saved.upper, expected.upper.loc[saved.index], rtol=1e-9)
+    assert len(saved) == len(expected)
+    assert json.loads(download(page, "JSON"))["response"] == "yield"
+    assert download(page, "PNG").startswith(b"\x89PNG")
+
+    names = first_column(page, "coefficients")
+    expect(names.first).to_have_text("gene_020")
+    button(page, "Estimate").click()
+    expect(names.first).to_have_text(expected.estimate.idxmin()[1])
+    page.get_by_label("Search coefficients").fill("_199")
+    expect(names).to_have_text(["gene_199"] * 2)
+
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_from_the_keyboard_alone(page):
+    def tab_to(control):
+        control.wait_for()
+        for _ in range(40):
+            page.keyboard.press("Tab")
+            if control.evaluate("element => element === document.activeElement"):
+                return
+        pytest.fail(f"Tab does not reach {control}")
+
+    page.goto("/")
+    tab_to(button(page, "Use the example"))
+    page.keyboard.press("Enter")
+    tab_to(page.get_by_label("Leave out"))
+    page.keyboard.type("gene_020\n")
+    tab_to(button(page, "Compute intervals"))
+    page.keyboard.press("Enter")
+    tab_to(page.get_by_label("Search coefficients"))
+    page.keyboard.type("gene_02")
+    expect(first_column(page, "coefficients")).to_have_count(9)
+
+    page.go_back()
+    expect(button(page, "Remove gene_020")).to_be_visible()
+
+
+def test_an_unreadable_file_is_explained_and_can_be_read_again(page):
+    page.goto("/")
+    choose_file(page, "y,a,a\n1,2,3\n4,5,7\n")
+    expect(page.get_by_role("alert")).to_contain_text("'a'")
+    choose_file(page, bytes(range(256)) * 8)
+    expect(page.get_by_role("alert")).not_to_contain_text("'a'")
+
+    choose_file(page, small_table().T.to_csv())
+    expect(page.get_by_text("4 rows × 30 columns")).to_be_visible()
+    page.get_by_text("Reading options").click()
+    page.get_by_label("Variables are in rows").check()
+    button(page, "Read the file again").click()
+    expect(page.get_by_text("30 rows × 4 columns")).to_be_visible()
+    page.get_by_label("Response").fill("weight")
+    button(page, "Compute intervals").click()
+    expect(page.get_by_role("alert")).to_contain_text("'weight'")
+
+
+def test_an_uploaded_table_is_found_again_and_deleted(page, service):
+    page.goto("/")
+    choose_file(page, small_table(["found", "again"]).to_csv(index=False))
+    page.wait_for_url("**/datasets/*")
+    path = f"/v1/datasets/{page.url.rpartition('/')[2]}"
+    page.get_by_role("link", name="Intervals").click()
+    page.get_by_role("link", name="found, again, y").click()
+    page.on("dialog", lambda dialog: dialog.accept())
+    button(page, "Delete").click()
+    expect(page.get_by_text("Drop a table here")).to_be_visible()
+    assert service.client.get(path).status_code == 404
+
+
+def test_names_stay_text_in_page_plot_csv_and_curl(page):
+    names = [MARKUP, FORMULA, QUOTES]
+    table = small_table(names).rename(columns={"y": "<i>y</i>"})
+    page.goto("/")
+    choose_file(page, table.to_csv(index=False))
+    page.get_by_label("Response").fill("<i>y</i>")
+    page.get_by_label("Adjust for").fill(QUOTES)
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    button(page, "Compute intervals").click()
+    wait_for_plot(page)
+
+    assert set(first_column(page, "coefficients").all_inner_texts()) == set(names)
+    expect(page.get_by_role("heading", level=1)).to_contain_text("<i>y</i>")
+    expect(page.locator("main b, main i")).to_have_count(0)
+    assert set(names) <= set(ElementTree.fromstring(download(page, "SVG")).itertext())
+    rows = csv.DictReader(io.StringIO(download(page, "CSV").decode("utf-8-sig")))
+    assert [row["name"] for row in rows] == [MARKUP, f"'{FORMULA}", QUOTES]
+
+    command = page.locator("pre").text_content()
+    job = json.loads(subprocess.run(["sh", "-c", command], capture_output=True, check=True).stdout)
+    assert [entry["name"] for entry in job["result"]["results"][0]["coefficients"]] == names
+
+
+def test_a_study_from_the_form(page):
+    page.goto("/#/study")
+    for label, text in {"Replicates": "12", "Rows, n": "30", "Predictors, p": "20"}.items():
+        page.get_by_label(label).fill(text)
+    choose_only(page, "oracle")
+    button(page, "Run the study").click()
+    wait_for_plot(page)
+
+    spec = {"design": {"n": 30, "p": 20, "rho": [0, 0.9]}, "beta": [5, -4, 3, -2, 1]}
+    expected = lassoband.simulate(spec, methods=["oracle"], replicates=12, workers=1)
+    saved = pd.read_csv(io.BytesIO(download(page, "CSV")))
+    np.testing.assert_allclose(saved.mean_width, expected.table.mean_width)
+    expect(first_column(page, "summary")).to_have_text([c.label for c in expected.result.cells])
+    page.get_by_label("Plot", exact=True).select_option("power")
+    assert b"Power against type I error" in download(page, "SVG")
+
+
+def test_one_button_checks_coverage_on_the_same_design(page, service):
+    page.goto("/")
+    choose_file(page, small_table().to_csv(index=False))
+    page.get_by_label("Leave out").fill("c")
+    choose_only(page, "desparsified")
+    button(page, "Compute intervals").click()
+    wait_for_plot(page)
+    button(page, "Check coverage").click()
+    expect(first_column(page, "summary")).to_have_text(["desparsified"])
+    (cell,) = service.client.get(f"/v1/jobs/{job_id(page)}/result").json()["cells"]
+    assert (cell["n"], cell["p"], set(cell["beta"])) == (30, 2, {"a", "b"})
+
+
+def test_cancelling_then_deleting(page, service):
+    page.goto("/#/study")
+    page.get_by_label("Replicates").fill("20000")
+    button(page, "Run the study").click()
+    path = f"/v1/jobs/{job_id(page)}"
+    expect(page.get_by_role("status")).to_contain_text("running")
+    button(page, "Cancel").click()
+    expect(page.get_by_text("This job was cancelled.")).to_be_visible()
+    assert service.client.get(path).json()["state"] == "cancelled"
+
+    page.get_by_role("link", name="Jobs").click()
+    newest = page.locator(".jobs li").first
+    expect(newest).to_contain_text("cancelled")
+    page.on("dialog", lambda dialog: dialog.accept())
+    with page.expect_response(f"**{path}"):
+        button(newest, "Delete").click()
+    assert service.client.get(path).status_code == 404
+
+
+def test_a_service_with_keys(page, start, tmp_path):
+    key = "the-right-key-0123456789"
+    page.goto(start(Service(tmp_path, api_keys=f"ann:{key}")).url)
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("needs a key")
+    page.keyboard.type("a-wrong-key\n")
+    expect(dialog).to_contain_text("refused this key")
+    page.keyboard.type(f"{key}\n")
+    button(page, "Use the example").click()
+    button(page, "Compute intervals").click()
+    job_id(page)
+    page.reload()
+    wait_for_plot(page)
+    assert b"gene_020" in download(page, "CSV")
+    assert "$LASSOBAND_API_KEY" in page.locator("pre").text_content()
+    assert key not in page.content() + page.url
