@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -14,6 +14,8 @@ from lassoband_schemas.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_PATIENCE = 0.2  # seconds that the calling thread waits before it checks for a cancel
 
 # Called with the fraction done, from the calling thread. It cancels the work by raising.
 Progress = Callable[[float], None]
@@ -46,6 +48,8 @@ class Run:
     stages: dict[str, float] = field(default_factory=dict)
     _span: tuple[float, float] = (0.0, 1.0)
     _done: float = 0.0
+    _in_threads: bool = False
+    _abandoned: bool = False
 
     def report(self, fraction: float = 0.0) -> None:
         """Report the fraction of the current stage that is done, and let the caller cancel.
@@ -77,19 +81,31 @@ class Run:
         """Apply `work` to each item across the threads, reporting the stage's progress.
 
         Numbers must not depend on the thread count: cut items by size, never by `threads`, and
-        give each its own generator. Keep an item under half a second, so a cancel is prompt.
+        give each its own generator. So that a cancel is prompt, an item calls `pause` at least
+        every half second.
         """
+        results = []
         if self.threads == 1 or len(items) < 2:
-            return self._collect(map(work, items), len(items))
-        pool = ThreadPoolExecutor(self.threads)
+            for item in items:
+                results.append(work(item))
+                self.report(len(results) / len(items))
+            return results
+        pool, self._in_threads = ThreadPoolExecutor(self.threads), True
         try:
-            return self._collect(pool.map(work, items), len(items))
+            for future in [pool.submit(work, item) for item in items]:
+                while wait([future], _PATIENCE).not_done:
+                    self.report()
+                results.append(future.result())
+                self.report(len(results) / len(items))
+            return results
         finally:
+            self._abandoned = True
             pool.shutdown(cancel_futures=True)
+            self._in_threads = self._abandoned = False
 
-    def _collect(self, results: Iterator[R], count: int) -> list[R]:
-        collected = []
-        for result in results:
-            collected.append(result)
-            self.report(len(collected) / count)
-        return collected
+    def pause(self) -> None:
+        """Raise if the work is cancelled. Unlike `report`, any thread of `map` may call this."""
+        if self._abandoned:
+            raise CancelledError
+        if not self._in_threads:
+            self.report()

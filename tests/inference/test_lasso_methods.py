@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lassoband
-from tests.inference.lasso_cases import correlated
+from lassoband.lasso.solver import Solver
+from tests.inference.lasso_cases import correlated, design_of, seeded_run
 
 BOUNDS = ["lower", "estimate", "upper"]
 
@@ -106,12 +107,26 @@ def test_a_confounder_in_adjust_for_is_never_shrunk(method):
     assert (table.upper - table.lower)[["x0", "x50"]].min() > 0.1
 
 
-@pytest.mark.parametrize("method", ["desparsified", "adaptive_residual"])
-def test_a_hundred_thousand_rows_agree_with_least_squares(method):
+def test_a_cancel_stops_the_lassos_that_threads_are_solving():
+    def cancel(fraction):
+        raise InterruptedError
+
+    def endless(_):
+        while True:
+            solver.batch(design.y).solve(0.01, run.pause)
+
+    design, run = design_of(*correlated(40, 50)), seeded_run(progress=cancel, threads=2)
+    solver = Solver.of(design)
+    with pytest.raises(InterruptedError):
+        run.map(endless, range(4))
+
+
+@pytest.mark.parametrize(("method", "slack"), [("desparsified", 0.5), ("adaptive_residual", 1)])
+def test_a_hundred_thousand_rows_agree_with_least_squares(method, slack):
     X, y = correlated(100_000, 50)
     options = {} if method == "desparsified" else {"resamples": 100}
-    found = bounds(X, y, method, **options)[:3]
+    lower, _, upper = bounds(X, y, method, **options)[:3].T
     expected = sm.OLS(y, sm.add_constant(X[:, :4])).fit()
-    middle = (found[:, 0] + found[:, 2]) / 2
-    np.testing.assert_allclose(middle, expected.params[1:4], atol=expected.bse[1:4].max())
-    np.testing.assert_allclose((found[:, 2] - found[:, 0]) / 3.92, expected.bse[1:4], rtol=0.25)
+    slopes, errors = expected.params[1:4], expected.bse[1:4]
+    np.testing.assert_allclose((lower + upper - 2 * slopes) / 2 / errors, 0, atol=slack)
+    np.testing.assert_allclose((upper - lower) / 3.92, errors, rtol=0.25)

@@ -10,7 +10,7 @@ from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.lasso.batch import Batch
 from lassoband.lasso.folds import FOLDS, Folds, shuffle_columns
-from lassoband.lasso.solver import Solver, blocks, pause_in_map
+from lassoband.lasso.solver import Solver, blocks
 from lassoband.run import Run
 
 _SMALLEST = 1e-9  # the lowest penalty of any path, as a share of the largest
@@ -19,7 +19,7 @@ _CHEAP_SUPPORT = 100  # up to this size the path goes on in search of a second m
 _NODEWISE_RATIO = 0.8
 _NODEWISE_PREDICTIONS = 2500, 6000  # the range of held-out values that the pooled error averages
 _NODEWISE_FITS = 100  # and the fewest fits that they come from
-_NODEWISE_TIE = 1.002  # pooled errors within this ratio are tied
+_NODEWISE_TIE = 0.2  # errors tie within this share of what one needless coefficient adds, 1/n
 
 
 def response_penalty(
@@ -34,7 +34,7 @@ def response_penalty(
     batch = folds.batch(np.tile(folds.y, (count, 1)), weights, np.arange(count))
     path = _Path(folds.sizes / folds.sizes.sum(), independent=FOLDS)
     for penalty in _penalties(largest, _RESPONSE_RATIO):
-        path.add(penalty, batch.solve(penalty, run.report).held_out / folds.sizes)
+        path.add(penalty, batch.solve(penalty, run.pause).held_out / folds.sizes)
         run.report(path.progress)
         if penalty < lowest and not path.is_falling():
             break
@@ -60,14 +60,15 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
         for block in blocks(fits, *Xt.shape)
     ]
     path = _Path(folds.sizes[held] / folds.sizes[held].sum(), independent=fits)
-    steps, pause = Run(rng, lambda _: run.report(path.progress), run.threads), pause_in_map(run)
+    steps = Run(rng, lambda _: run.report(path.progress), run.threads)
     largest = max(steps.map(Batch.largest_penalty, batches))
     for penalty in _penalties(largest, _NODEWISE_RATIO):
-        steps.map(partial(Batch.solve, penalty=penalty, pause=pause), batches)
+        steps.map(partial(Batch.solve, penalty=penalty, pause=steps.pause), batches)
         path.add(penalty, np.concatenate([batch.held_out for batch in batches]) / folds.sizes[held])
         if path.is_past_minimum(below=0.85) or penalty < 1e-4 * largest:
             break
-    return max(path.minimum(), path.first_within(_NODEWISE_TIE * path.means[path.best]))
+    tied = path.first_within(min(path.means) * (1 + _NODEWISE_TIE / design.n))
+    return max(path.minimum(), tied)
 
 
 def _penalties(largest: float, ratio: float) -> Iterator[float]:

@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 
 from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
-from lassoband.lasso.batch import Batch, Pause
+from lassoband.lasso.batch import Batch
 from lassoband.lasso.columns import Columns, shorten
 from lassoband.run import Run
 
@@ -80,11 +80,6 @@ def blocks(count: int, p: int, n: int) -> list[slice]:
     parts = -(-count // min(by_screen, by_factor, by_rows, 256))
     edges = np.linspace(0, count, parts + 1).astype(int)
     return [slice(first, last) for first, last in pairwise(edges)]
-
-
-def pause_in_map(run: Run) -> Pause | None:
-    """The check for cancellation inside `run.map`, where only the calling thread may report."""
-    return run.report if run.threads == 1 else None
 
 
 def response_unit(y: Floats) -> float:

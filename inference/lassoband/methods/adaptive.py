@@ -11,7 +11,7 @@ from lassoband.estimates import Estimates, Intervals
 from lassoband.lasso.batch import Batch, Pause
 from lassoband.lasso.cross_validation import response_penalty
 from lassoband.lasso.folds import Folds
-from lassoband.lasso.solver import Solver, pause_in_map, response_unit
+from lassoband.lasso.solver import Solver, response_unit
 from lassoband.run import Run
 from lassoband_schemas.options.adaptive import Adaptive
 
@@ -96,12 +96,12 @@ def _tune(design: Design, y: Floats, options: Adaptive, run: Run) -> tuple[TwoSt
     first = solver.batch(y)
     if largest := first.largest_penalty():
         penalty = response_penalty(folds, solver.weights, largest, options.cv_rule, run)
-    kept, (weights,) = _adaptive_weights(solver, first.solve(penalty, run.report))
+    kept, (weights,) = _adaptive_weights(solver, first.solve(penalty, run.pause))
     if largest := first.reweighted(kept, weights).largest_penalty():
         folds = folds.take(kept)
         adaptive_penalty = response_penalty(folds, weights, largest, options.cv_rule, run)
     stages = TwoStages(solver, penalty, adaptive_penalty)
-    return stages, stages.fit(y, first, run.report).toarray()[0]
+    return stages, stages.fit(y, first, run.pause).toarray()[0]
 
 
 def _adaptive_weights(solver: Solver, first: Batch) -> tuple[Indices, Floats]:
@@ -121,11 +121,11 @@ def _bootstrap(
     """Refits to y* = Xβ̂ + e*: (resamples, p) sparse coefficients, and (resamples,) intercepts."""
     fitted = beta @ design.Xt
     residual = y - fitted
-    start = stages.solver.batch(fitted).solve(stages.penalty, run.report)
+    start = stages.solver.batch(fitted).solve(stages.penalty, run.pause)
 
     def refit(block: slice, rng: np.random.Generator) -> tuple[csr_array, Floats]:
         noise = resample_noise(options.name, residual, block.stop - block.start, rng)
-        return stages.fit(fitted + noise, start, pause_in_map(run)), noise.mean(axis=1)
+        return stages.fit(fitted + noise, start, run.pause), noise.mean(axis=1)
 
     refits = stages.solver.map_resamples(refit, options.resamples, run)
     draws, intercepts = zip(*refits, strict=True)

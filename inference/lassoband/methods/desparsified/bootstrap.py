@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.estimates import Intervals
-from lassoband.lasso.solver import Solver, pause_in_map
+from lassoband.lasso.solver import Solver
 from lassoband.methods.desparsified.initial import Initial
 from lassoband.methods.desparsified.variance import Variance
 from lassoband.run import Run
@@ -45,7 +45,7 @@ def t_statistics(
         else:
             multipliers = rng.standard_normal((count, design.cluster.max() + 1))
             noise = residual * multipliers[:, design.cluster]
-        refits = initial.refit(solver, fitted + noise, pause_in_map(run))
+        refits = initial.refit(solver, fitted + noise, run.pause)
         errors = (refits.coefficients - truth)[:, design.targets]
         errors += refits.residuals @ variance.influence.T
         statistics[block] = errors / variance.standard_errors(refits)

@@ -47,10 +47,10 @@ def fit_initial(design: Design, options: Desparsified, unit: float, run: Run) ->
         folds = Folds.split(design, y, run.rng)
         largest = batch.largest_penalty()
         penalty = response_penalty(folds, solver.weights, largest, "1se", run)
-        while batch.solve(penalty, run.report).sizes[0] >= design.n - 1 and penalty < largest:
+        while batch.solve(penalty, run.pause).sizes[0] >= design.n - 1 and penalty < largest:
             penalty *= 1.05  # a fit through every point would leave no estimate of the noise
 
-    initial = _solve(solver, batch, y, penalty, lambda0, run.report)
+    initial = _solve(solver, batch, y, penalty, lambda0, run.pause)
     uses_residuals = options.robust or options.bootstrap or design.cluster is not None
     if batch.sizes[0] >= design.n - 1 and (uses_residuals or not options.sigma):
         raise InputError(

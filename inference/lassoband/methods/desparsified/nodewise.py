@@ -7,7 +7,7 @@ import numpy as np
 from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.lasso.cross_validation import nodewise_penalty
-from lassoband.lasso.solver import Solver, pause_in_map
+from lassoband.lasso.solver import Solver
 from lassoband.run import Run
 from lassoband_schemas.options.desparsified import Desparsified
 
@@ -31,7 +31,7 @@ def influence_vectors(design: Design, penalty: float | None, run: Run) -> Floats
 
         def fill(block: slice) -> None:
             columns = design.targets[block]
-            batch = solver.nodewise(columns).solve(penalty or 0.0, pause_in_map(run))
+            batch = solver.nodewise(columns).solve(penalty or 0.0, run.pause)
             x = design.Xt[columns]
             z = solver.residuals(batch, x)
             np.divide(z, np.vecdot(z, x)[:, None], out=influence[block])
