@@ -119,7 +119,10 @@ class Redis(Server):
 
 
 class Postgres(Server):
-    """PostgreSQL refuses to run as root, so root runs it as nobody, in a folder of its own."""
+    """PostgreSQL refuses to run as root, so root runs it as nobody, in a folder of its own.
+
+    It does not flush its files, which makes no difference to a crash of its processes.
+    """
 
     stop_signal = signal.SIGINT
 
@@ -132,7 +135,7 @@ class Postgres(Server):
         create = [_postgres_program("initdb"), "-U", "test", "-A", "trust", "-N", "-E", "UTF8"]
         subprocess.run([*create, "data"], check=True, capture_output=True, **options)
         command = [_postgres_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port]
-        super().__init__(folder, [*command, "-k", ""], **options)
+        super().__init__(folder, [*command, "-k", "", "-F"], **options)
         self._address = f"postgresql://test@127.0.0.1:{port}"
 
     def new_database(self):

@@ -74,6 +74,7 @@ class CeleryBroker:
         def run_unit(unit_id: int) -> None:
             consumer.run(unit_id)
 
+        self._app.set_current()  # Celery looks a delivered task up in the current app
         # This process is one of the supervisor's, which restarts it and handles its signals.
         self._app.WorkController(
             pool_cls="solo",

@@ -1,0 +1,178 @@
+"""Jobs run unit by unit give what the library gives."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import lassoband
+from lassoband.tables import from_frame
+from lassoband_schemas.errors import InputError
+from lassoband_workers.errors import NotFoundError, NotReadyError
+from lassoband_workers.store import units
+from lassoband_workers.work import intervals
+from tests.jobs import fit_request, numbers, study_request, undisturbed
+
+SAMPLER = {"name": "bayesian_lasso", "draws": 100}
+BOOTSTRAP = {"name": "adaptive_residual", "resamples": 100}
+
+
+def result(desk, job, partial=False):
+    return numbers(desk.result("ann", job, partial)[1])
+
+
+def lose_next_unit(database):
+    for _ in range(units.MOST_WORKERS_LOST):
+        units.claim(database, "doomed", 60)
+        units.give_back(database, "doomed", lost=True)
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        fit_request("model_averaged"),
+        fit_request(
+            "model_averaged",
+            "desparsified",
+            {"name": "desparsified", "robust": True},
+            SAMPLER,
+            BOOTSTRAP,
+        ),
+        study_request(),
+        study_request(1, p=[12]),
+    ],
+    ids=["one method", "five methods", "study", "study of one unit"],
+)
+def test_a_job_gives_the_librarys_numbers(desk, submit, work, asked):
+    job = submit(asked)
+    work()
+    assert result(desk, job) == undisturbed(asked)
+    assert desk.job("ann", job).progress.fraction == 1
+
+
+def test_stored_tables_give_the_librarys_numbers(desk, submit, work):
+    frame = lassoband.example_table().iloc[:40, :25].rename(columns={"y": "yield\0"})
+    frame.index = pd.Index([f"s{row}" for row in range(len(frame))], name="sample")
+    genes, traits = frame.iloc[:, 1:], frame.iloc[::-1, :1]
+    ids = [desk.add_dataset("ann", from_frame(table)).id for table in (genes, traits)]
+    fit = submit({"data": {"dataset": ids[0], "traits": ids[1], "response": "yield\0"}})
+    spec = {"beta": {"gene_003": 1.0}, "methods": ["desparsified"], "replicates": 8}
+    study = submit(spec | {"design": {"dataset": ids[0]}})
+    work()
+    expected = (
+        lassoband.intervals(genes, "yield\0", traits=traits),
+        lassoband.simulate(spec, genes, workers=1),
+    )
+    assert [result(desk, fit), result(desk, study)] == [
+        numbers(own.result.model_dump_json()) for own in expected
+    ]
+
+
+def test_the_draws_are_the_librarys(desk, submit, work):
+    asked = fit_request("desparsified", SAMPLER)
+    job, without = submit(asked), submit(fit_request())
+    with pytest.raises(NotReadyError):
+        desk.draws("ann", job)
+    work()
+    expected = lassoband.intervals(**asked["data"], method=SAMPLER).draws
+    pd.testing.assert_frame_equal(desk.draws("ann", job), expected)
+    with pytest.raises(InputError, match="bayesian_lasso"):
+        desk.draws("ann", job, "desparsified")
+    with pytest.raises(NotFoundError, match="no draws"):
+        desk.draws("ann", without)
+
+
+def test_a_failed_method_keeps_the_others_results(database, desk, submit, work):
+    job = submit(fit_request(SAMPLER, "desparsified"))
+    lose_next_unit(database)
+    work()
+    lost, kept = result(desk, job)["results"]
+    assert lost["error"]["type"] == "urn:lassoband:worker-lost"
+    assert kept == undisturbed(fit_request("desparsified"))["results"][0]
+    assert [m.state for m in desk.job("ann", job).progress.methods] == ["failed", "succeeded"]
+
+
+def test_a_job_fails_when_all_its_methods_do(database, desk, submit, work):
+    job = submit(fit_request(SAMPLER, "desparsified"))
+    lose_next_unit(database)
+    lose_next_unit(database)
+    work()
+    with pytest.raises(NotReadyError, match="failed: 3 workers died"):
+        desk.result("ann", job, partial=True)
+
+
+def test_an_unforeseen_error_fails_the_job_without_its_text(desk, submit, work, monkeypatch):
+    monkeypatch.setattr(intervals, "fit_method", lambda *_: {}["a patient's name"])
+    job = submit(fit_request())
+    work()
+    error = desk.job("ann", job).error
+    assert (error.status, "KeyError" in error.detail, "patient" in error.detail) == (
+        500,
+        True,
+        False,
+    )
+
+
+def test_a_partial_result_holds_the_finished_units(desk, submit, work):
+    study = submit(study_request())
+    with pytest.raises(NotReadyError, match="queued"):
+        desk.result("ann", study, partial=True)
+    work(3)
+    progress, so_far = desk.job("ann", study).progress, result(desk, study, partial=True)
+    done = sum(cell["results"][0]["replicates"] for cell in so_far["cells"])
+    assert 0 < progress.fraction == done / 16 < 1
+    assert progress.eta_seconds > 0
+    fit = submit(fit_request("desparsified", SAMPLER))
+    work(1)
+    for job in (study, fit):
+        desk.cancel("ann", job)
+        with pytest.raises(NotReadyError, match="cancelled"):
+            desk.result("ann", job)
+    assert result(desk, study, partial=True) == so_far
+    assert result(desk, fit, partial=True) == undisturbed(fit_request("desparsified"))
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        (fit_request() | {"targets": ["x99"]}, "x99"),
+        (fit_request(n=5), "5 rows"),
+        ({"data": fit_request()["data"] | {"y": [1.0] * 30}}, "constant"),
+        ({"data": fit_request()["data"] | {"y": [1.0, 2.0]}}, "2 values"),
+        (study_request(10**6), "LASSOBAND_MAX_FITS"),
+    ],
+)
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_bad_input_is_refused_before_it_is_queued(desk, submit, asked, cause):
+    with pytest.raises(InputError, match=cause):
+        submit(asked)
+    assert desk.jobs("ann").jobs == []
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_the_api_side_never_imports_numba(settings, desk, submit, work):
+    frame = lassoband.example_table().iloc[:30, :12]
+    dataset = desk.add_dataset("ann", from_frame(frame)).id
+    own = {"design": {"dataset": dataset}, "methods": ["oracle"], "replicates": 8}
+    jobs = [submit(own)]
+    work(1)
+    jobs.append(submit(fit_request("desparsified", SAMPLER)))
+    work(1)
+    script = """
+import json, sys
+from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.simulations import SimulationRequest
+from lassoband_workers.desk import open_desk
+from lassoband_workers.settings import Settings
+
+folder, jobs = json.loads(sys.argv[1])
+with open_desk(Settings(data_dir=folder), workers=0) as desk:
+    for job, model in zip(jobs, (SimulationRequest, IntervalsRequest)):
+        desk.submit("ann", model.model_validate_json(desk.request("ann", job)))
+        desk.result("ann", job, partial=True)
+assert "numba" not in sys.modules
+"""
+    given = json.dumps([str(settings.data_dir), jobs])
+    subprocess.run([sys.executable, "-c", script, given], check=True)
