@@ -23,7 +23,7 @@ import numpy as np
 
 from benchmarks.http_speed import WAIT, drawn_table, store
 from benchmarks.report import hardware, publish, table
-from lassoband_workers.processes import usable_cores
+from lassoband.run import usable_cores
 from tests.servers import Service
 
 CLIENTS, POLL_SECONDS, MOST_SLOWDOWN = 50, 0.2, 10

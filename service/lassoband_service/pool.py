@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import IO, Any, TypeVar
 
+from lassoband.tables import parse_table
 from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
 from lassoband_workers.broker import Broker
@@ -29,7 +29,6 @@ _PATIENCE_SECONDS = 0.25  # a busy process is often free sooner than a new one i
 _LONGEST_QUEUE_SECONDS = 120
 _IDLE_SECONDS = 120
 _PIECE_BYTES = 2**20
-_PRELOADED = ("lassoband_service.chores", "lassoband.tables.delimited", "lassoband.tables.grid")
 
 
 class Pool:
@@ -154,8 +153,7 @@ class _Child:
 def _do_chores(pipe: Connection, settings: Settings, broker: Broker) -> None:
     exit_with_parent()
     desk = Desk(Database(settings), broker)
-    for module in _PRELOADED:
-        import_module(module)
+    parse_table(b"y,x\n1,2\n3,4\n")  # loads the readers before the first upload needs them
     with suppress(EOFError, BrokenPipeError):
         pipe.send_bytes(b"")
         while True:

@@ -113,10 +113,11 @@ def test_follow_up_questions_pass_through(service):
 
 
 def test_a_failed_job_carries_its_problem(service):
-    table = small_table().assign(y=lambda t: t.g3 - 2 * t.g4)
-    job = service.client.post("/v1/intervals", json=inline(table), headers=WAIT).json()
+    design = {"dataset": upload(service.client, TABLE)["id"]}
+    request = {"design": design, "beta": {"twin": 1}, "replicates": 2}
+    job = service.client.post("/v1/simulations", json=request, headers=WAIT).json()
     assert (job["state"], job["error"]["type"]) == ("failed", "urn:lassoband:invalid-input")
-    assert "g3" in refusal(service.client.get(job["links"]["result"]), 409)
+    assert "twin" in refusal(service.client.get(job["links"]["result"]), 409)
 
 
 def peak_bytes(process):
