@@ -90,9 +90,10 @@ class Runner:
     def _compute(self, claim: Claim, held: Hold) -> Outcome:
         began, job, position = time.perf_counter(), claim.job, claim.unit.position
         work = self._studies.take(job.id) or load_work(self._database, job, self._tables)
+        values: dict[str, bytes] = {}
         if claim.joins:
             with self._database.read() as connection:
-                outputs, values = units.outputs(connection, job), {}
+                outputs = units.outputs(connection, job)
             errors = [output for output in outputs.values() if isinstance(output, Problem)]
             if len(errors) == job.unit_count:
                 return errors[0]

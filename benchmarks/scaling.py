@@ -1,0 +1,91 @@
+"""Two workers against one, and how soon a busy worker turns: `python -m benchmarks.scaling`."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from benchmarks import report
+from tests import jobs
+from tests.servers import Postgres, Redis, Service, Worker, cluster_lacks
+
+LEAST_SPEED_UP = 1.8
+LONGEST_CANCEL_SECONDS = 2.0
+LONGEST_WAIT_SECONDS = 5.0
+METHODS = ("model_averaged", "desparsified")
+TRIES = 3
+
+
+@contextmanager
+def deploy(mode: str, workers: int) -> Iterator[Service]:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
+        start = servers.enter_context
+        if mode == "cluster":
+            database = start(Postgres()).new_database()
+            settings = {"broker_url": start(Redis(folder)).url, "database_url": database}
+            api = start(Service(folder, 0, **settings))
+            start(Worker(folder, workers, **settings)).wait_for_workers()
+        else:
+            api = start(Service(folder, workers))
+            api.wait_for_workers()
+        yield api
+
+
+def study(replicates: int) -> dict[str, Any]:
+    return jobs.study_request(replicates, n=100, p=(200, 500), methods=METHODS)
+
+
+def time_study(api: Service, replicates: int) -> tuple[float, dict[str, Any]]:
+    began = time.perf_counter()
+    numbers = jobs.outcome(api, jobs.post(api, study(replicates)))
+    return time.perf_counter() - began, numbers
+
+
+def wait_behind(api: Service, request: dict[str, Any], *, cancel: bool) -> float:
+    """How long a fit is queued behind `request`, which runs on the only worker."""
+    busy = jobs.post(api, request)
+    jobs.wait_for_progress(api, busy)
+    fit = jobs.post(api, jobs.fit_request())
+    if cancel:
+        api.client.post(f"/v1/jobs/{busy}/cancel")
+    queued = jobs.look(api, fit, wait=240)["result"]["timing"]["queued_seconds"]
+    api.client.delete(f"/v1/jobs/{busy}")
+    return queued
+
+
+def measure(mode: str, replicates: int) -> tuple[list[str], bool]:
+    with deploy(mode, 1) as api:
+        alone, numbers = time_study(api, replicates)
+        behind = max(wait_behind(api, study(10_000), cancel=False) for _ in range(TRIES))
+        freed = max(wait_behind(api, jobs.endless_request(), cancel=True) for _ in range(TRIES))
+    with deploy(mode, 2) as api:
+        together, same_numbers = time_study(api, replicates)
+    if numbers != same_numbers:
+        raise SystemExit("One worker and two gave different numbers.")
+    speed_up = alone / together
+    met = (
+        speed_up >= LEAST_SPEED_UP
+        and behind <= LONGEST_WAIT_SECONDS
+        and freed <= LONGEST_CANCEL_SECONDS
+    )
+    times = [f"{seconds:.1f} s" for seconds in (alone, together, behind, freed)]
+    return [mode, *times[:2], f"{speed_up:.2f}×", *times[2:]], met
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--replicates", type=int, default=200)
+    args = parser.parse_args()
+    modes = ["one machine"] if cluster_lacks() else ["one machine", "cluster"]
+    rows, met = zip(*(measure(mode, args.replicates) for mode in modes), strict=True)
+    headers = ["Mode", "One worker", "Two workers", "Speed-up", "Behind a study", "After a cancel"]
+    text = f"{report.table(headers, rows)}\n\n{args.replicates} replicates; {report.hardware()}."
+    report.publish("operations.md", "scaling", text)
+    if not all(met):
+        raise SystemExit("A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+# The three secrets come from a file named .env: see docs/operations.md.
+name: lassoband
+
+x-settings: &settings
+  LASSOBAND_DATABASE_URL: postgresql://lassoband:${POSTGRES_PASSWORD:?set it in .env}@postgres/lassoband
+  LASSOBAND_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis/0
+  LASSOBAND_THREADS:
+  LASSOBAND_LEASE_SECONDS:
+  LASSOBAND_RETENTION_DAYS:
+  LASSOBAND_LOG_LEVEL:
+  LASSOBAND_MAX_JOB_SECONDS:
+  LASSOBAND_MAX_UNFINISHED_JOBS:
+  LASSOBAND_MAX_UPLOAD_BYTES:
+  LASSOBAND_MAX_JSON_BYTES:
+  LASSOBAND_MAX_CELLS:
+  LASSOBAND_MAX_DRAWS:
+  LASSOBAND_MAX_FITS:
+
+x-node: &node
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 20s
+  depends_on:
+    postgres: {condition: service_healthy}
+    redis: {condition: service_healthy}
+
+services:
+  api:
+    <<: *node
+    environment:
+      <<: *settings
+      LASSOBAND_API_KEYS: ${LASSOBAND_API_KEYS:?set it in .env}
+    ports:
+      - ${API_ADDRESS:-127.0.0.1:8000}:8000
+
+  worker:
+    <<: *node
+    command: [worker, --concurrency, "1"]
+    environment: *settings
+    healthcheck: {disable: true}  # the image's check is for the API; a worker watches its own process
+    deploy: {replicas: 2}
+
+  redis:
+    image: redis:7.4.5-bookworm
+    # It holds nothing that the database does not, so it needs no volume.
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD}
+    healthcheck:
+      test: redis-cli ping | grep -q PONG
+      interval: 5s
+    restart: unless-stopped
+
+  postgres:
+    image: postgres:17.6-bookworm
+    environment:
+      POSTGRES_USER: lassoband
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      test: pg_isready --host 127.0.0.1 --username lassoband
+      interval: 5s
+      start_period: 60s
+    restart: unless-stopped
+
+volumes:
+  database:
