@@ -1,9 +1,11 @@
 """What surrounds every request: its id, access, the answer to an error, a log line and metrics."""
 
+import asyncio
 import logging
 import re
 import secrets
 import time
+from http import HTTPMethod
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
@@ -13,6 +15,7 @@ from lassoband_service import problems
 from lassoband_service.access import Access
 from lassoband_service.metrics import Metrics
 from lassoband_workers import logs
+from lassoband_workers.errors import UnavailableError
 from lassoband_workers.store.tables import is_id
 
 _PRIVATE = ("/v1/", "/metrics")
@@ -45,10 +48,7 @@ class Gate:
             await send(message)
 
         try:
-            self._access.check_site(headers)
-            if is_private(scope["path"]):
-                state["owner"] = self._access.owner(headers)
-            await self._app(scope, receive, send_marked)
+            await self._admit(headers, scope, receive, send_marked)
         except ClientDisconnect:
             pass
         except Exception as cause:
@@ -59,17 +59,27 @@ class Gate:
         self._record(scope, status or _CLIENT_LEFT, time.perf_counter() - started)
         return None
 
+    async def _admit(self, headers: Headers, scope: Scope, receive: Receive, send: Send) -> None:
+        self._access.check_site(headers)
+        if is_private(scope["path"]):
+            scope["state"]["owner"] = self._access.owner(headers)
+        try:
+            await self._app(scope, receive, send)
+        except asyncio.CancelledError:  # by uvicorn, when a graceful stop has run out of time
+            raise UnavailableError("The service is stopping. Try again shortly.") from None
+
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         """Only the route's template is kept: a path or a query can hold what a user typed."""
         route, state = getattr(scope.get("route"), "path", "other"), scope["state"]
         named = {k: v for k, v in scope.get("path_params", {}).items() if is_id(v)}
-        self._metrics.count(scope["method"], route, status, seconds)
+        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+        self._metrics.count(method, route, status, seconds)
         is_routine = status < 400 and not route.startswith("/v1/")
         logs.event(
             "request",
             logging.DEBUG if is_routine else logging.ERROR if status >= 500 else logging.INFO,
             request_id=state["request_id"],
-            method=scope["method"],
+            method=method,
             route=route,
             status=status,
             problem=state.get("problem"),

@@ -31,13 +31,17 @@ def serve(host: str = "127.0.0.1", port: int = 8000, workers: int | None = None)
         open_desk(settings, workers) as desk,
         closing(Pool(settings, desk.broker)) as pool,
     ):
-        from lassoband_service.app import create_app  # loads while the other processes start
+        # FastAPI loads while the other processes start.
+        from lassoband_service.app import create_app
+        from lassoband_service.protocol import Protocol
 
         config = uvicorn.Config(
             create_app(desk, pool, access),
             lifespan="on",
+            http=Protocol,
             ws="none",
             log_config=None,
+            log_level="error",
             access_log=False,
             proxy_headers=False,
             server_header=False,

@@ -31,6 +31,10 @@ WAYS = {
         "content": CSV,
         "headers": {"Content-Type": "application/x-www-form-urlencoded"},
     },
+    "offering HTTP/2": lambda: {
+        "content": CSV,
+        "headers": {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c"},
+    },
     "gzip": lambda: {"content": gzip.compress(CSV), "headers": {"Content-Encoding": "gzip"}},
     "tab": lambda: {"content": TABLE.to_csv(sep="\t", index=False)},
     "european": lambda: {"content": TABLE.to_csv(sep=";", decimal=",").encode("utf-8-sig")},

@@ -1,6 +1,7 @@
 """Submitting, waiting, listing, cancelling, and the refusal of bad requests."""
 
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -178,3 +179,11 @@ def test_mistaken_calls_say_what_would_work(client):
     assert "cursor" in refusal(client.get("/v1/jobs?cursor=2"), 422)
     assert "stat" in refusal(client.get("/v1/jobs?stat=running"), 422)
     assert "There is no job" in refusal(client.get("/v1/jobs/%00"), 404)
+
+
+def test_an_unencoded_url_gets_problem_json(client):
+    with socket.create_connection((client.base_url.host, client.base_url.port)) as connection:
+        connection.sendall("GET /v1/jobs?state=grün HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        head, _, body = connection.makefile().read().partition("\n\n")
+    assert head.startswith("HTTP/1.1 400") and "application/problem+json" in head
+    assert "Percent-encode" in json.loads(body)["detail"]
