@@ -21,6 +21,7 @@ from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.limits import enforce
 
 _MOST_CATEGORY_NOTES = 20
+_FEWEST_TELLING_COLUMNS = 3
 
 
 def encode_arrays(X: Any, y: Any, analysis: Analysis, traits: Any = None) -> Problem:
@@ -71,6 +72,7 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
         cluster=pd.factorize(table.column(roles.cluster)[taken])[0] if roles.cluster else None,
         notes=[*table.notes, *roles.notes, *dropped, *_category_notes(categories)],
     )
+    problem.notes.extend(_copied_rows(problem, table, rows))
     return problem, coding
 
 
@@ -110,6 +112,23 @@ def _new_rows(coding: Coding, analysis: Analysis) -> dict[str, Floats]:
     if len(set(names)) < len(given):
         names = [f"row {at + 1}" for at in range(len(given))]
     return {name: coding.row(given[at], f"new_rows[{at}]") for at, name in enumerate(names)}
+
+
+def _copied_rows(problem: Problem, table: Table, rows: Indices | None) -> list[str]:
+    """A sample that was pasted twice counts twice. Whole numbers and few columns tie by chance."""
+    if problem.X.shape[1] < _FEWEST_TELLING_COLUMNS or (problem.y == problem.y.round()).all():
+        return []
+    seen, copies = set(), []
+    for row in np.flatnonzero(pd.Index(problem.y).duplicated(keep=False)).tolist():
+        if (key := (problem.y[row], hash(problem.X[row].tobytes()))) in seen:
+            copies.append(row if rows is None else rows[row])
+        seen.add(key)
+    if not copies:
+        return []
+    return [
+        f"Rows that copy an earlier one in every value: {len(copies):,}, first "
+        f"{table.row_name(copies[0])}. Unless they are separate samples, remove them."
+    ]
 
 
 def _category_notes(categories: dict[str, pd.Categorical]) -> list[str]:

@@ -32,6 +32,11 @@ class Body:
     decimal: str | None
     notes: list[str]
 
+    @property
+    def has_text(self) -> Mask:
+        """For each column."""
+        return np.asarray(self.is_text.any(axis=0))
+
     def columns(self, wanted: list[int]) -> list[list[str]]:
         found = self.kept
         if rest := [at for at in wanted if at not in found]:

@@ -10,7 +10,7 @@ import pandas as pd
 from lassoband.arrays import Floats, Indices
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.missing import describe_gaps, find_gaps
-from lassoband.tables.table import Column, Table, spell
+from lassoband.tables.table import Column, Table, from_codes, spell
 from lassoband.tables.words import read_numbers, standard
 from lassoband_schemas.errors import InputError, name_some
 
@@ -21,7 +21,7 @@ def as_category(column: Column) -> pd.Categorical:
         is_used = np.bincount(column.codes, minlength=len(column.categories)) > 0
         return column if is_used.all() else column.remove_unused_categories()
     values, codes = np.unique(column + 0.0, return_inverse=True)
-    return pd.Categorical.from_codes(codes, [spell(value) for value in values])
+    return from_codes(codes, [spell(value) for value in values])
 
 
 def find_level(levels: Sequence[str], given: str | float, field: str) -> str:
@@ -94,7 +94,7 @@ class Coding:
         for name, known in self.categories.items():
             levels, column = known.categories.tolist(), as_category(table.column(name))
             recode = [levels.index(find_level(levels, given, name)) for given in column.categories]
-            categories[name] = pd.Categorical.from_codes(np.array(recode)[column.codes], levels)
+            categories[name] = from_codes(np.array(recode)[column.codes], levels)
         return Coding(table, self.predictors, categories).matrix(None)
 
     def columns(self, given: Iterable[str], field: str) -> Indices:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lassoband.tables import words
-from lassoband.tables.labels import is_id_name, is_identifier, names_rows
-from lassoband.tables.table import Table, spell
+from lassoband.tables.labels import holds_ids, is_identifier, names_rows
+from lassoband.tables.table import Table, from_codes, spell
 from lassoband_schemas.errors import InputError, name_some
 
 MISSING_MARKS = frozenset(
@@ -49,7 +49,7 @@ def interpret(
             apart[name] = np.array([*read[0], np.nan])[column.codes]
             if read[1]:
                 manners.setdefault(read[1], []).append(name)
-        elif not is_id_name(name) and (row := _stray_row(cells, column.codes)) is not None:
+        elif not holds_ids(name, column) and (row := _stray_row(cells, column.codes)) is not None:
             where = (place or table.row_name)(row)
             flaws[name] = f"Column {name!r} holds numbers, but {where} has {column[row][:60]!r}."
         elif not is_identifier(column) and (twins := _spelled_twice(column)):
@@ -64,6 +64,18 @@ def interpret(
                 ]
     notes += [f"Read as {manner}: {name_some(names)}." for manner, names in manners.items()]
     return replace(table, apart=apart, flaws=flaws, notes=table.notes + notes[-_MOST_NOTES:])
+
+
+def refuse_flaws(table: Table) -> None:
+    """A file is refused when it is read, while its read options can still be changed."""
+    if table.flaws:
+        name, flaw = next(iter(table.flaws.items()))
+        others = list(table.flaws)[1:]
+        more = f" See also {name_some(others)}." if others else ""
+        raise InputError(
+            f"{flaw} Correct the cell; or read the file with that value in missing_marks, or "
+            f"with {name!r} in text (a category as it stands) or in skip.{more}"
+        )
 
 
 def _stray_row(cells: list[str], codes: np.ndarray) -> int | None:
@@ -95,4 +107,4 @@ def _relabel(codes: np.ndarray, texts: list[str], marks: Collection[str]) -> pd.
     levels = sorted(sorted(set(texts).difference(marks)), key=str.casefold)
     position = {level: at for at, level in enumerate(levels)}
     recode = np.array([*(position.get(text, -1) for text in texts), -1])
-    return pd.Categorical.from_codes(recode[codes], pd.Index(levels, object), validate=False)
+    return from_codes(recode[codes], levels)

@@ -12,7 +12,7 @@ from lassoband_schemas.datasets import SEPARATORS, ReadOptions
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce, limits
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order of preference
 _SAMPLE_LENGTH = 2000
 _LINE_LENGTH = 150  # in the sample
 _NOT_TEXT = "The file is not a table in text, xlsx or Parquet. If it is text, give its encoding."
@@ -42,10 +42,10 @@ def open_delimited(content: bytes, options: ReadOptions) -> Source:
 
 def _detect_encoding(content: bytes) -> str:
     # A table is not prose, so no amount of "mess" rules an encoding out.
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0)
+    if not matches:
         raise InputError(_NOT_TEXT)
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _sniff_separator(lines: Iterator[str]) -> str:
@@ -75,19 +75,24 @@ def _refuse_too_many_cells(content: bytes, separator: str) -> None:
 
 
 def _split(lines: Iterator[str], separator: str) -> Iterator[Record]:
+    """The csv module is slow, so it gets only the part of a line that needs it."""
     number = 1
     for line in lines:
-        if '"' not in line and separator != " ":
+        is_padded = separator == " " and (line.startswith(" ") or "  " in line)
+        if '"' not in line and not is_padded:
             yield number, line.removesuffix("\n").replace(separator, BETWEEN)
             number += 1
             continue
-        rest = chain([line], lines)  # a quoted cell may go on for several lines
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        cut = -1 if is_padded or line.count('"') % 2 else line.find(separator, line.rfind('"'))
+        # A quoted cell that is still open goes on in the next lines.
+        quoted, plain = (chain([line], lines), "") if cut < 0 else ([line[:cut]], line[cut:])
+        reader = csv.reader(quoted, delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            yield number, BETWEEN.join(next(reader))
+            cells = next(reader)
         except csv.Error as error:
             raise InputError(
                 f"Line {number} cannot be split into cells ({error}). Check its quotes, and that "
                 f"the separator is {separator!r}."
             ) from None
+        yield number, BETWEEN.join(cells) + plain.removesuffix("\n").replace(separator, BETWEEN)
         number += reader.line_num

@@ -13,10 +13,11 @@ from typing import IO, Any
 
 import pandas as pd
 
+from lassoband.tables.columns import refuse_flaws
 from lassoband.tables.stored import MAGIC, load_table
 from lassoband.tables.table import Table
 from lassoband_schemas.datasets import ReadOptions
-from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
 
 _CHUNK = 2**24
@@ -59,14 +60,7 @@ def parse_table(content: bytes, options: ReadOptions | None = None) -> Table:
         enforce("max_cells", table.n_rows * (len(table.names) - 1), "cells in the table")
         return table
     table = _parse(bytes(content), options)
-    if table.flaws:
-        name, flaw = next(iter(table.flaws.items()))
-        others = list(table.flaws)[1:]
-        more = f" See also {name_some(others)}." if others else ""
-        raise InputError(
-            f"{flaw} Correct the cell; or read the file with that value in missing_marks, or "
-            f"with {name!r} in text (a category as it stands) or in skip.{more}"
-        )
+    refuse_flaws(table)
     return replace(table, notes=[f"Unpacked from {packing}.", *table.notes]) if packing else table
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from lassoband.tables.columns import category, interpret
 from lassoband.tables.labels import take_labels
-from lassoband.tables.table import Column, Table, refuse_repeats, spell
+from lassoband.tables.table import Column, Table, from_codes, refuse_repeats, spell
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
 
@@ -23,7 +23,7 @@ def is_frame(value: Any) -> bool:
 
 def as_pandas(frame: Any) -> pd.DataFrame:
     if not is_frame(frame):
-        raise InputError(f"Expected a DataFrame, not {type(frame).__name__}.")
+        raise InputError(f"Expected a DataFrame, as read_table gives, not {type(frame).__name__}.")
     if isinstance(frame, pd.Series):
         return frame.to_frame("x1" if frame.name is None else frame.name)
     if isinstance(frame, pd.DataFrame):
@@ -82,7 +82,7 @@ def as_column(column: pd.Series, name: str) -> Column:
         texts = list(map(spell, column.array.categories))
         recode, levels = pd.factorize(np.array(texts, object))
         codes = np.append(recode, -1)[column.array.codes]
-        return pd.Categorical.from_codes(codes, pd.Index(levels, object), validate=False)
+        return from_codes(codes, levels)
     if kind == "M":
         column = column.astype(str).where(column.notna())
     cells = column.to_numpy(object)

@@ -8,25 +8,29 @@ import numpy as np
 
 from lassoband.arrays import Indices, Mask
 from lassoband.tables.body import Body, read_body
-from lassoband.tables.columns import MISSING_MARKS, category, interpret
+from lassoband.tables.columns import MISSING_MARKS, category, interpret, refuse_flaws
 from lassoband.tables.header import read_header
 from lassoband.tables.labels import is_id_name, take_labels
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.margins import count_samples
 from lassoband.tables.source import Source
-from lassoband.tables.table import Table, refuse_repeats, spell, take_columns
+from lassoband.tables.table import Column, Table, refuse_repeats, spell, take_columns
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError, name_some
 
 _ANNOTATION = re.compile(r"chr(om(osome)?)?|start|end|strand|(gene.?)?length|entrez.*", re.I)
 _GENE_AS_DATE = re.compile(r"\d\d?[-. ]+(Mar|Mrz|Sep|Oct|Dec)|\d{4}-(03|09|10|12)-[01]\d")
+_JUDGED_EARLY = 20
 
 _Arranged = tuple[Table, list[str], Callable[[int], str]]  # with declared text and rows' places
 
 
 def read_grid(source: Source, options: ReadOptions) -> Table:
     marks = MISSING_MARKS.union(options.missing_marks)
-    body = read_body(source, read_header(source, options.header), options.decimal, marks)
+    header = read_header(source, options.header)
+    body = read_body(source, header, options.decimal, marks)
+    if body.decimal == "," and source.with_commas:
+        body = read_body(source.with_commas, header, ",", marks)
     if source.separator == "" and body.is_text.any():
         raise InputError(
             f"No separator was found in {body.names[0][:60]!r}. If the file is a table, give its "
@@ -49,7 +53,7 @@ def _variables_in_columns(
     _refuse_second_header(body)
     refuse_repeats(names)
     declared = Lookup(names).find_all(text, "text")
-    is_text = body.is_text.any(axis=0)[used] | _is_among(names, declared)
+    is_text = body.has_text[used] | _is_among(names, declared)
     # Ids are labels, not amounts: 007 stays 007, and a long one keeps all its digits.
     ids = [at for at in body.kept if is_id_name(body.names[at])]
     is_text |= np.isin(used, ids)
@@ -63,17 +67,15 @@ def _variables_in_columns(
         + (f": {labels[row].strip()!r}." if labels[row].strip() else ".")
         for row in range(n, len(labels))
     ]
-    apart = {
-        body.names[at]: category(column[:n], marks)
-        for at, column in zip(worded, cells, strict=True)
-    }
+    texts = {body.names[at]: column[:n] for at, column in zip(worded, cells, strict=True)}
+    apart = _categories(texts, marks, declared, body.place, body.decimal)
     return Table(names, numbers[:n], apart, notes=notes), declared, body.place
 
 
 def _variables_in_rows(
     body: Body, used: Indices, text: list[str], marks: Collection[str]
 ) -> _Arranged:
-    has_text, has_numbers = body.is_text.any(axis=0), ~np.isnan(body.numbers).all(axis=0)
+    has_text, has_numbers = body.has_text, np.asarray(~np.isnan(body.numbers).all(axis=0))
     first, *others = used.tolist()
     if others and not body.names[first] and not has_text[first] and not has_numbers[others[0]]:
         first, *others = others  # the first column only counts the rows
@@ -91,14 +93,35 @@ def _variables_in_rows(
     declared = Lookup(names).find_all(text, "text")
     is_text = body.is_text[:, samples].any(axis=1) | _is_among(names, declared)
     worded = np.flatnonzero(is_text).tolist()
-    apart = {
-        names[row]: category([cells[at] for at in samples], marks)
+    texts = {
+        names[row]: [cells[at] for at in samples]
         for row, cells in zip(worded, body.rows(worded), strict=True)
     }
     numbers = take_columns(numbers[: len(samples)], np.flatnonzero(~is_text))
     labels = [body.names[at] for at in samples]
-    table = Table(names, numbers, apart, labels, notes=notes)
-    return table, declared, lambda row: f"sample {labels[row]!r}"
+
+    def place(row: int) -> str:
+        return f"sample {labels[row]!r}"
+
+    apart = _categories(texts, marks, declared, place, body.decimal)
+    return Table(names, numbers, apart, labels, notes=notes), declared, place
+
+
+def _categories(
+    texts: dict[str, list[str]],
+    marks: Collection[str],
+    declared: list[str],
+    place: Callable[[int], str],
+    decimal: str | None,
+) -> dict[str, Column]:
+    """A mark such as "n.d." may spoil thousands of columns, so the first few are judged early."""
+    apart: dict[str, Column] = {}
+    for name, cells in texts.items():
+        if len(apart) == _JUDGED_EARLY:
+            first = Table(list(apart), np.empty((len(cells), 0)), apart)
+            refuse_flaws(interpret(first, declared, place, decimal))
+        apart[name] = category(cells, marks)
+    return apart
 
 
 def _used_columns(body: Body, skipped: list[str]) -> Indices:

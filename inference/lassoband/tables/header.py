@@ -86,8 +86,15 @@ def _find_header(rows: list[_Row], numeric: set[int]) -> int:
     filled = [sum(map(bool, map(str.strip, cells))) for cells in rows]
     half = len(rows) // 2
     typical, widest = median_high(filled[half:]), max(map(len, rows[half:]))
-    spanning = (at for at, count in enumerate(filled) if typical <= count <= widest)
-    first = next(spanning)
+    left = min(next(at for at, cell in enumerate(cells) if cell.strip()) for cells in rows[half:])
+
+    def spans(cells: _Row, count: int) -> bool:
+        if count != typical - 1:
+            return typical <= count <= widest
+        has_empty_corner = _extent(cells) == left + typical and not cells[left].strip()
+        return has_empty_corner or len(cells) == count > 2  # the labels have no name
+
+    first = list(map(spans, rows, filled)).index(True)
     if not _is_like_data(rows[first], numeric):
         return first
     above = [at for at in range(first) if 2 * filled[at] + (not rows[at][0]) > typical]

@@ -15,6 +15,7 @@ _ID = (
     r"[ _.-]?(ids?|no\.?|nr\.?|number|names?|code|#)?)|No|ids|[A-Z]?[a-z]+I[Dd]"
 )
 _FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*")  # an "index" or an "obs" may be a measurement
+_SAMPLED_LEVELS = 1000
 _INDEX_NAME = re.compile(_INDEX)
 _ID_NAME = re.compile(f"{_INDEX}|{_ID}")
 
@@ -32,18 +33,23 @@ def is_identifier(column: Column) -> bool:
     )
 
 
-def names_rows(name: str, column: Column) -> bool:
-    """Whether a column is an index, or is called an id and has one for each row."""
+def holds_ids(name: str, column: Column) -> bool:
+    """Whether a column is called an id, and is not made of fractions."""
     if not is_id_name(name):
         return False
+    if isinstance(column, pd.Categorical):
+        levels = column.categories[:_SAMPLED_LEVELS].tolist()
+        return 2 * sum(map(bool, map(_FRACTION.fullmatch, levels))) < len(levels)
+    return bool((column == np.round(column)).all())
+
+
+def names_rows(name: str, column: Column) -> bool:
+    """Whether a column is an index, or holds another id in every row."""
     if _INDEX_NAME.fullmatch(name):
         return True
-    if isinstance(column, pd.Categorical):
-        levels = column.categories.tolist()
-        return is_identifier(column) and 2 * sum(map(bool, map(_FRACTION.fullmatch, levels))) < len(
-            levels
-        )
-    return bool((column == np.round(column)).all()) and 2 < len(np.unique(column)) == len(column)
+    if not holds_ids(name, column):
+        return False
+    return 2 < len(column) == len(np.unique(getattr(column, "codes", column)))
 
 
 def take_labels(table: Table) -> Table:
@@ -57,7 +63,8 @@ def take_labels(table: Table) -> Table:
     telling = [name for name in ids if not _counts_rows(table.column(name))]
     if not (ranked := telling + [name for name in texts if name not in ids] + ids):
         return table
-    chosen = ranked[0] if table.labels is None else None
+    is_open = table.labels is None or (bool(telling) and _are_positions(table.labels))
+    chosen = ranked[0] if is_open else None
     taken = dict.fromkeys(name for name in ranked if name == chosen or name in ids)
     notes = [
         (f"Column {name!r}" if name else "The first column, which has no name,")
@@ -80,6 +87,10 @@ def take_labels(table: Table) -> Table:
         ids=[*table.ids, *taken],
         notes=[*table.notes, *notes],
     )
+
+
+def _are_positions(labels: list[str]) -> bool:
+    return any(all(text == str(at) for at, text in enumerate(labels, first)) for first in (0, 1))
 
 
 def _counts_rows(column: Column) -> bool:

@@ -31,7 +31,9 @@ class Lookup:
             return found
         if matches := self._folded.get(_fold(given)):
             raise InputError(f"{field}: {given!r} could be any of {name_some(matches)}.")
-        if nearest := self._nearest(_fold(given)[:200]):
+        if given.isdecimal() and "x1" in self._exact:
+            hint = f"Give a name, not a position: {name_some(list(self._names))}."
+        elif nearest := self._nearest(_fold(given)[:200]):
             hint = f"The nearest names are {name_some(nearest)}."
         else:
             hint = f"The {self._kind}s are {name_some(list(self._names))}."

@@ -76,7 +76,7 @@ def _has_names(X: Any) -> bool:
 
 def _as_array(values: Any, field: str) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(float).filled(np.nan)
+        return np.ma.filled(values.astype(float), np.nan)
     if not isinstance(values, list | tuple):
         return np.asarray(values)
     sizes = [len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in values]

@@ -49,7 +49,7 @@ def find_gaps(table: Table, used: list[str]) -> tuple[list[str], Mask]:
         suspects.update(compress(table.positions, is_suspect))
     names = [name for name in used if name in suspects] if suspects else []
     gaps = np.array([_gaps(table.column(name)) for name in names], bool).reshape(-1, table.n_rows)
-    has_gap = gaps.any(axis=1)  # a sum may also overflow
+    has_gap = gaps.sum(axis=1) > 0  # a sum may also overflow
     return list(compress(names, has_gap)), gaps[has_gap]
 
 

@@ -16,6 +16,8 @@ class Source:
     unit: str = "row"
     separator: str | None = None
     notes: tuple[str, ...] = ()
+    # Where numbers are stored as such: the same file, with a comma as their decimal mark.
+    with_commas: "Source | None" = None
 
     def filled(self, start: int = 0) -> Iterator[Record]:
         """The records from number `start` on, without the empty ones."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, PositiveInt, ValidationError
 
-from lassoband.tables.table import Column, Table
+from lassoband.tables.table import Column, Table, from_codes
 from lassoband_schemas.errors import InputError, describe_errors
 
 MAGIC = b"\x89lassoband table"
@@ -40,9 +40,8 @@ def dump_table(table: Table) -> bytes:
     levels: dict[str, list[str] | None] = {}
     arrays = [table.numbers.ravel(order)]
     for name, column in table.apart.items():
-        is_category = isinstance(column, pd.Categorical)
-        levels[name] = pd.Categorical(column).categories.tolist() if is_category else None
-        arrays.append(getattr(column, "codes", column))
+        levels[name] = column.categories.tolist() if isinstance(column, pd.Categorical) else None
+        arrays.append(column.codes if isinstance(column, pd.Categorical) else column)
     copied = {key: getattr(table, key) for key in _COPIED}
     header = _Header(n_rows=table.n_rows, order=order, levels=levels, **copied)
     text = header.model_dump_json().encode()
@@ -54,8 +53,9 @@ def dump_table(table: Table) -> bytes:
 def load_table(content: bytes) -> Table:
     """The table, whose numbers are a view of `content`."""
     try:
-        return _load(content)
-    except ValueError as error:
+        with np.errstate(invalid="raise"):
+            return _load(content)
+    except (ValueError, FloatingPointError) as error:
         cause = describe_errors(error.errors()) if isinstance(error, ValidationError) else error
         raise InputError(f"The file is not a whole lassoband table: {cause}") from None
 
@@ -66,13 +66,13 @@ def _load(content: bytes) -> Table:
     n, width = header.n_rows, len(header.names) - len(header.levels)
     if len(content) != end + 8 * n * len(header.names) or not header.names:
         raise ValueError("its length does not match its header")
-    if header.levels.keys() - set(header.names) or (header.labels and len(header.labels) != n):
+    n_labels = n if header.labels is None else len(header.labels)
+    if header.levels.keys() - set(header.names) or n != n_labels:
         raise ValueError("its header contradicts itself")
     values = np.frombuffer(content, "<f8", offset=end)
     apart: dict[str, Column] = {}
     rest = values[n * width :].reshape(-1, n)
     for (name, levels), column in zip(header.levels.items(), rest, strict=True):
-        is_number = levels is None
-        apart[name] = column if is_number else pd.Categorical.from_codes(column.astype(int), levels)
+        apart[name] = column if levels is None else from_codes(column.astype(int), levels)
     numbers = values[: n * width].reshape((n, width), order=header.order)
     return Table(numbers=numbers, apart=apart, **{key: getattr(header, key) for key in _COPIED})

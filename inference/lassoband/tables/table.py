@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from lassoband.tables.lookup import Lookup
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import InputError, name_some
 
-Column = Floats | pd.Categorical
+Column: TypeAlias = Floats | pd.Categorical
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,11 @@ def refuse_repeats(names: list[str]) -> None:
         raise InputError(
             f"Column names are repeated: {name_some(repeated)}. Give each column its own name."
         )
+
+
+def from_codes(codes: np.ndarray, levels: Sequence[str]) -> pd.Categorical:
+    """The category whose cells are these levels, or missing where the code is −1."""
+    return pd.Categorical.from_codes(codes, pd.Index(levels, object))
 
 
 def take_columns(numbers: Floats, kept: Sequence[int] | Indices) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lassoband.arrays import Mask
 
-_PLAIN = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
+_PLAIN = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 _GROUPED = re.compile(r"[-+]?(0|[1-9]\d{0,2}(([, '’])\d{3}(\3\d{3})*)?)(\.\d+)?", re.ASCII)
 _ONE_COMMA = re.compile(r"[-+]?\d+(,\d{3})?|[-+]?\d+\.\d+")  # says nothing of what a comma marks
 _DATE = re.compile(

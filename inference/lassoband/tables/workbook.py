@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 from python_calamine import (
@@ -38,14 +38,18 @@ def open_sheet(content: bytes, given: str | None) -> Source:
         raise InputError(f"The xlsx file is damaged: {error}.") from None
     left = BETWEEN * (sheet.start[1] if sheet.start else 0)
 
-    def records() -> Iterator[Record]:
-        rows = sheet.iter_rows(preserve_errors=True) if sheet.start else iter([])
+    def records(write: Callable[[object], str]) -> Iterator[Record]:
+        if sheet.start is None:
+            return
+        rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
         for number, cells in enumerate(rows, start=1):
-            yield number, left + BETWEEN.join(map(_spell, cells))
+            yield number, left + BETWEEN.join(map(write, cells))
 
     others = [name for name in book.sheet_names if name != sheet.name]
     notes = (f"Other sheets were not read: {name_some(others)}.",) if others and not given else ()
-    return Source(records, f"the xlsx sheet {sheet.name!r}", notes=notes)
+    form = f"the xlsx sheet {sheet.name!r}"
+    with_commas = Source(lambda: records(_spell_with_comma), form)
+    return Source(lambda: records(_spell), form, notes=notes, with_commas=with_commas)
 
 
 def _choose_sheet(book: CalamineWorkbook, given: str | None) -> CalamineSheet:
@@ -70,6 +74,10 @@ def _spell(cell: object) -> str:
     if isinstance(cell, CellError):
         return cell.value
     return spell(cell / datetime.timedelta(days=1) if type(cell) is datetime.timedelta else cell)
+
+
+def _spell_with_comma(cell: object) -> str:
+    return _spell(cell).replace(".", ",") if isinstance(cell, float) else _spell(cell)
 
 
 def _check_size(content: bytes) -> None:

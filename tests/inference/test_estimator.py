@@ -1,0 +1,94 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LassoCV, LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import lassoband
+from lassoband import InputError, IntervalRegressor
+from tests.sample_tables import study
+
+EXAMPLE = lassoband.example_table()
+X, Y = EXAMPLE.drop(columns="y"), EXAMPLE["y"]
+STUDY = study(60).reset_index()
+TRAITS = STUDY.drop(columns="y")
+
+
+@pytest.mark.filterwarnings("ignore:The response .*exact linear function")
+@parametrize_with_checks([IntervalRegressor(), IntervalRegressor("desparsified")])
+def test_scikit_learn_accepts_it(estimator, check):
+    check(estimator)
+
+
+def test_column_names_are_checked():
+    check_dataframe_column_names_consistency("IntervalRegressor", IntervalRegressor())
+
+
+def test_it_gives_the_intervals_of_the_library():
+    model = IntervalRegressor("desparsified", level=0.9, options={"robust": True}).fit(X, Y)
+    expected = lassoband.intervals(X, Y, "desparsified", level=0.9, robust=True).table
+    pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(model)).table_, expected)
+    assert np.array_equal(model.coef_, expected["estimate"])
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "desparsified", "adaptive_residual"])
+def test_it_predicts_about_as_well_as_the_lasso(method):
+    train, test = slice(60), slice(60, None)
+    lasso = LassoCV(alphas=np.geomspace(1, 0.03, 10)).fit(X[train], Y[train])
+    model = IntervalRegressor(method).fit(X[train], Y[train])
+    assert model.score(X[test], Y[test]) > lasso.score(X[test], Y[test]) - 0.15
+
+
+def test_a_signal_that_is_there_twice_still_predicts():
+    twice = X.assign(copy=X["gene_020"])
+    assert IntervalRegressor().fit(twice, Y).score(twice, Y) > 0.7
+
+
+def test_a_pipeline_keeps_the_names():
+    model = IntervalRegressor("desparsified", adjust_for=["gene_001"])
+    pipeline = make_pipeline(StandardScaler(), model)
+    pipeline.set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"intervalregressor__level": [0.9]}, cv=2).fit(X, Y)
+    assert search.best_estimator_[-1].table_.loc["gene_020", "lower"] > 0
+
+
+def test_ids_and_categories_in_few_new_rows():
+    model = IntervalRegressor().fit(TRAITS, STUDY["y"])
+    dummies = pd.get_dummies(TRAITS.drop(columns="sample"), drop_first=True)
+    expected = LinearRegression().fit(dummies, STUDY["y"]).predict(dummies)
+    for rows in ([5], [3, 2, 1]):
+        np.testing.assert_allclose(model.predict(TRAITS.iloc[rows]), expected[rows])
+    means = model.mean_intervals(TRAITS.iloc[[7, 3]])
+    assert list(means.index) == [7, 3]
+    np.testing.assert_allclose(means["estimate"], expected[[7, 3]])
+    assert (means["lower"] < means["estimate"]).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"site": "Oslo"}, "no level 'Oslo'"), ({"age": np.nan}, "NaN"), ({"age": "old"}, "'age'")],
+)
+def test_a_bad_new_row_is_named(change, cause):
+    with pytest.raises(InputError, match=cause):
+        IntervalRegressor().fit(TRAITS, STUDY["y"]).predict(TRAITS.assign(**change))
+
+
+def test_an_exact_fit_has_predictions_but_no_intervals():
+    with pytest.warns(UserWarning, match="exact linear function of 'age'"):
+        model = IntervalRegressor().fit(TRAITS, 2 * STUDY["age"])
+    np.testing.assert_allclose(model.predict(TRAITS), 2 * STUDY["age"])
+    with pytest.raises(AttributeError, match="no intervals"):
+        _ = model.table_
+
+
+def test_a_method_without_means_refuses_them():
+    with pytest.raises(InputError, match="cannot honour 'new_rows'"):
+        IntervalRegressor("desparsified").fit(TRAITS, STUDY["y"]).mean_intervals(TRAITS)
