@@ -44,9 +44,9 @@ services:
   redis:
     image: redis:7.4.5-bookworm
     # It holds nothing that the database does not, so it needs no volume.
-    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD}"]
+    command: [redis-server, --save, "", --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
     healthcheck:
       test: redis-cli ping | grep -q PONG
       interval: 5s
@@ -56,7 +56,7 @@ services:
     image: postgres:17.6-bookworm
     environment:
       POSTGRES_USER: lassoband
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:

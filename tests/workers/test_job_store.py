@@ -1,8 +1,10 @@
 """The job model, on SQLite and on PostgreSQL. The tests play the workers' part."""
 
 import asyncio
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +16,13 @@ from lassoband.tables import from_arrays
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import limits
 from lassoband_workers import desk as desk_module
-from lassoband_workers.errors import KeyReusedError, NotFoundError, QueueFullError, SetupError
+from lassoband_workers.errors import (
+    KeyReusedError,
+    NotFoundError,
+    QueueFullError,
+    SetupError,
+    StorageFullError,
+)
 from lassoband_workers.store import chunks, datasets, jobs, tables, units
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.migrations import migrate
@@ -69,6 +77,23 @@ def test_a_value_of_any_length_comes_back_whole(database, monkeypatch):
         chunks.put(connection, "holder", values)
         assert {name: chunks.get(connection, "holder", name) for name in values} == values
         assert chunks.get_all(connection, "holder", "") == values
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_disk_that_is_nearly_full_keeps_room_for_deleting(settings, desk, monkeypatch):
+    def disk_of_twelve_megabytes(_):
+        used = sum(file.stat().st_size for file in settings.data_dir.iterdir())
+        assert used <= 12 * 2**20
+        return SimpleNamespace(free=12 * 2**20 - used)
+
+    monkeypatch.setattr(shutil, "disk_usage", disk_of_twelve_megabytes)
+    table, stored = from_arrays(np.ones((1000, 100))), []
+    with pytest.raises(StorageFullError):
+        for _ in range(20):
+            stored.append(desk.add_dataset("ann", table).id)
+    for dataset in stored[:2]:
+        desk.delete_dataset("ann", dataset)
+    assert desk.add_dataset("ann", table).n_rows == 1000
 
 
 def test_each_unit_goes_to_one_of_many_workers(database, submit):

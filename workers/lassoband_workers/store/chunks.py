@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 
 from lassoband_workers.errors import NotFoundError
+from lassoband_workers.store.room import require_room
 from lassoband_workers.store.tables import chunks
 
 CHUNK_BYTES = 4 * 2**20
@@ -18,6 +19,7 @@ _ONE = sa.select(chunks.c["count"], chunks.c.data).where(
 
 
 def put(connection: sa.Connection, holder: str, values: Mapping[str, bytes]) -> None:
+    require_room(connection, sum(map(len, values.values())))
     for name, value in values.items():
         starts = range(0, max(len(value), 1), CHUNK_BYTES)
         row = {"holder": holder, "name": name, "count": len(starts)}
