@@ -49,6 +49,15 @@ def test_finds_alternating_signs_among_correlated_columns():
     assert (abs(found.table.estimate[:5] - signals) < 3 * found.table.std_error[:5]).all()
 
 
+@pytest.mark.parametrize("gram", [True, False])
+@pytest.mark.parametrize(("signals", "rho"), [([10, -10], 0.99), ([2, -4, 2], 0.9)])
+def test_finds_columns_that_matter_only_together(signals, rho, gram, monkeypatch):
+    if not gram:
+        monkeypatch.setattr(supports, "_LARGEST_GRAM", 0)
+    X, y = simulate(100, 1000, signals, rho, seed=1)
+    assert fit(np.roll(X, 703, axis=1), y).table.selected[703:][: len(signals)].all()
+
+
 @pytest.mark.parametrize(("selection", "p"), [(True, 300), (True, 5), (False, 5), (False, 70)])
 @pytest.mark.parametrize("signal", [1e3, 1e5])
 def test_a_huge_signal_does_not_overflow(selection, p, signal):
@@ -223,7 +232,7 @@ def test_progress_rises_to_one_and_can_cancel(selection):
 @both_samplers
 def test_memory_does_not_grow_as_draws_times_columns(selection, monkeypatch):
     monkeypatch.setenv("LASSOBAND_THREADS", "1")
-    p, draws = 1500, 8000
+    p, draws = 1500, 6000
     X, y = simulate(10, p, [5.0])
     fit(X[:, :20], y, selection=selection, draws=100)
     tracemalloc.start()

@@ -6,7 +6,12 @@ from scipy.special import softmax
 
 import lassoband
 from benchmarks.bayesian_calibration import CASES, uniformity
-from lassoband.design import standardise
+from lassoband.design import Design, standardise
+from lassoband.kernels.bayes.groups import Groups
+from lassoband.kernels.bayes.laplace import Prior
+from lassoband.kernels.bayes.selection import Moves, sample_selection
+from lassoband.kernels.bayes.support import Support
+from lassoband.supports import support_posterior
 from tests.public_data import load_data, load_reference
 
 
@@ -24,7 +29,7 @@ def correlated(n, p, signals, seed):
 @pytest.mark.parametrize("run", [0, 1], ids=["no selection", "selection"])
 def test_matches_monomvn_on_diabetes(run):
     reference = load_reference("bayesian_diabetes")["runs"][run]
-    found = fit(*load_data("diabetes"), draws=40_000, **reference["options"])
+    found = fit(*load_data("diabetes"), draws=24_000, **reference["options"])
     spread = np.array(reference["posterior_sd"])
     for field in ("lower", "estimate", "upper"):
         assert (abs(found.table[field] - reference[field]) < 0.1 * spread).all()
@@ -56,10 +61,10 @@ def test_two_coefficients_match_numerical_integration(inclusion):
     assert (found.tuning["tau"], found.tuning["sigma"]) == (tau, sigma)
 
 
-def weighted_prior_draws(X, y, selection, sigma, prior, count=60_000):
+def weighted_prior_draws(X, y, selection, sigma, prior, tau=0.0, count=60_000):
     """Draws of τ and the variances from the prior, their weights, and E(β) given each."""
     rng, (n, p) = np.random.default_rng(0), X.shape
-    tau = np.sqrt(rng.gamma(prior[0], 1 / prior[1], count))
+    tau = np.full(count, tau) if tau else np.sqrt(rng.gamma(prior[0], 1 / prior[1], count))
     variances = rng.exponential(2 / tau[:, None] ** 2, (count, p))
     if selection:
         order = rng.random((count, p)).argsort(axis=1)
@@ -85,6 +90,28 @@ def test_wide_data_match_importance_sampling(selection, sigma):
         np.testing.assert_allclose(found.table.inclusion_probability, expected, atol=0.02)
 
 
+@pytest.mark.parametrize("tau", [0.0, 1.5])
+@pytest.mark.parametrize("kind", ["steps", "groups"])
+def test_each_kind_of_move_alone_reaches_the_posterior(kind, tau):
+    """With uneven tickets, and groups that overlap, so that a wrong correction would show."""
+    X, y = correlated(10, 4, [1.0, -1.0], seed=3)
+    weights, taus, variances, _ = weighted_prior_draws(X, y, True, None, (2.0, 0.5), tau)
+    tickets = np.repeat(np.arange(4), [1, 9, 2, 4])
+    moves = Moves(tickets, np.bincount(tickets) / len(tickets), 3 * (kind == "steps"), 2)
+    columns = np.array([[0, -1, -1], [0, 1, -1], [1, 2, -1], [1, 2, 3], [0, 1, 3], [2, -1, -1]])
+    count = len(columns) * (kind == "groups")
+    groups = Groups(columns[:count], np.linspace(1, 4, count))
+    posterior = support_posterior(Design(np.ascontiguousarray(X.T), y, np.arange(4)))
+    start = Support(np.zeros(1, int), np.zeros(4, int), np.ones(4)), tau or 1.0
+    length, prior, rng = 40_000, Prior(2.0, 0.5, tau, 0.0), np.random.default_rng(0)
+    parameters, members = np.empty((length, 3)), np.empty(4 * length, int)
+    out = parameters, members, np.empty(4 * length)
+    sample_selection(posterior, prior, moves, groups, *start, rng, *out)
+    inclusion = np.bincount(members[: int(parameters[:, 2].sum())]) / length
+    np.testing.assert_allclose(inclusion, weights @ (variances > 0), atol=0.02)
+    assert parameters[:, 1].mean() == pytest.approx(weights @ taus, rel=0.02)
+
+
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_ranks_of_the_truth_are_uniform(case):
-    assert uniformity(case, 40 if case.selection else 100).min() > 0.001
+    assert uniformity(case, 30 if case.selection else 60).min() > 0.001

@@ -10,7 +10,7 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.kernels.bayes.blas import add_cross_product, cholesky, solve_backward, solve_forward
-from lassoband.kernels.bayes.laplace import RSS_FLOOR, Prior, draw_scales, draw_sigma
+from lassoband.kernels.bayes.laplace import RSS_FLOOR, Prior, draw_scales, draw_sigma, misfit
 from lassoband.kernels.compile import kernel
 
 _ROWS_AT_ONCE = 128  # of Aᵀ: they stay in the cache, and X is never copied whole
@@ -138,12 +138,12 @@ def _move_leaders(
         norm, fit, rss = inner[a, a], inner[count, a] ** 2, inner[count, count]
         # vτ² is exponential with mean 2; the walk is in its logarithm.
         old = new = scales[leaders[a]] ** 2
-        density = np.log(old) - 0.5 * (old + _misfit(prior, rss, data.df))
+        density = np.log(old) - 0.5 * (old + misfit(prior, rss, data.df))
         for _ in range(_LEADER_STEPS):
             proposal = new * np.exp(_LEADER_JUMP * rng.standard_normal())
             growth = 1.0 + (proposal - old) * norm
-            misfit = _misfit(prior, rss - (proposal - old) * fit / growth, data.df)
-            proposed = np.log(proposal / np.sqrt(growth)) - 0.5 * (proposal + misfit)
+            lack = misfit(prior, rss - (proposal - old) * fit / growth, data.df)
+            proposed = np.log(proposal / np.sqrt(growth)) - 0.5 * (proposal + lack)
             if rng.standard_exponential() > density - proposed:
                 new, density = proposal, proposed
         pivot = (new - old) / (1.0 + (new - old) * norm)
@@ -155,12 +155,6 @@ def _move_leaders(
             scaled = (new - old) * column[b]
             for c in range(n):
                 product[b, c] += scaled * column[c]
-
-
-@kernel
-def _misfit(prior: Prior, rss: float, df: int) -> float:
-    """The part of −2 log evidence that depends on the sum of squares."""
-    return rss / (prior.sigma * prior.sigma) if prior.sigma > 0 else df * np.log(rss)
 
 
 @kernel
@@ -192,7 +186,7 @@ def _factorise(
         density -= np.log(factor[a, a])
         squares += solved[a] * solved[a]
     rss = max(data.total - squares, RSS_FLOOR * data.total) if tall else squares
-    return density - 0.5 * _misfit(prior, rss, data.df), rss
+    return density - 0.5 * misfit(prior, rss, data.df), rss
 
 
 @kernel

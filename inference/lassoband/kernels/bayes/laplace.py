@@ -24,6 +24,12 @@ class Prior(NamedTuple):
 
 
 @kernel
+def misfit(prior: Prior, rss: float, df: int) -> float:
+    """The part of −2 log evidence that depends on the sum of squares."""
+    return rss / (prior.sigma * prior.sigma) if prior.sigma > 0 else df * np.log(rss)
+
+
+@kernel
 def draw_sigma(prior: Prior, rss: float, df: int, rng: np.random.Generator) -> float:
     """σ given the variances, with β integrated out. `rss` is yᵀ(I + X diag(v) Xᵀ)⁻¹y."""
     if prior.sigma > 0:

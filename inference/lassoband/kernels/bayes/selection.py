@@ -15,8 +15,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lassoband.arrays import Floats, Indices
-from lassoband.kernels.bayes.blas import cholesky, invert, solve_backward, solve_forward
+from lassoband.kernels.bayes.blas import invert, solve_backward
+from lassoband.kernels.bayes.groups import Groups, flip_group
 from lassoband.kernels.bayes.laplace import RSS_FLOOR, Prior, draw_scales, draw_sigma
+from lassoband.kernels.bayes.support import Support, cross_products, factorise
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.supports.chain import Posterior
 
@@ -28,17 +30,12 @@ class Moves(NamedTuple):
     rounds: int  # in one iteration; each ends with a draw of σ, β, τ and the variances
 
 
-class Support(NamedTuple):
-    size: Indices  # (1,)
-    members: Indices  # (cap + 1,) the first `size` are in use
-    variances: Floats  # (cap + 1,)
-
-
 @kernel
 def sample_selection(
     posterior: Posterior,
     prior: Prior,
     moves: Moves,
+    groups: Groups,
     support: Support,
     tau: float,
     rng: np.random.Generator,
@@ -54,11 +51,13 @@ def sample_selection(
     inverse, mean, work = np.empty((room, room)), np.empty(room), np.empty((3, room))
     for iteration in range(len(parameters)):
         for _ in range(moves.rounds):
+            if len(groups.columns):
+                tau = flip_group(posterior, prior, groups, support, tau, rng)
             rss = _solve(posterior, support, inverse, mean)
             _walk(posterior, moves, support, tau, rss, inverse, mean, work, rng)
             size = support.size[0]
             beta = values[at : at + size]
-            factor, rss = _factorise(posterior, support, beta)
+            factor, rss = factorise(posterior, support, beta)
             sigma = draw_sigma(prior, rss, posterior.df, rng)
             for a in range(size):  # β = L⁻ᵀ(L⁻¹X_Sᵀy + σz)
                 beta[a] += sigma * rng.standard_normal()
@@ -71,25 +70,9 @@ def sample_selection(
 
 
 @kernel
-def _factorise(posterior: Posterior, support: Support, solved: Floats) -> tuple[Floats, float]:
-    """The Cholesky factor L of G_SS + diag(1/v), and the sum of squares. `solved` = L⁻¹X_Sᵀy."""
-    size, members = support.size[0], support.members
-    factor = np.empty((size, size))
-    for a in range(size):
-        _cross_products(posterior.gram, posterior.Xt, members[a], members[a:size], factor[a, a:])
-        factor[a, a] += 1.0 / support.variances[a]
-        solved[a] = posterior.products[members[a]]
-    rss = posterior.total if cholesky(factor) else np.nan
-    solve_forward(factor, solved)
-    for a in range(size):
-        rss -= solved[a] * solved[a]
-    return factor, np.maximum(rss, RSS_FLOOR * posterior.total)
-
-
-@kernel
 def _solve(posterior: Posterior, support: Support, inverse: Floats, mean: Floats) -> float:
-    """Set `inverse` to M = (G_SS + diag(1/v))⁻¹ and `mean` to M X_Sᵀy; return the sum of squares."""
-    factor, rss = _factorise(posterior, support, mean)
+    """`inverse` = M = (G_SS + diag(1/v))⁻¹ and `mean` = M X_Sᵀy. Returns the sum of squares."""
+    factor, rss = factorise(posterior, support, mean)
     solve_backward(factor, mean)
     invert(factor)
     for a in range(len(factor)):
@@ -127,7 +110,7 @@ def _walk(
         if up:
             column = _draw_newcomer(tickets, members, size, rng)
             members[size], variances[size] = column, 2 * rng.standard_exponential() / (tau * tau)
-            _cross_products(gram, Xt, column, members[:size], cross)
+            cross_products(gram, Xt, column, members[:size], cross)
             norm, product = norms[column], products[column]
             for a in range(size):
                 total = 0.0
@@ -219,15 +202,3 @@ def _update(
         scaled = pivot * direction[a]
         for b in range(size):
             inverse[a, b] += scaled * direction[b]
-
-
-@kernel
-def _cross_products(gram: Floats, Xt: Floats, column: int, others: Indices, out: Floats) -> None:
-    for a in range(len(others)):
-        if len(gram):
-            out[a] = gram[others[a], column]
-        else:
-            total, other = 0.0, others[a]
-            for i in range(Xt.shape[1]):
-                total += Xt[other, i] * Xt[column, i]
-            out[a] = total

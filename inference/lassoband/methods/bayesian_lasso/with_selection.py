@@ -5,11 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats
+from lassoband.arrays import Floats, Singles
+from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.bayes.laplace import Prior
-from lassoband.kernels.bayes.selection import Moves, Support, sample_selection
-from lassoband.kernels.supports.chain import Posterior, add, rebuild, refill, vacate
+from lassoband.kernels.bayes.selection import Moves, sample_selection
+from lassoband.kernels.bayes.support import Support
+from lassoband.kernels.supports.chain import Posterior, add, pick_slot, rebuild, refill, vacate
+from lassoband.methods.bayesian_lasso.hidden import find_groups
 from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Batch, Sampler
+from lassoband.run import Run
 from lassoband.supports import empty_chain
 
 _FIRST_SIZES = (0, 3, 10, 30)  # chains start apart, so that R-hat has something to see
@@ -19,11 +23,10 @@ _LONGEST_ROUND = 0.05  # seconds: a cancel waits for it
 _SWEEP_SHARE = 0.1  # of a long run's time
 
 
-def selection_samplers(
-    posterior: Posterior, prior: Prior, rng: np.random.Generator
-) -> list[Sampler]:
-    starts = zip(_FIRST_SIZES, rng.spawn(CHAINS), strict=True)
-    return [SelectionSampler(posterior, prior, size, own) for size, own in starts]
+def selection_samplers(posterior: Posterior, prior: Prior, run: Run) -> list[Sampler]:
+    groups = find_groups(posterior, run)
+    starts = zip(_FIRST_SIZES, run.rng.spawn(CHAINS), strict=True)
+    return [SelectionSampler(posterior, prior, groups, size, own) for size, own in starts]
 
 
 class SelectionSampler:
@@ -32,9 +35,14 @@ class SelectionSampler:
     """
 
     def __init__(
-        self, posterior: Posterior, prior: Prior, size: int, rng: np.random.Generator
+        self,
+        posterior: Posterior,
+        prior: Prior,
+        groups: Groups,
+        size: int,
+        rng: np.random.Generator,
     ) -> None:
-        self._posterior, self._prior, self._rng = posterior, prior, rng
+        self._posterior, self._prior, self._groups, self._rng = posterior, prior, groups, rng
         self._chain, self._tau = empty_chain(posterior), prior.tau or 1.0
         cap = len(self._chain.members)
         self._support = Support(
@@ -42,6 +50,7 @@ class SelectionSampler:
         )
         self.evidence = np.zeros(len(posterior.norms))
         self._size = float(min(size, cap))  # the mean over the latest iterations
+        self._sizes, self._counted = self._size, 1  # their sum and number since `adapt`
         self._age, self._next_sweep = 0, 1
         self._sweep = self._grow(min(size, cap))
         self.adapt(self.evidence + 1)
@@ -57,8 +66,8 @@ class SelectionSampler:
                 left -= cost
                 continue
             rows = parameters[done : min(most, done + self._next_sweep - self._age)]
-            state = self._posterior, self._prior, self._moves, self._support, self._tau
-            sample_selection(*state, self._rng, rows, members[filled:], values[filled:])
+            state = self._posterior, self._prior, self._moves, self._groups, self._support
+            sample_selection(*state, self._tau, self._rng, rows, members[filled:], values[filled:])
             done, filled = done + len(rows), filled + int(rows[:, 2].sum())
             self._tau, self._age = rows[-1, 1], self._age + len(rows)
             if self._age == self._next_sweep:
@@ -66,10 +75,12 @@ class SelectionSampler:
                 self._next_sweep += max(1, min(self._age, self._sweep_interval))
         ends = np.append(0, parameters[:done, 2].astype(np.int64).cumsum())
         self._size = filled / done if done else self._size
+        self._sizes, self._counted = self._sizes + filled, self._counted + done
         entries = values[:filled], members[:filled], ends
         return parameters[:done], csr_array(entries, shape=(done, len(self.evidence)))
 
     def adapt(self, evidence: Floats) -> None:
+        self._size, self._sizes, self._counted = self._sizes / self._counted, 0, 0
         share = evidence / max(evidence.sum(), np.finfo(float).tiny)
         held = 1 + (_TICKETS * len(share) * share).astype(np.int64)
         steps = min(round(2 * self._size) + 8, int(_LONGEST_ROUND / self._step_seconds()) + 8)
@@ -104,7 +115,7 @@ class SelectionSampler:
             yield self._visit_seconds()
         self._weigh(chain.size[0], 2 / self._tau**2)
         for _ in range(self._sweep_steps):
-            slot = int(rng.random() * (chain.size[0] + 1))
+            slot = pick_slot(posterior, chain, rng.random())
             fresh = rng.exponential(2 / self._tau**2)
             variance = chain.variances[slot] if slot < chain.size[0] else fresh
             self._weigh(slot, variance)
@@ -112,7 +123,7 @@ class SelectionSampler:
             yield self._visit_seconds()
         self._take_support()
 
-    def _weigh(self, slot: int, variance: float) -> Floats:
+    def _weigh(self, slot: int, variance: float) -> Singles:
         vacate(self._posterior, self._chain, slot, variance)
         self.evidence += self._chain.weights
         return self._chain.weights

@@ -1,0 +1,89 @@
+"""A search for columns that explain y together but not alone, such as a difference of near twins.
+
+Steps that move one column at a time can miss them in every chain, and R-hat would not tell. The
+search only suggests moves to the sampler, so its rough scores do not enter the posterior.
+"""
+
+import numpy as np
+
+from lassoband.kernels.bayes.groups import Groups, match_columns
+from lassoband.kernels.bayes.laplace import RSS_FLOOR
+from lassoband.kernels.supports.chain import Chain, Posterior, add, rebuild
+from lassoband.run import Run
+from lassoband.supports import empty_chain
+
+_LARGEST_GROUP, _PAIRS, _PASSES = 3, 4, 5
+_LEAST_GAIN = -4.0  # in log posterior odds
+_FLAT = 1e6  # a prior variance that makes the chain's fit a least-squares one
+_BLOCK, _PRODUCT_CELLS = 64, 5e9  # without XᵀX, partners are sought among the next columns only
+
+
+def find_groups(posterior: Posterior, run: Run) -> Groups:
+    """Select columns greedily, then try the most promising pairs, each also with a third column."""
+    chain, found = empty_chain(posterior), {}
+    room = len(chain.members) - 1
+    for _ in range(_PASSES):
+        while chain.size[0] < room and _try(posterior, chain, [_best_column(chain)])[0] > 0:
+            add(posterior, chain, _best_column(chain), _FLAT)
+            run.report()
+        best, best_gain = [], 0.0
+        for pair in _best_pairs(posterior, chain, run) if chain.size[0] < room else []:
+            group = list(pair)
+            while len(group) <= min(_LARGEST_GROUP, len(chain.members) - chain.size[0]):
+                gain, variance, following = _try(posterior, chain, group)
+                if gain > _LEAST_GAIN:
+                    found[tuple(sorted(group))] = variance
+                if gain > best_gain:
+                    best, best_gain = group, gain
+                group = [*group, following]
+                run.report()
+        if not best:
+            break
+        for column in best:
+            add(posterior, chain, column, _FLAT)
+    columns = np.full((len(found), _LARGEST_GROUP), -1)
+    for row, members in zip(columns, found, strict=True):
+        row[: len(members)] = members
+    return Groups(columns, np.array(list(found.values()), float))
+
+
+def _try(posterior: Posterior, chain: Chain, group: list[int]) -> tuple[float, float, int]:
+    """The group's log odds by BIC, its mean β²/σ², and the best column to follow it."""
+    size, floor = chain.size[0], RSS_FLOOR * posterior.total
+    before = max(chain.rss[0], floor)
+    for column in group:
+        add(posterior, chain, column, _FLAT)
+    end, rss, following = chain.size[0], max(chain.rss[0], floor), _best_column(chain)
+    beta = chain.inverse[size:end, :end] @ posterior.products[chain.members[:end]]
+    gain = 0.5 * (posterior.df * np.log(before / rss) - len(group) * np.log(posterior.df))
+    gain += posterior.log_prior[end] - posterior.log_prior[size]
+    chain.size[0] = size
+    rebuild(posterior, chain)
+    return gain, np.mean(beta**2) * posterior.df / rss, following
+
+
+def _best_column(chain: Chain) -> int:
+    falls = chain.products**2 / (chain.norms.clip(0) + 1 / _FLAT)
+    falls[chain.members[: chain.size[0]]] = -1
+    return int(falls.argmax())
+
+
+def _best_pairs(posterior: Posterior, chain: Chain, run: Run) -> list[tuple[int, int]]:
+    """The pairs whose joint fit to the residual most exceeds the sum of their separate fits."""
+    (p, n), unit = posterior.Xt.shape, 1 / np.sqrt(posterior.norms + 1 / _FLAT)
+    fits, free = chain.products * unit, np.ones(p, bool)
+    free[chain.members[: chain.size[0]]] = False
+    unit *= free
+    reach = p if len(posterior.gram) else max(4 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
+    excess, partners = np.empty(p), np.empty(p, np.int64)
+    for start in range(0, p, _BLOCK):
+        rows, others = slice(start, start + _BLOCK), slice(start, start + reach)
+        if len(posterior.gram):
+            cross = posterior.gram[rows, others] * unit[others]
+        else:
+            cross = posterior.Xt[rows] @ posterior.Xt[others].T * unit[others]
+        match_columns(cross, unit[rows], fits[others], excess[rows], partners[rows])
+        partners[rows] += start
+        run.report()
+    leading = np.argsort(-excess, kind="stable")[:_PAIRS].tolist()
+    return [(j, int(partners[j])) for j in leading if excess[j] > 0]
