@@ -25,6 +25,7 @@ SET_UP = re.compile(
     r"(\w+=\S* +)*"
     r"(git|cd|make|pip|uv|docker|\.ci/run|source|lassoband (serve|worker)|python -m benchmarks)\b"
 )
+R_LACKS = 'cat(setdiff(c("httr2", "jsonlite"), .packages(all.available = TRUE)))'
 STRICT_CURL = 'curl() { command curl --fail-with-body --show-error "$@"; }\n'
 
 
@@ -65,8 +66,8 @@ def test_shell_and_python_examples_run(page, service):
 
 
 def test_r_example_finds_the_planted_genes(service):
-    if not shutil.which("Rscript") or not run("Rscript", "-e", 'cat(system.file(package="httr2"))'):
-        pytest.skip("R with httr2 is not installed")
+    if not shutil.which("Rscript") or run("Rscript", "-e", R_LACKS):
+        pytest.skip("R with httr2 and jsonlite is not installed")
     Path("example.R").write_text("".join(examples(page, "r", service.url) for page in PAGES))
     assert "gene_020" in run("Rscript", "example.R")
 

@@ -63,11 +63,14 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _about(
+    context: typer.Context,
     version: Annotated[
         bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Confidence and credible intervals for regression with more predictors than rows."""
+    if context.invoked_subcommand in ("fit", "simulate"):
+        gc.set_threshold(100_000)  # collections during the imports take a tenth of a small run
 
 
 def main() -> None:

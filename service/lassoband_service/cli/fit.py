@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from lassoband_service.cli import options
 from lassoband_service.cli.terminal import progress_bar
 
 
 def fit(
+    context: Context,
     file: Annotated[Path, Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.")],
     response: Annotated[str, Option("--response", "-r", help="The column to explain.")] = "y",
     method: options.Methods = None,
@@ -55,6 +56,8 @@ def fit(
     sheet: options.Sheet = None,
     header: options.Header = None,
     missing_marks: options.MissingMarks = None,
+    skip: options.Skip = None,
+    text: options.Text = None,
     transpose: options.Transpose = False,
     format: options.Format = "table",
     top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
@@ -87,7 +90,7 @@ def fit(
         cluster=cluster,
         simultaneous=simultaneous or None,
     )
-    reading = parsing.reading(separator, decimal, encoding, sheet, header, missing_marks, transpose)
+    reading = parsing.reading(context.params)
     content = parsing.content(file)
 
     from lassoband.api import analyse, parse_fields

@@ -33,6 +33,8 @@ Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1252.
 Sheet = Annotated[str | None, Option(help="The worksheet of an xlsx file.")]
 Header = Annotated[int | None, Option(metavar="LINE", help="The line of names; 0 for none.")]
 MissingMarks = Annotated[Names, Option(metavar="A,B,…", help="Further cells that mean missing.")]
+Skip = Annotated[Names, Option(metavar="A,B,…", help="Columns of the file to leave unread.")]
+Text = Annotated[Names, Option(metavar="A,B,…", help="Columns to read as text, not as numbers.")]
 Transpose = Annotated[bool, Option("--transpose", help="The file has variables in rows.")]
 
 Format = Annotated[

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ def given(**fields: Any) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value not in (None, [], {})}
 
 
-def names(texts: list[str] | None) -> list[str]:
+def names(texts: Sequence[str] | None) -> list[str]:
     """Names between commas, as in a line of CSV: double quotes keep a comma in a name."""
     lines = csv.reader((text.replace("\n", ",") for text in texts or []), skipinitialspace=True)
     return [name for line in lines for name in line if name]
@@ -56,25 +57,14 @@ def contrasts(texts: list[str] | None) -> dict[str, dict[str, str]]:
     return {name: pairs(names([terms]), "--contrast", form, ":") for name, terms in found.items()}
 
 
-def reading(
-    separator: str | None,
-    decimal: str | None,
-    encoding: str | None,
-    sheet: str | None,
-    header: int | None,
-    missing_marks: list[str] | None,
-    transpose: bool,
-) -> ReadOptions:
-    fields = given(
-        separator=separator,
-        decimal=decimal,
-        encoding=encoding,
-        sheet=sheet,
-        header=header,
-        missing_marks=names(missing_marks),
-        transpose=transpose or None,
-    )
-    return ReadOptions.parse(fields)
+def reading(options: dict[str, Any]) -> ReadOptions:
+    """Those of a command's options that say how to read the file."""
+    fields = {
+        name: names(value) if isinstance(value, list | tuple) else value
+        for name, value in options.items()
+        if name in ReadOptions.model_fields and value is not False
+    }
+    return ReadOptions.parse(given(**fields))
 
 
 def json_object(source: str, option: str) -> dict[str, Any]:

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from lassoband_service.cli import options
 from lassoband_service.cli.terminal import progress_bar
 
 
 def simulate(
+    context: Context,
     spec: Annotated[
         str | None,
         Argument(
@@ -38,6 +39,8 @@ def simulate(
     sheet: options.Sheet = None,
     header: options.Header = None,
     missing_marks: options.MissingMarks = None,
+    skip: options.Skip = None,
+    text: options.Text = None,
     transpose: options.Transpose = False,
     format: options.Format = "table",
     plot: options.Plot = None,
@@ -62,7 +65,7 @@ def simulate(
         reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
         missing=missing,
     )
-    reading = parsing.reading(separator, decimal, encoding, sheet, header, missing_marks, transpose)
+    reading = parsing.reading(context.params)
     if spec is None and data is None:
         raise InputError("Give a study as SPEC, or a table with --data.")
     stray = [*parsing.given(response=response), *design, *sorted(reading.model_fields_set)]

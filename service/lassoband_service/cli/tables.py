@@ -73,17 +73,21 @@ def print_study(result: SimulationResult) -> None:
         rows = [
             {
                 "method": own.label,
-                "coverage": own.nonzero and own.nonzero.coverage,
-                "±": own.nonzero and own.nonzero.coverage_se,
+                "coverage": _share(own.nonzero and own.nonzero.coverage),
+                "±": _share(own.nonzero and own.nonzero.coverage_se),
                 "width": own.nonzero and own.nonzero.mean_width,
-                "zeros covered": own.zero and own.zero.coverage,
-                "power": own.power,
-                "type I": own.type_i_error,
+                "zeros covered": _share(own.zero and own.zero.coverage),
+                "power": _share(own.power),
+                "type I": _share(own.type_i_error),
                 "failed": own.failed or None,
             }
             for own in cell.results
         ]
         _print_table(console, rows)
+
+
+def _share(value: Any) -> str | None:
+    return None if value is None else f"{value:.3f}"
 
 
 def _console() -> Console:

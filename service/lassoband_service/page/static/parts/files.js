@@ -5,6 +5,10 @@ import { fold, row } from "../dom.js";
 import { check, checkbox, field, grid, input, select } from "./fields.js";
 
 const DETECT = ["", "Detect"];
+const LISTS = ["missing_marks", "skip", "text"];
+
+const entry = ([name, { value }]) =>
+  [name, LISTS.includes(name) ? value.split(",").map((part) => part.trim()) : value];
 
 /** The last upload, kept so that it can be read again with other options. */
 export let lastUpload = {};
@@ -23,6 +27,8 @@ export function readOptions(given = {}, ...actions) {
     sheet: input({ placeholder: "Detect" }),
     header: input({ placeholder: "Detect", inputmode: "numeric" }),
     missing_marks: input({ placeholder: "Such as n.d., -999" }),
+    skip: input({ placeholder: "Names, between commas" }),
+    text: input({ placeholder: "Names, between commas" }),
   };
   const transpose = checkbox();
   transpose.checked = Boolean(given.transpose);
@@ -38,12 +44,13 @@ export function readOptions(given = {}, ...actions) {
         field("Worksheet", controls.sheet),
         field("Line of names, or 0 for none", controls.header),
         field("Further marks of a missing value", controls.missing_marks),
+        field("Columns to skip", controls.skip),
+        field("Columns to read as text", controls.text),
       ),
       row(actions),
     ),
     value: () => ({
-      ...Object.fromEntries(Object.entries(controls).map(([name, { value }]) => [name, value])),
-      missing_marks: controls.missing_marks.value.split(",").map((mark) => mark.trim()),
+      ...Object.fromEntries(Object.entries(controls).map(entry)),
       transpose: transpose.checked,
     }),
   };

@@ -16,7 +16,14 @@ export async function startView({ signal }) {
   const read = errors.guard(async () => {
     again.hidden = false;
     fill(status, `Reading ${file.name}…`);
-    await openFile(file, options.value()).finally(() => fill(status));
+    try {
+      await openFile(file, options.value());
+    } catch (error) {
+      options.element.open ||= error.status === 422; // the message may name one of them
+      throw error;
+    } finally {
+      fill(status);
+    }
   });
   const again = button("Read the file again", read, "small");
   again.hidden = true;
