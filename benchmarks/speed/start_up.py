@@ -1,0 +1,49 @@
+"""How soon the command line answers, and what compiling costs."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import lassoband
+from benchmarks.report import table
+from benchmarks.speed.cases import figure, marked, median_seconds
+
+_NOTICE = "compiling"
+
+
+def commands(quick: bool) -> str:
+    program = str(Path(sys.executable).with_name("lassoband"))
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder) / "example.csv"
+        lassoband.example_table().to_csv(data, index=False)
+        fit = [program, "fit", str(data), "--response", "y"]
+        yardstick = _seconds([sys.executable, "-c", "import numpy, typer"])
+        helping = _seconds([program, "--help"])
+        rows = [
+            ["Importing NumPy and Typer, the yardstick", figure(yardstick), ""],
+            ["`lassoband --help`", marked(figure(helping), helping <= yardstick), ""],
+            ["`lassoband fit` on the example table", figure(_seconds(fit)), ""],
+        ]
+        cache = {} if quick else {"NUMBA_CACHE_DIR": str(Path(folder) / "empty")}
+        for when, compiles in ("after an install", not quick), ("from then on", False):
+            began = time.perf_counter()
+            said = _run([sys.executable, "-m", "lassoband.warm_up"], cache).count(_NOTICE)
+            seconds = figure(time.perf_counter() - began)
+            rows.append(
+                [f"Loading every kernel, {when}", seconds, marked(str(said), said == compiles)]
+            )
+    return table(["Command", "Wall seconds", "Notices of compiling"], rows)
+
+
+def _seconds(command: list[str]) -> float:
+    return median_seconds(lambda _: _run(command, {}), time.perf_counter)
+
+
+def _run(command: list[str], settings: dict[str, str]) -> str:
+    environment = {**os.environ, **settings}
+    return subprocess.run(
+        command, env=environment, check=True, capture_output=True, text=True
+    ).stderr
