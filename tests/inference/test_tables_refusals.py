@@ -107,6 +107,11 @@ def test_a_stray_cell_of_a_transposed_file_is_named():
         read(with_cell("<5").T.to_csv(), transpose=True)
 
 
+def test_half_a_character_is_refused():
+    with pytest.raises(InputError, match="not utf-7 text"):
+        read(b"y,+2AA-\n1,2\n3,4\n", encoding="utf-7")
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"absent\.csv.*No such file"):
         lassoband.read_table(tmp_path / "absent.csv")

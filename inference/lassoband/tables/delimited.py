@@ -24,8 +24,10 @@ def open_delimited(content: bytes, options: ReadOptions) -> Source:
     def lines() -> Iterator[str]:
         try:
             text = io.TextIOWrapper(io.BytesIO(content), encoding, newline=None)
-            yield text.readline().removeprefix("\ufeff")
-            yield from text
+            for line in chain([text.readline().removeprefix("\ufeff")], text):
+                if not line.isascii():
+                    line.encode()  # UTF-7 and the escape codecs can give half a character
+                yield line
         except (UnicodeError, LookupError) as error:
             raise InputError(f"encoding: the file is not {encoding} text ({error}).") from None
 
