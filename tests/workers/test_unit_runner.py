@@ -70,6 +70,14 @@ def test_stored_tables_give_the_librarys_numbers(desk, submit, work):
     ]
 
 
+@pytest.mark.parametrize("names", [{}, {"names": ["y", "gène"]}])
+def test_an_inline_request_comes_back_as_it_was_sent(desk, submit, names):
+    asked = fit_request({"name": "desparsified", "robust": True}, p=2) | {"missing": "drop_rows"}
+    asked["data"] |= names
+    asked["data"]["X"][3][1] = asked["data"]["y"][5] = None
+    assert json.loads(desk.request("ann", submit(asked))) == asked
+
+
 def test_the_draws_are_the_librarys(desk, submit, work):
     asked = fit_request("desparsified", SAMPLER)
     job, without = submit(asked), submit(fit_request())

@@ -22,7 +22,8 @@ from lassoband_workers.store.database import Database
 from lassoband_workers.store.figures import Figures
 from lassoband_workers.store.owned import Origin
 from lassoband_workers.waiting import Waiters
-from lassoband_workers.work import JobRequest, dataset_ids, outline_job
+from lassoband_workers.work import outline_job
+from lassoband_workers.work.requests import JobRequest, dataset_ids, to_json, to_parts
 from lassoband_workers.work.tables import Tables
 
 _LOOK_AGAIN_SECONDS = 1.0  # in case the news of an ending was lost
@@ -88,12 +89,12 @@ class Desk:
 
     def submit(self, owner: str, request: JobRequest, key: str | None = None) -> Job:
         """Check a request against its data and commit its job. A repeated `key` finds that job."""
-        stored = request.model_dump_json(exclude_unset=True).encode()
-        origin, needed = Origin.of(owner, key, stored), dataset_ids(request)
+        parts, needed = to_parts(request), dataset_ids(request)
+        origin = Origin.of(owner, key, *parts.values())
         if (earlier := jobs.screen(self.database, origin, needed)) is not None:
             return self.job(owner, earlier.id)
-        outline, values = outline_job(request, self._tables)
-        job, news = jobs.add(self.database, origin, outline, needed, values | {"request": stored})
+        outline, parts = outline_job(request, parts, self._tables)
+        job, news = jobs.add(self.database, origin, outline, needed, parts)
         self.broker.send(news)
         return describe(jobs.Snapshot(job, [])) if news.offers else self.job(owner, job.id)
 
@@ -142,7 +143,7 @@ class Desk:
         self._waiters.release()
 
     def request(self, owner: str, job_id: str) -> bytes:
-        return jobs.request(self.database, owner, job_id)
+        return to_json(jobs.request(self.database, self.job(owner, job_id).id))
 
     def result(self, owner: str, job_id: str, partial: bool = False) -> tuple[Kind, bytes]:
         """The result's JSON. With `partial`, an unfinished or stopped job gives what it has."""

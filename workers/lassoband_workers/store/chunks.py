@@ -16,6 +16,12 @@ _INSERT = chunks.insert()
 _ONE = sa.select(chunks.c["count"], chunks.c.data).where(
     *(chunks.c[key] == sa.bindparam(key) for key in ("holder", "name", "position"))
 )
+_NAMED = (chunks.c.holder == sa.bindparam("holder")) & chunks.c.name.startswith(
+    sa.bindparam("prefix")
+)
+_ALL = sa.select(chunks.c.name, chunks.c.data).where(_NAMED).order_by("name", chunks.c.position)
+_NAMES = sa.select(chunks.c.name).where(_NAMED, chunks.c.position == 0)
+_DROP = chunks.delete().where(_NAMED)
 
 
 def put(connection: sa.Connection, holder: str, values: Mapping[str, bytes]) -> None:
@@ -49,22 +55,17 @@ def size(connection: sa.Connection, holder: str, name: str) -> int:
 
 def get_all(connection: sa.Connection, holder: str, prefix: str) -> dict[str, bytes]:
     """The values whose names start with `prefix`, by the rest of their names."""
-    query = sa.select(chunks.c.name, chunks.c.data).where(_named(holder, prefix))
     parts = defaultdict(list)
-    for name, data in connection.execute(query.order_by(chunks.c.name, chunks.c.position)):
+    for name, data in connection.execute(_ALL, {"holder": holder, "prefix": prefix}):
         parts[name.removeprefix(prefix)].append(data)
     return {name: b"".join(value) for name, value in parts.items()}
 
 
 def names(connection: sa.Connection, holder: str, prefix: str) -> set[str]:
     """What follows `prefix` in the names that start with it."""
-    query = sa.select(chunks.c.name).where(_named(holder, prefix), chunks.c.position == 0)
-    return {name.removeprefix(prefix) for name in connection.scalars(query)}
+    found = connection.scalars(_NAMES, {"holder": holder, "prefix": prefix})
+    return {name.removeprefix(prefix) for name in found}
 
 
 def drop(connection: sa.Connection, holder: str, prefix: str = "") -> None:
-    connection.execute(chunks.delete().where(_named(holder, prefix)))
-
-
-def _named(holder: str, prefix: str) -> sa.ColumnElement[bool]:
-    return (chunks.c.holder == holder) & chunks.c.name.startswith(prefix)
+    connection.execute(_DROP, {"holder": holder, "prefix": prefix})

@@ -16,6 +16,7 @@ from lassoband_workers.store.owned import Origin, Row
 from lassoband_workers.store.queue import News, is_unfinished
 from lassoband_workers.store.tables import is_id, jobs, units
 
+_REQUEST = "request/"  # followed by the name of a part
 _DATASET_COLUMNS = ("dataset_id", "traits_id")
 _LONGEST_TITLE = 200
 
@@ -59,7 +60,7 @@ def add(
     origin: Origin,
     outline: Outline,
     dataset_ids: list[str],
-    values: Mapping[str, bytes],
+    parts: Mapping[str, bytes],
 ) -> tuple[Row, News]:
     """Commit a new job with its first units, unless `origin` is a retry."""
     released = min(outline.unit_count, queue.WINDOW)
@@ -71,7 +72,7 @@ def add(
             return earlier, News()
         _require_room(connection, origin.owner)
         job = connection.execute(_INSERT, row).one()
-        chunks.put(connection, job.id, values)
+        chunks.put(connection, job.id, {_REQUEST + name: part for name, part in parts.items()})
         return job, News(queue.release(connection, job, range(released)))
 
 
@@ -111,9 +112,12 @@ def snapshots(
     return [Snapshot(job, by_job[job.id]) for job in rows], cursor
 
 
-def request(database: Database, owner: str, job_id: str) -> bytes:
+def request(database: Database, job_id: str) -> dict[str, bytes]:
+    """The parts of a job's request."""
     with database.read() as connection:
-        return chunks.get(connection, find(connection, owner, job_id).id, "request")
+        if parts := chunks.get_all(connection, job_id, _REQUEST):
+            return parts
+    raise NotFoundError(f"The job {job_id} has been deleted.")
 
 
 def cancel(database: Database, owner: str, job_id: str) -> News:

@@ -23,10 +23,11 @@ class Origin:
     fingerprint: str | None = None
 
     @classmethod
-    def of(cls, owner: str, key: str | None, request: bytes) -> "Origin":
+    def of(cls, owner: str, key: str | None, *request: bytes) -> "Origin":
         if key is None:
             return cls(owner)
-        return cls(owner, *(hashlib.sha256(text).hexdigest() for text in (key.encode(), request)))
+        digests = b"".join(hashlib.sha256(part).digest() for part in request)
+        return cls(owner, *(hashlib.sha256(text).hexdigest() for text in (key.encode(), digests)))
 
     def new_row(self) -> dict[str, Any]:
         return {"id": new_id(), **vars(self)}

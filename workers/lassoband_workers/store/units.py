@@ -93,8 +93,12 @@ def renew(database: Database, unit: Row, lease: float, fraction: float) -> bool:
 def finish(
     database: Database, unit: Row, values: Mapping[str, bytes], error: Problem | None = None
 ) -> News | None:
-    """Commit a unit's values or its error. None means that the attempt was no longer current."""
-    with database.write() as connection:
+    """Commit a unit's values or its error. None means that the attempt was no longer current.
+
+    SQLite loses an unflushed commit only in a power cut, after which the unit would run again.
+    PostgreSQL would lose it in a mere crash, while clients remember that the job had ended.
+    """
+    with database.write(durable=not database.is_sqlite) as connection:
         job = _lock(connection, unit)
         return _finish(connection, Claim(job, unit), values, error) if job else None
 

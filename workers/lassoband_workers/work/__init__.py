@@ -6,18 +6,16 @@ from typing import Any, Protocol
 from lassoband.run import Progress
 from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
-from lassoband_schemas.intervals import IntervalsRequest, StoredData
 from lassoband_schemas.results import Timing
 from lassoband_schemas.simulations import SimulationRequest
-from lassoband_workers.store import chunks
+from lassoband_workers.store import jobs
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.jobs import Outline
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work.intervals import IntervalsWork
-from lassoband_workers.work.study import BLOCKS, StudyWork, outline_study
+from lassoband_workers.work.requests import JobRequest, Parts
+from lassoband_workers.work.study import StudyWork, outline_study
 from lassoband_workers.work.tables import Tables
-
-JobRequest = IntervalsRequest | SimulationRequest
 
 
 class Work(Protocol):
@@ -31,27 +29,14 @@ class Work(Protocol):
         """The result of these units, from their outputs, dumped outputs or errors."""
 
 
-def dataset_ids(request: JobRequest) -> list[str]:
-    """The stored data sets that a request names."""
+def outline_job(request: JobRequest, parts: Parts, tables: Tables) -> tuple[Outline, Parts]:
+    """Refuse what cannot be computed. Return the job to store, and all parts of its request."""
     if isinstance(request, SimulationRequest):
-        named = [request.dataset]
-    else:
-        data = request.data
-        named = [data.dataset, data.traits] if isinstance(data, StoredData) else []
-    return [dataset_id for dataset_id in named if dataset_id is not None]
-
-
-def outline_job(request: JobRequest, tables: Tables) -> tuple[Outline, dict[str, bytes]]:
-    """Refuse what cannot be computed. Return the job to store, and any values that it needs."""
-    if isinstance(request, SimulationRequest):
-        return outline_study(request, tables)
-    return IntervalsWork(request, tables).outline(), {}
+        outline, blocks = outline_study(request, tables)
+        return outline, {**parts, "blocks": blocks}
+    return IntervalsWork(parts, tables).outline(), parts
 
 
 def load_work(database: Database, job: Row, tables: Tables) -> Work:
-    with database.read() as connection:
-        request = chunks.get(connection, job.id, "request")
-        if job.kind == "simulation":
-            blocks = chunks.get(connection, job.id, BLOCKS)
-            return StudyWork(SimulationRequest.model_validate_json(request), blocks, tables)
-    return IntervalsWork(IntervalsRequest.model_validate_json(request), tables)
+    parts = jobs.request(database, job.id)
+    return StudyWork(parts, tables) if job.kind == "simulation" else IntervalsWork(parts, tables)

@@ -1,6 +1,7 @@
 """A request for intervals as a job: one unit for each method."""
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -9,25 +10,28 @@ from lassoband.encode import encode
 from lassoband.fitting import combine, failed, fit_method
 from lassoband.prepare import check
 from lassoband.run import Progress
-from lassoband.tables import Table, dump_table, from_arrays, load_table
+from lassoband.tables import Table, dump_table, load_table
 from lassoband_schemas.errors import Problem
-from lassoband_schemas.intervals import IntervalsRequest, StoredData
+from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.results import IntervalsResult, MethodResult, Timing
 from lassoband_workers.store.jobs import Outline
+from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
 
 DRAWS = "draws/"  # followed by the method's position
 
 
 class IntervalsWork:
-    def __init__(self, request: IntervalsRequest, tables: Tables) -> None:
-        self._request, data = request, request.data
-        if isinstance(data, StoredData):
+    def __init__(self, parts: Parts, tables: Tables) -> None:
+        if "table" in parts:
+            self._request = Analysis.model_validate_json(parts["fields"])
+            table = load_table(parts["table"])
+            self._problem = encode(table, str(table.response), self._request)
+        else:
+            self._request = request = IntervalsRequest.model_validate_json(parts["fields"])
+            data = cast(StoredData, request.data)
             traits = None if data.traits is None else tables[data.traits]
             self._problem = encode(tables[data.dataset], data.response, request, traits)
-        else:
-            table = from_arrays(data.X, data.y, data.names)
-            self._problem = encode(table, str(table.response), request)
 
     def outline(self) -> Outline:
         """The job to store, unless the data cannot be fitted."""

@@ -12,23 +12,24 @@ from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_workers.store.jobs import Outline
+from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
 
 if TYPE_CHECKING:
     from lassoband.simulation.runner import Runner
 
-BLOCKS = "blocks"  # stored with the job, because a later release may cut a study differently
 
-
-def outline_study(request: SimulationRequest, tables: Tables) -> tuple[Outline, dict[str, bytes]]:
+def outline_study(request: SimulationRequest, tables: Tables) -> tuple[Outline, bytes]:
+    """The job and its blocks, which are stored because a later release may cut differently."""
     plan = _plan(request, tables)
     blocks = plan.blocks()
-    return Outline("simulation", plan.title, len(blocks), []), {BLOCKS: json.dumps(blocks).encode()}
+    return Outline("simulation", plan.title, len(blocks), []), json.dumps(blocks).encode()
 
 
 class StudyWork:
-    def __init__(self, request: SimulationRequest, blocks: bytes, tables: Tables) -> None:
-        self._request, self._blocks, self._tables = request, json.loads(blocks), tables
+    def __init__(self, parts: Parts, tables: Tables) -> None:
+        self._request = SimulationRequest.model_validate_json(parts["fields"])
+        self._blocks, self._tables = json.loads(parts["blocks"]), tables
 
     def run(
         self, position: int, progress: Progress, threads: int
