@@ -1,6 +1,7 @@
 """`bayesian_lasso` as users meet it: convergence, options, edge cases and resources."""
 
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import statsmodels.api as sm
 
 import lassoband
 from lassoband import supports
-from lassoband.methods.bayesian_lasso import with_selection, without_selection
+from lassoband.methods.bayesian_lasso import chains, without_selection
 from tests.public_data import load_data
 
 both_samplers = pytest.mark.parametrize("selection", [True, False])
@@ -149,7 +150,8 @@ def test_results_follow_the_units_of_the_response(selection, unit):
 def test_work_cut_into_the_smallest_calls_gives_the_same_draws(selection, monkeypatch):
     X, y = simulate(12, 600, [3.0])
     whole = fit(X, y, selection=selection, draws=100).table
-    monkeypatch.setattr(with_selection if selection else without_selection, "CALL_SECONDS", 1e-9)
+    for module in chains, without_selection:
+        monkeypatch.setattr(module, "CALL_SECONDS", 1e-9)
     pieces = fit(X, y, selection=selection, draws=100).table
     np.testing.assert_allclose(pieces[BOUNDS], whole[BOUNDS], atol=1e-4)
 
@@ -204,12 +206,23 @@ def test_too_few_draws_earn_a_note_and_too_small_a_budget_an_error():
         ({"tau": 1, "penalty_prior": [1, 1]}, "penalty_prior"),
         ({"draws": 1000, "max_iterations": 5000}, "max_iterations"),
         ({"draws": 10**7}, "LASSOBAND_MAX_DRAWS"),
+        ({"sigma": 1e-100}, "sigma in the response's units"),
         ({"simultaneous": True}, "cannot honour"),
     ],
 )
 def test_options_that_cannot_hold_are_refused(options, named):
     with pytest.raises(ValueError, match=named):
         fit(*simulate(20, 3, [1.0]), **options)
+
+
+@both_samplers
+@pytest.mark.parametrize(
+    "options", [{"tau": 1e-100}, {"tau": 1e100}, {"penalty_prior": [1e100, 1e-100]}]
+)
+def test_absurd_priors_give_finite_numbers_or_an_error_of_ours(selection, options):
+    with suppress(lassoband.ConvergenceError, lassoband.InputError):
+        table = fit(*simulate(12, 30, [1.0]), selection=selection, draws=100, **options).table
+        assert np.isfinite(table[BOUNDS]).all(axis=None)
 
 
 @both_samplers

@@ -8,13 +8,19 @@ from lassoband.design import Design
 from lassoband.estimates import Draws, Estimates
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.methods.bayesian_lasso.chains import Chains
-from lassoband.methods.bayesian_lasso.convergence import Mixing, sample_for, sample_until_converged
+from lassoband.methods.bayesian_lasso.convergence import (
+    LEAST_NOISE,
+    Mixing,
+    sample_for,
+    sample_until_converged,
+)
 from lassoband.methods.bayesian_lasso.sampler import CHAINS
 from lassoband.methods.bayesian_lasso.summary import read_columns, summarise_all, summarise_targets
 from lassoband.methods.bayesian_lasso.with_selection import selection_samplers
 from lassoband.methods.bayesian_lasso.without_selection import block_samplers
 from lassoband.run import Run
 from lassoband.supports import support_posterior
+from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 
 _SELECTION_PRIOR = (1.0, 0.1)
@@ -23,6 +29,11 @@ _CROWDED = 0.2  # the share of draws at the largest support that earns a note
 
 
 def fit(design: Design, options: BayesianLasso, run: Run) -> Estimates:
+    if options.sigma and not LEAST_NOISE <= options.sigma / design.y.std() <= 1 / LEAST_NOISE:
+        raise InputError(
+            f"sigma is {options.sigma:g}, but the response has a standard deviation of "
+            f"{design.y.std():g}. Give sigma in the response's units."
+        )
     default = _SELECTION_PRIOR if options.selection else (2.0, 0.1 / design.n)
     prior = Prior(*(options.penalty_prior or default), options.tau or 0.0, options.sigma or 0.0)
     selection = options.selection and design.p > design.n_forced

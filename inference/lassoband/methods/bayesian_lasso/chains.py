@@ -9,12 +9,11 @@ from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
 from lassoband.methods.bayesian_lasso.derived import Derived
 from lassoband.methods.bayesian_lasso.records import CoarseRecord, Record, SparseRecord
-from lassoband.methods.bayesian_lasso.sampler import CHAINS, Sampler
+from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Sampler
 from lassoband.run import Run
-from lassoband_schemas.errors import ConvergenceError
 
 ADAPTATION = (2, 3, 5, 10, 20)  # iterations between changes to the samplers' moves
-_CALL_CELLS = 2**20  # in the means and contrasts of one call
+_CALL_CELLS = 2**20  # in the dense draws of one call
 _CAPACITY = 2000  # draws of each chain, unless the user sets their number
 _REST_CAPACITY, _REST_CELLS = 1000, 2**21  # the larger bounds each chain's draws in `rest`
 _LEADING = 250  # coefficients with draws to download, when most columns are reported
@@ -115,18 +114,15 @@ class Chains:
     def _advance(self, total: int, sink: Sink) -> None:
         run, left = self._run, [total] * CHAINS
         calls = Run(run.rng, lambda _: run.report(), run.threads)  # cancels, but shows no progress
-        most = max(1, _CALL_CELLS // (1 + len(self.means.columns) + len(self.contrasts.columns)))
+        width = 1 + len(self.means.columns) + len(self.contrasts.columns) + len(self.forced.columns)
+        width += 0 if self.selection else self.design.p
 
         def advance(chain: int) -> None:
-            parameters, beta = self._samplers[chain].advance(min(left[chain], most))
-            if not np.isfinite(parameters).all():
-                raise ConvergenceError(
-                    "The chains ran past the range of floating point. Check that tau, sigma "
-                    "and penalty_prior suit the data, and that the response has some noise."
-                )
-            if len(parameters):
-                sink(chain, parameters, beta)
-                left[chain] -= len(parameters)
+            sampler = self._samplers[chain]
+            most = max(1, int(min(CALL_SECONDS / sampler.seconds(), _CALL_CELLS / width)))
+            count = min(left[chain], most)
+            sink(chain, *sampler.advance(count, calls.pause))
+            left[chain] -= count
 
         while any(left):
             calls.map(advance, [chain for chain in range(CHAINS) if left[chain]])

@@ -15,7 +15,7 @@ from lassoband_schemas.errors import ConvergenceError, InputError
 LARGEST_R_HAT, LEAST_ESS = 1.05, 400
 _WATCHED_INCLUSION = 0.1
 _FIRST_SECONDS, _FIRST_LENGTHS = 0.02, (300, 1250)  # cheap chains run longer than the rule needs
-_LEAST_NOISE = 2e-7  # σ as a share of y's spread; below it, sums of squares are rounding error
+LEAST_NOISE = 2e-7  # σ as a share of y's spread; below it, sums of squares are rounding error
 _WARM_UP_SHARE = 5  # one part in so many is dropped, however long the chains become
 
 
@@ -75,9 +75,9 @@ def _assess(chains: Chains, run: Run, final: bool) -> Mixing:
     """Unless `final`, the many coefficients in `rest` are looked at only once the others pass."""
     with run.stage("diagnostics"):
         sigma = chains.parameters.read(np.array([0]))
-        if np.median(sigma) < _LEAST_NOISE * chains.design.free_y.std():
+        if np.median(sigma) < LEAST_NOISE * chains.design.free_y.std():
             raise InputError(
-                f"The noise is under {_LEAST_NOISE:g} of the response's spread, which is too "
+                f"The noise is under {LEAST_NOISE:g} of the response's spread, which is too "
                 "little to measure. Exclude the columns that the response was computed from."
             )
         mixing = Mixing(diagnose(sigma)[:, 0], np.full((3, chains.design.p), np.nan))

@@ -1,15 +1,19 @@
 """What the chains ask of a sampler."""
 
+from collections.abc import Callable
 from typing import Protocol
 
+import numpy as np
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats
+from lassoband.arrays import Floats, Singles
+from lassoband_schemas.errors import ConvergenceError
 
 CHAINS = 4
 CALL_SECONDS = 0.05  # of work between looks for a cancel
 
 Batch = tuple[Floats, Floats | csr_array]  # a row for each iteration: (σ, τ, …), and β
+Pause = Callable[[], None]  # raises if the fit is cancelled
 
 
 class Sampler(Protocol):
@@ -17,11 +21,19 @@ class Sampler(Protocol):
 
     evidence: Floats  # (p,) grows for the columns that matter; the chains pool and reset it
 
-    def advance(self, most: int) -> Batch:
-        """Work for about `CALL_SECONDS`. That completes up to `most` iterations, or none."""
+    def advance(self, count: int, pause: Pause) -> Batch:
+        """Take `count` iterations, with a `pause` between the pieces of a long one."""
 
     def adapt(self, evidence: Floats) -> None:
         """Tune the moves to the latest iterations, and to the evidence of all chains."""
 
     def seconds(self) -> float:
         """The rough cost of an iteration."""
+
+
+def check_finite(values: Floats | Singles) -> None:
+    if not np.isfinite(values).all():
+        raise ConvergenceError(
+            "The chains ran past the range of floating point. Check that tau, sigma and "
+            "penalty_prior suit the data, and that the response has some noise."
+        )

@@ -1,7 +1,5 @@
 """The sampler with selection: many cheap steps among likely columns, and a few among all."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -12,7 +10,7 @@ from lassoband.kernels.bayes.selection import Moves, sample_selection
 from lassoband.kernels.bayes.support import Support
 from lassoband.kernels.supports.chain import Posterior, add, pick_slot, rebuild, refill, vacate
 from lassoband.methods.bayesian_lasso.hidden import find_groups
-from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Batch, Sampler
+from lassoband.methods.bayesian_lasso.sampler import CHAINS, Batch, Pause, Sampler, check_finite
 from lassoband.run import Run
 from lassoband.supports import empty_chain
 
@@ -52,32 +50,30 @@ class SelectionSampler:
         self._size = float(min(size, cap))  # the mean over the latest iterations
         self._sizes, self._counted = self._size, 1  # their sum and number since `adapt`
         self._age, self._next_sweep = 0, 1
-        self._sweep = self._grow(min(size, cap))
+        self._first_size = min(size, cap)
         self.adapt(self.evidence + 1)
 
-    def advance(self, most: int) -> Batch:
-        room = len(self._support.members)
-        most = min(most, max(1, int(CALL_SECONDS / self.seconds())))
-        parameters = np.empty((most, 3))
-        members, values = np.empty(most * room, np.int64), np.empty(most * room)
-        done, filled, left = 0, 0, CALL_SECONDS
-        while done < most and left > 0:
-            if (cost := next(self._sweep, None)) is not None:
-                left -= cost
-                continue
-            rows = parameters[done : min(most, done + self._next_sweep - self._age)]
+    def advance(self, count: int, pause: Pause) -> Batch:
+        room, parameters = count * len(self._support.members), np.empty((count, 3))
+        members, values = np.empty(room, np.int64), np.empty(room)
+        done = filled = 0
+        while done < count:
+            if self._age == 0:
+                self._grow(pause)
+            elif self._age == self._next_sweep:
+                self._sweep(pause)
+                self._next_sweep += max(1, min(self._age, self._sweep_interval))
+            rows = parameters[done : done + self._next_sweep - self._age]
             state = self._posterior, self._prior, self._moves, self._groups, self._support
             sample_selection(*state, self._tau, self._rng, rows, members[filled:], values[filled:])
+            check_finite(rows)
             done, filled = done + len(rows), filled + int(rows[:, 2].sum())
             self._tau, self._age = rows[-1, 1], self._age + len(rows)
-            if self._age == self._next_sweep:
-                self._sweep = self._visit_all()
-                self._next_sweep += max(1, min(self._age, self._sweep_interval))
-        ends = np.append(0, parameters[:done, 2].astype(np.int64).cumsum())
-        self._size = filled / done if done else self._size
-        self._sizes, self._counted = self._sizes + filled, self._counted + done
+        self._size = filled / count
+        self._sizes, self._counted = self._sizes + filled, self._counted + count
+        ends = np.append(0, parameters[:, 2].astype(np.int64).cumsum())
         entries = values[:filled], members[:filled], ends
-        return parameters[:done], csr_array(entries, shape=(done, len(self.evidence)))
+        return parameters, csr_array(entries, shape=(count, len(self.evidence)))
 
     def adapt(self, evidence: Floats) -> None:
         self._size, self._sizes, self._counted = self._sizes / self._counted, 0, 0
@@ -93,26 +89,26 @@ class SelectionSampler:
     def seconds(self) -> float:
         return self._moves.rounds * self._round_seconds(self._moves.steps)
 
-    def _grow(self, size: int) -> Iterator[float]:
-        """Start from `size` columns, each drawn by what it adds to those before it."""
+    def _grow(self, pause: Pause) -> None:
+        """Draw the first support: each column by what it adds to those before it."""
         chain, variance = self._chain, 2 / self._tau**2
-        for _ in range(size):
+        for _ in range(self._first_size):
             weights = self._weigh(chain.size[0], variance)
             if not weights.sum() > 0:
                 break
             column = self._rng.choice(len(weights), p=weights / weights.sum())
             add(self._posterior, chain, column, variance)
-            yield self._visit_seconds()
+            pause()
         self._take_support()
 
-    def _visit_all(self) -> Iterator[float]:
-        """A sweep: Gibbs steps that refill a slot from all columns. Yields each piece's cost."""
+    def _sweep(self, pause: Pause) -> None:
+        """Gibbs steps that each refill one slot from all columns."""
         posterior, chain, support, rng = self._posterior, self._chain, self._support, self._rng
         chain.size[0] = 0
         rebuild(posterior, chain)
         for slot in range(support.size[0]):
             add(posterior, chain, support.members[slot], support.variances[slot])
-            yield self._visit_seconds()
+            pause()
         self._weigh(chain.size[0], 2 / self._tau**2)
         for _ in range(self._sweep_steps):
             slot = pick_slot(posterior, chain, rng.random())
@@ -120,11 +116,12 @@ class SelectionSampler:
             variance = chain.variances[slot] if slot < chain.size[0] else fresh
             self._weigh(slot, variance)
             refill(posterior, chain, slot, variance, rng.random())
-            yield self._visit_seconds()
+            pause()
         self._take_support()
 
     def _weigh(self, slot: int, variance: float) -> Singles:
         vacate(self._posterior, self._chain, slot, variance)
+        check_finite(self._chain.weights)
         self.evidence += self._chain.weights
         return self._chain.weights
 

@@ -6,12 +6,18 @@ from lassoband.arrays import Floats
 from lassoband.design import Design
 from lassoband.kernels.bayes.block import Moves, Regression, form_product, sample_block
 from lassoband.kernels.bayes.laplace import Prior
-from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Batch, Sampler
+from lassoband.methods.bayesian_lasso.sampler import (
+    CALL_SECONDS,
+    CHAINS,
+    Batch,
+    Pause,
+    Sampler,
+    check_finite,
+)
 
 _FIRST_TAUS = (0.3, 1.0, 3.0, 10.0)  # times √p: apart, so that R-hat has something to see
 _BEST_ACCEPTANCE = 0.6
 _FLOP_SECONDS = 3e-11
-_CALL_CELLS = 2**20  # in the draws of one call
 
 
 def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> list[Sampler]:
@@ -32,24 +38,24 @@ class BlockSampler:
         p, n = data.Xt.shape
         self.evidence = np.zeros(p)
         self._scales = np.sqrt(rng.exponential(2.0, p))
-        self._product, self._formed = np.empty((min(n, p),) * 2), 0
+        self._product = np.empty((min(n, p), min(n, p)))
         steps = 0 if prior.tau else 1 if 2 * p < n else 3
         self._moves = Moves(steps, 0.5, np.empty(0, np.int64))
         self._accepted = self._tried = 0
 
-    def advance(self, most: int) -> Batch:
+    def advance(self, count: int, pause: Pause) -> Batch:
         p, n = self._data.Xt.shape
-        count = int(min(most, max(1, min(CALL_SECONDS / self.seconds(), _CALL_CELLS / (p + 1)))))
-        end = self._formed + max(256, int(CALL_SECONDS / (_FLOP_SECONDS * n * n)))
-        if n < p and end < p:  # one iteration is too long for one call
-            form_product(self._data, self._scales, self._formed, end, self._product)
-            self._formed = end
-            return np.empty((0, 2)), np.empty((0, p))
+        formed, width = 0, max(256, int(CALL_SECONDS / (_FLOP_SECONDS * n * n)))
+        while n < p and formed + width < p:  # one product is too long for one call
+            form_product(self._data, self._scales, formed, formed + width, self._product)
+            formed += width
+            pause()
         parameters, beta = np.empty((count, 2)), np.empty((count, p))
-        state = self._moves, self._tau, self._scales, self._product, self._formed
+        state = self._moves, self._tau, self._scales, self._product, formed
         self._accepted += sample_block(self._data, self._prior, *state, self._rng, parameters, beta)
-        self._tried += count * self._moves.steps
-        self._tau, self._formed = parameters[-1, 1], 0
+        check_finite(beta)
+        check_finite(parameters)
+        self._tau, self._tried = parameters[-1, 1], self._tried + count * self._moves.steps
         self.evidence += np.einsum("ij,ij->j", beta, beta)
         return parameters, beta
 
