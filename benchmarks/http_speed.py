@@ -8,6 +8,7 @@ import json
 import os
 import sqlite3
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -20,11 +21,12 @@ import numpy as np
 import pandas as pd
 
 import lassoband
-from benchmarks.report import hardware, publish, table
+from benchmarks.report import hardware, publish, shared_file, table
+from lassoband_schemas.options import METHODS
 from tests.servers import Service
+from tests.service.calls import WAIT, finished, peak_bytes
 
 TARGET = 1.5
-WAIT = {"Prefer": "wait=600"}
 SMALL_FITS = [  # n, p, method, and whether the data are inline
     (100, 200, "model_averaged", False),
     (100, 200, "model_averaged", True),
@@ -117,6 +119,21 @@ def restart(service: Service) -> str:
     )
 
 
+def riboflavin(folder: Path) -> str:
+    if (file := shared_file("data/riboflavin.csv")) is None or sys.platform != "linux":
+        return "Riboflavin was not measured."
+    with Service(folder, workers=2) as service:
+        service.wait_for_workers()
+        request = {"data": {"dataset": store(service.client, file.read_bytes())}}
+        default = _seconds(finished, service.client, request)
+        every = _seconds(finished, service.client, request | {"methods": [*METHODS]})
+        return (
+            f"On riboflavin (71 × 4,088), with two workers and all cores, the default method takes "
+            f"{default:.1f} s and all {len(METHODS)} methods in one request {every:.1f} s. The "
+            f"peak memory of the service's processes adds up to {peak_bytes(service) / 1e6:.0f} MB."
+        )
+
+
 def rows(service: Service) -> Iterator[Row]:
     for case in SMALL_FITS:
         yield small_fit(service, *case)
@@ -126,9 +143,11 @@ def rows(service: Service) -> Iterator[Row]:
 
 def main() -> None:
     os.environ["LASSOBAND_THREADS"] = "1"
-    with tempfile.TemporaryDirectory() as folder, Service(Path(folder), threads=1) as service:
-        service.wait_for_workers()
-        measured, after_restart = list(rows(service)), restart(service)
+    with tempfile.TemporaryDirectory() as folder:
+        with Service(Path(folder, "small"), threads=1) as service:
+            service.wait_for_workers()
+            measured, after_restart = list(rows(service)), restart(service)
+        on_real_data = riboflavin(Path(folder, "riboflavin"))
     lines = [
         (
             row.work,
@@ -143,7 +162,9 @@ def main() -> None:
         "Median wall times, taken in turns, with one worker, one thread, SQLite and "
         f"`Prefer: wait`, on a {hardware()}. Command: `python -m benchmarks.http_speed`."
     )
-    publish("performance.md", "http-speed", f"{figures}\n\n{after_restart}\n\n{method}")
+    publish(
+        "performance.md", "http-speed", "\n\n".join([figures, method, after_restart, on_real_data])
+    )
 
 
 def _fit(client: httpx.Client, body: str) -> None:

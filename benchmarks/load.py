@@ -21,10 +21,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.http_speed import WAIT, drawn_table, store
+from benchmarks.http_speed import drawn_table, store
 from benchmarks.report import hardware, publish, table
 from lassoband.run import usable_cores
 from tests.servers import Service
+from tests.service.calls import WAIT
 
 CLIENTS, POLL_SECONDS, MOST_SLOWDOWN = 50, 0.2, 10
 LONG_STUDY = {"design": {"n": 100, "p": 200}, "beta": [2, -1], "replicates": 500_000}

@@ -1,7 +1,10 @@
 """Calls that the HTTP tests share."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import psutil
 
 WAIT = {"Prefer": "wait=280"}
 LONG_STUDY = {
@@ -51,3 +54,10 @@ def refusal(answer, status):
     assert problem["status"] == status
     assert problem["type"].startswith("urn:lassoband:")
     return problem["detail"]
+
+
+def peak_bytes(service):
+    """The sum of each process's peak memory. Shared libraries count in each. Linux only."""
+    api = psutil.Process(service.process.pid)
+    statuses = (Path(f"/proc/{one.pid}/status").read_text() for one in [api, *api.children()])
+    return sum(1024 * int(status.partition("VmHWM:")[2].split()[0]) for status in statuses)

@@ -2,7 +2,6 @@
 
 import io
 import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,7 +13,7 @@ import lassoband
 from lassoband_schemas.options import METHODS
 from tests.public_data import shared_file
 from tests.servers import Service
-from tests.service.calls import WAIT, finished, inline, refusal, small_table, upload
+from tests.service.calls import WAIT, finished, inline, peak_bytes, refusal, small_table, upload
 
 ODD_NAMES = {"g0": "=1+1", "g1": "<b>x</b>", "g2": 'größe, "mm"'}
 TABLE = small_table().rename(columns=ODD_NAMES).assign(ones=1.0, twin=lambda t: 2 * t.g9 + 1)
@@ -120,11 +119,6 @@ def test_a_failed_job_carries_its_problem(service):
     assert "twin" in refusal(service.client.get(job["links"]["result"]), 409)
 
 
-def peak_bytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
-
-
 @pytest.mark.skipif(not psutil.LINUX, reason="peak memory is read from /proc")
 def test_all_methods_on_public_data_within_a_gigabyte(start, tmp_path):
     files = {p: shared_file(f"data/{n}.csv") for n, p in (("riboflavin", 4088), ("eyedata", 200))}
@@ -136,5 +130,4 @@ def test_all_methods_on_public_data_within_a_gigabyte(start, tmp_path):
             assert own["error"] is None
             assert [c["name"] for c in own["coefficients"]] == dataset["columns"][-p:]
             assert all(c["lower"] <= c["upper"] for c in own["coefficients"] if c["status"] == "ok")
-    api = psutil.Process(service.process.pid)
-    assert sum(map(peak_bytes, [api, *api.children()])) < 10**9
+    assert peak_bytes(service) < 10**9

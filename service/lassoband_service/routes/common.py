@@ -28,7 +28,7 @@ Prefer = Annotated[
     Header(
         alias="Prefer",
         description="`wait=N` holds the answer until the job ends, for at most N seconds.",
-        openapi_examples={"wait": {"summary": "Wait for the result", "value": "wait=60"}},
+        openapi_examples={"wait": {"summary": "Wait for the result", "value": "wait=5"}},
     ),
 ]
 
