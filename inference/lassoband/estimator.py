@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from lassoband.api import analyse, parse_call
+from lassoband.api import analyse
+from lassoband.arguments import parse_call
 from lassoband.arrays import Floats, Mask
 from lassoband.encode import encode_coded
 from lassoband.problem import Problem

@@ -17,6 +17,7 @@ _WINDOWS_AT_ONCE = 64
 # If k columns determine a vector, a step of the search gains about 1/k, and at least about 1/k².
 # Six steps leave room for four columns and two wrong turns.
 _PLAUSIBLE_GAIN = 0.99 / np.array([16, 9, 6, 6, 4, 1])
+_USUAL_GAIN = 0.17  # the best of four independent parts of a sum seldom gains less
 
 
 @dataclass
@@ -48,7 +49,9 @@ def find_relations(
         free = free[~relations.redundant[free]]
         starts = free if n * p * p <= _FULL_SEARCH else np.intersect1d(free, targets)
         Xt_without = Xt if not relations.redundant.any() else Xt * ~relations.redundant[:, None]
-        found = select_forward(Xt_without, starts, _PLAUSIBLE_GAIN, basis, run)
+        # A column that gains less than the best of p unrelated ones would not be chosen anyway.
+        chance = min((2 * np.log(p) + 6) / n, _USUAL_GAIN)
+        found = select_forward(Xt_without, starts, np.maximum(_PLAUSIBLE_GAIN, chance), basis, run)
         for at in np.flatnonzero(found.unexplained < EXACT):
             others = np.concatenate([kept, found.columns[at][found.columns[at] >= 0]])
             relations.sets.append([starts[at], *_needed(Xt, Xt[starts[at]], others)])
@@ -83,7 +86,12 @@ def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
     order = order[np.argsort(prints[order, 0])]
     reach = 6 * np.sqrt(EXACT)  # six standard deviations of the projected difference
     ends = np.searchsorted(prints[order, 0], prints[order, 0] + reach)
-    for at in np.flatnonzero(ends > np.arange(len(order)) + 1):
+    suspect, open_, lag = np.zeros(len(order), bool), np.arange(len(order)), 1
+    while len(open_ := open_[ends[open_] > open_ + lag]):
+        gaps = np.abs(prints[order[open_ + lag]] - prints[order[open_]]).max(axis=1)
+        suspect[open_[gaps < reach]] = True
+        open_, lag = open_[gaps >= reach], lag + 1
+    for at in np.flatnonzero(suspect):
         first, near = order[at], order[at : ends[at]]
         if relations.redundant[first]:
             continue

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
+from scipy.sparse import csr_array
 
 from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
@@ -34,8 +35,25 @@ def reference_df(design: Design, residual_df: Floats | float) -> Floats | float:
     return np.minimum(residual_df, score_count(design) - 1)
 
 
+def estimate_design_effect(design: Design) -> float:
+    """How many rows tell as much about a typical column as one independent row would."""
+    if design.cluster is None:
+        return 1.0
+    Xt, y = design.free_Xt, design.free_y
+    by_cluster = csr_array((y, (design.cluster, np.arange(design.n))))
+    blocks = np.array_split(Xt, 1 + Xt.size // 2**20)
+    together = sum(np.square(by_cluster @ block.T).sum() for block in blocks)
+    apart = np.einsum("ji,ji->i", Xt, Xt) @ np.square(y)
+    return float(np.clip(together / apart, 1.0, max(1.0, design.df / (score_count(design) - 1))))
+
+
 def fit_linear(
-    design: Design, columns: Indices, weights: Floats, kind: int, with_mean: bool = False
+    design: Design,
+    columns: Indices,
+    weights: Floats,
+    kind: int,
+    with_mean: bool = False,
+    design_effect: float = 1.0,
 ) -> LinearFit:
     """Estimate `weights @ β` from the regression of y on `columns`; `with_mean` adds μ − ȳ.
 
@@ -51,13 +69,16 @@ def fit_linear(
     residual = design.y - basis @ (design.y @ basis)
     leverage = 1 / n + np.einsum("ik,ik->i", basis, basis)
     df, cluster = float(n - 1 - rank), cluster_codes(design)
+    spare = max(df - (design_effect - 1) * (rank - design.n_forced), design_effect)
     scores = np.empty((len(weights), score_count(design)))
     variances = [
-        variance(z, residual, leverage, df, cluster, kind, out)
+        variance(z, residual, leverage, df, cluster, spare, kind, out)
         for z, out in zip(np.ascontiguousarray(influence), scores, strict=True)
     ]
     noise_sd = float(np.sqrt(residual @ residual / df))
-    return LinearFit(influence @ design.y, np.array(variances), scores, df, noise_sd)
+    return LinearFit(
+        influence @ design.y, np.array(variances), scores, spare / design_effect, noise_sd
+    )
 
 
 def oracle(design: Design, support: Indices) -> Intervals:

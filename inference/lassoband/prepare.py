@@ -34,10 +34,13 @@ class Prepared:
 def check(problem: Problem, analysis: Analysis) -> None:
     """Raise the InputError that preparing `problem` would, without the search among columns."""
     _standardise_checked(problem)
+    _groups_to_test(problem)
 
 
 def prepare(problem: Problem, analysis: Analysis, run: Run | None = None) -> Prepared:
     Xt, mean, scale = _standardise_checked(problem)
+    if run:
+        run.report()
     sign = _canonical_signs(Xt)
     Xt *= sign[:, None]
     scale *= sign
@@ -140,6 +143,11 @@ def _groups_to_test(problem: Problem) -> dict[str, Indices]:
         for name, dummies in problem.factors.items()
         if np.isin(dummies, problem.targets).any()
     }
+    for name in reported.keys() & problem.groups.keys():
+        if not np.array_equal(reported[name], np.sort(problem.groups[name])):
+            raise InputError(
+                f"groups.{name}: the test of that category has this name. Use another."
+            )
     return reported | problem.groups
 
 
@@ -154,6 +162,8 @@ def _notes(
         return name_some([problem.names[j] for j in columns])
 
     notes = []
+    if len(np.unique(problem.y)) == 2:
+        notes.append("The response has two values. The model is linear in it, and not logistic.")
     if constant.any():
         notes.append(f"Constant, so without a coefficient: {named(np.flatnonzero(constant))}.")
     distinct = sorted({tuple(sorted(members)) for members in sets})
@@ -163,7 +173,10 @@ def _notes(
         for members in distinct[:_MOST_NOTES]
     ]
     if len(distinct) > _MOST_NOTES:
-        notes.append(f"{len(distinct) - _MOST_NOTES} more sets of columns are not identifiable.")
+        notes.append(
+            f"{len(distinct) - _MOST_NOTES} more sets of columns are not identifiable. Columns "
+            "that are nearly always zero, such as rare variants, are often so: filter or pool them."
+        )
     notes += [
         f"The test of {name!r} leaves out {named(members[~ok[members]])}, which cannot be tested."
         for name, members in groups.items()

@@ -10,16 +10,20 @@ _LARGEST_GRAM = 5000  # columns: 200 MB. Beyond it, rows of XᵀX are computed a
 
 
 def support_posterior(
-    design: Design, inclusion: float | None = None, sigma: float | None = None
+    design: Design,
+    inclusion: float | None = None,
+    sigma: float | None = None,
+    design_effect: float = 1.0,
 ) -> Posterior:
     """The posterior over supports of the free columns, numbered from 0.
 
     The prior on the size is uniform up to a third of the rows, unless `inclusion` gives each
-    column's own probability; then only the degrees of freedom limit the size.
+    column's own probability; then only the degrees of freedom limit the size. Rows count for
+    1/`design_effect` each.
     """
     Xt, y = design.free_Xt, design.free_y
-    p = len(Xt)
-    cap = min(p, max(1, (design.df + 1) // 3) if inclusion is None else design.df - 1)
+    p, df = len(Xt), round(design.df / design_effect)
+    cap = min(p, max(1, (df + 1) // 3) if inclusion is None else df - 1)
     sizes = np.arange(cap + 2)
     if inclusion is None:
         log_prior = gammaln(sizes + 1) + gammaln(np.maximum(p - sizes, 0) + 1)
@@ -29,7 +33,7 @@ def support_posterior(
         "free_gram", lambda _: Xt @ Xt.T if p <= _LARGEST_GRAM else np.empty((0, 0))
     )
     norms = np.einsum("ji,ji->j", Xt, Xt)
-    return Posterior(Xt, gram, norms, Xt @ y, float(y @ y), design.df, log_prior, float(sigma or 0))
+    return Posterior(Xt, gram, norms, Xt @ y, float(y @ y), df, log_prior, float(sigma or 0))
 
 
 def empty_chain(posterior: Posterior) -> Chain:

@@ -44,6 +44,10 @@ def test_one_failing_method_leaves_the_others():
     ("keywords", "message"),
     [
         ({"levle": 0.9}, "levle"),
+        ({"alpha": 0.05}, "level=0.95"),
+        ({"robust": "very"}, "^robust: "),
+        ({"cluster": np.arange(80) % 8}, "name of a column"),
+        ({"progress": True}, "function"),
         ({"level": 95}, "level"),
         ({"method": "lasso"}, "model_averaged"),
         ({"resamples": 100}, "adaptive_residual"),
@@ -78,3 +82,17 @@ def test_names_stay_text_in_a_notebook_and_a_spreadsheet():
     assert "&lt;b&gt;x" in fit._repr_html_()
     written = pd.read_csv(io.StringIO(to_csv(tidy(fit.result))), index_col="name")
     assert written.estimate["'=1+1"] == pytest.approx(fit.table.estimate["=1+1"])
+
+
+def test_one_new_row_may_be_given_in_any_form():
+    X, y = TABLE.iloc[:, 1:11].rename_axis("sample").rename(index="s{}".format), TABLE.y.to_numpy()
+    expected = lassoband.intervals(X, y, new_rows=X.iloc[[3]]).means
+    assert expected.index.tolist() == ["s3"]
+    for row in (X.iloc[3], X.iloc[3].to_dict(), X.iloc[3].to_numpy()):
+        assert lassoband.intervals(X, y, new_rows=row).means.lower.item() == expected.lower.item()
+
+
+def test_a_group_cannot_take_the_name_of_a_categorys_test():
+    table = TABLE.iloc[:, :6].assign(site=list("abcd") * 20)
+    with pytest.raises(lassoband.InputError, match=r"groups\.site"):
+        lassoband.intervals(table, "y", groups={"site": "gene_001"})

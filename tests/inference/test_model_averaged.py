@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import comb, logsumexp
@@ -138,3 +139,20 @@ def test_pure_noise_gives_no_discovery():
     assert fit.table.p_adjusted.min() > 0.05
     assert not fit.table.selected.any()
     assert fit.intercept.lower < 0 < fit.intercept.upper
+
+
+def test_finds_signals_that_show_only_together():
+    rng = np.random.default_rng(1)
+    X = correlated(rng, 100, 600, 0.99)
+    y = 10 * (X[:, 300] - X[:, 301]) + rng.normal(size=100)
+    for seed in range(3):
+        assert lassoband.intervals(X, y, targets=["x301", "x302"], seed=seed).table.selected.all()
+
+
+def test_repeating_each_row_within_its_cluster_adds_no_information():
+    table = lassoband.example_table()
+    once = lassoband.intervals(table, "y", robust=True).table
+    repeated = pd.concat([table.assign(sample=np.arange(80))] * 3, ignore_index=True)
+    thrice = lassoband.intervals(repeated, "y", robust=True, cluster="sample").table
+    assert (thrice.std_error / once.std_error).median() == pytest.approx(1, abs=0.1)
+    assert ((thrice.estimate - once.estimate).abs() / once.std_error).median() < 0.25

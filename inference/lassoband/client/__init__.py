@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from lassoband.api import MethodSpec, parse_call, parse_fields
+from lassoband.arguments import MethodSpec, parse_call, parse_fields
 from lassoband.client.connection import Connection, ServiceError, as_error
 from lassoband.results import Comparison, Fit
 from lassoband.run import Progress, no_progress

@@ -19,9 +19,10 @@ DEFAULT_METHOD = "model_averaged"
 
 def expand_method(given: Any) -> Any:
     """Turn a bare name into an object, and point a misplaced option to the methods that have it."""
-    if isinstance(given, str):
-        return {"name": given}
-    if isinstance(given, dict) and (model := METHODS.get(str(given.get("name")))):
+    given = {"name": given} if isinstance(given, str) else given
+    if isinstance(given, dict) and "name" in given:
+        if not (model := METHODS.get(str(given["name"]))):
+            raise ValueError(f"there is no method {given['name']!r}; use {', '.join(METHODS)}")
         for option in given:
             owners = [name for name, other in METHODS.items() if option in other.model_fields]
             if owners and option not in model.model_fields:

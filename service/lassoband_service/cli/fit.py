@@ -93,7 +93,8 @@ def fit(
     reading = parsing.reading(context.params)
     content = parsing.content(file)
 
-    from lassoband.api import analyse, parse_fields
+    from lassoband.api import analyse
+    from lassoband.arguments import parse_fields
     from lassoband.encode import encode
     from lassoband.tables import parse_table
 

@@ -16,6 +16,7 @@ def accumulate_fits(
     Xt: Floats,
     y: Floats,
     cluster: Indices,
+    design_effect: float,
     kind: int,
     least_gain: float,
     forced: Indices,
@@ -31,6 +32,7 @@ def accumulate_fits(
 
     Draw d gives target t the support `supports[picks[d, t]]` (padded with −1) and `weights[d, t]`.
     A neighbour enters if its squared partial correlation with the target exceeds `least_gain`.
+    With clusters, each column beyond `forced` uses up `design_effect` rows.
     `sums` is (5, targets). `factor` (targets, rows or clusters) sums the scores, if it has rows.
     Targets that picked the same support share its orthogonal basis.
     """
@@ -69,12 +71,13 @@ def accumulate_fits(
                     append(own, left, basis, residuals, leverages, rank)
                     estimate = dot(own, residuals[rank]) / left
                     residual, leverage = residuals[rank + 1], leverages[rank + 1]
-                    spread = variance(own, residual, leverage, df, cluster, kind, scores) / left**2
+                    spare = max(df - (design_effect - 1) * (rank + 1 - forced_rank), design_effect)
+                    spread = variance(own, residual, leverage, df, cluster, spare, kind, scores)
                     sums[WEIGHT, t] += weight
                     sums[ESTIMATE, t] += weight * estimate
                     sums[SQUARE, t] += weight * estimate * estimate
-                    sums[VARIANCE, t] += weight * spread
-                    sums[DF, t] += weight * df
+                    sums[VARIANCE, t] += weight * spread / left**2
+                    sums[DF, t] += weight * spare / design_effect
                     if len(factor):
                         for i in range(len(scores)):
                             factor[t, i] += weight / left * scores[i]

@@ -16,13 +16,15 @@ def variance(
     leverage: Floats,
     df: float,
     cluster: Indices,
+    cluster_df: float,
     kind: int,
     scores: Floats,
 ) -> float:
     """The variance of influenceᵀy: classical, robust (HC2, or CR1 with clusters) or the larger.
 
     `scores` (one for each row, or for each cluster) receives terms whose squares sum to that
-    variance, and whose products between two estimates sum to their covariance.
+    variance, and whose products between two estimates sum to their covariance. CR1 divides by
+    `cluster_df`, which is less than `df` where each fitted column uses up several rows.
     """
     n = len(residual)
     noise, length = dot(residual, residual) / df, dot(influence, influence)
@@ -33,7 +35,7 @@ def variance(
         for i in range(n):
             scores[cluster[i]] += influence[i] * residual[i]
         own = dot(scores, scores)
-        robust = own * len(scores) / (len(scores) - 1) * (n - 1) / df
+        robust = own * len(scores) / (len(scores) - 1) * (n - 1) / cluster_df
     else:
         robust, noise_sd = 0.0, np.sqrt(noise)
         for i in range(n):

@@ -15,7 +15,7 @@ from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuil
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
 # value to the second, and from there falling as 1/√g up to the third.
-SLAB_LOW, _SLAB_KNEE, _SLAB_HIGH = 5.0, 5e4, 1e13
+_SLAB_LOW, _SLAB_KNEE, SLAB_HIGH = 5.0, 5e4, 1e13
 _STEPS_PER_SLAB_MOVE = 128
 
 
@@ -73,7 +73,7 @@ def _move_slab(posterior: Posterior, chain: Chain, slab: float, rng: np.random.G
     current = _log_density(posterior, chain, slab, factor)
     for _ in range(4):
         proposal = slab * np.exp(12.0 / np.sqrt(size + 1.0) * (rng.random() - 0.5))
-        if SLAB_LOW <= proposal * posterior.df <= _SLAB_HIGH:
+        if _SLAB_LOW <= proposal * posterior.df <= SLAB_HIGH:
             proposed = _log_density(posterior, chain, proposal, factor)
             if np.log(rng.random()) < proposed - current:
                 slab, current = proposal, proposed

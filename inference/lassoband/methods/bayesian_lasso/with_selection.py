@@ -4,12 +4,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lassoband.arrays import Floats, Singles
+from lassoband.hidden import find_hidden
 from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.kernels.bayes.selection import Moves, sample_selection
 from lassoband.kernels.bayes.support import Support
 from lassoband.kernels.supports.chain import Posterior, add, pick_slot, rebuild, refill, vacate
-from lassoband.methods.bayesian_lasso.hidden import find_groups
 from lassoband.methods.bayesian_lasso.sampler import CHAINS, Batch, Pause, Sampler, check_finite
 from lassoband.run import Run
 from lassoband.supports import empty_chain
@@ -22,7 +22,7 @@ _SWEEP_SHARE = 0.1  # of a long run's time
 
 
 def selection_samplers(posterior: Posterior, prior: Prior, run: Run) -> list[Sampler]:
-    groups = find_groups(posterior, run)
+    groups = find_hidden(posterior, run).groups
     starts = zip(_FIRST_SIZES, run.rng.spawn(CHAINS), strict=True)
     return [SelectionSampler(posterior, prior, groups, size, own) for size, own in starts]
 

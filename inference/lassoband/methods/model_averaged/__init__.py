@@ -6,7 +6,7 @@ from lassoband.arrays import Floats, Indices
 from lassoband.design import Design
 from lassoband.estimates import Estimates, Intervals, Joint
 from lassoband.kernels.regression.variance import CLASSICAL, LARGER, ROBUST
-from lassoband.least_squares import fit_linear, reference_df
+from lassoband.least_squares import estimate_design_effect, fit_linear, reference_df
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.neighbours import find_neighbours
 from lassoband.methods.model_averaged.sampler import Sampler
@@ -30,11 +30,13 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
         with run.stage("least_squares", until=1.0):
             return _fit_every_column(design, kind)
 
+    design_effect = estimate_design_effect(design)
     with run.stage("neighbours", until=0.1):
-        neighbours = design.memo.get("neighbours", lambda _: find_neighbours(design, run))
+        key = f"neighbours {design_effect}"
+        neighbours = design.memo.get(key, lambda _: find_neighbours(design, design_effect, run))
     with run.stage("supports", until=0.15):
-        sampler = Sampler(design, run)
-    average = Average(design, neighbours, kind)
+        sampler = Sampler(design, design_effect, run)
+    average = Average(design, neighbours, kind, design_effect)
     with run.stage("average", until=0.98):
         _sample_until_stable(sampler, average, options.mc_tolerance, run)
 
@@ -46,8 +48,12 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
         selected=sampler.inclusion()[design.targets] > 0.5,
         mc_error=average.mc_error(),
         joint=Joint(average.factor(), np.asarray(df)) if design.joint else None,
-        means=_means(design, sampler.supports, kind),
-        tuning={"slab_variance": sampler.slab_variance(), "largest_support": sampler.cap},
+        means=_means(design, sampler.supports, kind, design_effect),
+        tuning={
+            "slab_variance": sampler.slab_variance(),
+            "largest_support": sampler.cap,
+            "design_effect": design_effect,
+        },
         diagnostics={
             "steps": sampler.steps,
             "mean_support_size": float(sizes.mean()),
@@ -84,7 +90,8 @@ def _sample_until_stable(sampler: Sampler, average: Average, tolerance: float, r
     raise ConvergenceError(
         f"After {sampler.steps:,} steps the chains still disagree on {len(active)} "
         "coefficients: the data fit several different sparse models. Put known predictors "
-        "in adjust_for, or lower mc_tolerance to sample for longer."
+        "in adjust_for, name rows from the same sample in cluster, or lower mc_tolerance to "
+        "sample for longer."
     )
 
 
@@ -108,14 +115,19 @@ def _fit_every_column(design: Design, kind: int) -> Estimates:
     )
 
 
-def _means(design: Design, supports: list[Indices], kind: int) -> Intervals | None:
+def _means(
+    design: Design, supports: list[Indices], kind: int, design_effect: float = 1.0
+) -> Intervals | None:
     """Least-squares means at `design.rows`, averaged over supports."""
     if design.rows is None:
         return None
     fits = []
     for support in supports[:: max(1, len(supports) // _MEAN_SUPPORTS)]:
         columns = np.concatenate([np.arange(design.n_forced), support])
-        fits.append(fit_linear(design, columns, design.rows[:, columns], kind, with_mean=True))
+        rows = design.rows[:, columns]
+        fits.append(
+            fit_linear(design, columns, rows, kind, with_mean=True, design_effect=design_effect)
+        )
     estimates = np.array([fit.estimate for fit in fits])
     variance = np.mean([fit.variance for fit in fits], axis=0) + estimates.var(axis=0)
     df = reference_df(design, float(np.mean([fit.df for fit in fits])))

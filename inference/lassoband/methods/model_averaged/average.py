@@ -25,8 +25,16 @@ _CELLS_PER_BLOCK = 2**17  # targets × rows in one kernel call
 class Average:
     """Running weighted sums for each target. A target that has stopped gets no more terms."""
 
-    def __init__(self, design: Design, neighbours: Indices, kind: int) -> None:
-        self._design, self._neighbours, self._kind = design, neighbours, kind
+    def __init__(
+        self, design: Design, neighbours: Indices, kind: int, design_effect: float
+    ) -> None:
+        self._design, self._neighbours = design, neighbours
+        self._settings = (
+            cluster_codes(design),
+            design_effect,
+            kind,
+            least_gain(design, design_effect),
+        )
         self.targets = design.targets
         count = len(self.targets)
         self._by_chain = np.zeros((CHAINS, 5, count))
@@ -37,7 +45,7 @@ class Average:
     def add(self, active: Indices, draws: list[Draw], run: Run) -> None:
         """Fit the supports that one round drew for the `active` targets."""
         design = self._design
-        fixed = design.Xt, design.y, cluster_codes(design), self._kind, least_gain(design)
+        fixed = design.Xt, design.y, *self._settings
 
         def fit_block(part: slice) -> None:
             at = active[part]

@@ -10,16 +10,17 @@ from lassoband.run import Run
 _MOST_NEIGHBOURS = 4
 
 
-def least_gain(design: Design) -> float:
+def least_gain(design: Design, design_effect: float) -> float:
     """A neighbour's partial r² must pass this: −n·log(1 − r²) > 2 log p + log n."""
-    return float(-np.expm1(-(2 * np.log(design.p) + np.log(design.n)) / (design.df + 1)))
+    n = (design.df + 1) / design_effect
+    return float(-np.expm1(-(2 * np.log(design.p) + np.log(design.n)) / n))
 
 
-def find_neighbours(design: Design, run: Run) -> Indices:
+def find_neighbours(design: Design, design_effect: float, run: Run) -> Indices:
     """(targets, 4) columns, padded with −1."""
     q, Xt = design.n_forced, design.Xt
-    gains = np.full(_MOST_NEIGHBOURS, least_gain(design))
-    gains[design.df // 3 :] = 1.0  # a tiny sample has no room for four
+    gains = np.full(_MOST_NEIGHBOURS, least_gain(design, design_effect))
+    gains[int(design.df / design_effect) // 3 :] = 1.0  # a tiny sample has no room for four
     found = []
     for target in design.targets[design.targets < q]:
         others = np.linalg.qr(np.delete(Xt[:q], target, axis=0).T)[0]

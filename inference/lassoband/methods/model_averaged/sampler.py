@@ -1,13 +1,16 @@
 """Step 1: four chains over supports, run in rounds."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lassoband.arrays import Floats, Indices, Singles
 from lassoband.design import Design
-from lassoband.kernels.supports.averaging import sample_batches
+from lassoband.hidden import find_hidden
+from lassoband.kernels.supports.averaging import SLAB_HIGH, sample_batches
+from lassoband.kernels.supports.chain import add
 from lassoband.run import Run
 from lassoband.supports import empty_chain, support_posterior
 
@@ -27,12 +30,15 @@ class Draw:
 
 
 class Sampler:
-    def __init__(self, design: Design, run: Run) -> None:
+    def __init__(self, design: Design, design_effect: float, run: Run) -> None:
         self._design, self._run = design, run
-        self._posterior = support_posterior(design)
+        self._posterior = support_posterior(design, design_effect=design_effect)
         self._chains = [empty_chain(self._posterior) for _ in range(CHAINS)]
         self._rngs = run.rng.spawn(CHAINS)
-        self._slabs = [100.0 / design.df] * CHAINS
+        start, df = find_hidden(self._posterior, run), self._posterior.df
+        self._slabs = [float(np.clip(start.variance, 100.0 / df, SLAB_HIGH / df))] * CHAINS
+        for chain, column in product(self._chains, start.support):
+            add(self._posterior, chain, column, self._slabs[0])
         self._batch_steps = _FIRST_STEPS
         self._kept_slabs: list[float] = []
         self.cap = len(self._chains[0].members)

@@ -1,11 +1,14 @@
 """A search for columns that explain y together but not alone, such as a difference of near twins.
 
 Steps that move one column at a time can miss them in every chain, and R-hat would not tell. The
-search only suggests moves to the sampler, so its rough scores do not enter the posterior.
+search only suggests moves and starts, so its rough scores do not enter the posterior.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from lassoband.arrays import Indices
 from lassoband.kernels.bayes.groups import Groups, match_columns
 from lassoband.kernels.bayes.laplace import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, add, rebuild
@@ -18,10 +21,17 @@ _FLAT = 1e6  # a prior variance that makes the chain's fit a least-squares one
 _BLOCK, _PRODUCT_CELLS = 64, 5e9  # without XᵀX, partners are sought among the next columns only
 
 
-def find_groups(posterior: Posterior, run: Run) -> Groups:
+@dataclass(frozen=True)
+class Hidden:
+    groups: Groups  # every group that might belong in the model
+    support: Indices  # the selected columns if a group is among them, and otherwise none
+    variance: float  # their mean β²/σ²
+
+
+def find_hidden(posterior: Posterior, run: Run) -> Hidden:
     """Select columns greedily, then try the most promising pairs, each also with a third column."""
     chain, found = empty_chain(posterior), {}
-    room = len(chain.members) - 1
+    room, taken = len(chain.members) - 1, False
     for _ in range(_PASSES):
         while chain.size[0] < room and _try(posterior, chain, [_best_column(chain)])[0] > 0:
             add(posterior, chain, _best_column(chain), _FLAT)
@@ -39,12 +49,16 @@ def find_groups(posterior: Posterior, run: Run) -> Groups:
                 run.report()
         if not best:
             break
+        taken = True
         for column in best:
             add(posterior, chain, column, _FLAT)
     columns = np.full((len(found), _LARGEST_GROUP), -1)
     for row, members in zip(columns, found, strict=True):
         row[: len(members)] = members
-    return Groups(columns, np.array(list(found.values()), float))
+    groups = Groups(columns, np.array(list(found.values()), float))
+    if not taken:
+        return Hidden(groups, np.empty(0, np.int64), 0.0)
+    return Hidden(groups, chain.members[: chain.size[0]], _mean_square(posterior, chain, 0))
 
 
 def _try(posterior: Posterior, chain: Chain, group: list[int]) -> tuple[float, float, int]:
@@ -54,12 +68,19 @@ def _try(posterior: Posterior, chain: Chain, group: list[int]) -> tuple[float, f
     for column in group:
         add(posterior, chain, column, _FLAT)
     end, rss, following = chain.size[0], max(chain.rss[0], floor), _best_column(chain)
-    beta = chain.inverse[size:end, :end] @ posterior.products[chain.members[:end]]
+    variance = _mean_square(posterior, chain, size)
     gain = 0.5 * (posterior.df * np.log(before / rss) - len(group) * np.log(posterior.df))
     gain += posterior.log_prior[end] - posterior.log_prior[size]
     chain.size[0] = size
     rebuild(posterior, chain)
-    return gain, np.mean(beta**2) * posterior.df / rss, following
+    return gain, variance, following
+
+
+def _mean_square(posterior: Posterior, chain: Chain, first: int) -> float:
+    """The mean β²/σ² of the members from slot `first` on."""
+    end, rss = chain.size[0], max(chain.rss[0], RSS_FLOOR * posterior.total)
+    beta = chain.inverse[first:end, :end] @ posterior.products[chain.members[:end]]
+    return float(np.mean(beta**2) * posterior.df / rss)
 
 
 def _best_column(chain: Chain) -> int:

@@ -1,0 +1,195 @@
+"""The default method's coverage, width and power, against the targets it must meet."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.report import publish, shared_file, table
+from benchmarks.studies import Studies
+
+METHODS = ["model_averaged", "oracle"]
+ONES, ALTERNATING = [1, 1, 1], [5, -4, 3, -2, 1]
+COVARIANCES = {"ar1": "AR(1)", "compound": "Compound"}
+MOST_WIDTH = {"ar1": 1.25, "compound": 1.6}
+FIGURES = ["Non-zero", "Zero", "Width ÷ oracle", "Power", "Oracle's power"]
+
+
+def drawn(n: int, p: int, rho: float, beta: Any, covariance: str = "ar1", **more: Any) -> Any:
+    return {"design": {"covariance": covariance, "n": n, "p": p, "rho": rho}, "beta": beta, **more}
+
+
+def spaced(sizes: list[float], gap: int) -> list[float]:
+    """Signals with zeros between them."""
+    return np.kron(sizes, np.eye(gap)[0]).tolist()
+
+
+def noisy(distribution: str, rho: float) -> Any:
+    return drawn(100, 500, rho, ONES, noise={"distribution": distribution})
+
+
+BEYOND = {
+    "Weak signals (1 to 4 standard errors), independent": drawn(100, 500, 0, [0.1, 0.2, 0.3, 0.4]),
+    "The same, AR(1) 0.9, adjacent": drawn(100, 500, 0.9, [0.25, -0.6, 0.9, -0.9]),
+    "The same, AR(1) 0.7, apart": drawn(100, 500, 0.7, spaced([0.1, 0.2, 0.3, 0.4], 4)),
+    "15 signals of 0.5, independent": drawn(100, 500, 0, [0.5] * 15),
+    "15 signals of 1, AR(1) 0.5": drawn(100, 500, 0.5, [1] * 15),
+    "15 signals of ±1, AR(1) 0.8, apart": drawn(100, 500, 0.8, spaced([1, -1, 1] * 5, 3)),
+    "t noise, AR(1) 0.5": noisy("t", 0.5),
+    "t noise, AR(1) 0.9": noisy("t", 0.9),
+    "Heteroscedastic noise, AR(1) 0.5": noisy("heteroscedastic", 0.5),
+    "Heteroscedastic noise, AR(1) 0.9": noisy("heteroscedastic", 0.9),
+    "n = 50, p = 200, AR(1) 0.5": drawn(50, 200, 0.5, ONES),
+    "n = 50, p = 200, AR(1) 0.9, alternating": drawn(50, 200, 0.9, ALTERNATING),
+    "p = 30, AR(1) 0.9, alternating": drawn(100, 30, 0.9, ALTERNATING),
+    "p = 80, AR(1) 0.9, alternating": drawn(100, 80, 0.9, ALTERNATING),
+}
+HARD = {
+    "AR(1) 0.9, alternating": drawn(100, 200, 0.9, ALTERNATING),
+    "AR(1) 0.9, three of 0.3": drawn(100, 200, 0.9, [0.3] * 3),
+    "Independent, three of 0.5": drawn(100, 200, 0, [0.5] * 3),
+    "Compound 0.5, three of 1": drawn(100, 200, 0.5, ONES, "compound"),
+}
+
+
+@dataclass
+class Benchmark:
+    studies: Studies
+    share: float  # of each part's replicates
+    seed: int
+    misses: list[str] = field(default_factory=list)
+
+    def run(self, spec: Any, replicates: int, *data: Any, **fields: Any) -> pd.DataFrame:
+        """A row for each cell, with the oracle's figures as `oracle_*`."""
+        count = max(10, round(self.share * replicates))
+        fields = {"methods": METHODS, "replicates": count, "seed": self.seed, **fields}
+        study = self.studies.run(spec, *data, **fields)
+        ours, oracle = (study.summary[study.summary.method == m].reset_index() for m in METHODS)
+        ours = ours.join(oracle.add_prefix("oracle_"))
+        ours["worst"] = [
+            min(c.coverage for c in cell.results[0].coefficients) for cell in study.result.cells
+        ]
+        return ours.assign(ratio=ours.nonzero_mean_width / ours.oracle_nonzero_mean_width)
+
+    def check(self, where: str, value: float, low: float = -np.inf, high: float = np.inf) -> str:
+        """The value as text, in bold and recorded if it misses its target."""
+        if low <= round(value, 9) <= high:
+            return f"{value:.3f}"
+        self.misses.append(f"{where}: {value:.3f}")
+        return f"**{value:.3f}**"
+
+    def figures(self, where: str, cell: Any, least: float) -> list[str]:
+        coverages = [
+            self.check(where, c, least) for c in (cell.nonzero_coverage, cell.zero_coverage)
+        ]
+        return [*coverages, *(f"{x:.2f}" for x in (cell.ratio, cell.power, cell.oracle_power))]
+
+
+def grid(benchmark: Benchmark) -> str:
+    cells, rows = benchmark.run("coverage_grid", 500), []
+    for cell in cells.itertuples():
+        signs = "alternating" if min(cell.beta) < 0 else "ones"
+        where = f"{COVARIANCES[cell.covariance]} {cell.rho:g}, {signs}, p = {cell.p}"
+        rows.append(
+            [
+                where,
+                benchmark.check(where, cell.worst, 0.92),
+                benchmark.check(where, cell.nonzero_coverage, 0.935),
+                f"{cell.zero_coverage:.3f}",
+                benchmark.check(where, cell.ratio, high=MOST_WIDTH[cell.covariance]),
+                f"{cell.power:.2f}",
+                f"{cell.oracle_power:.2f}",
+            ]
+        )
+    minutes = (cells.cpu_seconds_per_fit * cells.replicates).sum() / 60
+    return (
+        f"{table(['Cell', 'Worst of ten', *FIGURES], rows)}\n\n{cells.replicates[0]} replicates a "
+        f"cell; {cells.failed.sum()} failed fits; {minutes:.0f} CPU minutes."
+    )
+
+
+def beyond(benchmark: Benchmark) -> str:
+    rows = []
+    for where, spec in BEYOND.items():
+        cell = benchmark.run(spec, 300).iloc[0]
+        rows.append([where, cell.replicates, *benchmark.figures(where, cell, 0.93)])
+    return table(["Design", "Replicates", *FIGURES], rows)
+
+
+def planted(benchmark: Benchmark) -> str:
+    """Each of ten draws of five columns gets its own signals, scored with 20 other columns."""
+    rows = []
+    for name, size, replicates in [("eyedata", 0.5, 20), ("eyedata", 2, 20), ("riboflavin", 2, 10)]:
+        if (path := shared_file(f"data/{name}.csv")) is None:
+            continue
+        X, where = pd.read_csv(path).drop(columns="y"), f"{name}, five signals of ±{size}"
+        cells = pd.concat(
+            benchmark.run(spec, replicates, X, seed=benchmark.seed + at)
+            for at, spec in enumerate(_plantings(X, size, benchmark.seed))
+        )
+        figures = benchmark.figures(where, cells.mean(numeric_only=True), 0.93)
+        rows.append([where, cells.replicates.sum(), *figures])
+    return table(["Design", "Replicates", *FIGURES], rows)
+
+
+def _plantings(X: pd.DataFrame, size: float, seed: int) -> Iterator[Any]:
+    for rng in np.random.default_rng(seed).spawn(10):
+        names = rng.choice(X.columns, 25, replace=False).tolist()
+        beta = size * rng.choice([-1, 1], 5) / X[names[:5]].std()
+        yield {"beta": beta.to_dict(), "report": names[5:]}
+
+
+def levels(benchmark: Benchmark) -> str:
+    rows = []
+    for level, shortfall in [(0.8, 0.03), (0.99, 0.01)]:
+        for where, spec in HARD.items():
+            cell = benchmark.run(spec, 500, level=level).iloc[0]
+            rows.append([level, where, *benchmark.figures(where, cell, level - shortfall)])
+    return f"{table(['Level', 'Design', *FIGURES], rows)}\n\n{cell.replicates} replicates each."
+
+
+def familywise(benchmark: Benchmark) -> str:
+    rows = []
+    for where, spec in ({"AR(1) 0.5, no signal": drawn(100, 200, 0.5, [0])} | HARD).items():
+        cell = benchmark.run(spec, 500, report=200).iloc[0]
+        powers = (cell.adjusted_power, cell.oracle_adjusted_power)
+        error = benchmark.check(where, cell.familywise_error, high=0.06)
+        rows.append([where, error, *("" if pd.isna(x) else f"{x:.2f}" for x in powers)])
+    headers = ["Design", "Family-wise error", "Power", "Oracle's power"]
+    return f"{table(headers, rows)}\n\n{cell.replicates} replicates each."
+
+
+def edge(benchmark: Benchmark) -> str:
+    rows = []
+    for count in (10, 20, 25, 30, 40, 60, 100):
+        cell = benchmark.run(drawn(100, 500, 0, [1] * count, report=count + 20), 40).iloc[0]
+        rows.append([count, *benchmark.figures("", cell, 0)[:4], cell.failed])
+    headers = ["Signals", *FIGURES[:4], "Failed fits"]
+    return f"{table(headers, rows)}\n\n{cell.replicates} replicates each."
+
+
+PARTS: dict[str, Callable[[Benchmark], str]] = {
+    part.__name__: part for part in (grid, beyond, planted, levels, familywise, edge)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--share", type=float, default=1, help="multiplies the replicates")
+    parser.add_argument("--seed", type=int, default=0)
+    Studies.add_arguments(parser)
+    arguments = parser.parse_args()
+    benchmark = Benchmark(Studies.of(arguments), arguments.share, arguments.seed)
+    for part in arguments.only:
+        publish("model-averaged.md", part, PARTS[part](benchmark))
+    if benchmark.misses:
+        sys.exit("Targets missed:\n" + "\n".join(benchmark.misses))
+
+
+if __name__ == "__main__":
+    main()

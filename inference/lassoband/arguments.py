@@ -1,0 +1,86 @@
+"""From the arguments that Python users write to a validated request."""
+
+import datetime
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lassoband.tables.frames import as_pandas, is_frame
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.intervals import Analysis
+
+MethodSpec = str | Mapping[str, Any]
+
+_LISTS = ("methods", "targets", "adjust_for", "exclude", "categorical")
+_HABITS = {
+    "alpha": "give level, such as level=0.95",
+    "random_state": "give seed",
+    "n_jobs": "set LASSOBAND_THREADS",
+    "names": "pass a DataFrame with named columns",
+    "transpose": "it is an option of read_table",
+}
+
+
+def parse_call(method: MethodSpec, keywords: Mapping[str, Any]) -> Analysis:
+    """Split keywords into request fields and the method's options."""
+    if "methods" in keywords or not isinstance(method, str | Mapping):
+        raise InputError("method takes the name of one method. For several, call compare.")
+    for habit in _HABITS.keys() & keywords.keys():
+        raise InputError(f"There is no keyword {habit}: {_HABITS[habit]}.")
+    fields = {key: value for key, value in keywords.items() if key in Analysis.model_fields}
+    options = {key: value for key, value in keywords.items() if key not in fields}
+    named = {"name": method} if isinstance(method, str) else method
+    try:
+        return parse_fields({**fields, "methods": [{**named, **options}]})
+    except InputError as error:  # the caller wrote no list of methods
+        message = str(error).replace("methods[0].", "").replace("methods[0]", "method")
+        raise type(error)(message) from None
+
+
+def parse_fields(fields: Mapping[str, Any]) -> Analysis:
+    """Validate request fields. None stands for the default, and one item for a list of one."""
+    given = {key: plain(value) for key, value in fields.items() if value is not None}
+    given |= {key: _listed(given[key]) for key in _LISTS if key in given}
+    if isinstance(given.get("groups"), dict):
+        given["groups"] = {name: _listed(group) for name, group in given["groups"].items()}
+    if isinstance(given.get("cluster"), list):
+        raise InputError("cluster takes the name of a column. Add the values to X as a column.")
+    if "new_rows" in given:
+        given["new_rows"] = _rows(fields["new_rows"])
+    return Analysis.parse(given)
+
+
+def plain(value: Any) -> Any:
+    """NumPy and pandas values as the lists, dicts, numbers and text that JSON would hold."""
+    if isinstance(value, pd.DataFrame):
+        return plain(value.to_dict("records"))
+    if isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _entry(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_entry(entry) for entry in value]
+    return str(value) if isinstance(value, datetime.date) else value
+
+
+def _entry(value: Any) -> Any:
+    """A Series of numbers by name, such as a contrast's weights or a new row, keeps its names."""
+    labelled = isinstance(value, pd.Series) and not pd.api.types.is_integer_dtype(value.index)
+    return plain(value.to_dict() if labelled else value)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _rows(value: Any) -> Any:
+    """A table of rows, under their ids if its index has a name; or one row."""
+    if is_frame(value) and not isinstance(value, pd.Series):
+        frame = as_pandas(value)
+        named = frame.index.name is not None and frame.index.name not in frame.columns
+        return plain(frame.reset_index() if named else frame)
+    rows = _entry(value)
+    several = isinstance(rows, list) and all(isinstance(row, list | dict) for row in rows)
+    return rows if several else [rows]
