@@ -77,7 +77,7 @@ def _nodewise(case: Case) -> float:
 
 
 def _pass(case: Case) -> float:
-    columns, residuals = Solver.of(_design(case)).columns, np.tile(case.y, (10, 1))
+    columns, residuals = Solver.of(_design(case)).columns, np.ones((10, len(case.y)), "f")
     return _rate(columns.rounded.nbytes, lambda: columns.screen(residuals))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lassoband.arrays import Floats, Indices
-from lassoband.kernels.lasso.active_set import Problems, State, improve
+from lassoband.kernels.lasso.active_set import Problems, Screen, State, improve
 from lassoband.lasso.columns import Columns
 from lassoband_schemas.errors import ConvergenceError
 
@@ -53,7 +53,8 @@ class Batch:
             rounding=columns.rounding,
         )
         self._state = _starting_state(self._problems, start)
-        self._screen = columns.screen(self.residuals)
+        rounded = self.residuals.astype(np.float32)
+        self._screen = Screen(np.arange(count), rounded, columns.screen(rounded))
 
     def reweighted(self, kept: Indices, weights: Floats) -> "Batch":
         """Unsolved lassos of the same responses on the `kept` columns, with `weights` for those."""
@@ -63,22 +64,18 @@ class Batch:
         """Solve at one penalty, or one each, until every column meets its optimality condition."""
         count = len(self.sizes)
         penalties = np.minimum(penalty, _HUGE_PENALTY, out=np.empty(count))
-        pending = np.arange(count)
+        pending, screen = count, self._screen
         for _ in range(_most_rounds(self._columns)):
-            moved = improve(self._problems, self._state, pending, penalties, self._screen)
-            pending = pending[moved]
-            if len(pending) == 0:
+            pending, is_full = improve(self._problems, self._state, screen, pending, penalties)
+            if not pending:
                 return self
-            if len(pending) == count:
-                self._columns.screen(self.residuals, out=self._screen)
-            else:
-                self._screen[pending] = self._columns.screen(self.residuals[pending])
-            if self.sizes.max() == self._state.supports.shape[1]:
+            self._columns.screen(screen.residuals[:pending], out=screen.correlations[:pending])
+            if is_full:
                 self._state = _enlarged(self._state)
             if pause:
                 pause()
         raise ConvergenceError(
-            f"The lasso did not converge in {len(pending)} of {count} fits. "
+            f"The lasso did not converge in {pending} of {count} fits. "
             "Use a larger penalty, or exclude columns that others almost determine."
         )
 
@@ -116,7 +113,7 @@ class Batch:
     def coefficients(self) -> Floats:
         """(B, p) the solutions."""
         lassos, columns, values = self.entries()
-        coefficients = np.zeros(self._screen.shape)
+        coefficients = np.zeros(self._screen.correlations.shape)
         coefficients[lassos, columns] = values
         return coefficients
 

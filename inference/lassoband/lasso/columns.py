@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from lassoband.arrays import Floats, Indices
+from lassoband.arrays import Floats, Indices, Singles
 
 
 @dataclass(frozen=True)
@@ -15,7 +14,7 @@ class Columns:
     """Columns of mean square 1 over n observations, held in m rows with the same products."""
 
     Xt: Floats  # (p, m)
-    rounded: NDArray[np.float32]  # Xt again, for screening at twice the speed
+    rounded: Singles  # Xt again, for screening at twice the speed
     ones: Floats  # (m,) the intercept's column
     n: int
 
@@ -26,9 +25,9 @@ class Columns:
     def take(self, indices: Indices) -> Self:
         return replace(self, Xt=self.Xt[indices], rounded=self.rounded[indices])
 
-    def screen(self, residuals: Floats, out: NDArray[np.float32] | None = None) -> NDArray:
+    def screen(self, residuals: Singles, out: Singles | None = None) -> Singles:
         """(B, p) the products with `residuals` (B, m), each within `rounding`·‖residual‖."""
-        return np.matmul(residuals.astype(np.float32), self.rounded.T, out=out)
+        return np.matmul(residuals, self.rounded.T, out=out)
 
     @property
     def rounding(self) -> float:

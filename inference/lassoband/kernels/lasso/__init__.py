@@ -1,1 +1,1 @@
-"""The lasso's inner loops: an exact active-set method on an updated Cholesky factor."""
+"""The lasso's inner loops: an exact active-set method on an updated inverse factor."""

@@ -9,15 +9,15 @@ Single-precision correlations only screen the columns: whatever they leave in do
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lassoband.arrays import Floats, Indices, Mask
+from lassoband.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.lasso import cholesky
+from lassoband.kernels.lasso import factor
 from lassoband.kernels.lasso.products import centre, correlate, dot, subtract
 
 CANDIDATES = 32  # columns outside the support that one round considers
 _NEAR = 0.25  # a candidate's correlation is within this share of the threshold of its bound
+_CHUNK = 32  # columns that the search for candidates passes over at once
 _TOLERANCE = 1e-12  # on a correlation, as a share of the terms that it sums
 
 
@@ -46,56 +46,63 @@ class State(NamedTuple):
     held_out: Floats  # (B,) the sum of squared prediction errors on those
 
 
+class Screen(NamedTuple):
+    """Rounded correlations, in an order that puts the lassos that are still moving first."""
+
+    order: Indices  # (B,) the lasso of each row
+    residuals: Singles  # (B, n) r, up to date for those that are moving
+    correlations: Singles  # (B, p) Xᵀr; NaN marks a column that cannot enter
+
+
 @kernel
 def improve(
-    problems: Problems,
-    state: State,
-    pending: Indices,
-    penalties: Floats,
-    screen: NDArray[np.float32],
-) -> Mask:
-    """Take each `pending` lasso to its minimum over its support and its best candidates.
+    problems: Problems, state: State, screen: Screen, pending: int, penalties: Floats
+) -> tuple[int, bool]:
+    """Take the first `pending` lassos to their minima over their supports and best candidates.
 
-    `screen` (B, p) holds Xᵀr, rounded. Returns which of them had not been optimal already.
+    Those that had not been optimal already go to the front of `screen`, whose correlations the
+    caller must then renew. Returns their count, and whether any has filled its capacity.
     """
     Xt, ones = problems.Xt, problems.ones
-    capacity = state.supports.shape[1]
-    moved = np.empty(len(pending), np.bool_)
+    capacity, is_full = state.supports.shape[1], False
     candidates, scores = np.empty(CANDIDATES, np.int64), np.empty(CANDIDATES)
     gaps, step, column = np.empty(capacity), np.empty(capacity), np.empty(len(ones))
-    excess = np.empty(len(Xt))
 
-    for slot in range(len(pending)):
-        at = pending[slot]
+    for row in range(pending - 1, -1, -1):
+        at, correlations = screen.order[row], screen.correlations[row]
         size, support, values = state.sizes[at], state.supports[at], state.values[at]
-        signs, factor, residual = state.signs[at], state.factors[at], state.residuals[at]
+        signs, Q, residual = state.signs[at], state.factors[at], state.residuals[at]
         y, training = problems.responses[at], problems.training[at % len(problems.training)]
         weights = problems.weights[at % len(problems.weights)]
         threshold = penalties[at] * problems.n_rows[at]
         tolerance = _tolerance(y, values, size, problems.n_rows[at])
 
-        for j in range(len(Xt)):
-            excess[j] = abs(screen[at, j]) - threshold * weights[j]
         if problems.excluded[at] >= 0:
-            excess[problems.excluded[at]] = -np.inf
+            correlations[problems.excluded[at]] = np.nan
         correlate(Xt, support, size, residual, gaps)
         closed = True
         for k in range(size):
-            excess[support[k]] = -np.inf
+            correlations[support[k]] = np.nan
             gaps[k] -= threshold * weights[support[k]] * signs[k]
             closed &= abs(gaps[k]) <= tolerance
         doubt = problems.rounding * np.sqrt(dot(residual, residual)) + tolerance
-        if _count_above(excess, -doubt) > _count_above(excess, doubt):
-            for j in range(len(Xt)):
-                if abs(excess[j]) <= doubt:
-                    excess[j] = abs(dot(Xt[j], residual)) - threshold * weights[j]
-        moved[slot] = not closed or _count_above(excess, tolerance) > 0
-        if not moved[slot]:
+        count = 0
+        if not closed or _any_above(correlations, weights, threshold, -doubt, 0, len(Xt)):
+            count = _shortlist(
+                Xt, residual, correlations, weights, threshold, doubt, candidates, scores
+            )
+        if closed and (count == 0 or scores[0] <= tolerance):
+            pending -= 1
+            screen.order[row], screen.order[pending] = screen.order[pending], at
+            settled = screen.correlations[pending]
+            if row < pending:
+                for j in range(len(settled)):
+                    settled[j] = correlations[j]
             continue
 
-        count = _shortlist(excess, -_NEAR * threshold, candidates, scores)
+        factor.solve(Q, size, gaps, step)
         while True:
-            size = _close_gaps(size, support, values, signs, factor, gaps, step)
+            size = _close_gaps(size, support, values, signs, Q, gaps, step)
             for i in range(len(y)):
                 residual[i] = y[i]
             subtract(Xt, support, size, values, residual)
@@ -104,9 +111,9 @@ def improve(
             correlate(Xt, candidates, count, residual, scores)
             best, worst_excess = -1, tolerance
             for k in range(count):
-                over = abs(scores[k]) - threshold * weights[candidates[k]]
-                if over > worst_excess:
-                    best, worst_excess = k, over
+                excess = abs(scores[k]) - threshold * weights[candidates[k]]
+                if excess > worst_excess:
+                    best, worst_excess = k, excess
             if best < 0 or size == capacity:
                 break
 
@@ -117,14 +124,20 @@ def improve(
             for i in range(len(column)):
                 column[i] = Xt[j, i]
             centre(column, ones, training)
-            correlate(Xt, support, size + 1, column, step)
-            cholesky.append(factor, size, step)
+            correlate(Xt, support, size + 1, column, gaps)
+            factor.append(Q, size, gaps, sign * worst_excess, step)
             for k in range(size):
                 gaps[k] = 0.0
             gaps[size] = sign * worst_excess
             size += 1
         state.sizes[at] = size
-    return moved
+        is_full |= size == capacity
+
+    for row in range(pending):
+        rounded, residual = screen.residuals[row], state.residuals[screen.order[row]]
+        for i in range(len(residual)):
+            rounded[i] = residual[i]
+    return pending, is_full
 
 
 @kernel
@@ -133,16 +146,15 @@ def _close_gaps(
     support: Indices,
     values: Floats,
     signs: Floats,
-    factor: Floats,
+    Q: Floats,
     gaps: Floats,
     step: Floats,
 ) -> int:
-    """Take Newton steps, dropping each coefficient that reaches zero. Returns the size left."""
+    """Take the Newton `step`, and another after each coefficient that reaches zero and is dropped.
+
+    Returns the size that is left.
+    """
     while True:
-        for k in range(size):
-            step[k] = gaps[k]
-        cholesky.solve_lower(factor, size, step)
-        cholesky.solve_upper(factor, size, step)
         length, leaving = 1.0, -1
         for k in range(size):
             if signs[k] * (values[k] + length * step[k]) < 0.0:
@@ -152,36 +164,56 @@ def _close_gaps(
             gaps[k] *= 1.0 - length
         if leaving < 0:
             return size
-        cholesky.remove(factor, size, leaving)
+        factor.remove(Q, size, leaving, step)
         size -= 1
-        for k in range(leaving, size):
-            support[k], values[k] = support[k + 1], values[k + 1]
-            signs[k], gaps[k] = signs[k + 1], gaps[k + 1]
+        support[leaving], values[leaving] = support[size], values[size]
+        signs[leaving], gaps[leaving] = signs[size], gaps[size]
+        factor.solve(Q, size, gaps, step)
 
 
 @kernel
-def _shortlist(excess: Floats, floor: float, candidates: Indices, scores: Floats) -> int:
-    """Put the columns of largest `excess` above `floor` in `candidates`. Returns their count."""
-    count = 0
-    for j in range(len(excess)):
-        if excess[j] > floor:
-            count = min(count + 1, CANDIDATES)
-            k = count - 1
-            while k > 0 and scores[k - 1] < excess[j]:
-                candidates[k], scores[k] = candidates[k - 1], scores[k - 1]
-                k -= 1
-            candidates[k], scores[k] = j, excess[j]
-            if count == CANDIDATES:
-                floor = scores[count - 1]
+def _shortlist(
+    Xt: Floats,
+    residual: Floats,
+    correlations: Singles,
+    weights: Floats,
+    threshold: float,
+    doubt: float,
+    candidates: Indices,
+    scores: Floats,
+) -> int:
+    """List the columns that are furthest past their bounds, or near them, with their excess."""
+    count, floor = 0, -_NEAR * threshold
+    for start in range(0, len(Xt), _CHUNK):
+        stop = min(start + _CHUNK, len(Xt))
+        if not _any_above(correlations, weights, threshold, floor - doubt, start, stop):
+            continue
+        for j in range(np.uint64(start), np.uint64(stop)):
+            excess = abs(correlations[j]) - threshold * weights[j]
+            if not excess > floor - doubt:
+                continue
+            if abs(excess) <= doubt:
+                excess = abs(dot(Xt[j], residual)) - threshold * weights[j]
+            if excess > floor:
+                count = min(count + 1, CANDIDATES)
+                k = count - 1
+                while k > 0 and scores[k - 1] < excess:
+                    candidates[k], scores[k] = candidates[k - 1], scores[k - 1]
+                    k -= 1
+                candidates[k], scores[k] = j, excess
+                if count == CANDIDATES:
+                    floor = scores[count - 1]
     return count
 
 
 @kernel
-def _count_above(excess: Floats, bound: float) -> int:
+def _any_above(
+    correlations: Singles, weights: Floats, threshold: float, bound: float, start: int, stop: int
+) -> bool:
     count = 0
-    for j in range(len(excess)):
-        count += not excess[j] <= bound  # NaN counts too
-    return count
+    for j in range(np.uint64(start), np.uint64(stop)):  # unsigned indices vectorise
+        count += abs(correlations[j]) - threshold * weights[j] > bound
+    return count > 0
 
 
 @kernel
