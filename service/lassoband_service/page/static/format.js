@@ -15,13 +15,17 @@ export const shape = (dataset) =>
 
 export const words = (name) => name.replaceAll("_", " ");
 
-/** Three significant digits. */
-export function number(value) {
+function significant(value, digits) {
   const size = Math.abs(value);
   if (size === 0) return "0";
   if (size >= 1000 && size < 1e6) return value.toFixed(0).replace("-", "−");
-  return (size < 1e-3 ? value.toExponential(2) : value.toPrecision(3)).replaceAll("-", "−");
+  return (size < 1e-3 ? value.toExponential(digits - 1) : value.toPrecision(digits)).replaceAll("-", "−");
 }
+
+export const number = (value) => significant(value, 3);
+
+/** Enough to tell an R-hat of 1.006 from 1.01. */
+export const finer = (value) => significant(value, 4);
 
 /** An estimate or a bound, to the decimal that resolves its interval. */
 export function bound(value, { lower, upper }) {

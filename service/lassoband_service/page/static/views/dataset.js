@@ -15,6 +15,7 @@ const MOST_CATEGORIES = 8;
 export async function datasetView({ id }) {
   const [dataset, { methods }] = await Promise.all([json(`datasets/${id}`), json("methods")]);
   const source = lastUpload.id === id ? lastUpload : null;
+  const heading = h("h1", {}, source?.file.name ?? "Your table");
   const errors = errorSlot();
   const remove = errors.guard(async () => {
     if (!confirm("Delete this table from the service? Its jobs keep their own copies.")) return;
@@ -24,7 +25,7 @@ export async function datasetView({ id }) {
   return h(
     "div",
     { class: "stack" },
-    h("div", { class: "row spread" }, h("h1", {}, source?.file.name ?? "Your table"), button("Delete", remove, "small")),
+    h("div", { class: "row spread" }, heading, button("Delete", remove, "small")),
     errors.element,
     card("How it was read", describe(dataset), source && readAgain(source)),
     intervalsForm(dataset, methods),

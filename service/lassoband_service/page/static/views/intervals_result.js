@@ -2,7 +2,7 @@
 
 import { download } from "../api.js";
 import { button, card, errorSlot, fold, h, notes, problem, row } from "../dom.js";
-import { bound, count, duration, number, percent, share, words } from "../format.js";
+import { bound, count, duration, finer, number, percent, share, words } from "../format.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { resultDownloads } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
@@ -105,7 +105,7 @@ function agreement(predictors) {
 
 function details({ label, tuning, diagnostics, timing }) {
   const text = (value) => {
-    if (typeof value === "number") return Number.isInteger(value) ? count(value) : number(value);
+    if (typeof value === "number") return Number.isInteger(value) ? count(value) : finer(value);
     return typeof value === "string" ? value : JSON.stringify(value);
   };
   const facts = Object.entries({ ...tuning, ...diagnostics, time: duration(timing.wall_seconds) });
