@@ -24,7 +24,7 @@ import lassoband
 from benchmarks.report import hardware, publish, shared_file, table
 from lassoband_schemas.options import METHODS
 from tests.servers import Service
-from tests.service.calls import WAIT, finished, peak_bytes
+from tests.service.calls import WAIT, finished, finished_with_peak
 
 TARGET = 1.5
 SMALL_FITS = [  # n, p, method, and whether the data are inline
@@ -126,11 +126,12 @@ def riboflavin(folder: Path) -> str:
         service.wait_for_workers()
         request = {"data": {"dataset": store(service.client, file.read_bytes())}}
         default = _seconds(finished, service.client, request)
-        every = _seconds(finished, service.client, request | {"methods": [*METHODS]})
+        job, peak = finished_with_peak(service, request | {"methods": [*METHODS]})
+        every = job["result"]["timing"]["wall_seconds"]
         return (
             f"On riboflavin (71 × 4,088), with two workers and all cores, the default method takes "
             f"{default:.1f} s and all {len(METHODS)} methods in one request {every:.1f} s. The "
-            f"peak memory of the service's processes adds up to {peak_bytes(service) / 1e6:.0f} MB."
+            f"service's processes peak together at {peak / 1e6:.0f} MB (proportional set size)."
         )
 
 

@@ -1,6 +1,6 @@
 """Calls that the HTTP tests share."""
 
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pandas as pd
@@ -56,8 +56,14 @@ def refusal(answer, status):
     return problem["detail"]
 
 
-def peak_bytes(service):
-    """The sum of each process's peak memory. Shared libraries count in each. Linux only."""
-    api = psutil.Process(service.process.pid)
-    statuses = (Path(f"/proc/{one.pid}/status").read_text() for one in [api, *api.children()])
-    return sum(1024 * int(status.partition("VmHWM:")[2].split()[0]) for status in statuses)
+def finished_with_peak(service, request):
+    """The job, and the most memory that all the service's processes held at once while it ran.
+
+    This is their proportional set size, in which a shared page counts once. Linux only.
+    """
+    api, peak = psutil.Process(service.process.pid), 0
+    with ThreadPoolExecutor() as threads:
+        job = threads.submit(finished, service.client, request)
+        while wait([job], 0.1).not_done:
+            peak = max(peak, sum(one.memory_full_info().pss for one in [api, *api.children()]))
+    return job.result(), peak

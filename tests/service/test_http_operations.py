@@ -133,8 +133,13 @@ def test_readiness_follows_the_database_and_the_broker(
     service = start(Service(tmp_path, 0, **cluster))
     client = service.client
     assert client.get("/readyz").status_code == 200
+    waiting = start(ThreadPoolExecutor()).submit(
+        client.post, "/v1/intervals", json=inline(), headers=WAIT
+    )
+    wait_until(lambda: metric(service, "lassoband_jobs"))
     postgres_server.stop()
     try:
+        assert waiting.result().status_code == 202
         assert "database" in refusal(client.get("/readyz"), 503)
         for answer in (
             client.get("/v1/jobs"),

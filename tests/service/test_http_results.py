@@ -13,7 +13,15 @@ import lassoband
 from lassoband_schemas.options import METHODS
 from tests.public_data import shared_file
 from tests.servers import Service
-from tests.service.calls import WAIT, finished, inline, peak_bytes, refusal, small_table, upload
+from tests.service.calls import (
+    WAIT,
+    finished,
+    finished_with_peak,
+    inline,
+    refusal,
+    small_table,
+    upload,
+)
 
 ODD_NAMES = {"g0": "=1+1", "g1": "<b>x</b>", "g2": 'größe, "mm"'}
 TABLE = small_table().rename(columns=ODD_NAMES).assign(ones=1.0, twin=lambda t: 2 * t.g9 + 1)
@@ -119,15 +127,16 @@ def test_a_failed_job_carries_its_problem(service):
     assert "twin" in refusal(service.client.get(job["links"]["result"]), 409)
 
 
-@pytest.mark.skipif(not psutil.LINUX, reason="peak memory is read from /proc")
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux tells shared memory apart")
 def test_all_methods_on_public_data_within_a_gigabyte(start, tmp_path):
     files = {p: shared_file(f"data/{n}.csv") for n, p in (("riboflavin", 4088), ("eyedata", 200))}
     service = start(Service(tmp_path, workers=2))
     for p, file in files.items():
         dataset = upload(service.client, file.read_bytes())
-        job = finished(service.client, {"data": {"dataset": dataset["id"]}, "methods": [*METHODS]})
+        request = {"data": {"dataset": dataset["id"]}, "methods": [*METHODS]}
+        job, peak_bytes = finished_with_peak(service, request)
+        assert peak_bytes < 10**9
         for own in job["result"]["results"]:
             assert own["error"] is None
             assert [c["name"] for c in own["coefficients"]] == dataset["columns"][-p:]
             assert all(c["lower"] <= c["upper"] for c in own["coefficients"] if c["status"] == "ok")
-    assert peak_bytes(service) < 10**9

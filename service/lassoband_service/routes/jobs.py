@@ -1,6 +1,7 @@
 """Starting, watching, cancelling and deleting jobs."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -22,7 +23,12 @@ from lassoband_service.routes.common import (
     seconds_to_wait,
 )
 from lassoband_workers.desk import Desk
-from lassoband_workers.errors import NotFoundError, QueueFullError, StorageFullError
+from lassoband_workers.errors import (
+    NotFoundError,
+    QueueFullError,
+    StorageFullError,
+    UnavailableError,
+)
 
 router = APIRouter(tags=["jobs"])
 
@@ -101,12 +107,13 @@ async def delete_job(caller: Calling, job_id: str) -> Response:
 
 async def _accepted(caller: Caller, job: Job, seconds: float | None) -> Response:
     caller.request.state.job_id = job.id
-    if seconds is None:
-        return as_json(job, 202, job.links.self)
-    job, response = await _wait(caller, job.id, seconds)
-    response.status_code = 200 if job.finished else 202
-    response.headers["Location"] = job.links.self
-    return response
+    if seconds is not None:
+        with suppress(UnavailableError):  # the job is stored, so its owner must learn its id
+            job, response = await _wait(caller, job.id, seconds)
+            response.status_code = 200 if job.finished else 202
+            response.headers["Location"] = job.links.self
+            return response
+    return as_json(job, 202, job.links.self)
 
 
 async def _wait(caller: Caller, job_id: str, seconds: float) -> tuple[Job, Response]:
