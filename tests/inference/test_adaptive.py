@@ -96,5 +96,12 @@ def test_a_selected_predictor_that_resamples_drop_keeps_an_interval_that_reaches
         assert (kept.lower < kept.upper).all()
         if (kept.lower * kept.upper == 0).any():
             stretched += 1
-            assert any("too narrow" in note for note in fit.notes)
+            assert any("unreliable" in note for note in fit.notes)
     assert stretched
+
+
+def test_an_estimate_that_is_shrunk_out_of_its_interval_gets_a_note():
+    fit = lassoband.intervals(*correlated(5000, 5), "adaptive_residual", resamples=100)
+    signals = fit.table[:3]
+    assert (signals.estimate < signals.lower).any()
+    assert any("outside their own intervals" in note for note in fit.notes)

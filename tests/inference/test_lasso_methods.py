@@ -107,6 +107,14 @@ def test_a_confounder_in_adjust_for_is_never_shrunk(method):
     assert (table.upper - table.lower)[["x0", "x50"]].min() > 0.1
 
 
+@each_method
+def test_nearly_dependent_columns_in_adjust_for_are_refused(method):
+    X, y = correlated(400, 3)
+    powers = np.linspace(0, 1, 400)[:, None] ** np.arange(1, 13)
+    with pytest.raises(lassoband.InputError, match="adjust_for are so close"):
+        bounds(np.c_[powers, X], y, method, adjust_for=[f"x{j}" for j in range(1, 13)])
+
+
 def test_a_cancel_stops_the_lassos_that_threads_are_solving():
     def cancel(fraction):
         raise InterruptedError

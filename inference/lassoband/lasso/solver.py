@@ -13,10 +13,12 @@ from lassoband.design import Design
 from lassoband.lasso.batch import Batch
 from lassoband.lasso.columns import Columns, shorten
 from lassoband.run import Run
+from lassoband_schemas.errors import InputError
 
 T = TypeVar("T")
 
 _TALL = 2  # rows for each column from which it pays to shorten
+_LEAST_EIGENVALUE = 1e-13  # of the forced columns' correlations; below it, rounding decides the fit
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Solver:
     def of(cls, design: Design) -> Self:
         def build(_: np.random.Generator) -> Self:
             Xt, n = design.Xt, design.n
+            _check_forced(Xt[: design.n_forced])
             weights = (np.arange(design.p) >= design.n_forced).astype(np.float64)
             if n < _TALL * design.p:
                 return cls(Xt, weights, Columns.of(Xt, np.ones(n), n), None)
@@ -70,6 +73,15 @@ class Solver:
         parts = self.blocks(count)
         generators = run.rng.spawn(len(parts))
         return run.map(lambda at: work(parts[at], generators[at]), range(len(parts)))
+
+
+def _check_forced(forced: Floats) -> None:
+    """No penalty holds these columns in check, so near dependence among them has no remedy."""
+    if (np.linalg.eigvalsh(forced @ forced.T) < _LEAST_EIGENVALUE * forced.shape[1]).any():
+        raise InputError(
+            "The columns in adjust_for are so close to linearly dependent that rounding would "
+            "decide the fit. Remove some, or replace raw powers with orthogonal polynomials."
+        )
 
 
 def blocks(count: int, p: int, n: int) -> list[slice]:

@@ -75,7 +75,7 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
         means=means,
         tuning={name: value if 0 < value < np.inf else None for name, value in tuning.items()},
         diagnostics={"support_size": int(selected.sum())},
-        notes=_notes(design, options, selected, draws),
+        notes=_notes(design, options, selected, draws, coefficients),
     )
 
 
@@ -146,14 +146,21 @@ def _quantiles_and_spread(draws: csr_array, offsets: Floats | None, level: float
     return summary
 
 
-def _notes(design: Design, options: Adaptive, selected: Mask, draws: csr_array) -> list[str]:
+def _notes(
+    design: Design, options: Adaptive, selected: Mask, draws: csr_array, found: Intervals
+) -> list[str]:
     """Say which intervals do not mean what they seem to."""
     notes = []
     rarely_kept = np.bincount(draws.indices, minlength=design.p) < options.resamples / 2
     if count := np.count_nonzero((selected & rarely_kept)[design.targets]):
         notes.append(
             f"{options.name}: most resamples dropped {count} of the selected predictors, whose "
-            "intervals are too narrow. Check them with model_averaged."
+            "intervals are unreliable. Check them with model_averaged."
+        )
+    if count := np.count_nonzero((found.estimate < found.lower) | (found.estimate > found.upper)):
+        notes.append(
+            f"{options.name}: the penalty shrinks {count} of the estimates by so much that they "
+            "lie outside their own intervals."
         )
     if design.contrasts is not None and design.contrasts[:, ~selected].any():
         notes.append(
