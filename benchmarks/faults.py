@@ -5,6 +5,7 @@ Every accepted job must end once, with the numbers that the library gives undist
 
 import argparse
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -108,28 +109,37 @@ def insist(api: Service, method: str, path: str, **options: Any) -> Json:
     return wait_until(attempt, 600, pause=0.2)
 
 
-def see_through(api: Service, number: int, request: Json) -> Json:
+def see_through(api: Service, key: str, request: Json) -> Json:
     """Submit a job, and return it as it looks when first seen to have ended."""
-    key = {"Idempotency-Key": f"job-{number}"}
-    job = insist(api, "POST", jobs.path_of(request), json=request, headers=key)
+    job = insist(api, "POST", jobs.path_of(request), json=request, headers={"Idempotency-Key": key})
     while job["finished_at"] is None:
         job = insist(api, "GET", f"/v1/jobs/{job['id']}", headers={"Prefer": "wait=30"})
     return job
 
 
-def disturb(deployment: Deployment, study: Json, fits: list[Json], rounds: int) -> list[Json]:
-    """Run the study, and strike each time that a batch of fits is being submitted."""
-    faults, api = deployment.faults * rounds, deployment.api
+def disturb(
+    deployment: Deployment, study: Json, fits: list[Json], rounds: int
+) -> tuple[list[Json], list[Json]]:
+    """Strike each time that a batch of fits is sent. Return the fits' jobs and the studies'."""
+    faults, api, calm = deployment.faults * rounds, deployment.api, threading.Event()
+
+    def keep_studying() -> list[Json]:
+        studies: list[Json] = []
+        while not calm.is_set():
+            studies.append(see_through(api, f"study-{len(studies)}", study))
+        return studies
+
     with ThreadPoolExecutor(40) as clients:
-        seen = {0: clients.submit(see_through, api, 0, study)}
-        for at, fault in enumerate(faults):
-            for number in range(at + 1, len(fits) + 1, len(faults)):
-                seen[number] = clients.submit(see_through, api, number, fits[number - 1])
-            if seen[0].done():
-                raise SystemExit("The study ended before the last fault. Raise --replicates.")
-            print(f"  {fault.__name__}", flush=True)
-            fault()
-        return [seen[number].result() for number in sorted(seen)]
+        studying, seen = clients.submit(keep_studying), {}
+        try:
+            for at, fault in enumerate(faults):
+                for number in range(at, len(fits), len(faults)):
+                    seen[number] = clients.submit(see_through, api, f"fit-{number}", fits[number])
+                print(f"  {fault.__name__}", flush=True)
+                fault()
+        finally:
+            calm.set()
+        return [seen[number].result() for number in sorted(seen)], studying.result()
 
 
 def audit(deployment: Deployment, ended: list[Json], expected: list[Json]) -> dict[str, int]:
@@ -145,8 +155,7 @@ def audit(deployment: Deployment, ended: list[Json], expected: list[Json]) -> di
     ]
     results = (api.client.get(f"/v1/jobs/{job['id']}/result").content for job in ended)
     return {
-        "Jobs sent": len(ended),
-        "Stored": len(stored),
+        "Jobs stored": len(stored),
         "Ended once": len(once),
         "Same numbers": sum(jobs.numbers(a) == b for a, b in zip(results, expected, strict=True)),
     }
@@ -155,24 +164,26 @@ def audit(deployment: Deployment, ended: list[Json], expected: list[Json]) -> di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200)
-    parser.add_argument("--replicates", type=int, default=600, help="of the study")
+    parser.add_argument("--replicates", type=int, default=400, help="of the study")
     parser.add_argument("--rounds", type=int, default=2, help="times that each fault strikes")
     args = parser.parse_args()
     if missing := cluster_lacks():
         raise SystemExit(f"Cluster mode needs {', '.join(missing)}.")
     study = jobs.study_request(args.replicates, n=80, p=(100, 200))
     fits = [jobs.fit_request(*METHODS[at % 4], n=40, p=50, seed=at) for at in range(args.jobs)]
-    expected = [jobs.undisturbed(request) for request in (study, *fits)]
+    of_study, *of_fits = (jobs.undisturbed(request) for request in (study, *fits))
     rows, sound = [], True
     for mode in ("one machine", "cluster"):
         print(mode, flush=True)
         with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
             deployment = Deployment(mode, Path(folder), servers)
-            counts = audit(deployment, disturb(deployment, study, fits, args.rounds), expected)
+            fitted, studied = disturb(deployment, study, fits, args.rounds)
+            counts = audit(deployment, fitted + studied, of_fits + [of_study] * len(studied))
             expired = sum(entry["units"] for entry in deployment.events("leases ran out"))
-            rows.append([mode, len(deployment.faults) * args.rounds, expired, *counts.values()])
-            sound &= set(counts.values()) == {len(expected)}
-    table = report.table(["Mode", "Faults", "Leases that ran out", *counts], rows)
+            struck, sent = len(deployment.faults) * args.rounds, f"{len(fitted)} + {len(studied)}"
+            rows.append([mode, struck, expired, sent, *counts.values()])
+            sound &= set(counts.values()) == {len(fitted) + len(studied)}
+    table = report.table(["Mode", "Faults", "Leases that ran out", "Fits + studies", *counts], rows)
     report.publish("operations.md", "faults", table)
     if not sound:
         raise SystemExit("Some job was lost, repeated or changed.")
