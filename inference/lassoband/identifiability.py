@@ -45,7 +45,7 @@ def find_relations(
         _drop_spanned(Xt, np.concatenate([kept, free]), relations)
     elif len(free):
         for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free))):
-            _drop_spanned(Xt, window[~relations.redundant[window]], relations)
+            _drop_short_relations(Xt, window[~relations.redundant[window]], relations)
         free = free[~relations.redundant[free]]
         starts = free if n * p * p <= _FULL_SEARCH else np.intersect1d(free, targets)
         Xt_without = Xt if not relations.redundant.any() else Xt * ~relations.redundant[:, None]
@@ -116,6 +116,16 @@ def _singular_windows(Xt: Floats, columns: Indices, width: int) -> Iterator[Indi
         grams = np.array([(block := Xt[window]) @ block.T for window in some]) / Xt.shape[1]
         factors = np.linalg.cholesky(grams + 0.01 * EXACT * np.eye(width))
         yield from some[np.einsum("wjj->wj", factors).min(axis=1) ** 2 < 100 * EXACT]
+
+
+def _drop_short_relations(Xt: Floats, columns: Indices, relations: Relations) -> None:
+    """A relation that needs most of the rank says only that rows repeat, as a subject's do."""
+    found = Relations(relations.redundant.copy())
+    rank = len(_drop_spanned(Xt, columns, found)[0])
+    for members in found.sets:
+        if len(members) <= rank // 2 + 1:
+            relations.redundant[members[0]] = True
+            relations.sets.append(members)
 
 
 def _drop_spanned(Xt: Floats, columns: Indices, relations: Relations) -> tuple[Indices, Floats]:

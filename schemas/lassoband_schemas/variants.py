@@ -9,7 +9,7 @@ from pydantic import Field
 
 from lassoband_schemas.base import Positive
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.options import METHODS, expand_method, label_methods
+from lassoband_schemas.options import METHODS, label_methods, refuse_foreign_options
 from lassoband_schemas.options.base import MethodOptions
 from lassoband_schemas.options.desparsified import Desparsified
 
@@ -46,8 +46,9 @@ class Variant:
 def expand_variants(methods: list[Any]) -> list[Variant]:
     expanded: list[MethodOptions] = []
     for method in methods:
-        given = expand_method(method)
+        given = {"name": method} if isinstance(method, str) else method
         model = _model(given)
+        refuse_foreign_options(given)
         grids = [_option_values(option, value) for option, value in given.items()]
         if len(expanded) + prod(map(len, grids)) > _MOST_VARIANTS:
             raise InputError(f"a study takes at most {_MOST_VARIANTS} methods and option values")

@@ -150,9 +150,10 @@ def test_finds_signals_that_show_only_together():
 
 
 def test_repeating_each_row_within_its_cluster_adds_no_information():
-    table = lassoband.example_table()
+    table = lassoband.example_table()[:40]
     once = lassoband.intervals(table, "y", robust=True).table
-    repeated = pd.concat([table.assign(sample=np.arange(80))] * 3, ignore_index=True)
+    repeated = pd.concat([table.assign(sample=np.arange(40))] * 3, ignore_index=True)
     thrice = lassoband.intervals(repeated, "y", robust=True, cluster="sample").table
+    assert (thrice.status == "ok").all()
     assert (thrice.std_error / once.std_error).median() == pytest.approx(1, abs=0.1)
     assert ((thrice.estimate - once.estimate).abs() / once.std_error).median() < 0.25

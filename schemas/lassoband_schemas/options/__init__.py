@@ -17,25 +17,31 @@ METHODS: dict[str, type[MethodOptions]] = {
 DEFAULT_METHOD = "model_averaged"
 
 
-def expand_method(given: Any) -> Any:
-    """Turn a bare name into an object, and point a misplaced option to the methods that have it."""
-    given = {"name": given} if isinstance(given, str) else given
-    if isinstance(given, dict) and "name" in given:
-        if not (model := METHODS.get(str(given["name"]))):
-            raise ValueError(f"there is no method {given['name']!r}; use {', '.join(METHODS)}")
+def refuse_foreign_options(given: dict[str, Any]) -> None:
+    """Point a misplaced option to the methods that have it."""
+    if model := METHODS.get(given["name"]):
         for option in given:
             owners = [name for name, other in METHODS.items() if option in other.model_fields]
             if owners and option not in model.model_fields:
                 raise ValueError(
                     f"{given['name']} has no option {option!r}; these do: {', '.join(owners)}"
                 )
+
+
+def _expand_method(given: Any) -> Any:
+    """Turn a bare name into an object, and check the name."""
+    given = {"name": given} if isinstance(given, str) else given
+    if isinstance(given, dict) and "name" in given:
+        if str(given["name"]) not in METHODS:
+            raise ValueError(f"there is no method {given['name']!r}; use {', '.join(METHODS)}")
+        refuse_foreign_options(given)
     return given
 
 
 Method = Annotated[
     AnyMethod,
     Field(discriminator="name"),
-    BeforeValidator(expand_method, json_schema_input_type=str | AnyMethod),
+    BeforeValidator(_expand_method, json_schema_input_type=str | AnyMethod),
 ]
 
 
