@@ -1,6 +1,7 @@
 """A study's power against its type I error, a panel for each cell."""
 
 from itertools import groupby
+from typing import Any
 
 from lassoband.plots.coverage import describe_study, study_methods
 from lassoband.plots.sheet import MUTED, SMALL, Sheet, points, style
@@ -8,7 +9,7 @@ from lassoband_schemas.errors import InputError
 from lassoband_schemas.simulations import Cell, MethodScore, SimulationResult
 
 _MOST_PANELS = 36
-_OPEN = {"markerfacecolor": "none", "markeredgewidth": 1.4}  # so that ties stay visible
+_OPEN: dict[str, Any] = {"mfc": "none", "mew": 1.4}  # outlines, so that ties stay visible
 
 
 def power(sheet: Sheet, result: SimulationResult, top: int) -> None:
@@ -37,7 +38,7 @@ def power(sheet: Sheet, result: SimulationResult, top: int) -> None:
         axes.set_ylabel("Power", fontsize=points(SMALL), color=MUTED, labelpad=4)
         axes.axvline(nominal, color=MUTED, linewidth=0.9)
         for _, variants in groupby(_scored(cell), lambda own: own.method):
-            path = {own.label: (own.type_i_error, own.power) for own in variants}
+            path = {own.label: (own.type_i_error or 0.0, own.power or 0.0) for own in variants}
             axes.plot(*zip(*path.values(), strict=True), color=MUTED, linewidth=0.6, alpha=0.6)
             for label, place in path.items():
                 axes.plot(*place, ms=6, **styles[label])

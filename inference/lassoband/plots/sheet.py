@@ -4,7 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -101,12 +101,13 @@ class Sheet:
         self.width = width
         self.room = width - 2 * MARGIN
         self.y: float = MARGIN
-        self._figure = Plot(dpi=_PIXELS_PER_INCH, facecolor="white", layout="none")
+        self._figure = Plot(dpi=_PIXELS_PER_INCH, facecolor="white")
+        self._figure.set_layout_engine("none")  # whatever the user's matplotlibrc says
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
         self._pixels = (
             Affine2D().scale(1 / _PIXELS_PER_INCH, -1 / _PIXELS_PER_INCH)
             + self._figure.dpi_scale_trans
-            + ScaledTranslation(0, 1, self._figure.transFigure)
+            + ScaledTranslation(0, 1, cast(Affine2D, self._figure.transFigure))
         )
 
     def text(self, x: float, y: float, text: str, size: float = BODY, **look: Any) -> None:
