@@ -10,6 +10,7 @@ from lassoband_schemas.errors import InputError, name_some
 
 JSON = "application/json"
 CSV = "text/csv"
+BINARY = "application/octet-stream"
 
 _LONGEST_WAIT_SECONDS = 86_400
 _WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([^,;"]*)', re.IGNORECASE)
@@ -19,6 +20,7 @@ IdempotencyKey = Annotated[
     str | None,
     Header(
         alias="Idempotency-Key",
+        min_length=1,
         max_length=255,
         description="Any unique text. Repeating a request with the same key stores nothing new.",
     ),

@@ -17,6 +17,7 @@ from lassoband_workers.errors import NotFoundError, NotReadyError
 router = APIRouter(tags=["results"])
 
 _NO_RESULT = problems(NotFoundError, NotReadyError)
+_BINARY = "application/octet-stream"
 _PICTURES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 _NO_SCRIPTS = {"Content-Security-Policy": "script-src 'none'"}
 
@@ -49,11 +50,16 @@ async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Que
     return Response(picture, headers=_NO_SCRIPTS, media_type=_PICTURES[query.format])
 
 
-@router.get("/v1/jobs/{job_id}/draws", response_class=Response, responses=files(CSV) | _NO_RESULT)
+@router.get(
+    "/v1/jobs/{job_id}/draws", response_class=Response, responses=files(CSV, _BINARY) | _NO_RESULT
+)
 async def get_draws(
     caller: Calling, job_id: str, query: Annotated[DrawsQuery, Query()]
 ) -> Response:
     """A method's draws of the request's `targets`, one row for each draw."""
+    if query.format == "binary":
+        draws = await caller.apart(chores.draws_binary, job_id, query.method)
+        return Response(draws, media_type=_BINARY)
     return as_csv(await caller.apart(chores.draws_csv, job_id, query.method), "draws")
 
 
