@@ -33,7 +33,8 @@ class Timed(NamedTuple):
 
 
 def against_hdi(quick: bool) -> str:
-    cases = [drawn(40, 50)] if quick else [*_standard(), *public("eyedata", "riboflavin")]
+    small = [drawn(40, 50), drawn(20, _WIDEST + 1)]
+    cases = small if quick else [*_standard(), *public("eyedata", "riboflavin")]
     times, ratios, packages = [], [], set()
     for case in cases:
         p = case.X.shape[1]

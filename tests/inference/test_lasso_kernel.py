@@ -174,3 +174,16 @@ def test_a_lasso_that_does_not_converge_is_an_error(monkeypatch):
     monkeypatch.setattr(batch_module, "_most_rounds", lambda columns: 1)
     with pytest.raises(ConvergenceError, match="did not converge"):
         Solver.of(design).batch(design.y).solve(0.01)
+
+
+def test_cross_validation_looks_past_a_first_minimum_for_signals_that_cancel():
+    X, y = correlated(100, 150, (5, -4, 3, -2, 1), rho=0.9, seed=1)
+    design = design_of(X, y)
+    solver, folds = Solver.of(design), Folds.split(design, design.y, seeded_run().rng)
+    grid = solver.batch(design.y).largest_penalty() * 0.87 ** np.arange(35)
+    batch = folds.response_batch(solver.weights, len(folds.sizes))
+    errors = np.array([batch.solve(penalty).held_out.sum() for penalty in grid])
+    since_a_minimum = errors > np.minimum.accumulate(errors)
+    assert since_a_minimum[: errors.argmin()].sum() >= 4
+    found = response_penalty(folds, solver.weights, grid[0], "min", seeded_run())
+    assert found == pytest.approx(grid[errors.argmin()], rel=0.1)

@@ -6,11 +6,12 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.kernels.lasso.active_set import Problems, Screen, State, improve
+from lassoband.kernels.lasso.products import centre_rows
 from lassoband.lasso.columns import Columns
 from lassoband_schemas.errors import ConvergenceError
 
 _HUGE_PENALTY = 1e100  # leaves only the unpenalised columns, and is finite when multiplied by 0
-_FIRST_CAPACITY = 32
+_ROOM = 32  # free slots in a new or enlarged support
 
 # Called between rounds. It cancels the work by raising.
 Pause = Callable[[], None]
@@ -125,22 +126,20 @@ def _most_rounds(columns: Columns) -> int:
 def _starting_state(problems: Problems, start: Batch | None) -> State:
     Xt, ones, responses, training = problems[:4]
     count, size = len(responses), start.sizes[0] if start else 0
-    state = _blank_state(count, len(ones), size + _FIRST_CAPACITY)
+    usable = np.isfinite(problems.weights).sum(axis=1).max()
+    capacity = size + (size + _ROOM) // 2 if start else min(_ROOM, usable + 1)
+    state = _blank_state(count, len(ones), capacity)
     if start:
         _copy_supports(start._state, state, size)
-        responses = responses - state.values[0, :size] @ Xt[state.supports[0, :size]]
-    if ones.any():
-        fitted_ones = training * ones
-        means = np.vecdot(responses, fitted_ones) / (fitted_ones @ ones)
-        responses = responses - np.outer(means, ones)
-    np.multiply(responses, training, out=state.residuals)
-    state.held_out[:] = np.vecdot(responses - state.residuals, responses)
+    fitted = state.values[0, :size] @ Xt[state.supports[0, :size]]
+    np.subtract(responses, fitted, out=state.residuals)
+    centre_rows(state.residuals, ones, training, state.held_out)
     return state
 
 
 def _enlarged(state: State) -> State:
-    capacity = state.supports.shape[1]
-    larger = _blank_state(*state.residuals.shape, capacity + max(capacity // 2, _FIRST_CAPACITY))
+    (count, n), capacity = state.residuals.shape, state.supports.shape[1]
+    larger = _blank_state(count, n, capacity + max(capacity // 2, _ROOM))
     _copy_supports(state, larger, capacity)
     return larger._replace(residuals=state.residuals, held_out=state.held_out)
 

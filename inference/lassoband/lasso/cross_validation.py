@@ -16,6 +16,7 @@ from lassoband.run import Run
 _SMALLEST = 1e-9  # the lowest penalty of any path, as a share of the largest
 _RESPONSE_RATIO = 0.87  # between one penalty and the next
 _CHEAP_SUPPORT = 100  # up to this size the path goes on in search of a second minimum
+_PATIENCE = 4  # steps without a new minimum before the look ahead
 _NODEWISE_RATIO = 0.8
 _NODEWISE_PREDICTIONS = 2500, 6000  # the range of held-out values that the pooled error averages
 _NODEWISE_FITS = 100  # and the fewest fits that they come from
@@ -27,20 +28,35 @@ def response_penalty(
 ) -> float:
     """The penalty of least prediction error for y, or the largest within one standard error.
 
-    The range is glmnet's, down from `largest`. It goes on past its end while the error is falling.
+    The range is glmnet's, down from `largest`. It goes on past its end while the error is falling,
+    and stops short if the error has risen and a quick look ahead finds no second minimum.
     """
-    count = len(folds.sizes)
     lowest = largest * (1e-2 if folds.columns.n < len(weights) else 1e-4)
-    batch = folds.batch(np.tile(folds.y, (count, 1)), weights, np.arange(count))
+    batch, has_looked = folds.response_batch(weights, len(folds.sizes)), False
     path = _Path(folds.sizes / folds.sizes.sum(), independent=FOLDS)
     for penalty in _penalties(largest, _RESPONSE_RATIO):
         path.add(penalty, batch.solve(penalty, run.pause).held_out / folds.sizes)
         run.report(path.progress)
         if penalty < lowest and not path.is_falling():
             break
-        if batch.sizes.max() > _CHEAP_SUPPORT and path.is_past_minimum(below=0.4):
-            break
+        if batch.sizes.max() > _CHEAP_SUPPORT:
+            if path.is_past_minimum(below=0.4):
+                break
+        elif not has_looked and len(path.means) > path.best + _PATIENCE:
+            rise, has_looked = path.means[-1] - path.means[path.best], True
+            if _fall_ahead(folds, weights, penalty, lowest, run) < rise / 2:
+                break
     return path.within_one_standard_error() if rule == "1se" else path.minimum()
+
+
+def _fall_ahead(folds: Folds, weights: Floats, penalty: float, lowest: float, run: Run) -> float:
+    """How far the error falls between `penalty` and `lowest`, on one split and in long steps."""
+    batch, errors = folds.response_batch(weights, FOLDS), []
+    for ahead in _penalties(penalty, _RESPONSE_RATIO**3):
+        errors.append(batch.solve(ahead, run.pause).held_out.sum() / folds.columns.n)
+        if ahead < lowest or batch.sizes.max() > _CHEAP_SUPPORT:
+            break
+    return errors[0] - min(errors)
 
 
 def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> float:
@@ -104,7 +120,7 @@ class _Path:
         if self.penalties[-1] > below * self.penalties[self.best] or len(self.means) < 2:
             return False
         rise = self.errors[-1] - self.errors[self.best]
-        is_clear = self.shares @ rise >= 2 * self._standard_error(rise)
+        is_clear = float(self.shares @ rise) >= 2 * self._standard_error(rise)
         return is_clear and self.means[-1] >= self.means[-2]
 
     def is_falling(self) -> bool:

@@ -49,6 +49,10 @@ class Folds:
         """The same folds of the `kept` columns."""
         return replace(self, columns=self.columns.take(kept))
 
+    def response_batch(self, weights: Floats, count: int) -> Batch:
+        """The lassos of y that hold out each of the first `count` folds."""
+        return self.batch(np.tile(self.y, (count, 1)), weights, np.arange(count))
+
     def batch(
         self, responses: Floats, weights: Floats, folds: Indices, excluded: Indices | None = None
     ) -> Batch:
@@ -57,7 +61,7 @@ class Folds:
             self.columns,
             responses,
             weights,
-            training=1.0 - self.held[folds],
+            training=np.where(self.held[folds], 0.0, 1.0),
             n_rows=self.columns.n - self.sizes[folds],
             excluded=excluded,
         )
@@ -68,7 +72,7 @@ def assign_folds(design: Design, rng: np.random.Generator) -> Indices:
     units = np.arange(design.n)
     if design.cluster is not None and design.cluster.max() + 1 >= FOLDS:
         units = design.cluster
-    order = _shuffle(np.bincount(units, _row_sizes(design)), rng)
+    order = _shuffle(np.bincount(units, _row_sizes(design)).astype(float), rng)
     return np.argsort(order)[units] % FOLDS
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -31,8 +31,8 @@ class Solver:
     pivots: Indices | None  # if X is tall, the columns that make a triangle of those rows
 
     @classmethod
-    def of(cls, design: Design) -> Self:
-        def build(_: np.random.Generator) -> Self:
+    def of(cls, design: Design) -> "Solver":
+        def build(_: np.random.Generator) -> "Solver":
             Xt, n = design.Xt, design.n
             _check_forced(Xt[: design.n_forced])
             weights = (np.arange(design.p) >= design.n_forced).astype(np.float64)

@@ -60,3 +60,10 @@ def centre(vector: Floats, ones: Floats, training: Floats) -> float:
         held_out += (1.0 - training[i]) * value * value
         vector[i] = training[i] * value
     return held_out
+
+
+@kernel
+def centre_rows(vectors: Floats, ones: Floats, training: Floats, held_out: Floats) -> None:
+    """`centre` each row. One row of `training` may serve them all."""
+    for at in range(len(vectors)):
+        held_out[at] = centre(vectors[at], ones, training[at % len(training)])
