@@ -137,6 +137,4 @@ class DrawsQuery(Request):
     method: str | None = None
     """The method's label. It may be left out if only one method has draws."""
     format: Literal["csv", "binary"] = "csv"
-    """`binary` is lassoband's own table format, which `lassoband.read_table` opens."""
-    format: Literal["csv", "binary"] = "csv"
     """`binary` is what `lassoband.Client` reads."""

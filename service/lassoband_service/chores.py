@@ -8,7 +8,7 @@ from lassoband import results
 from lassoband.draws import dump_draws
 from lassoband.example import example_table
 from lassoband.simulation import study
-from lassoband.tables import Table, dump_table, parse_table
+from lassoband.tables import parse_table
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
@@ -59,11 +59,6 @@ def draws_csv(desk: Desk, owner: str, job_id: str, method: str | None) -> bytes:
 
 def draws_binary(desk: Desk, owner: str, job_id: str, method: str | None) -> bytes:
     return dump_draws(desk.draws(owner, job_id, method))
-
-
-def draws_binary(desk: Desk, owner: str, job_id: str, method: str | None) -> bytes:
-    draws = desk.draws(owner, job_id, method)
-    return dump_table(Table(list(draws), draws.to_numpy(float)))
 
 
 def example_csv(desk: Desk, owner: str) -> bytes:

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import lassoband
+from lassoband.draws import load_draws
 from lassoband_schemas.options import METHODS
 from tests.public_data import shared_file
 from tests.servers import Service
@@ -77,6 +78,8 @@ def test_draws_give_back_the_interval(service):
     (reported,) = job["result"]["results"][1]["coefficients"]
     bounds = [reported["lower"], reported["upper"]]
     assert list(draws.g0.quantile([0.025, 0.975])) == pytest.approx(bounds, rel=0.02)
+    binary = service.client.get(job["links"]["draws"], params={"format": "binary"}).content
+    pd.testing.assert_frame_equal(load_draws(binary), draws)
     other = service.client.get(job["links"]["draws"], params={"method": "desparsified"})
     assert "bayesian_lasso" in refusal(other, 422)
 

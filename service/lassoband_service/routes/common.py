@@ -10,7 +10,6 @@ from lassoband_schemas.errors import InputError, name_some
 
 JSON = "application/json"
 CSV = "text/csv"
-BINARY = "application/octet-stream"
 
 _LONGEST_WAIT_SECONDS = 86_400
 _WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([^,;"]*)', re.IGNORECASE)
