@@ -138,3 +138,11 @@ def test_planning_and_summarising_load_no_compiler():
     )
     code = f"import sys, {modules}; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_costly_options_make_blocks_shorter():
+    usual, long = (
+        plan_of(methods=[{"name": "bayesian_lasso", "draws": draws}], replicates=500).blocks()[0]
+        for draws in (None, 100_000)
+    )
+    assert long.stop == 1 < usual.stop

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from lassoband.simulation.cells import Setting, count_settings, list_settings
+from lassoband.simulation.cost import Size, replicate_seconds
 from lassoband.simulation.truth import drawn_truth
 from lassoband_schemas.errors import InputError, LimitError
 from lassoband_schemas.limits import enforce
@@ -24,17 +25,6 @@ _BLOCK_SECONDS = 2.0
 _FEWEST_BLOCKS = 8  # so that a short study still has progress, and work for each worker
 _MOST_BLOCKS = 20_000
 
-# Rough seconds for one fit: a constant, and an amount for each million cells of X. They only size
-# the blocks, and no number in a result depends on them.
-_COSTS = {
-    "oracle": (0.001, 0.0),
-    "desparsified": (0.03, 2.0),
-    "model_averaged": (0.03, 1.0),
-    "adaptive_residual": (0.05, 1.0),
-    "adaptive_perturbation": (0.05, 1.0),
-    "bayesian_lasso": (0.2, 5.0),
-}
-
 
 class Block(NamedTuple):
     """The replicates from `start` up to `stop` of one cell, for every method."""
@@ -42,13 +32,6 @@ class Block(NamedTuple):
     cell: int
     start: int
     stop: int
-
-
-class Size(NamedTuple):
-    n: int
-    p: int
-    signals: int
-    scored: int
 
 
 @dataclass(frozen=True)
@@ -100,7 +83,7 @@ class Plan:
     def _seconds(self) -> list[float]:
         """For one replicate of each cell."""
         return [
-            _replicate_seconds(self.size(setting), setting.fixed, self.variants)
+            replicate_seconds(self.size(setting), setting.fixed, self.variants)
             for setting in self.settings
         ]
 
@@ -152,15 +135,3 @@ def _check_sizes(plan: Plan) -> None:
                 f"methods: oracle needs at least {signals + 3} rows for {signals} coefficients "
                 f"that are not zero, and a cell has n={n}."
             )
-
-
-def _replicate_seconds(size: Size, fixed: bool, variants: list[Variant]) -> float:
-    millions = size.n * size.p / 1e6
-    seconds = 0.0 if fixed else 0.03 * millions
-    for variant in variants:
-        constant, slope = _COSTS[variant.method.name]
-        if fixed and variant.method.name == "desparsified":
-            seconds += 0.005 + 0.1 * millions
-        else:
-            seconds += constant + slope * millions * (1 + size.scored / 300)
-    return seconds
