@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ import httpx
 import psutil
 
 from benchmarks import report
+from lassoband_workers.settings import Settings
+from lassoband_workers.store.database import Database
+from lassoband_workers.store.tables import units
 from tests import jobs
 from tests.servers import Node, Postgres, Redis, Service, Worker, cluster_lacks, wait_until
 
@@ -51,36 +54,49 @@ class Deployment:
         else:
             self.api = servers.enter_context(Service(folder, 2, **settings))
             self.hosts = [self.api]
+        self.database = Database(Settings(data_dir=folder / "data", **settings))
+        servers.callback(self.database.engine.dispose)
         for host in self.hosts:
             host.wait_for_workers()
 
     def events(self, message: str) -> list[Json]:
         return [entry for node in {self.api, *self.hosts} for entry in node.events(message)]
 
-    def busiest_worker(self) -> psutil.Process:
-        """A worker that has just finished a unit, and so has most likely begun another."""
-        seen = {(entry["pid"], entry["time"]) for entry in self.events("unit succeeded")}
+    def holders(self) -> set[int]:
+        """The process ids of the workers that hold a unit."""
+        with self.database.read() as connection:
+            running = units.select().filter_by(state="running")
+            names = {unit.worker for unit in connection.execute(running)}
+        return {e["worker_pid"] for e in self.events("worker started") if e["name"] in names}
 
-        def next_to_finish() -> psutil.Process | None:
-            now = {(entry["pid"], entry["time"]) for entry in self.events("unit succeeded")}
-            pids = {pid for pid, _ in now - seen}
-            return next((w for h in self.hosts for w in h.workers() if w.pid in pids), None)
+    def catch_at_work(self, hosts: list[Node]) -> psutil.Process:
+        """Freeze a worker at a moment when it holds a unit."""
 
-        return wait_until(next_to_finish)
+        def attempt() -> psutil.Process | None:
+            holders = self.holders()
+            for worker in (w for host in hosts for w in host.workers() if w.pid in holders):
+                worker.suspend()
+                if worker.pid in self.holders():
+                    return worker
+                worker.resume()
+            return None
+
+        return wait_until(attempt, pause=0.2)
 
     def kill_worker(self) -> None:
-        self.busiest_worker().kill()
+        self.catch_at_work(self.hosts).kill()
 
     def freeze(self) -> None:
-        worker = self.busiest_worker()
-        worker.suspend()
-        time.sleep(2.5 * LEASE_SECONDS)
-        worker.resume()
+        worker = self.catch_at_work(self.hosts)
+        wait_until(lambda: worker.pid not in self.holders(), pause=0.5)
+        with suppress(psutil.NoSuchProcess):  # one that froze with SQLite locked is replaced
+            worker.resume()
 
     def kill_api(self) -> None:
         _interrupt(self.api)
 
     def kill_worker_node(self) -> None:
+        self.catch_at_work(self.hosts[:1])
         _interrupt(self.hosts[0])
 
     def wipe_redis(self) -> None:
@@ -164,7 +180,7 @@ def audit(deployment: Deployment, ended: list[Json], expected: list[Json]) -> di
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=200)
-    parser.add_argument("--replicates", type=int, default=400, help="of the study")
+    parser.add_argument("--replicates", type=int, default=200, help="of the study")
     parser.add_argument("--rounds", type=int, default=2, help="times that each fault strikes")
     args = parser.parse_args()
     if missing := cluster_lacks():

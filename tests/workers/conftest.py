@@ -48,7 +48,7 @@ def submit(desk):
 @pytest.fixture
 def work(settings, desk):
     """`work(k)` runs the next k units in this process, and `work()` all of them."""
-    seat = Seat("node", "node-1", 1, True, ctypes.c_bool())
+    seat = Seat("node", "node-1", 1, "first", ctypes.c_bool())
     runner = Runner(settings, desk.database, desk.broker, seat)
 
     def work(count=10**6):

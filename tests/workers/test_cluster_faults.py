@@ -95,9 +95,8 @@ def test_a_study_survives_a_crash_of_postgresql(nodes, postgres_server):
 
 
 def test_a_frozen_worker_loses_its_unit_and_then_works_on(nodes):
+    process = nodes.worker.workers()[0]
     study = post(nodes.api, STUDY)
-    wait_for_progress(nodes.api, study)
-    (process,) = nodes.worker.workers()
 
     def freeze_on_a_unit():
         process.resume()

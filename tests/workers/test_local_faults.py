@@ -8,6 +8,7 @@ import pytest
 
 import lassoband
 from tests.jobs import (
+    ENDLESS,
     endless_request,
     fit_request,
     look,
@@ -22,7 +23,7 @@ from tests.servers import Service, wait_until
 FIT = fit_request()
 # Long enough to be caught at work.
 SLOW_FIT = fit_request({"name": "bayesian_lasso", "selection": False, "draws": 4000}, n=60, p=80)
-STUDY = study_request(32)
+STUDY = study_request(64)
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,13 @@ def local(tmp_path_factory):
 
 def wait_for_start(service, job):
     wait_until(lambda: look(service, job)["state"] == "running", pause=0.01)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def query(service, sql):
@@ -51,12 +59,15 @@ def test_a_job_survives_the_kill_of_its_worker(local):
 
 def test_a_study_survives_the_kill_of_the_service_and_keeps_its_finished_units(local):
     study = post(local, STUDY)
-    reached = wait_for_progress(local, study, beyond=0.2)
+    wait_for_progress(local, study, beyond=0.2)
     fit = post(local, FIT)
     local.kill()
-    assert query(local, f"SELECT state FROM jobs WHERE id = '{study}'") == [("running",)]
+    ((state, done, count),) = query(
+        local, f"SELECT state, units_done, unit_count FROM jobs WHERE id = '{study}'"
+    )
     local.start()
-    assert look(local, study)["progress"]["fraction"] >= reached
+    assert state == "running"
+    assert look(local, study)["progress"]["fraction"] >= done / count > 0
     assert [outcome(local, study), outcome(local, fit)] == [undisturbed(STUDY), undisturbed(FIT)]
 
 
@@ -109,8 +120,8 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(local):
     processes = [*psutil.Process(local.process.pid).children(), psutil.Process(local.process.pid)]
     usual = processes[0].rlimit(psutil.RLIMIT_FSIZE)
     for process in processes:
-        process.rlimit(psutil.RLIMIT_FSIZE, (2**19, usual[1]))
-    refused = local.client.post("/v1/intervals", json=fit_request(n=200, p=200))
+        process.rlimit(psutil.RLIMIT_FSIZE, (2**21, usual[1]))
+    refused = local.client.post("/v1/intervals", json=fit_request(n=300, p=1000))
     unstored = look(local, post(local, many_draws), wait=120)
     assert (refused.status_code, unstored["error"]["status"]) == (507, 507)
     assert "disk is full" in refused.json()["detail"]
@@ -123,10 +134,19 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(local):
     assert query(local, "PRAGMA integrity_check") == [("ok",)]
 
 
+def test_a_spare_worker_runs_a_fit_that_waits_behind_one_long_replicate(local):
+    study = post(local, study_request(n=150, p=[200], methods=[ENDLESS]))
+    wait_for_start(local, study)
+    assert outcome(local, post(local, FIT)) == undisturbed(FIT)
+    assert [entry["role"] for entry in local.events("worker started")].count("spare") == 1
+    assert query(local, f"SELECT units_done FROM jobs WHERE id = '{study}'") == [(0,)]
+    local.client.delete(f"/v1/jobs/{study}")
+
+
 def test_workers_end_with_a_killed_parent(local):
     job = post(local, endless_request())
     wait_for_start(local, job)
-    (worker,) = local.workers()
+    workers = local.workers()
     local.process.kill()
-    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    wait_until(lambda: all(map(has_ended, workers)))
     assert query(local, f"SELECT state FROM units WHERE job_id = '{job}'") == [("queued",)]

@@ -29,7 +29,7 @@ def run_node(settings: Settings, workers: int) -> Iterator[Node]:
     database, broker = Database(settings), connect(settings)
     migrate(database)
     supervisor = Supervisor(settings, database, broker, workers)
-    sweeper = Sweeper(settings, database, broker)
+    sweeper = Sweeper(settings, database, broker, supervisor)
     try:
         yield Node(settings, database, broker)
     finally:

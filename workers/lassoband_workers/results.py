@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from lassoband.draws import load_draws
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.results import Timing
@@ -10,7 +11,7 @@ from lassoband_workers.store import chunks, jobs, units
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work import load_work
-from lassoband_workers.work.intervals import DRAWS, load_draws
+from lassoband_workers.work.intervals import DRAWS
 from lassoband_workers.work.tables import Tables
 
 

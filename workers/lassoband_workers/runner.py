@@ -39,10 +39,9 @@ class Runner:
 
     def run(self, unit_id: int | None = None) -> bool:
         """Run this unit, or the next in line. False if there was none to claim."""
+        seat, lease = self._seat, self._settings.lease_seconds
         try:
-            claimed = units.claim(
-                self._database, self._seat.name, self._settings.lease_seconds, unit_id
-            )
+            claimed = units.claim(self._database, seat.name, lease, unit_id, seat.role == "spare")
         except (UnavailableError, StorageFullError):
             return False
         if claimed is None:
@@ -67,7 +66,7 @@ class Runner:
 
     def _warm_up_steps(self) -> Iterator[str]:
         """The first worker compiles what the cache lacks, and the others then load it."""
-        while not (self._seat.first or self._seat.compiled.value):
+        while not (self._seat.role == "first" or self._seat.compiled.value):
             time.sleep(0.05)
             yield "waiting"
         try:

@@ -1,4 +1,8 @@
-"""Keeping a fixed number of worker processes alive."""
+"""Keeping a node's worker processes alive.
+
+The first worker compiles the kernels. A spare is added for a while when single fits wait behind
+replicates that take long; it runs only fits.
+"""
 
 import ctypes
 import logging
@@ -11,10 +15,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from typing import Literal
 
 from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
-from lassoband_workers.broker import Broker
+from lassoband_workers.broker import Broker, Consumer
 from lassoband_workers.processes import background, exit_with_parent, spawn
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
@@ -22,6 +27,9 @@ from lassoband_workers.store.database import Database
 
 _TICK_SECONDS = 0.25
 _SILENT_LEASES = 3  # a worker that is silent for this many leases is frozen, and is replaced
+_SPARE_IDLE_SECONDS = 60
+
+Role = Literal["first", "other", "spare"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +39,7 @@ class Seat:
     node: str
     name: str
     workers: int
-    first: bool
+    role: Role
     compiled: ctypes.c_bool  # shared: whether the kernels are in the cache
 
 
@@ -47,10 +55,15 @@ class Supervisor:
     def __init__(self, settings: Settings, database: Database, broker: Broker, count: int) -> None:
         self._settings, self._database, self._broker = settings, database, broker
         self._node, self._count = secrets.token_hex(4), count
-        self._stopping = threading.Event()
+        self._stopping, self._spare_needed = threading.Event(), threading.Event()
         self._compiled = multiprocessing.RawValue(ctypes.c_bool)
-        self._children = [self._start(first=at == 0) for at in range(count)]
+        self._children = [self._start("other" if at else "first") for at in range(count)]
         self._watcher = background(self._watch)
+
+    def relieve(self) -> None:
+        """Ask for a spare if a fit is waiting behind a long unit of a study."""
+        if self._count and units.fit_is_held_up(self._database, self._node):
+            self._spare_needed.set()
 
     def stop(self) -> None:
         """End the workers at once. Their units go back in the queue and spend no attempt."""
@@ -62,21 +75,29 @@ class Supervisor:
             child.process.join()
             self._give_back(child, lost=False)
 
-    def _start(self, *, first: bool) -> _Child:
+    def _start(self, role: Role) -> _Child:
         name = f"{self._node}-{secrets.token_hex(4)}"
-        seat = Seat(self._node, name, self._count, first, self._compiled)
+        seat = Seat(self._node, name, self._count, role, self._compiled)
         child = _Child(seat, *spawn(_work, self._settings, self._broker, seat))
-        logs.event("worker started", worker_pid=child.process.pid)
+        logs.event("worker started", worker_pid=child.process.pid, name=name, role=role)
         return child
 
     def _watch(self) -> None:
         while not self._stopping.wait(_TICK_SECONDS):
-            for at, child in enumerate(self._children):
-                try:
-                    if not self._is_alive(child):
-                        self._children[at] = self._replace(child)
-                except OSError as error:  # no memory or no processes left; the next tick retries
-                    logs.explain(error)
+            try:
+                self._tend()
+            except OSError as error:  # no memory or no processes left; the next tick retries
+                logs.explain(error)
+
+    def _tend(self) -> None:
+        for child in [child for child in self._children if not self._is_alive(child)]:
+            self._bury(child)
+            if child.seat.role != "spare":
+                self._children.append(self._start(child.seat.role))
+            self._children.remove(child)
+        if self._spare_needed.is_set() and len(self._children) == self._count:
+            self._children.append(self._start("spare"))
+        self._spare_needed.clear()
 
     def _is_alive(self, child: _Child) -> bool:
         child.silent_ticks += 1
@@ -89,12 +110,12 @@ class Supervisor:
             child.process.kill()
         return child.process.is_alive()
 
-    def _replace(self, child: _Child) -> _Child:
+    def _bury(self, child: _Child) -> None:
         code = child.process.exitcode
-        logs.event("worker ended", logging.WARNING, worker_pid=child.process.pid, exit_code=code)
+        level = logging.WARNING if code else logging.INFO
+        logs.event("worker ended", level, worker_pid=child.process.pid, exit_code=code)
         # In the background, because another worker may be frozen with the database locked.
         background(lambda: self._give_back(child, lost=code != -signal.SIGTERM))
-        return self._start(first=child.seat.first)
 
     def _give_back(self, child: _Child, *, lost: bool) -> None:
         with suppress(LassobandError):  # without the database, the lease runs out instead
@@ -113,4 +134,15 @@ def _work(pulse: Connection, settings: Settings, broker: Broker, seat: Seat) -> 
     exit_with_parent(lambda: units.give_back(database, seat.name, lost=False))
     from lassoband_workers.runner import Runner  # only workers load the numerical libraries
 
-    broker.consume(Runner(settings, database, broker, seat))
+    consume = _stand_in if seat.role == "spare" else broker.consume
+    consume(Runner(settings, database, broker, seat))
+
+
+def _stand_in(consumer: Consumer) -> None:
+    """Take units straight from the database, until none has come for a while."""
+    busy_at = time.monotonic()
+    while time.monotonic() - busy_at < _SPARE_IDLE_SECONDS:
+        if consumer.run():
+            busy_at = time.monotonic()
+        else:
+            time.sleep(0.1)

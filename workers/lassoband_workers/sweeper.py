@@ -10,6 +10,7 @@ from lassoband_workers.processes import background
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import datasets, jobs, units
 from lassoband_workers.store.database import Database
+from lassoband_workers.supervisor import Supervisor
 
 _PERIOD_SECONDS = 1.0
 _LONGEST_GAP = 3.0
@@ -18,7 +19,10 @@ _DAY = 86_400
 
 
 class Sweeper:
-    def __init__(self, settings: Settings, database: Database, broker: Broker) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, broker: Broker, supervisor: Supervisor
+    ) -> None:
+        self._supervisor = supervisor
         self._settings, self._database, self._broker = settings, database, broker
         self._stopping = threading.Event()
         self._steady_rounds = 0
@@ -44,6 +48,7 @@ class Sweeper:
             if news.offers or news.ended:
                 logs.event("leases ran out", logging.WARNING, units=len(news.offers))
             self._broker.send(news)
+        self._supervisor.relieve()
         self._apply_retention()
         datasets.purge(self._database)
         self._broker.resend(self._database)

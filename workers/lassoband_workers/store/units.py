@@ -16,6 +16,7 @@ from lassoband_workers.store.tables import jobs, units
 
 MOST_WORKERS_LOST = 3
 OUTPUT = "output/"  # followed by the unit's position; kept until the job has its result
+_LONG_BLOCK_SECONDS = 4.0
 _LONGEST_TICK = 2.0  # a longer silence means that no unit ran, and stays off the job's clock
 
 _JOB = jobs.update().where(jobs.c.id == sa.bindparam("job"))
@@ -33,6 +34,7 @@ _TICK = (
 )
 _QUEUED = units.select().filter_by(state="queued").order_by(units.c.priority, units.c.id)
 _NEXT = _QUEUED.limit(1)
+_NEXT_FIT = _QUEUED.filter_by(priority=queue.FITS).limit(1)
 _NAMED = _QUEUED.filter_by(id=sa.bindparam("unit"))
 _UNIT = units.update().where(units.c.id == sa.bindparam("unit"))
 _LEASE = NOW + sa.bindparam("lease", type_=sa.Double)
@@ -45,9 +47,10 @@ _HELD = _UNIT.where(units.c.attempt == sa.bindparam("held"))
 _RENEW = _HELD.values(lease_until=_LEASE)
 _FINISH = _HELD.values(attempt=None, finished_at=NOW)
 _REQUEUE = _HELD.values(state="queued", attempt=None, fraction=0, started_at=None)
-_RIVALS = sa.select(sa.func.count()).where(
-    (units.c.state == "queued")
-    | (units.c.state == "running") & units.c.worker.startswith(sa.bindparam("node"))
+_ON_NODE = (units.c.state == "running") & units.c.worker.startswith(sa.bindparam("node"))
+_RIVALS = sa.select(sa.func.count()).where((units.c.state == "queued") | _ON_NODE)
+_LONG_BLOCKS = sa.select(sa.func.count()).where(
+    _ON_NODE, units.c.priority == queue.STUDIES, units.c.started_at < NOW - _LONG_BLOCK_SECONDS
 )
 
 
@@ -67,12 +70,16 @@ class Claim:
 
 
 def claim(
-    database: Database, worker: str, lease: float, unit_id: int | None = None
+    database: Database,
+    worker: str,
+    lease: float,
+    unit_id: int | None = None,
+    fits_only: bool = False,
 ) -> tuple[Claim, News] | None:
     """Take this unit, or else the next in line, if it is waiting. Its job then queues another."""
+    query = _NAMED if unit_id is not None else _NEXT_FIT if fits_only else _NEXT
     while True:
         with database.read() as connection:
-            query = _NEXT if unit_id is None else _NAMED
             if (waiting := connection.execute(query, {"unit": unit_id}).first()) is None:
                 return None
         taking = {"worker": worker, "attempt": secrets.token_hex(8), "lease": lease}
@@ -122,6 +129,13 @@ def count_rivals(database: Database, node: str) -> int:
     """How many units are running on this node's workers, or waiting for any."""
     with database.read() as connection:
         return connection.execute(_RIVALS, {"node": node}).scalar_one()
+
+
+def fit_is_held_up(database: Database, node: str) -> bool:
+    """Whether a fit waits while a study's unit has held one of this node's workers for long."""
+    with database.read() as connection:
+        waits = connection.execute(_NEXT_FIT).first() is not None
+        return waits and bool(connection.scalar(_LONG_BLOCKS, {"node": node}))
 
 
 def outputs(connection: sa.Connection, job: Row) -> dict[int, bytes | Problem]:

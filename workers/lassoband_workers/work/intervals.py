@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import cast
 
-import numpy as np
-import pandas as pd
-
+from lassoband.draws import dump_draws
 from lassoband.encode import encode
 from lassoband.fitting import combine, failed, fit_method
 from lassoband.prepare import check
 from lassoband.run import Progress
-from lassoband.tables import Table, dump_table, load_table
+from lassoband.tables import load_table
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.results import IntervalsResult, MethodResult, Timing
@@ -46,8 +44,7 @@ class IntervalsWork:
         outcome = fit_method(self._problem, self._request, position, progress, threads)
         if outcome.draws is None:
             return outcome.result, {}
-        draws = Table(list(outcome.draws), outcome.draws.to_numpy(np.float64))
-        return outcome.result, {f"{DRAWS}{position}": dump_table(draws)}
+        return outcome.result, {f"{DRAWS}{position}": dump_draws(outcome.draws)}
 
     def dump(self, output: MethodResult) -> bytes:
         return output.model_dump_json().encode()
@@ -62,8 +59,3 @@ class IntervalsWork:
         if isinstance(output, Problem):
             return failed(self._request, position, output)
         return MethodResult.model_validate_json(output) if isinstance(output, bytes) else output
-
-
-def load_draws(stored: bytes) -> pd.DataFrame:
-    frame = load_table(stored).to_frame()
-    return frame.astype({"chain": np.int64, "draw": np.int64})

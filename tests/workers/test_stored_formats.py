@@ -1,0 +1,84 @@
+"""A database of format 1 opens whole. The file is never made again: it stands for users' own."""
+
+import gzip
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.simulations import SimulationResult
+from lassoband_workers.settings import Settings
+
+STORED = Path(__file__).with_name("format_1.db.gz")
+RESULTS = {"intervals": IntervalsResult, "simulation": SimulationResult}
+# Oldest first. Each job's seed is its place in this list.
+JOBS = [
+    ("intervals", "succeeded"),  # every method, on the data set, with the key "first"
+    ("simulation", "succeeded"),
+    ("intervals", "failed"),
+    ("simulation", "cancelled"),  # after three of its eight replicates
+    ("simulation", "running"),  # on the data set, with three of its eight replicates done
+    ("intervals", "running"),  # with one of its two methods done
+    ("intervals", "queued"),  # with inline data
+]
+
+
+@pytest.fixture
+def settings(tmp_path):
+    (tmp_path / "lassoband.db").write_bytes(gzip.decompress(STORED.read_bytes()))
+    return Settings(data_dir=tmp_path)
+
+
+@pytest.fixture
+def jobs(desk):
+    return desk.jobs("ann").jobs[::-1]
+
+
+def holds(now, then):
+    """Whether `now` has every value that `then` has. Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(key in now and holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def test_the_data_set_has_its_cells(desk):
+    (dataset,) = desk.datasets("ann").datasets
+    assert (dataset.n_rows, dataset.categorical) == (24, {"site": ["north", "süd"]})
+    frame, row = desk.table("ann", dataset.id).to_frame(), np.arange(24)
+    assert frame.index.tolist() == [f"s{at}" for at in row]
+    assert frame.site.tolist() == ["north", "süd"] * 12
+    assert frame.y.tolist() == (row * 5 % 7 + row**2 % 11).tolist()
+    assert frame.gene_2.tolist() == (row**2 % 11 / 2).tolist()
+    assert np.flatnonzero(frame.weight.isna()).tolist() == [3]
+
+
+def test_the_jobs_keep_their_states_requests_and_keys(desk, jobs, submit):
+    assert [(job.kind, job.state) for job in jobs] == JOBS
+    assert jobs[2].error.type == "urn:lassoband:worker-lost"
+    requests = [json.loads(desk.request("ann", job.id)) for job in jobs]
+    assert [request["seed"] for request in requests] == list(range(len(JOBS)))
+    assert submit(requests[0], key="first") == jobs[0].id
+    assert all(submit(request) for request in requests)
+
+
+def test_the_results_lose_nothing(desk, jobs):
+    for job in jobs[:2]:
+        kind, stored = desk.result("ann", job.id)
+        now = RESULTS[kind].model_validate_json(stored).model_dump(mode="json")
+        assert holds(now, json.loads(stored))
+    draws = desk.draws("ann", jobs[0].id)
+    assert (len(draws), draws.chain.max(), (draws.sigma > 0).all()) == (100, 4, True)
+    partial = SimulationResult.model_validate_json(desk.result("ann", jobs[3].id, True)[1])
+    assert partial.cells[0].results[0].replicates == 3
+
+
+def test_the_unfinished_jobs_carry_on(desk, jobs, work):
+    work()
+    study, two_methods, inline = (json.loads(desk.result("ann", job.id)[1]) for job in jobs[4:])
+    assert (study["complete"], study["cells"][0]["results"][0]["replicates"]) == (True, 8)
+    assert [len(own["coefficients"]) for own in two_methods["results"]] == [5, 5]
+    assert (inline["n"], inline["p"]) == (30, 12)
