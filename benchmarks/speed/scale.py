@@ -91,14 +91,15 @@ class _Growth(NamedTuple):
 def growth(quick: bool) -> str:
     rows = []
     for what, method, size, needed, prepare in _growths():
-        sizes = [size, 2 * size if quick else 10 * size]
+        sizes = [size // 8, size // 4] if quick else [size, 10 * size]
         calls = [prepare(size) for size in sizes]
         seconds = [median_seconds(lambda _, call=call: call()) for call in calls]
         memory = [_allocated(call) for call in calls]
         exponents = (
-            f"{math.log(large / small, sizes[1] / size):.2f}" for small, large in (seconds, memory)
+            f"{math.log(large / small, sizes[1] / sizes[0]):.2f}"
+            for small, large in (seconds, memory)
         )
-        span, times = f"{size:,} → {sizes[1]:,}", " → ".join(map(figure, seconds))
+        span, times = f"{sizes[0]:,} → {sizes[1]:,}", " → ".join(map(figure, seconds))
         rows.append([what, span, method, times, needed, *exponents])
     heads = ["What grows", "From → to", "Method", "CPU seconds", "Exponent needed"]
     return table([*heads, "Of time", "Of memory"], rows)
@@ -127,7 +128,7 @@ def _growths() -> Iterator[_Growth]:
         study = {"design": {"n": 60, "p": 100}, "beta": [1, 1, 1], "methods": ["desparsified"]}
         return partial(lassoband.simulate, study, replicates=count, workers=1)
 
-    yield _Growth("A study's `replicates`, 60 × 100", "`desparsified`", 8, 1, by_replicates)
+    yield _Growth("A study's `replicates`, 60 × 100", "`desparsified`", 16, 1, by_replicates)
 
 
 def _allocated(call: Callable[[], object]) -> int:
