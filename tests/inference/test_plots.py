@@ -87,12 +87,17 @@ def test_long_names_neither_overlap_nor_leave_the_sheet(width, labels):
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
-@pytest.mark.parametrize("format", ["svg", "png", "pdf"])
-def test_names_stay_text(format):
+def test_names_stay_text():
     names = ["<b>x</b>", "=1+1", "$\\frac$", "a & b", "基因"]
     figure = plots.figure(made_up([*names, "bell\x07\x00"]))
     assert set(names) <= set(texts(figure))
-    assert plots.render(figure, format) == plots.render(figure, format)
+
+
+@pytest.mark.parametrize(("format", "mark"), [("svg", b"<svg"), ("png", b"PNG"), ("pdf", b"%PDF")])
+def test_a_result_always_gives_the_same_file(format, mark):
+    first, second = (plots.render(plots.figure(made_up("ab")), format) for _ in range(2))
+    assert first == second
+    assert mark in first[:300]
 
 
 @pytest.mark.parametrize("width", [280, 760])

@@ -1,6 +1,5 @@
 """The library's calls, run by a service."""
 
-import io
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ import pandas as pd
 
 from lassoband.arguments import MethodSpec, parse_call, parse_fields
 from lassoband.client.connection import Connection, ServiceError, as_error
+from lassoband.draws import load_draws
 from lassoband.results import Comparison, Fit
 from lassoband.run import Progress, no_progress
 from lassoband.simulation.request import parse_study
@@ -244,18 +244,11 @@ class Client:
         return Job.model_validate_json(answer.content)
 
     def _draws(self, job_id: str, result: IntervalsResult) -> dict[str, pd.DataFrame]:
-        draws = {}
-        for own in result.results:
-            if own.traces:
-                answer = self._call(
-                    "GET", f"{_job_path(job_id)}/draws", params={"method": own.label}
-                )
-                frame = pd.read_csv(io.BytesIO(answer.content), float_precision="round_trip")
-                # The CSV puts a quote before names that a spreadsheet would run.
-                names = {entry.name for entry in own.coefficients}
-                quoted = {f"'{name}": name for name in names if f"'{name}" not in names}
-                draws[own.label] = frame.rename(columns=quoted)
-        return draws
+        def fetch(label: str) -> pd.DataFrame:
+            query = {"method": label, "format": "binary"}
+            return load_draws(self._call("GET", f"{_job_path(job_id)}/draws", params=query).content)
+
+        return {own.label: fetch(own.label) for own in result.results if own.traces}
 
 
 def _job_path(job_id: str) -> str:
