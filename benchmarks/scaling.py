@@ -76,7 +76,7 @@ def measure(mode: str, replicates: int) -> tuple[list[str], bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--replicates", type=int, default=200)
+    parser.add_argument("--replicates", type=int, default=400)
     args = parser.parse_args()
     modes = ["one machine"] if cluster_lacks() else ["one machine", "cluster"]
     rows, met = zip(*(measure(mode, args.replicates) for mode in modes), strict=True)

@@ -139,11 +139,11 @@ class Postgres(Server):
         self._address = f"postgresql://test@127.0.0.1:{port}"
 
     def new_database(self):
-        """The URL of a new, empty database."""
+        """The URL of an empty database. It is a schema, which costs far fewer files."""
         name = f"test_{secrets.token_hex(4)}"
         with self._connect() as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{self._address}/{name}"
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self._address}/postgres?options=-csearch_path%3D{name}"
 
     def is_ready(self):
         import psycopg
