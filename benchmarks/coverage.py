@@ -165,7 +165,7 @@ def familywise(benchmark: Benchmark) -> str:
 
 def edge(benchmark: Benchmark) -> str:
     rows = []
-    for count in (10, 20, 25, 30, 40, 60, 100):
+    for count in (10, 20, 25, 30, 40, 60, 90):
         cell = benchmark.run(drawn(100, 500, 0, [1] * count, report=count + 20), 40).iloc[0]
         rows.append([count, *benchmark.figures("", cell, 0)[:4], cell.failed])
     headers = ["Signals", *FIGURES[:4], "Failed fits"]

@@ -8,12 +8,13 @@ from lassoband.forward import select_forward
 from lassoband.run import Run
 
 _MOST_NEIGHBOURS = 4
+_HIGHEST_BAR = 0.25  # in a small sample, leaving out a column this close biases the estimate
 
 
 def least_gain(design: Design, design_effect: float) -> float:
-    """A neighbour's partial r² must pass this: −n·log(1 − r²) > 2 log p + log n."""
+    """The partial r² that a neighbour must pass: −n·log(1 − r²) = 2 log p + log n."""
     n = (design.df + 1) / design_effect
-    return float(-np.expm1(-(2 * np.log(design.p) + np.log(design.n)) / n))
+    return min(float(-np.expm1(-(2 * np.log(design.p) + np.log(design.n)) / n)), _HIGHEST_BAR)
 
 
 def find_neighbours(design: Design, design_effect: float, run: Run) -> Indices:
