@@ -8,14 +8,19 @@ import pandas as pd
 import lassoband
 from lassoband.agreement import find_agreement
 from lassoband.design import generator
+from lassoband.estimates import Estimates
+from lassoband.identifiability import any_determined
 from lassoband.methods import estimate, serial_blas
-from lassoband.prepare import prepare
+from lassoband.prepare import Prepared, prepare
 from lassoband.problem import Problem
 from lassoband.reporting import Report
 from lassoband.run import Progress, Run, default_threads, no_progress
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.options.base import MethodOptions
 from lassoband_schemas.results import IntervalsResult, MethodResult, MethodTiming, Timing
+
+_COSTLY_SEARCH = 5e8  # n·p²
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,7 @@ def fit_method(
     began, began_cpu = time.perf_counter(), time.process_time()
     run = Run(generator(analysis.seed, options.name), progress, threads or default_threads())
     with serial_blas():
-        with run.stage("prepare", until=0.02):
-            prepared = prepare(problem, analysis, run)
-        estimates = estimate(prepared.design, options, run)
+        prepared, estimates = _estimate(problem, analysis, options, run)
         with run.stage("report", until=1.0):
             report = Report(problem, analysis, index, prepared, estimates)
             result, draws = report.result(), report.draws()
@@ -48,6 +51,28 @@ def fit_method(
         stages=run.stages,
     )
     return Outcome(result, draws)
+
+
+def _estimate(
+    problem: Problem, analysis: Analysis, options: MethodOptions, run: Run
+) -> tuple[Prepared, Estimates]:
+    """On wide data, searching every column for relations costs more than a method that selects.
+
+    So such a method runs first, and runs again only if a column with an interval is in a relation.
+    """
+    wide = problem.X.size * len(problem.names) > _COSTLY_SEARCH
+    derived = analysis.contrasts or analysis.new_rows or analysis.intercept
+    search = bool(derived or not (wide and options.selects))
+    while True:
+        with run.stage("prepare", until=0.02):
+            prepared = prepare(problem, analysis, run, search=search)
+        design, run.rng = prepared.design, generator(analysis.seed, options.name)
+        estimates = estimate(design, options, run)
+        bounds = estimates.coefficients
+        bounded = design.targets[(bounds.lower != 0) | (bounds.upper != 0)]
+        if search or not any_determined(design, bounded, run):
+            return prepared, estimates
+        search = True
 
 
 def failed(analysis: Analysis, index: int, error: errors.Problem) -> MethodResult:

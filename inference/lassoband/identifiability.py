@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lassoband.arrays import Floats, Indices, Mask
-from lassoband.forward import select_forward
+from lassoband.design import Design
+from lassoband.forward import Selection, select_forward
 from lassoband.run import Run
 
 EXACT = 1e-10  # 1 − R² below this is an exact relation
-_FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
 _WINDOW = 48  # adjacent columns that are searched in full
 _WINDOWS_AT_ONCE = 64
 
@@ -27,9 +27,12 @@ class Relations:
 
 
 def find_relations(
-    Xt: Floats, usable: Mask, forced: Mask, targets: Indices, run: Run | None
+    Xt: Floats, usable: Mask, forced: Mask, starts: Indices, run: Run | None
 ) -> Relations:
-    """Search the usable columns, which are standardised with a canonical sign."""
+    """Search the usable columns, which are standardised with a canonical sign.
+
+    Relations among scattered columns are sought from `starts` only, at a cost of n·p for each.
+    """
     relations = Relations(~usable)
     _drop_copies(Xt, forced, relations)
     kept, basis = _drop_spanned(Xt, np.flatnonzero(forced & ~relations.redundant), relations)
@@ -40,22 +43,25 @@ def find_relations(
             relations.sets.append([column, *_needed(Xt, Xt[column], kept)])
 
     free = np.flatnonzero(~forced & ~relations.redundant)
-    p, n = Xt.shape
+    n = Xt.shape[1]
     if len(free) + len(kept) <= n // 2:  # few enough to find every relation, however long
         _drop_spanned(Xt, np.concatenate([kept, free]), relations)
     elif len(free):
         for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free))):
             _drop_short_relations(Xt, window[~relations.redundant[window]], relations)
-        free = free[~relations.redundant[free]]
-        starts = free if n * p * p <= _FULL_SEARCH else np.intersect1d(free, targets)
+        starts = np.intersect1d(free[~relations.redundant[free]], starts)
         Xt_without = Xt if not relations.redundant.any() else Xt * ~relations.redundant[:, None]
-        # A column that gains less than the best of p unrelated ones would not be chosen anyway.
-        chance = min((2 * np.log(p) + 6) / n, _USUAL_GAIN)
-        found = select_forward(Xt_without, starts, np.maximum(_PLAUSIBLE_GAIN, chance), basis, run)
+        found = _search(Xt_without, starts, basis, run)
         for at in np.flatnonzero(found.unexplained < EXACT):
             others = np.concatenate([kept, found.columns[at][found.columns[at] >= 0]])
             relations.sets.append([starts[at], *_needed(Xt, Xt[starts[at]], others)])
     return relations
+
+
+def any_determined(design: Design, columns: Indices, run: Run) -> bool:
+    """Whether a few other columns of the design determine any of these."""
+    found = _search(design.Xt, columns[columns >= design.n_forced], design.forced_basis, run)
+    return bool((found.unexplained < EXACT).any())
 
 
 def determine_response(Xt: Floats, y: Floats, forced: Mask) -> list[int]:
@@ -75,6 +81,12 @@ def obeys_relations(Xt: Floats, row: Floats, relations: Relations) -> bool:
         if abs(row[first] - weights @ row[others]) > 1e-4 * (1 + abs(row[first])):
             return False
     return True
+
+
+def _search(Xt: Floats, starts: Indices, basis: Floats, run: Run | None) -> Selection:
+    # A column that gains less than the best of p unrelated ones would not be chosen anyway.
+    chance = min((2 * np.log(len(Xt)) + 6) / Xt.shape[1], _USUAL_GAIN)
+    return select_forward(Xt, starts, np.maximum(_PLAUSIBLE_GAIN, chance), basis, run)
 
 
 def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:

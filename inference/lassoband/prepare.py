@@ -14,6 +14,7 @@ from lassoband_schemas.intervals import Analysis
 
 FEWEST_ROWS = 10
 FEWEST_CLUSTERS = 5
+_FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
 _MOST_NOTES = 50
 _WIDEST_RANGE = 1e50  # squares and products of values within this stay finite
 
@@ -37,7 +38,10 @@ def check(problem: Problem, analysis: Analysis) -> None:
     _groups_to_test(problem)
 
 
-def prepare(problem: Problem, analysis: Analysis, run: Run | None = None) -> Prepared:
+def prepare(
+    problem: Problem, analysis: Analysis, run: Run | None = None, *, search: bool = True
+) -> Prepared:
+    """Without `search`, relations among scattered columns are left for the caller to rule out."""
     Xt, mean, scale = _standardise_checked(problem)
     if run:
         run.report()
@@ -53,7 +57,8 @@ def prepare(problem: Problem, analysis: Analysis, run: Run | None = None) -> Pre
     for weights in problem.contrasts.values():
         wanted |= weights != 0
 
-    relations = find_relations(Xt, scale != 0, problem.forced, np.flatnonzero(wanted), run)
+    starts = np.flatnonzero((wanted | (Xt.size * len(Xt) <= _FULL_SEARCH)) & search)
+    relations = find_relations(Xt, scale != 0, problem.forced, starts, run)
     status = np.where(scale != 0, "ok", "constant").astype(object)
     for members in relations.sets:
         status[members] = "not_identifiable"

@@ -108,3 +108,8 @@ def test_few_columns_come_close_to_least_squares(method, n, p):
 def test_unusable_data_are_refused_with_the_cause(change, message):
     with pytest.raises(lassoband.InputError, match=message):
         lassoband.intervals(*change(*sample()))
+
+
+def test_on_wide_data_a_relation_among_selected_columns_is_still_found():
+    X, y = sample(80, 2600)
+    assert unidentified(X.assign(total=X.g0 + X.g900), y) == {"total", "g0", "g900"}

@@ -17,6 +17,10 @@ class Adaptive(MethodOptions):
     interval: Literal["basic", "percentile"] = "basic"
     """How the bootstrap quantiles become bounds."""
 
+    @property
+    def selects(self) -> bool:
+        return True
+
 
 class AdaptiveResidual(Adaptive):
     """The adaptive lasso with a residual bootstrap."""

@@ -26,6 +26,11 @@ class MethodOptions(Request):
     use_when: ClassVar[str]
     features: ClassVar[frozenset[Feature]]  # the request fields that the method honours
 
+    @property
+    def selects(self) -> bool:
+        """Whether the method sets most coefficients, and their bounds, to exactly zero."""
+        return False
+
 
 class TestingOptions(MethodOptions):
     """Options of the methods that give p-values."""

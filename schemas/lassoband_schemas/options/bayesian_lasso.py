@@ -30,6 +30,10 @@ class BayesianLasso(MethodOptions):
     max_iterations: DrawCount | None = Field(None, ge=1000)
     """The budget for converging, over all chains; by default 400,000."""
 
+    @property
+    def selects(self) -> bool:
+        return self.selection
+
     @model_validator(mode="after")
     def _refuse_idle_options(self) -> Self:
         if self.inclusion is not None and not self.selection:
