@@ -279,3 +279,14 @@ def test_public_data_read_as_in_pandas(name):
     frame = lassoband.read_table(path)
     assert list(frame) == list(expected)
     np.testing.assert_allclose(frame, expected, rtol=1e-14)
+
+
+LINEAGE = ["k__Bacteria", "p__Firmicutes", "c__Clostridia", "o__Clostridiales", "g__Blautia"] * 2
+
+
+@pytest.mark.parametrize("sep", ",\t")
+@pytest.mark.parametrize("between", [";", "; ", "|", " "])
+def test_long_names_with_separators_in_them_are_kept_whole(sep, between):
+    taxa = study(genes=12).filter(like="gene")
+    taxa.columns = [between.join([*LINEAGE, f"s__{at}"]) for at in range(12)]
+    assert_same(read(taxa.T.to_csv(sep=sep), transpose=True), taxa)

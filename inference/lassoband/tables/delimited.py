@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -13,8 +14,10 @@ from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce, limits
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order of preference
-_SAMPLE_LENGTH = 2000
-_LINE_LENGTH = 150  # in the sample
+_SAMPLE_LENGTH = 4000
+_LINE_LENGTH = 1000  # in the sample
+# Cut after a number of characters, lines would seem ragged, and k__Bacteria;p__… like cells.
+_FIRST_CELLS = re.compile(r'(?:"[^"]*"|[^\t;|, ]*[\t;|, ] *){0,40}[^\t;|, ]*')
 _NOT_TEXT = "The file is not a table in text, xlsx or Parquet. If it is text, give its encoding."
 
 
@@ -54,7 +57,8 @@ def _sniff_separator(lines: Iterator[str]) -> str:
     """The separator, which is empty for a single column."""
     from clevercsv import Error, Sniffer  # slow to import, and unneeded if the separator is given
 
-    starts = (line[:_LINE_LENGTH].strip(" \n") for line in lines if line[:1] not in "#!")
+    cut = (line[:_LINE_LENGTH].strip(" \n") for line in lines if line[:1] not in "#!")
+    starts = (match[0] for match in map(_FIRST_CELLS.match, cut) if match)
     sample = ""
     while len(sample) < _SAMPLE_LENGTH and (start := next(filter(None, starts), None)):
         sample += f"{start}\n"
