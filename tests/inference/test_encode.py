@@ -15,7 +15,7 @@ from lassoband.encode import encode_arrays
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.limits import limits
-from tests.sample_tables import study
+from tests.sample_tables import read, study
 
 FRAME = study()
 SITES = ["site[St John's]", "site[São Paulo]", "site[Zürich]"]
@@ -126,6 +126,34 @@ def test_traits_of_subjects_join_repeated_measurements():
     traits = pd.DataFrame({"mouse": [f"{at:03}" for at in range(12)], "dose": np.arange(12) * 2.0})
     problem = encode(FRAME.assign(mouse=np.arange(24) // 2), traits=traits, cluster="mouse")
     assert problem.X[:, -1].tolist() == (np.arange(24) // 2 * 2).tolist()
+
+
+@pytest.mark.parametrize("load", [lambda frame: frame, lambda frame: read(frame.to_csv())])
+@pytest.mark.parametrize("in_traits", [None, "record", "name"])
+@pytest.mark.parametrize("in_data", [None, "sample_id", "tube"])
+def test_the_join_uses_the_ids_that_both_tables_have(in_data, in_traits, load):
+    def with_other_ids(frame, name):
+        others = np.arange(1, 25) if name in ("record", "sample_id") else list(FRAME.index)
+        frame = frame.reset_index(drop=True)
+        return load(frame.assign(**{name: others})[[name, *frame]] if name else frame)
+
+    frame = FRAME.assign(patient_id=np.random.default_rng(0).permutation(24) + 1)
+    traits = with_other_ids(frame[["patient_id", "y"]].sort_values("patient_id"), in_traits)
+    problem = encode(with_other_ids(frame.drop(columns="y"), in_data), traits=traits)
+    assert problem.y.tolist() == FRAME["y"].tolist()
+    assert problem.names == encode().names
+
+
+def test_a_second_id_can_be_the_cluster():
+    frame = FRAME.reset_index().assign(patient_id=range(24))
+    assert encode(frame, cluster="patient_id").cluster.tolist() == list(range(24))
+
+
+@pytest.mark.parametrize("name", ["X", "subj", "PID", "ID number", "id_sample", "N°", "case"])
+def test_a_first_column_of_row_numbers_is_dropped_or_noted(name):
+    problem = encode(read(FRAME.set_axis(pd.Index(range(1, 25), name=name)).to_csv()))
+    assert (name in problem.names) == (name == "case")
+    assert ("counts the rows" in " ".join(problem.notes)) == (name == "case")
 
 
 TRAITS = pd.DataFrame({"id": FRAME.index, "bmi": np.arange(24) / 2})

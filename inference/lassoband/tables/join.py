@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lassoband.arrays import Indices
-from lassoband.tables.labels import is_id_name
+from lassoband.tables.labels import is_id_name, is_identifier
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Table, spell_cells
 from lassoband_schemas.errors import InputError, name_some
@@ -14,21 +14,19 @@ from lassoband_schemas.errors import InputError, name_some
 
 def join(table: Table, traits: Table) -> Table:
     """The table with the columns of `traits` after its own."""
-    if traits.labels is None:
-        raise _unlabelled(traits, "traits")
-    # With repeated measurements, an ordinary column of the data names each row's subject.
-    key = Lookup(table.names).get(traits.label_name) if traits.label_name else None
-    labels = table.labels if key is None else spell_cells(table.column(key))
-    if labels is None:
-        raise _unlabelled(table, "data")
-    rows = match_rows(labels, traits.labels, "traits")
-    added = {name: traits.column(name)[rows] for name in traits.names}
+    key, traits_key = _shared_key(table, traits)
+    traits_labels = _labels(traits, traits_key, "traits")
+    rows = match_rows(_labels(table, key, "data"), traits_labels, "traits")
+    added = {name: traits.column(name)[rows] for name in traits.names if name != traits_key}
     for name in [name for name in table.names if name in added]:
         if spell_cells(added.pop(name)) != spell_cells(table.column(name)):
-            raise InputError(f"traits: both tables have {name!r}, with other values. Rename one.")
+            raise InputError(
+                f"traits: both tables have {name!r}, with other values. If it names the samples, "
+                "call it 'id' in both; otherwise rename one."
+            )
     notes = [f"Traits: {note}" for note in traits.notes]
-    notes.append(f"Joined on {repr(key) if key else 'the row labels'}: {name_some(traits.names)}.")
-    if unused := [traits.labels[row] for row in np.setdiff1d(np.arange(traits.n_rows), rows)]:
+    notes.append(f"Joined on {repr(key) if key else 'the row labels'}: {name_some(list(added))}.")
+    if unused := [traits_labels[row] for row in np.setdiff1d(np.arange(traits.n_rows), rows)]:
         notes.append(f"Rows of the traits that the data lack were set aside: {name_some(unused)}.")
     return replace(
         table,
@@ -38,6 +36,24 @@ def join(table: Table, traits: Table) -> Table:
         flaws=table.flaws | {n: f"Traits: {flaw}" for n, flaw in traits.flaws.items()},
         notes=table.notes + notes,
     )
+
+
+def _shared_key(table: Table, traits: Table) -> tuple[str | None, str | None]:
+    """What each table calls the ids that both have: a column, or its labels."""
+    own = Lookup({*table.names, *filter(None, [table.label_name])})
+    further = [n for n, column in traits.apart.items() if is_identifier(column) and is_id_name(n)]
+    for name in filter(None, [traits.label_name, *further]):
+        if (key := own.get(name)) is not None:
+            return key, name
+    return None, None
+
+
+def _labels(table: Table, key: str | None, which: str) -> list[str]:
+    if key is not None and key in table.names:
+        return spell_cells(table.column(key))
+    if table.labels is None:
+        raise _unlabelled(table, which)
+    return table.labels
 
 
 def match_rows(labels: list[str], others: list[str], field: str) -> Indices:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lassoband.tables.table import Column, Table, spell_cells, take_columns
+from lassoband.tables.table import Column, Table, from_codes, spell_cells, take_columns
 
 _INDEX = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1"  # as pandas, Arrow and readr call it
 _ID = (
-    r"(?i:id|[ie]id|index|level_0|row[ _.]?names?|barcode|#|no\.|nr\.?|.+[ _.-]id"
-    r"|(sample|specimen|subject|patient|participant|individual|donor|animal|mouse|row|obs|record)"
-    r"[ _.-]?(ids?|no\.?|nr\.?|number|names?|code|#)?)|No|ids|[A-Z]?[a-z]+I[Dd]"
+    r"(?i:id|[efip]id|usubjid|index|level_0|row[ _.]?names?|barcode|#|no\.|nr\.?|n°|.+[ _.-]id"
+    r"|(id[ _.-])?(sample|specimen|subj(ect)?|patient|participant|proband|individual|donor|animal"
+    r"|mouse|row|obs|record|id(?=[ _.-]))[ _.-]?(ids?|no\.?|nr\.?|number|names?|code|#)?)"
+    r"|No|ids|[A-Z]?[a-z]+I[Dd]"
 )
 _FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*")  # an "index" or an "obs" may be a measurement
 _SAMPLED_LEVELS = 1000
@@ -53,19 +54,21 @@ def names_rows(name: str, column: Column) -> bool:
 
 
 def take_labels(table: Table) -> Table:
-    """Move the columns that only number or name the rows out of the table."""
+    """Make one column the labels and drop row numbers. Further ids stay, as text, for joins."""
     ids = [n for n in filter(_ID_NAME.fullmatch, table.names) if names_rows(n, table.column(n))]
-    if "" in ids and "X" in table.names and names_rows("id", table.column("X")):
-        ids.append("X")  # R's read.csv calls an unnamed column X, and write.csv adds another
+    indexes = list(filter(_INDEX_NAME.fullmatch, ids)) + ["X"] * _has_row_names_of_r(table)
+    ids = [name for name in ids if name not in indexes] + indexes
     texts = [n for n, c in table.apart.items() if n not in table.flaws and is_identifier(c)]
     # Text says more than a row number, and a column that is called an id more than other text.
-    ids.sort(key=lambda name: bool(_INDEX_NAME.fullmatch(name)))
     telling = [name for name in ids if not _counts_rows(table.column(name))]
     if not (ranked := telling + [name for name in texts if name not in ids] + ids):
         return table
-    is_open = table.labels is None or (bool(telling) and _are_positions(table.labels))
+    is_open = table.labels is None or (
+        bool(telling) and table.label_name is None and _are_positions(table.labels)
+    )
     chosen = ranked[0] if is_open else None
-    taken = dict.fromkeys(name for name in ranked if name == chosen or name in ids)
+    taken = dict.fromkeys(name for name in ranked if name == chosen or name in indexes)
+    further = {name: _as_text(table.column(name)) for name in ids if name not in taken}
     notes = [
         (f"Column {name!r}" if name else "The first column, which has no name,")
         + (" labels" if name == chosen else " also identifies")
@@ -75,13 +78,13 @@ def take_labels(table: Table) -> Table:
     labels, label_name = table.labels, table.label_name
     if chosen is not None:
         labels = spell_cells(table.column(chosen))
-        label_name = None if _INDEX_NAME.fullmatch(chosen) else chosen
-    kept = [at for name, at in table.positions.items() if name not in taken]
+        label_name = None if chosen in indexes else chosen
+    kept = [at for name, at in table.positions.items() if name not in taken and name not in further]
     return replace(
         table,
         names=[name for name in table.names if name not in taken],
         numbers=take_columns(table.numbers, kept),
-        apart={name: column for name, column in table.apart.items() if name not in taken},
+        apart={name: column for name, column in table.apart.items() if name not in taken} | further,
         labels=labels,
         label_name=label_name,
         ids=[*table.ids, *taken],
@@ -89,8 +92,27 @@ def take_labels(table: Table) -> Table:
     )
 
 
+def _has_row_names_of_r(table: Table) -> bool:
+    """R's read.csv calls an unnamed first column X, and write.csv may add another before it."""
+    if table.names[:2] == ["", "X"]:
+        return names_rows("id", table.column("X"))
+    is_first = table.names[0] == "X" and not {"Y", "y"} >= set(table.names[1:])
+    return is_first and spell_cells(table.column("X")) == _positions(table.n_rows, 1)
+
+
+def _as_text(column: Column) -> pd.Categorical:
+    """A column of distinct ids."""
+    if isinstance(column, pd.Categorical):
+        return column
+    return from_codes(np.arange(len(column)), spell_cells(column))
+
+
+def _positions(count: int, first: int) -> list[str]:
+    return list(map(str, range(first, first + count)))
+
+
 def _are_positions(labels: list[str]) -> bool:
-    return any(all(text == str(at) for at, text in enumerate(labels, first)) for first in (0, 1))
+    return any(labels == _positions(len(labels), first) for first in (0, 1))
 
 
 def _counts_rows(column: Column) -> bool:

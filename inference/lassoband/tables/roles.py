@@ -125,7 +125,7 @@ def _check_text(table: Table, names: list[str], adjust_for: set[str]) -> list[st
 
 def _check_codes(table: Table, numeric: list[str], adjust_for: set[str]) -> list[str]:
     """Numbers that stand for subjects are refused, and those that may stand for groups noted."""
-    codes = []
+    codes, notes = [], []
     for name in numeric:
         if name[-1:].isdigit():  # most names of genes, and every default name
             continue
@@ -140,8 +140,13 @@ def _check_codes(table: Table, numeric: list[str], adjust_for: set[str]) -> list
                 codes.append(name)
                 if is_id:
                     _refuse_many_levels(name, column, table.n_rows / 10)
+    for name in numeric[:1]:
+        if name not in adjust_for and (np.diff(table.column(name)) == 1).all():
+            notes.append(
+                f"{name!r} counts the rows, yet is a predictor. If it is an id, exclude it."
+            )
     note = f"Used as amounts: {name_some(codes)}. If they are codes, list them in categorical."
-    return [note] * bool(codes)
+    return notes + [note] * bool(codes)
 
 
 def _holds_dates(column: Column) -> bool:
