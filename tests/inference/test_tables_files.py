@@ -39,6 +39,7 @@ SAVED = {
     "pipes": CLEAN.to_csv(sep="|"),
     "gzip": gzip.compress(CSV.encode()),
     "bzip2": bz2.compress(CSV.encode()),
+    "quick bzip2": bz2.compress(CSV.encode(), 1),
     "xz": lzma.compress(CSV.encode()),
     "Parquet": parquet(CLEAN),
     "stored": dump_table(parse_table(CSV.encode())),
@@ -56,6 +57,10 @@ SAVED = {
     "minus signs": CSV.replace("-", "−"),
     "footnotes": CSV + "\nSource: the lab\n* two samples were rerun,,,,,,,,\n",
     "total and mean": CSV + "Total,1,2,,,3,4,5,6\nMean,1,2,,,3,4,5,6\nSD,1,2,,,3,4,5,6\n",
+    "mean, with its count, and CV": CSV + "Mean (n=24),1,2,,,3,4,5,6\nCV%,1,2,,,3,4,5,6\n",
+    "min and max": CSV
+    + NUMBERS.agg(["min", "max"]).reindex(columns=list(CLEAN)).to_csv(header=False),
+    "a level pasted with an unseen space": CSV.replace(",male", ",male\u200b", 1),
     "total without a label": CSV
     + CLEAN.sum(numeric_only=True).reindex(CLEAN.columns).to_frame("").T.to_csv(header=False),
     "levels typed in other ways": CSV.replace(",male", ",Male ", 1).replace(",male", ",male.", 1),
@@ -63,6 +68,10 @@ SAVED = {
     "write.csv": CLEAN.rename_axis("").to_csv(quoting=csv.QUOTE_NONNUMERIC),
     "write.table": CLEAN.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
     "write.table with tabs": CLEAN.to_csv(sep="\t", index_label=False),
+    "write.table with row numbers and ids": CLEAN.reset_index().to_csv(sep="\t", index_label=False),
+    "write.table with the ids twice": CLEAN.reset_index()
+    .set_axis(CLEAN.index)
+    .to_csv(index_label=False),
     "twice through R": CLEAN.reset_index().rename_axis("X").reset_index().to_csv(),
     "ids in the last column": CLEAN.assign(animal=CLEAN.index).to_csv(index=False),
 }
@@ -182,6 +191,22 @@ def test_numeric_headers_are_names(names):
 def test_a_sheet_may_mix_true_numbers_and_text_with_commas():
     rows = [["y", "a", "b"], ["0,5", 8.123, "1,25"], ["1,5", 7.125, "2,5"]]
     assert read(xlsx(data=rows)).values.tolist() == [[0.5, 8.123, 1.25], [1.5, 7.125, 2.5]]
+
+
+@pytest.mark.parametrize("name", ["Max", "Min", "SD"])
+def test_a_last_sample_may_have_the_name_of_a_summary(name):
+    frame = CLEAN.rename(index={"S23": name})
+    assert_same(read(frame.to_csv()), frame)
+
+
+def test_a_level_may_have_the_name_of_a_summary():
+    frame = NUMBERS.assign(diet=["poor", "average", *["good", "poor"] * 11])
+    assert_same(read(frame.to_csv(index=False)), frame, labels=False)
+
+
+def test_a_title_with_a_comma_stands_above_a_table_of_text():
+    frame = CLEAN[["sex", "site"]]
+    assert_same(read("Cohort A, wave 2\n" + frame.to_csv()), frame)
 
 
 def test_one_column_of_numbers_is_a_table():

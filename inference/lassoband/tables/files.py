@@ -23,7 +23,7 @@ from lassoband_schemas.limits import enforce
 _CHUNK = 2**24
 _PACKINGS: dict[bytes, tuple[str, Callable[[io.BytesIO], Any]]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
-    b"BZh9": ("bzip2", bz2.open),
+    b"BZh": ("bzip2", bz2.open),
     b"\xfd7zXZ": ("xz", lzma.open),
 }
 

@@ -12,7 +12,7 @@ from lassoband.tables.columns import MISSING_MARKS, category, interpret, refuse_
 from lassoband.tables.header import read_header
 from lassoband.tables.labels import is_id_name, take_labels
 from lassoband.tables.lookup import Lookup
-from lassoband.tables.margins import count_samples
+from lassoband.tables.margins import count_samples, find_subtotal
 from lassoband.tables.source import Source
 from lassoband.tables.table import Column, Table, refuse_repeats, spell, take_columns
 from lassoband_schemas.datasets import ReadOptions
@@ -43,7 +43,13 @@ def read_grid(source: Source, options: ReadOptions) -> Table:
     notes = [f"Read as {source.form}{manner}.", *source.notes, *body.notes]
     notes += [f"Skipped: {name_some(skipped)}."] * bool(skipped)
     notes += table.notes + _dates_among(table.names)
-    return take_labels(interpret(replace(table, notes=notes), declared, place, body.decimal))
+    table = take_labels(interpret(replace(table, notes=notes), declared, place, body.decimal))
+    if not table.names:
+        raise InputError(
+            f"The file has no variables, only the labels {body.names[0][:60]!r}. If each row is "
+            "one cell, or stands in quotes as a whole, split it into columns."
+        )
+    return table
 
 
 def _variables_in_columns(
@@ -62,6 +68,11 @@ def _variables_in_columns(
     numbers = take_columns(body.numbers, used[~is_text])
     labels = cells[0] if cells else [""] * len(numbers)
     n = count_samples(labels, numbers)
+    if (row := find_subtotal(labels[:n])) is not None and body.names[worded[0]] not in declared:
+        raise InputError(
+            f"{body.place(row).capitalize()} is called {labels[row].strip()!r}, like a summary of "
+            "other rows. Delete it; or, if it is a sample, rename it."
+        )
     notes = [
         f"The summary in {body.place(row)} was set aside"
         + (f": {labels[row].strip()!r}." if labels[row].strip() else ".")

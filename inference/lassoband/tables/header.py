@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
 
-from lassoband.tables.labels import is_id_name
+from lassoband.tables.columns import category
+from lassoband.tables.labels import is_id_name, names_rows
 from lassoband.tables.source import BETWEEN, Record, Source, excerpt
 from lassoband.tables.table import default_names
 from lassoband_schemas.errors import InputError
@@ -95,7 +96,7 @@ def _find_header(rows: list[_Row], numeric: set[int]) -> int:
         return has_empty_corner or len(cells) == count > 2  # the labels have no name
 
     first = list(map(spans, rows, filled)).index(True)
-    if not _is_like_data(rows[first], numeric):
+    if not _is_like_data(rows[first], numeric) or (not numeric and is_id_name(rows[first][0])):
         return first
     above = [at for at in range(first) if 2 * filled[at] + (not rows[at][0]) > typical]
     return max(
@@ -121,6 +122,8 @@ def _is_like_data(cells: _Row, numeric: set[int]) -> bool:
 
 def _are_numeric_names(names: _Row, body: list[_Row]) -> bool:
     """Probe numbers, sample numbers and wavelengths, as opposed to a row of measurements."""
+    if names[0][:1].isalpha() and any(cells[0] == names[0] for cells in body):
+        return False  # a level of a category
     names = names[: min(_extent(names), _SAMPLED_CELLS)]
     numbers = list(filter(_NUMBER.fullmatch, names))
     values = [float(cell.replace(",", ".").replace("−", "-")) for cell in numbers]
@@ -134,9 +137,14 @@ def _are_numeric_names(names: _Row, body: list[_Row]) -> bool:
 
 def _lacks_first_name(names: _Row, body: list[_Row]) -> bool:
     """Whether each row starts with a label that has no name, as R's write.table leaves them."""
-    longer = [cells[0] for cells in body if _extent(cells) == len(names) + 1]
-    is_label = len(set(longer)) == len(longer) and not is_id_name(names[0])
-    return is_label and 2 * len(longer) > len(body)
+    longer = [cells for cells in body if _extent(cells) == len(names) + 1]
+    if 2 * len(longer) <= len(body) or len({cells[0] for cells in longer}) < len(longer):
+        return False
+    if not is_id_name(names[0]):
+        return True
+    # The first cells may be these ids, and another name be missing, unless ids follow them too.
+    are_row_names = all(cells[0].isdecimal() or cells[0] == cells[1] for cells in longer)
+    return are_row_names and names_rows("id", category([cells[1] for cells in longer]))
 
 
 def _extent(cells: _Row) -> int:

@@ -11,9 +11,14 @@ from lassoband.tables.source import BETWEEN, Record, Source, excerpt
 _PROSE = re.compile(r"[#!*†`(\x1a]|\S+ .*[^\W\d]", re.S)
 _SUMMARY = re.compile(
     r"((grand|overall|column) )?(totals?|sums?|summe|gesamt|means?|mittelwert|average|avg|median"
-    r"|min(imum)?|max(imum)?|count|n|s\.?d|s\.?e\.?m?|st(andar)?d?\.? ?(dev(iation)?|error)?)[.:]?",
+    r"|min(imum)?|max(imum)?|count|n|s\.?d|s\.?e\.?m?|st(andar)?d?\.? ?(dev(iation)?|error)?"
+    r"|cv ?%?|%cv)( ?\(.*\))?[.:]?",
     re.I,
 )
+_SUBTOTAL = re.compile(
+    r"(.+[ _])?((sub)?total|summe|gesamt|mean|mittelwert|average|median)([ :(].*)?", re.I
+)
+_EXTREMES = {"min": np.fmin, "max": np.fmax}
 _FEWEST_COLUMNS = 3
 _SAMPLED_COLUMNS = 200
 
@@ -39,17 +44,29 @@ def without_footer(records: Iterator[Record], source: Source, notes: list[str]) 
 def count_samples(labels: Sequence[str], numbers: Floats) -> int:
     """The number of rows that come before those which only summarise them."""
     n = len(labels)
-    while n > 1 and (_is_called_summary(labels, n - 1) or _summarises(numbers[:n])):
+    while n > 1 and (_is_called_summary(labels, numbers[:n]) or _summarises(numbers[:n])):
         n -= 1
     return n
 
 
-def _is_called_summary(labels: Sequence[str], row: int) -> bool:
-    """A label that recurs is a category. A short one, such as SD, could be someone's initials."""
+def find_subtotal(labels: Sequence[str]) -> int | None:
+    """The first row called Mean or the like among ids. In a category, "average" is a level."""
+    found = [row for row, label in enumerate(labels) if _SUBTOTAL.fullmatch(label.strip()[:60])]
+    are_ids = 4 * len(found) < len(labels) and len(set(labels)) > len(labels) - max(len(found), 1)
+    return found[0] if found and are_ids else None
+
+
+def _is_called_summary(labels: Sequence[str], numbers: Floats) -> bool:
+    """Of the last row. A label that recurs is a category, and SD or Max could be someone's name."""
+    row = len(numbers) - 1
     label = labels[row].strip()
     if not _SUMMARY.fullmatch(label) or labels.count(labels[row]) > 1:
         return False
-    return len(label) > 2 or (row > 1 and _is_called_summary(labels, row - 1))
+    if row > 1 and _is_called_summary(labels, numbers[:row]):
+        return True
+    if extreme := _EXTREMES.get(label.lower()):
+        return np.allclose(extreme.reduce(numbers), numbers[row], rtol=0.01, equal_nan=True)
+    return len(label) > 2
 
 
 def _summarises(numbers: Floats) -> bool:

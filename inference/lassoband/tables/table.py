@@ -112,7 +112,7 @@ def spell(value: object) -> str:
     """A cell as text, the same whether a whole number came as 3 or as 3.0."""
     if isinstance(value, float | np.floating):
         return repr(float(value)).removesuffix(".0")
-    return unicodedata.normalize("NFC", str(value).strip())
+    return unicodedata.normalize("NFC", str(value).replace("\u200b", "").strip())
 
 
 def spell_cells(column: Column) -> list[str]:
