@@ -9,10 +9,11 @@ import pandas as pd
 
 from lassoband.arrays import Floats, Indices
 from lassoband.problem import Problem
-from lassoband.tables import Table, from_arrays, from_frame
+from lassoband.tables import Table, from_frame
 from lassoband.tables.coding import Coding, as_category, find_level
 from lassoband.tables.columns import category
 from lassoband.tables.join import join
+from lassoband.tables.matrices import with_response
 from lassoband.tables.missing import complete_rows
 from lassoband.tables.roles import assign_roles
 from lassoband.tables.table import refuse_repeats, spell
@@ -26,10 +27,8 @@ _FEWEST_TELLING_COLUMNS = 3
 
 def encode_arrays(X: Any, y: Any, analysis: Analysis, traits: Any = None) -> Problem:
     """`y` is a vector, or the name of a column of X or of `traits`."""
-    table = from_arrays(X, y)
-    if table.response is None:
-        raise InputError("y must be a vector or the name of a column, not None.")
-    return encode(table, table.response, analysis, None if traits is None else from_frame(traits))
+    table, response = with_response(X, y)
+    return encode(table, response, analysis, None if traits is None else from_frame(traits))
 
 
 def encode(table: Table, response: str, analysis: Analysis, traits: Table | None = None) -> Problem:

@@ -105,6 +105,10 @@ def test_copied_rows_are_noted():
     assert "copy" not in " ".join(encode(FRAME.assign(y=[0.5, 1.5] * 12)).notes)
 
 
+def test_the_column_that_y_may_come_from_is_noted():
+    assert "X also has a column 'y'" in encode(y=np.exp(FRAME["y"])).notes[0]
+
+
 def test_an_excluded_column_may_hold_anything():
     frame = FRAME.assign(empty=np.nan, crp=["<0.1", *range(23)], id=range(24))
     assert encode(frame, exclude=["empty", "crp", "ID"]).names == encode().names

@@ -121,6 +121,7 @@ def test_coverage_bars_are_two_standard_errors(study):
         ({"kind": "power"}, "forest or traces"),
         ({"kind": "traces"}, "bayesian_lasso"),
         ({"top": 0}, "top"),
+        ({"top": None}, "top"),
         ({"width": 1e9}, "width"),
     ],
 )

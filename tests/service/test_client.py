@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -95,6 +96,12 @@ def test_errors_are_the_librarys(client, table):
         with pytest.raises(lassoband.InputError) as remote:
             client.intervals(frame, "y", **fields)
         assert str(remote.value) == str(local.value)
+
+
+def test_an_upload_takes_what_the_library_takes(client, tmp_path):
+    assert client.upload(pl.DataFrame({"y": [1.5, 2], "x": [3, 4]})).columns == ["y", "x"]
+    with pytest.raises(lassoband.InputError, match="No such file"):
+        client.upload(tmp_path / "absent.csv")
 
 
 def test_a_job_is_collected_later(client, table, tmp_path):

@@ -4,7 +4,6 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
@@ -17,9 +16,11 @@ from lassoband.results import Comparison, Fit
 from lassoband.run import Progress, no_progress
 from lassoband.simulation.request import parse_study
 from lassoband.simulation.study import Study
-from lassoband.tables import Table, dump_table, from_arrays, from_frame
+from lassoband.tables import Table, dump_table, from_frame
+from lassoband.tables.files import read_file
+from lassoband.tables.matrices import with_response
 from lassoband_schemas.datasets import Dataset, ReadOptions
-from lassoband_schemas.errors import InputError, LassobandError
+from lassoband_schemas.errors import LassobandError
 from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.jobs import Job, JobPage
 from lassoband_schemas.options import DEFAULT_METHOD
@@ -123,9 +124,9 @@ class Client:
     def upload(self, data: pd.DataFrame | str | os.PathLike[str], **read_options: Any) -> Dataset:
         """Store a DataFrame, or a file with the options of `read_table`, for later requests."""
         options = ReadOptions.parse(read_options)
-        if isinstance(data, pd.DataFrame):
-            return self._store(dump_table(from_frame(data)), options)
-        return self._store(Path(data).read_bytes(), options)
+        if isinstance(data, str | os.PathLike):
+            return self._store(read_file(data), options)
+        return self._store(dump_table(from_frame(data)), options)
 
     def submit(self, request: Mapping[str, Any] | JobRequest) -> Job:
         """Start a job from an HTTP request body: intervals if it has `data`, or else a study."""
@@ -185,11 +186,9 @@ class Client:
     def _analyse_arrays(
         self, X: Any, y: Any, traits: pd.DataFrame | None, analysis: Analysis, progress: Progress
     ) -> Comparison:
-        table = from_arrays(X, y)
-        if table.response is None:
-            raise InputError("y must be a vector or the name of a column, not None.")
+        table, response = with_response(X, y)
         joined = None if traits is None else from_frame(traits)
-        return self.analyse(table, table.response, analysis, joined, progress)
+        return self.analyse(table, response, analysis, joined, progress)
 
     def _run(
         self, request: JobRequest, progress: Progress, draws: bool = True

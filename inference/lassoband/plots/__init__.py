@@ -37,10 +37,10 @@ def figure(
     width = _USUAL if width is None else width
     if kind not in kinds:
         raise InputError(f"kind: this result has no plot {kind!r}; choose {' or '.join(kinds)}.")
-    if not 1 <= top <= _MOST_TOP:
+    if top not in range(1, _MOST_TOP + 1):
         raise InputError(f"top: a plot shows 1 to {_MOST_TOP} coefficients, not {top}.")
     if not _NARROWEST <= width <= _WIDEST:
         raise InputError(f"width: give {_NARROWEST} to {_WIDEST} pixels, not {width:g}.")
     sheet = Sheet(width)
-    kinds[kind](sheet, result, top)
+    kinds[kind](sheet, result, int(top))
     return sheet.finish()

@@ -14,6 +14,8 @@ from lassoband.tables.table import Column, Table, from_codes, spell
 from lassoband.tables.words import read_numbers, standard
 from lassoband_schemas.errors import InputError, name_some
 
+_Cell = float | str | None
+
 
 def as_category(column: Column) -> pd.Categorical:
     """The column with only the levels that occur; numbers become levels in ascending order."""
@@ -114,7 +116,7 @@ class Coding:
             weights[self._position[found]] += weight
         return weights
 
-    def row(self, given: Mapping[str, float | str] | Sequence[float | str], field: str) -> Floats:
+    def row(self, given: Mapping[str, _Cell] | Sequence[_Cell], field: str) -> Floats:
         """A new row, from a value for each predictor by name or in order."""
         if isinstance(given, Mapping):
             values = self._by_predictor(given, field)
@@ -124,6 +126,8 @@ class Coding:
             raise InputError(f"{field}: {len(given)} values for {len(self.predictors)} predictors.")
         row = np.zeros(len(self.names))
         for name, value in values.items():
+            if value is None:
+                raise InputError(f"{field}: no value is given for {name!r}.")
             if name in self.categories:
                 levels = self.categories[name].categories.tolist()
                 if at := levels.index(find_level(levels, value, f"{field}.{name}")):
@@ -135,7 +139,7 @@ class Coding:
                 )
         return row
 
-    def _by_predictor(self, given: Mapping[str, float | str], field: str) -> dict[str, float | str]:
+    def _by_predictor(self, given: Mapping[str, _Cell], field: str) -> dict[str, _Cell]:
         """A row taken from the table also has its response, its id and the excluded columns."""
         lookup = self._table_lookup
         found = {

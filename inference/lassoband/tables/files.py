@@ -36,17 +36,22 @@ def read_table(path: str | os.PathLike[str] | IO[Any], **options: Any) -> pd.Dat
     `transpose`, `skip`, `text` and `missing_marks`.
     """
     if isinstance(path, str | os.PathLike):
-        file = Path(path).expanduser()
-        try:
-            enforce("max_upload_bytes", file.stat().st_size, "bytes in the file")
-            content = file.read_bytes()
-        except OSError as error:
-            raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+        content = read_file(path)
     elif not hasattr(path, "read"):
         raise InputError(f"Expected a path or an open file, not {type(path).__name__}.")
     elif isinstance(content := path.read(), str):
         content, options = content.encode(), options | {"encoding": "utf-8"}
     return parse_table(content, ReadOptions.parse(options)).to_frame()
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A file that is past the limit is refused unread."""
+    file = Path(path).expanduser()
+    try:
+        enforce("max_upload_bytes", file.stat().st_size, "bytes in the file")
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
 
 
 def parse_table(content: bytes, options: ReadOptions | None = None) -> Table:

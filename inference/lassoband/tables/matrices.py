@@ -33,7 +33,15 @@ def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Ta
     if isinstance(y, str | int | np.integer):
         return replace(table, response=str(y))
     are_indexed = all(isinstance(part, pd.DataFrame | pd.Series) for part in (X, y))
-    return _with_response(table, y, X.index if are_indexed else None)
+    return _add_response(table, y, X.index if are_indexed else None)
+
+
+def with_response(X: Any, y: Any) -> tuple[Table, str]:
+    """The table and the name of its response, for the calls that need one."""
+    table = from_arrays(X, y)
+    if table.response is None:
+        raise InputError("y must be a vector or the name of a column, not None.")
+    return table, table.response
 
 
 def _from_matrix(X: Any, names: Sequence[str] | None) -> Table:
@@ -89,7 +97,7 @@ def _as_array(values: Any, field: str) -> np.ndarray:
         return np.array(values, object)
 
 
-def _with_response(table: Table, y: Any, index: pd.Index | None) -> Table:
+def _add_response(table: Table, y: Any, index: pd.Index | None) -> Table:
     y, notes = _as_series(y), []
     if len(y) != table.n_rows:
         turn = " X needs a row for each sample: transpose it." * (len(y) == len(table.names))
@@ -100,6 +108,8 @@ def _with_response(table: Table, y: Any, index: pd.Index | None) -> Table:
         manner = "in order" if rows is None else "by their index"
         notes.append(f"X and y have different indexes; their rows were matched {manner}.")
     name = (y.name is not None and spell(y.name)) or "y"
+    if name in table.names and y.name is not None:
+        notes.append(f"X also has a column {name!r}. If y was made from it, leave it out.")
     while name in table.names:
         name += " (response)"
     column, flaws = as_column(y, name), {}
