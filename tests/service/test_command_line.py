@@ -16,6 +16,7 @@ import pytest
 
 import lassoband
 from lassoband_service.cli import main
+from tests.sample_tables import rows_of, xlsx
 from tests.servers import wait_until
 
 COMMAND = [sys.executable, "-m", "lassoband_service.cli"]
@@ -159,3 +160,23 @@ def test_ctrl_c_on_a_terminal_ends_the_bar_and_cancels_the_job(service):
     assert b"Simulating" in shown
     assert b"Traceback" not in shown
     assert client.job(job.id).state == "cancelled"
+
+
+def test_second_tables_have_read_options_of_their_own(run, table):
+    table = table.set_axis(list("abcdey"), axis=1).rename(index="S{}".format).rename_axis("id")
+    table.loc["S3", "y"] = np.nan
+    traits = table[["y"]].fillna(-999).assign(note="x", lot=1)[::-1]
+    turned = table.drop(columns="y").T
+    Path("book.xlsx").write_bytes(xlsx(genes=rows_of(turned), mice=rows_of(traits)))
+    turned[["S1", "S2", "S4"]].to_csv("new.csv")
+    common = ("fit", "book.xlsx", "--transpose", "--traits", "book.xlsx", "--traits-options")
+    status, out, err = run(
+        *(*common, "sheet=mice,skip=note,lot", "--missing-marks", "-999", "--missing", "drop_rows"),
+        *("--new-rows", "new.csv", "--new-rows-options", "transpose=true", "--format", "csv"),
+    )
+    fit = lassoband.intervals(table, "y", missing="drop_rows", new_rows=table.iloc[[1, 2, 4]])
+    assert status == 0
+    assert "New rows: Read as" in err
+    expected = [*fit.table.lower, *fit.means.lower]
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(out)).lower, expected)
+    assert "--traits (read with --traits-options): sheet:" in run(*common, "sheet=rats")[2]

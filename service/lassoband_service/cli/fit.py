@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option
 
 from lassoband_service.cli import options
-from lassoband_service.cli.terminal import progress_bar
+from lassoband_service.cli.terminal import progress_bar, tell
 
 
 def fit(
@@ -27,6 +27,7 @@ def fit(
     traits: Annotated[
         Path | None, Option(metavar="FILE", help="A second table, joined on the row labels.")
     ] = None,
+    traits_options: options.SecondReading = None,
     group: Annotated[
         options.Names, Option(metavar="NAME=A,B,…", help="Test a set of columns. Repeatable.")
     ] = None,
@@ -37,6 +38,7 @@ def fit(
     new_rows: Annotated[
         Path | None, Option(metavar="FILE", help="A table of rows at which to estimate the mean.")
     ] = None,
+    new_rows_options: options.SecondReading = None,
     intercept: Annotated[bool, Option("--intercept", help="Report the intercept too.")] = False,
     cluster: Annotated[
         str | None, Option(help="A column that groups rows with correlated noise.")
@@ -69,8 +71,13 @@ def fit(
     url: options.Url = None,
 ) -> None:
     """Intervals for the coefficients of a table's regression."""
+    from lassoband_schemas.errors import InputError
     from lassoband_service.cli import output, parsing
 
+    if traits_options and not traits:
+        raise InputError("--traits-options applies only with --traits.")
+    if new_rows_options and not new_rows:
+        raise InputError("--new-rows-options applies only with --new-rows.")
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
     parsing.check_output(draws, "--draws")
     fields = parsing.json_object(request, "--request") if request else {}
@@ -99,11 +106,14 @@ def fit(
     from lassoband.tables import parse_table
 
     if new_rows:
-        fields["new_rows"] = parse_table(parsing.content(new_rows)).to_frame()
+        rows = parsing.second_table(new_rows, "--new-rows", new_rows_options, reading)
+        fields["new_rows"] = rows.to_frame()
+        for note in rows.notes:
+            tell(f"Note: New rows: {note}")
     analysis = parse_fields(fields)
     table = parse_table(content, reading)
     del content
-    joined = parse_table(parsing.content(traits)) if traits else None
+    joined = parsing.second_table(traits, "--traits", traits_options, reading) if traits else None
     with progress_bar("Fitting") as progress:
         if url is None:
             comparison = analyse(encode(table, response, analysis, joined), analysis, progress)

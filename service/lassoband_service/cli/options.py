@@ -36,6 +36,10 @@ MissingMarks = Annotated[Names, Option(metavar="A,B,…", help="Further cells th
 Skip = Annotated[Names, Option(metavar="A,B,…", help="Columns of the file to leave unread.")]
 Text = Annotated[Names, Option(metavar="A,B,…", help="Columns to read as text, not as numbers.")]
 Transpose = Annotated[bool, Option("--transpose", help="The file has variables in rows.")]
+SecondReading = Annotated[
+    str | None,
+    Option(metavar="KEY=VALUE,…", help="How to read that table, such as sheet=Mice,skip=Remarks."),
+]
 
 Format = Annotated[
     Literal["table", "csv", "json"], Option(help="A short table, or the whole result.")

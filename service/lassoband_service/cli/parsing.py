@@ -7,11 +7,15 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError, name_some
 
+if TYPE_CHECKING:
+    from lassoband.tables import Table
+
+_LISTS = ("skip", "text", "missing_marks")  # of the read options
 _BEFORE_OPTION = re.compile(r",\s*(?=\w+\s*=)")
 
 
@@ -41,9 +45,15 @@ def methods(texts: list[str] | None) -> list[dict[str, Any]]:
     parsed = []
     for text in texts or []:
         name, _, rest = text.partition(":")
-        options = pairs(_BEFORE_OPTION.split(rest) if rest else [], "--method", "NAME:KEY=VALUE")
-        parsed.append({"name": name} | {key.strip(): _value(v) for key, v in options.items()})
+        options = settings(rest, "--method", "NAME:KEY=VALUE")
+        parsed.append({"name": name} | {key: _value(value) for key, value in options.items()})
     return parsed
+
+
+def settings(text: str | None, option: str, form: str) -> dict[str, str]:
+    """`key=value,…`, where a value may hold commas."""
+    found = pairs(_BEFORE_OPTION.split(text) if text else [], option, form)
+    return {key.strip(): value for key, value in found.items()}
 
 
 def groups(texts: list[str] | None) -> dict[str, list[str]]:
@@ -81,10 +91,23 @@ def json_object(source: str, option: str) -> dict[str, Any]:
 
 def content(path: Path) -> bytes:
     """The bytes of a file, or of standard input for `-`."""
+    from lassoband.tables.files import read_file
+
+    return sys.stdin.buffer.read() if str(path) == "-" else read_file(path)
+
+
+def second_table(path: Path, option: str, text: str | None, main: ReadOptions) -> "Table":
+    """The file of `option`, read as `text` says. Marks of missing values hold in every file."""
+    from lassoband.tables import parse_table
+
+    fields: dict[str, Any] = settings(text, f"{option}-options", "KEY=VALUE,…")
+    fields |= {key: names([fields[key]]) for key in _LISTS if key in fields}
+    fields["missing_marks"] = main.missing_marks + fields.get("missing_marks", [])
+    file = content(path)
     try:
-        return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        return parse_table(file, ReadOptions.parse(fields))
+    except InputError as error:
+        raise type(error)(f"{option} (read with {option}-options): {error}") from None
 
 
 def check_output(path: Path | None, option: str, *suffixes: str) -> None:
