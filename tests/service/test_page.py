@@ -167,6 +167,29 @@ def test_an_unreadable_file_is_explained_and_can_be_read_again(page):
     expect(page.get_by_role("alert")).to_contain_text("'weight'")
 
 
+def test_traits_have_reading_options_and_are_never_left_out_unread(page):
+    table = small_table().rename(index="S{}".format)
+    traits = table[["y"]].astype(object)
+    traits.iloc[3] = "n.d."
+    page.goto("/")
+    choose_file(page, table.drop(columns="y").to_csv())
+    page.get_by_label("Response").fill("y")
+    page.get_by_label("Drop rows").check()
+    page.get_by_text("More settings").click()
+    file = {"name": "traits.csv", "mimeType": "text/csv", "buffer": traits.to_csv().encode()}
+    page.get_by_label("Sample traits").set_input_files(file)
+    expect(page.get_by_role("alert")).to_contain_text("missing_marks")
+    button(page, "Compute intervals").click()
+    expect(page.get_by_role("alert").last).to_contain_text("have not been read")
+    form = page.locator("main form")
+    form.get_by_text("How to read the traits").click()
+    form.get_by_label("Further marks").fill("n.d.")
+    form.get_by_label("Further marks").press("Enter")
+    expect(form.get_by_text("30 rows × 1 column")).to_be_visible()
+    button(page, "Compute intervals").click()
+    expect(page.get_by_text("Dropped 1 of 30 rows")).to_be_visible()
+
+
 def test_an_uploaded_table_is_found_again_and_deleted(page, service):
     page.goto("/")
     choose_file(page, small_table(["found", "again"]).to_csv(index=False))

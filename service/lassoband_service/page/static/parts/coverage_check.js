@@ -11,7 +11,7 @@ export function checkCoverage(request) {
   const { data, adjust_for, categorical, reference, missing, cluster, level, seed } = request;
   if (data.traits) throw new Error("A coverage check takes one table. Put the traits in it first.");
   const { dataset, response } = data;
-  const exclude = cluster ? [...(request.exclude ?? []), cluster] : request.exclude;
+  const exclude = cluster && !adjust_for?.includes(cluster) ? [...(request.exclude ?? []), cluster] : request.exclude;
   return startJob("simulations", {
     design: { dataset, response, adjust_for, exclude, categorical, reference, missing },
     methods: request.methods?.map(forStudy),

@@ -5,6 +5,7 @@ import { fold, row } from "../dom.js";
 import { check, checkbox, field, grid, input, select } from "./fields.js";
 
 const DETECT = ["", "Detect"];
+const SEPARATORS = ["Comma", "Semicolon", "Tab", "Pipe", "Space"];
 const LISTS = ["missing_marks", "skip", "text"];
 
 const entry = ([name, { value }]) =>
@@ -19,9 +20,9 @@ export async function openFile(file, options) {
   location.hash = `#/datasets/${dataset.id}`;
 }
 
-export function readOptions(given = {}, ...actions) {
+export function readOptions(given, action, title = "Reading options") {
   const controls = {
-    separator: select([DETECT, [",", "Comma"], [";", "Semicolon"], ["tab", "Tab"], ["space", "Space"]]),
+    separator: select([DETECT, ...SEPARATORS.map((name) => [name.toLowerCase(), name])]),
     decimal: select([DETECT, [".", "Point"], [",", "Comma"]]),
     encoding: input({ placeholder: "Detect" }),
     sheet: input({ placeholder: "Detect" }),
@@ -35,7 +36,7 @@ export function readOptions(given = {}, ...actions) {
   for (const [name, control] of Object.entries(controls)) control.value = given[name] ?? "";
   return {
     element: fold(
-      "Reading options",
+      title,
       check("Variables are in rows, samples in columns", transpose),
       grid(
         field("Separator", controls.separator),
@@ -47,7 +48,7 @@ export function readOptions(given = {}, ...actions) {
         field("Columns to skip", controls.skip),
         field("Columns to read as text", controls.text),
       ),
-      row(actions),
+      row(action),
     ),
     value: () => ({
       ...Object.fromEntries(Object.entries(controls).map(entry)),

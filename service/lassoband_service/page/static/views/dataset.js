@@ -55,18 +55,29 @@ function traitsField() {
   const errors = errorSlot();
   const summary = h("div", { class: "stack slot" });
   let traits;
-  const picker = h("input", {
-    type: "file",
-    onchange: errors.guard(async () => {
-      traits = undefined;
-      fill(summary);
-      if (picker.files.length) traits = await upload(picker.files[0]);
-      fill(summary, traits && describe(traits));
-      summary.dispatchEvent(new Event("input", { bubbles: true }));
-    }),
+  const read = errors.guard(async () => {
+    traits = undefined;
+    fill(summary);
+    options.element.hidden = !picker.files.length;
+    if (picker.files.length) traits = await upload(picker.files[0], options.value());
+    fill(summary, traits && describe(traits));
+    summary.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  const picker = h("input", { type: "file", onchange: read });
+  const options = readOptions({}, button("Read them again", read, "small"), "How to read the traits");
+  options.element.hidden = true;
+  options.element.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input")) read(event); // not the form's submit
   });
   const hint = "A second table, joined on the row labels. It may hold the response.";
-  return { element: [field("Sample traits", picker, hint), errors.element, summary], value: () => traits };
+  return {
+    element: [field("Sample traits", picker, hint), errors.element, summary, options.element],
+    value: () => traits,
+    id() {
+      if (picker.files.length && !traits) throw new Error("The sample traits have not been read.");
+      return traits?.id;
+    },
+  };
 }
 
 function intervalsForm(dataset, methods) {
@@ -92,7 +103,7 @@ function intervalsForm(dataset, methods) {
   const elements = (fields) => Object.values(fields).map(({ element }) => element);
 
   const request = () => ({
-    data: { dataset: dataset.id, response: response.value(), traits: traits.value()?.id },
+    data: { dataset: dataset.id, response: response.value(), traits: traits.id() },
     methods: picker.value(),
     ...Object.fromEntries(Object.entries({ ...main, ...more }).map(([key, f]) => [key, f.value()])),
     missing: dropRows.checked ? "drop_rows" : undefined,
