@@ -159,7 +159,7 @@ def test_an_unreadable_file_is_explained_and_can_be_read_again(page):
     choose_file(page, small_table().T.to_csv())
     expect(page.get_by_text("4 rows × 30 columns")).to_be_visible()
     page.get_by_text("Reading options").click()
-    page.get_by_label("Variables are in rows").check()
+    page.get_by_role("checkbox", name="Variables are in rows").check()
     button(page, "Read the file again").click()
     expect(page.get_by_text("30 rows × 4 columns")).to_be_visible()
     page.get_by_label("Response").fill("weight")
