@@ -195,8 +195,8 @@ def test_a_sheet_may_mix_true_numbers_and_text_with_commas():
 
 @pytest.mark.parametrize("name", ["Max", "Min", "SD"])
 def test_a_last_sample_may_have_the_name_of_a_summary(name):
-    frame = CLEAN.rename(index={"S23": name})
-    assert_same(read(frame.to_csv()), frame)
+    for frame in (CLEAN, CLEAN[["sex", "site"]]):
+        assert_same(read(frame.rename(index={"S23": name}).to_csv()), frame, labels=False)
 
 
 def test_a_level_may_have_the_name_of_a_summary():
@@ -207,6 +207,12 @@ def test_a_level_may_have_the_name_of_a_summary():
 def test_a_title_with_a_comma_stands_above_a_table_of_text():
     frame = CLEAN[["sex", "site"]]
     assert_same(read("Cohort A, wave 2\n" + frame.to_csv()), frame)
+
+
+@pytest.mark.parametrize("mark", [-99.9, "-99,9"])
+def test_a_numeric_mark_holds_with_decimal_commas(mark):
+    frame = read("y;x;snp\n0,5;-99,9;0/1\n1;2,5;./.\n", missing_marks=mark)
+    assert frame.isna().values.tolist() == [[False, True, False], [False, False, True]]
 
 
 def test_one_column_of_numbers_is_a_table():

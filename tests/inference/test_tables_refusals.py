@@ -48,6 +48,7 @@ REFUSED = [
     (with_cell("1,5", "y").to_csv(sep=";"), "line 4 has '1,5'"),
     (with_cell("1.5", "y").to_csv(sep=";").replace(".", ",").replace(";1,5;", ";1.5;"), "'1.5'"),
     (CLEAN.assign(age=["ND"] * 20 + [1, 2, 3, 4]).to_csv(), "line 2 has 'ND'"),
+    (CLEAN.assign(age=["ND", "BLQ", "n.q.", 0.5, "ND", 0.7] * 4).to_csv(), "line 2 has 'ND'"),
     (CLEAN.assign(y=CLEAN.y.map("{}mg".format)).to_csv(), "line 2 has '0.126mg'"),
     (CLEAN.assign(sex=["M", "F", "m"] * 8).to_csv(), "differ only in case: 'M', 'm'"),
     (study(genes=30).astype(str).replace(r"^8\..*", "n.d.", regex=True).to_csv(), "'n.d.'"),
@@ -111,6 +112,11 @@ def test_a_wrong_option_is_named(options, cause):
 def test_a_stray_cell_of_a_transposed_file_is_named():
     with pytest.raises(InputError, match="'age' holds numbers, but sample 'S02' has '<5'"):
         read(with_cell("<5").T.to_csv(), transpose=True)
+
+
+def test_a_mean_among_the_samples_of_a_transposed_file_is_named():
+    with pytest.raises(InputError, match="'Control mean' is named like a summary"):
+        read(CLEAN.rename(index={"S11": "Control mean"}).T.to_csv(), transpose=True)
 
 
 def test_half_a_character_is_refused():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from lassoband.tables.table import Table, from_codes, spell
 from lassoband_schemas.errors import InputError, name_some
 
 MISSING_MARKS = frozenset(
-    {"", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+    {"", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "./."}
 )
 
 _MOST_NOTES = 20
@@ -82,7 +83,8 @@ def _stray_row(cells: list[str], codes: np.ndarray) -> int | None:
     """The first row that is no number, in a column that was evidently meant to hold numbers."""
     plain, numeric = words.look_numeric(cells)
     mostly = max(numeric.mean(), numeric[codes[codes >= 0]].mean()) >= 0.5
-    if not mostly or not (plain.any() or len(cells) > _MOST_BANDS):
+    is_measured = sum("." in cell for cell in compress(cells, plain)) > 1  # among many "ND"
+    if not (mostly or is_measured) or not (plain.any() or len(cells) > _MOST_BANDS):
         return None
     return int(np.flatnonzero(~plain[codes] & (codes >= 0))[0])
 

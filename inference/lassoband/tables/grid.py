@@ -110,6 +110,11 @@ def _variables_in_rows(
     }
     numbers = take_columns(numbers[: len(samples)], np.flatnonzero(~is_text))
     labels = [body.names[at] for at in samples]
+    if (row := find_subtotal(labels)) is not None:
+        raise InputError(
+            f"Column {labels[row]!r} is named like a summary of other samples. List it in skip; "
+            "or, if it is a sample, rename it."
+        )
 
     def place(row: int) -> str:
         return f"sample {labels[row]!r}"

@@ -12,12 +12,11 @@ _PROSE = re.compile(r"[#!*†`(\x1a]|\S+ .*[^\W\d]", re.S)
 _SUMMARY = re.compile(
     r"((grand|overall|column) )?(totals?|sums?|summe|gesamt|means?|mittelwert|average|avg|median"
     r"|min(imum)?|max(imum)?|count|n|s\.?d|s\.?e\.?m?|st(andar)?d?\.? ?(dev(iation)?|error)?"
-    r"|cv ?%?|%cv)( ?\(.*\))?[.:]?",
+    r"|cv ?%?|%cv)( ?\(n ?= ?\d{1,9}\))?[.:]?",
     re.I,
 )
-_SUBTOTAL = re.compile(
-    r"(.+[ _])?((sub)?total|summe|gesamt|mean|mittelwert|average|median)([ :(].*)?", re.I
-)
+_POOLED = ("total", "summe", "gesamt", "mean", "mittelwert", "average", "median")
+_SUBTOTAL = re.compile(rf"(.+[ _])?(sub)?({'|'.join(_POOLED)})([ :(].*)?", re.I)
 _EXTREMES = {"min": np.fmin, "max": np.fmax}
 _FEWEST_COLUMNS = 3
 _SAMPLED_COLUMNS = 200
@@ -51,6 +50,9 @@ def count_samples(labels: Sequence[str], numbers: Floats) -> int:
 
 def find_subtotal(labels: Sequence[str]) -> int | None:
     """The first row called Mean or the like among ids. In a category, "average" is a level."""
+    text = "\n".join(labels).lower()
+    if not any(word in text for word in _POOLED):  # far quicker than a match for each row
+        return None
     found = [row for row, label in enumerate(labels) if _SUBTOTAL.fullmatch(label.strip()[:60])]
     are_ids = 4 * len(found) < len(labels) and len(set(labels)) > len(labels) - max(len(found), 1)
     return found[0] if found and are_ids else None
@@ -62,11 +64,12 @@ def _is_called_summary(labels: Sequence[str], numbers: Floats) -> bool:
     label = labels[row].strip()
     if not _SUMMARY.fullmatch(label) or labels.count(labels[row]) > 1:
         return False
-    if row > 1 and _is_called_summary(labels, numbers[:row]):
-        return True
     if extreme := _EXTREMES.get(label.lower()):
-        return np.allclose(extreme.reduce(numbers), numbers[row], rtol=0.01, equal_nan=True)
-    return len(label) > 2
+        bounds = extreme.reduce(numbers)
+        is_clear = bounds.size > 0 and np.allclose(bounds, numbers[row], rtol=0.01, equal_nan=True)
+    else:
+        is_clear = len(label) > 2
+    return is_clear or (row > 1 and _is_called_summary(labels, numbers[:row]))
 
 
 def _summarises(numbers: Floats) -> bool:

@@ -63,7 +63,8 @@ def to_numbers(cells: pl.Series, decimal: str, marks: Collection[str]) -> tuple[
         numbers = numbers.scatter(failed, retried)
     values = numbers.to_numpy()
     if coded := [mark for mark in marks if mark[-1:].isdigit()]:  # such as -999
-        codes = _cast(pl.Series(coded), decimal).drop_nulls().to_numpy()
+        written = pl.Series(coded)  # an option has a decimal point, whatever the file has
+        codes = pl.concat([_cast(written, mark) for mark in (decimal, ".")]).drop_nulls().to_numpy()
         values = np.where(np.isin(values, codes), np.nan, values)
     return values, is_text
 
