@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -165,10 +166,11 @@ def familywise(benchmark: Benchmark) -> str:
 
 def edge(benchmark: Benchmark) -> str:
     rows = []
-    for count in (10, 20, 25, 30, 40, 60, 90):
-        cell = benchmark.run(drawn(100, 500, 0, [1] * count, report=count + 20), 40).iloc[0]
-        rows.append([count, *benchmark.figures("", cell, 0)[:4], cell.failed])
-    headers = ["Signals", *FIGURES[:4], "Failed fits"]
+    for rho, count in product((0, 0.2), (10, 20, 25, 30, 40, 60, 90)):
+        spec = drawn(100, 500, rho, [1] * count, "compound" if rho else "ar1", report=count + 20)
+        cell = benchmark.run(spec, 40).iloc[0]
+        rows.append([rho, count, *benchmark.figures("", cell, 0)[:4], cell.failed])
+    headers = ["Correlation", "Signals", *FIGURES[:4], "Failed fits"]
     return f"{table(headers, rows)}\n\n{cell.replicates} replicates each."
 
 

@@ -1,7 +1,7 @@
 """From the arguments that Python users write to a validated request."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,8 @@ def parse_fields(fields: Mapping[str, Any]) -> Analysis:
     given |= {key: _listed(given[key]) for key in _LISTS if key in given}
     if isinstance(given.get("groups"), dict):
         given["groups"] = {name: _listed(group) for name, group in given["groups"].items()}
+    if isinstance(given.get("reference"), dict):
+        given["reference"] = {name: str(level) for name, level in given["reference"].items()}
     if isinstance(given.get("cluster"), list):
         raise InputError("cluster takes the name of a column. Add the values to X as a column.")
     if "new_rows" in given:
@@ -60,7 +62,9 @@ def plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, Mapping):
         return {str(key): _entry(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    if isinstance(value, list | tuple | range | KeysView | ValuesView):
         return [_entry(entry) for entry in value]
     return str(value) if isinstance(value, datetime.date) else value
 
@@ -80,7 +84,8 @@ def _rows(value: Any) -> Any:
     if is_frame(value) and not isinstance(value, pd.Series):
         frame = as_pandas(value)
         named = frame.index.name is not None and frame.index.name not in frame.columns
-        return plain(frame.reset_index() if named else frame)
+        frame = frame.reset_index() if named else frame
+        return plain(frame.astype(object).where(frame.notna(), None))
     rows = _entry(value)
     several = isinstance(rows, list) and all(isinstance(row, list | dict) for row in rows)
     return rows if several else [rows]

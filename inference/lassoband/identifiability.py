@@ -40,7 +40,7 @@ def find_relations(
         spanned = np.square(Xt @ basis).sum(axis=1) > (1 - EXACT) * Xt.shape[1]
         for column in np.flatnonzero(spanned & ~forced & ~relations.redundant):
             relations.redundant[column] = True
-            relations.sets.append([column, *_needed(Xt, Xt[column], kept)])
+            relations.sets.append([int(column), *_needed(Xt, Xt[column], kept)])
 
     free = np.flatnonzero(~forced & ~relations.redundant)
     n = Xt.shape[1]

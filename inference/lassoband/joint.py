@@ -114,7 +114,7 @@ class JointInference:
             return np.sort(np.abs(self.joint.resampled[:, members]).max(axis=1)).astype(float)
         factor, spare = self._unit_factor(members)
         if factor.shape[1] > len(members):  # the same covariance from fewer normals
-            factor = np.linalg.qr(factor.T, mode="r").T
+            factor = np.transpose(np.linalg.qr(factor.T, mode="r"))
         rng, maxima = generator(self.seed, "max_t"), np.zeros(_DRAWS)
         common = rng.standard_normal((factor.shape[1], _DRAWS), dtype=np.float32)
         size = _CELLS_PER_BLOCK // _DRAWS

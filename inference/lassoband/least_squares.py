@@ -97,4 +97,6 @@ def oracle(design: Design, support: Indices) -> Intervals:
     norms = np.einsum("ji,ji->j", others, others)
     estimate[~inside] = slopes = others @ design.y / norms
     variances[~inside] = (fit.noise_sd**2 * fit.df / norms - slopes**2) / (fit.df - 1)
-    return Intervals.student(estimate, np.sqrt(variances), fit.df - ~inside, design.level)
+    return Intervals.student(
+        estimate, np.sqrt(variances), np.where(inside, fit.df, fit.df - 1), design.level
+    )

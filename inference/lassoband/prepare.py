@@ -60,8 +60,8 @@ def prepare(
     starts = np.flatnonzero((wanted | (Xt.size * len(Xt) <= _FULL_SEARCH)) & search)
     relations = find_relations(Xt, scale != 0, problem.forced, starts, run)
     status = np.where(scale != 0, "ok", "constant").astype(object)
-    for members in relations.sets:
-        status[members] = "not_identifiable"
+    for related in relations.sets:
+        status[related] = "not_identifiable"
     kept = ~relations.redundant
     columns = np.concatenate(
         [np.flatnonzero(kept & problem.forced), np.flatnonzero(kept & ~problem.forced)]

@@ -76,7 +76,9 @@ class Fit:
 
     @property
     def notes(self) -> list[str]:
-        return self.result.notes
+        """The notes on the data, and this method's own."""
+        others = {note for own in self.result.results for note in own.notes} - {*self._own.notes}
+        return [note for note in self.result.notes if note not in others]
 
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
         """The rows of `table` whose estimates lie furthest from zero for their width."""
@@ -191,7 +193,8 @@ def tidy(result: IntervalsResult) -> pd.DataFrame:
         }
         for kind, entries in parts.items():
             rows += [{"method": own.label, "kind": kind, **vars(entry)} for entry in entries]
-    return pd.DataFrame(rows, columns=["method", "kind", *Coefficient.model_fields])
+    tests = GroupTest.model_fields if any(own.groups for own in result.results) else {}
+    return pd.DataFrame(rows, columns=["method", "kind", *(Coefficient.model_fields | tests)])
 
 
 def to_csv(frame: pd.DataFrame) -> str:

@@ -61,7 +61,7 @@ class Analysis(Request):
     """Named sets of columns, each tested for having any effect."""
     contrasts: dict[str, dict[str, float]] = {}
     """Named linear combinations of coefficients: name → column → weight."""
-    new_rows: list[dict[str, float | str] | list[float | str]] = []
+    new_rows: list[dict[str, float | str | None] | list[float | str | None]] = []
     """Rows at which to estimate the mean: column → value, or values in column order."""
     intercept: bool = False
     """Also give an interval for the intercept."""

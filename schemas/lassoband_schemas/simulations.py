@@ -162,7 +162,8 @@ class SimulationRequest(Request):
 
 
 def _check_rho(design: DrawnDesign) -> None:
-    covariances, rhos, p = values(design.covariance), values(design.rho), max(values(design.p))
+    covariances: list[Covariance] = values(design.covariance)
+    rhos, p = values(design.rho), max(values(design.p))
     if set(covariances) == {"independent"} and any(rhos):
         raise ValueError("design.rho: independent columns have rho 0; use 'ar1' or 'compound'")
     if "compound" in covariances and min(rhos) * (p - 1) <= -1:

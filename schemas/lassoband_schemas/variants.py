@@ -27,7 +27,10 @@ class StudiedDesparsified(Desparsified):
     """Set `penalty` to this multiple of √(log p / n) in each cell."""
 
 
-_MODELS = METHODS | {"oracle": Oracle, "desparsified": StudiedDesparsified}
+_MODELS: dict[str, type[MethodOptions]] = METHODS | {
+    "oracle": Oracle,
+    "desparsified": StudiedDesparsified,
+}
 
 
 @dataclass(frozen=True)

@@ -113,3 +113,12 @@ def test_unusable_data_are_refused_with_the_cause(change, message):
 def test_on_wide_data_a_relation_among_selected_columns_is_still_found():
     X, y = sample(80, 2600)
     assert unidentified(X.assign(total=X.g0 + X.g900), y) == {"total", "g0", "g900"}
+
+
+@each_method
+def test_on_tall_data_a_modest_signal_is_hardly_shrunk(method):
+    X, y = sample(5000, 5)
+    y -= 1.7 * X.g0
+    slope = np.linalg.lstsq(X - X.mean(), y, rcond=None)[0][0]
+    estimate = lassoband.intervals(X, y, method).table.estimate["g0"]
+    assert estimate == pytest.approx(slope, abs=1 / np.sqrt(5000))

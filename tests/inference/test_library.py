@@ -96,3 +96,18 @@ def test_a_group_cannot_take_the_name_of_a_categorys_test():
     table = TABLE.iloc[:, :6].assign(site=list("abcd") * 20)
     with pytest.raises(lassoband.InputError, match=r"groups\.site"):
         lassoband.intervals(table, "y", groups={"site": "gene_001"})
+
+
+def test_a_new_row_needs_no_response():
+    table = TABLE.iloc[:, :6]
+    known = lassoband.intervals(table, "y", new_rows=table[:2]).means
+    unknown = lassoband.intervals(table, "y", new_rows=table[:2].assign(y=np.nan)).means
+    pd.testing.assert_frame_equal(unknown, known)
+    with pytest.raises(lassoband.InputError, match="gene_002"):
+        lassoband.intervals(table, "y", new_rows=table[:2].assign(gene_002=np.nan))
+
+
+def test_a_fit_in_a_comparison_shows_no_other_methods_notes():
+    both = lassoband.compare(TABLE.iloc[:, :6], "y", ["model_averaged", "desparsified"])
+    assert any("least squares" in note for note in both["model_averaged"].notes)
+    assert not any("least squares" in note for note in both["desparsified"].notes)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lassoband.design import Design, standardise
-from lassoband.kernels.supports.chain import rebuild, step
+from lassoband.kernels.supports.chain import pick_slot, rebuild, refill, vacate
 from lassoband.supports import empty_chain, support_posterior
 
 VARIANCE = 0.7
@@ -33,7 +33,7 @@ def log_evidence(design, support, sigma):
 )
 def test_visits_supports_as_often_as_the_posterior_says(n, inclusion, sigma, with_gram):
     design = small_design(n, 6, seed=n)
-    posterior = support_posterior(design, inclusion, sigma)
+    posterior = support_posterior(design, inclusion, sigma)._replace(empty_slots=n // 10)
     if not with_gram:
         posterior = posterior._replace(gram=np.empty((0, 0)))
     chain = empty_chain(posterior)
@@ -45,7 +45,9 @@ def test_visits_supports_as_often_as_the_posterior_says(n, inclusion, sigma, wit
 
     rng, visits, steps = np.random.default_rng(0), dict.fromkeys(supports, 0), 30_000
     for _ in range(steps):
-        step(posterior, chain, VARIANCE, rng)
+        slot = pick_slot(posterior, chain, rng.random())
+        vacate(posterior, chain, slot, VARIANCE)
+        refill(posterior, chain, slot, VARIANCE, rng.random())
         visits[tuple(sorted(chain.members[: chain.size[0]]))] += 1
     assert np.abs(np.array(list(visits.values())) / steps - exact).sum() / 2 < 0.04
 

@@ -1,6 +1,7 @@
 """The adaptive lasso with a residual or perturbation bootstrap (Das, Gregory and Lahiri 2019)."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -73,7 +74,8 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
         not_selected=~selected[targets],
         contrasts=contrasts,
         means=means,
-        tuning={name: value if 0 < value < np.inf else None for name, value in tuning.items()},
+        tuning={name: value if 0 < value < np.inf else None for name, value in tuning.items()}
+        | {"cv_rule": _cv_rule(design, options)},
         diagnostics={"support_size": int(selected.sum())},
         notes=_notes(design, options, selected, draws, coefficients),
     )
@@ -95,13 +97,18 @@ def _tune(design: Design, y: Floats, options: Adaptive, run: Run) -> tuple[TwoSt
     penalty, adaptive_penalty = 0.0, np.inf
     first = solver.batch(y)
     if largest := first.largest_penalty():
-        penalty = response_penalty(folds, solver.weights, largest, options.cv_rule, run)
+        penalty = response_penalty(folds, solver.weights, largest, _cv_rule(design, options), run)
     kept, (weights,) = _adaptive_weights(solver, first.solve(penalty, run.pause))
     if largest := first.reweighted(kept, weights).largest_penalty():
         folds = folds.take(kept)
-        adaptive_penalty = response_penalty(folds, weights, largest, options.cv_rule, run)
+        adaptive_penalty = response_penalty(folds, weights, largest, _cv_rule(design, options), run)
     stages = TwoStages(solver, penalty, adaptive_penalty)
     return stages, stages.fit(y, first, run.pause).toarray()[0]
+
+
+def _cv_rule(design: Design, options: Adaptive) -> Literal["1se", "min"]:
+    """The shrinkage of the one-standard-error rule falls only as n^(−1/4): too slowly for n > p."""
+    return options.cv_rule or ("min" if design.n > design.p else "1se")
 
 
 def _adaptive_weights(solver: Solver, first: Batch) -> tuple[Indices, Floats]:

@@ -12,8 +12,8 @@ class Adaptive(MethodOptions):
 
     resamples: DrawCount = Field(1000, ge=100)
     """Number of bootstrap resamples."""
-    cv_rule: Literal["1se", "min"] = "1se"
-    """Take the largest penalty within one standard error of the best, or the best."""
+    cv_rule: Literal["1se", "min"] | None = None
+    """The largest penalty within one standard error of the best, or the best (default if n > p)."""
     interval: Literal["basic", "percentile"] = "basic"
     """How the bootstrap quantiles become bounds."""
 

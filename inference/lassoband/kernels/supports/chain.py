@@ -55,17 +55,6 @@ class Chain(NamedTuple):
 
 
 @kernel
-def step(
-    posterior: Posterior, chain: Chain, fresh_variance: float, rng: np.random.Generator
-) -> None:
-    """One Gibbs step. `fresh_variance` is a draw from the prior, used if the slot is empty."""
-    slot = pick_slot(posterior, chain, rng.random())
-    variance = chain.variances[slot] if slot < chain.size[0] else fresh_variance
-    vacate(posterior, chain, slot, variance)
-    refill(posterior, chain, slot, variance, rng.random())
-
-
-@kernel
 def pick_slot(posterior: Posterior, chain: Chain, uniform: float) -> int:
     """A member's slot, or |S| for an empty one."""
     return min(int(uniform * (chain.size[0] + posterior.empty_slots)), chain.size[0])
@@ -146,7 +135,7 @@ def refill(posterior: Posterior, chain: Chain, slot: int, variance: float, unifo
                     add(posterior, chain, start + j, variance)
                     return
             return
-        uniform -= total
+        uniform -= float(total)
 
 
 @kernel

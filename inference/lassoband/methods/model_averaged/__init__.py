@@ -28,7 +28,7 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
         raise InputError("robust: false asks for classical errors, which cannot honour cluster.")
     if design.p - design.n_forced <= (design.df + 1) // 2:
         with run.stage("least_squares", until=1.0):
-            return _fit_every_column(design, kind)
+            return _fit_every_column(design, kind if design.cluster is None else ROBUST)
 
     design_effect = estimate_design_effect(design)
     with run.stage("neighbours", until=0.1):
