@@ -101,7 +101,7 @@ def test_a_selected_predictor_that_resamples_drop_keeps_an_interval_that_reaches
 
 
 def test_an_estimate_that_is_shrunk_out_of_its_interval_gets_a_note():
-    fit = lassoband.intervals(*correlated(5000, 5), "adaptive_residual", resamples=100)
+    fit = lassoband.intervals(*correlated(5000, 5), "adaptive_residual", cv_rule="1se")
     signals = fit.table[:3]
     assert (signals.estimate < signals.lower).any()
     assert any("outside their own intervals" in note for note in fit.notes)
