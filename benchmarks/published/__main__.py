@@ -17,7 +17,7 @@ _PUBLISHED_REPLICATES = 500
 _REPLICATES = {
     "desparsified": 200,
     "adaptive_residual": 200,
-    "adaptive_perturbation": 200,
+    "adaptive_perturbation": 500,  # several of its cells lie at the edge of the criterion
     "bayesian_lasso": 100,
 }
 # The difference in coverage and the share in width within which this many cells must lie.
@@ -32,7 +32,7 @@ _DESIGNS = {"ar1": "AR(1)", "compound": "Compound"}
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.published", description=__doc__)
     parser.add_argument("methods", nargs="*", help="those that --fresh applies to; by default all")
-    parser.add_argument("--replicates", type=int, help="by default 200, and 100 for bayesian_lasso")
+    parser.add_argument("--replicates", type=int, help="for every method, in place of its own")
     Studies.add_arguments(parser)
     arguments = parser.parse_args()
     if unknown := set(arguments.methods) - set(_REPLICATES):
