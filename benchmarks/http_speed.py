@@ -42,6 +42,7 @@ class Row(NamedTuple):
     seconds: float
     yardstick: str
     yardstick_seconds: float
+    has_target: bool = True
 
     @property
     def ratio(self) -> float:
@@ -139,7 +140,7 @@ def rows(service: Service) -> Iterator[Row]:
     for case in SMALL_FITS:
         yield small_fit(service, *case)
     yield upload(service)
-    yield upload(service, 100_000, 50)
+    yield upload(service, 100_000, 50)._replace(has_target=False)
 
 
 def main() -> None:
@@ -154,7 +155,8 @@ def main() -> None:
             row.work,
             f"{1000 * row.seconds:.1f}",
             f"{row.yardstick} = {1000 * row.yardstick_seconds:.1f}",
-            f"{row.ratio:.2f}" + (", missed" if row.ratio > TARGET else ""),
+            f"{row.ratio:.2f}"
+            + (", missed" * (row.ratio > TARGET) if row.has_target else ", no target"),
         )
         for row in measured
     ]

@@ -43,6 +43,12 @@ class Caller:
     async def read(self, work: Callable[..., T], *args: Any) -> T:
         return await in_thread(self.backend.readers, work, self.backend.desk, self.owner, *args)
 
+    async def glance(self, work: Callable[..., T], *args: Any) -> T:
+        """A read of a few rows. SQLite never makes it wait, and on busy cores a thread would."""
+        if self.backend.desk.database.is_sqlite:
+            return work(self.backend.desk, self.owner, *args)
+        return await self.read(work, *args)
+
     async def write(self, work: Callable[..., T], *args: Any) -> T:
         return await in_thread(self.backend.writers, work, self.backend.desk, self.owner, *args)
 

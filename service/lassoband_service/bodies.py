@@ -60,13 +60,16 @@ async def _limited(request: Request, limit: str, allowance: int = 0) -> AsyncGen
 
 @asynccontextmanager
 async def _spooled(chunks: AsyncIterator[bytes]) -> AsyncIterator[UploadFile]:
-    file: Any
-    with _full_disk_explained(), SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
-        body = UploadFile(file, size=0)
-        async for chunk in chunks:
-            await body.write(chunk)
-        await body.seek(0)
-        yield body
+    file: Any = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+    body = UploadFile(file, size=0)
+    with _full_disk_explained():
+        try:
+            async for chunk in chunks:
+                await body.write(chunk)
+            await body.seek(0)
+            yield body
+        finally:
+            await body.close()  # in a thread, since freeing a large file takes a while
 
 
 @asynccontextmanager

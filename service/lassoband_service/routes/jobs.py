@@ -81,7 +81,7 @@ async def submit_simulation(
 async def get_job(caller: Calling, job_id: str, prefer: Prefer = None) -> Response:
     """A job's state and progress. Under `Prefer: wait` it holds its `result` once it succeeded."""
     if (seconds := seconds_to_wait(prefer)) is None:
-        return as_json(await caller.read(Desk.job, job_id))
+        return as_json(await caller.glance(Desk.job, job_id))
     return (await _wait(caller, job_id, seconds))[1]
 
 
