@@ -3,16 +3,20 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 
 import pandas as pd
 import pytest
 
 import lassoband
+from lassoband.simulation.plan import Plan
 from lassoband.tables import from_frame
 from lassoband_schemas.errors import InputError
+from lassoband_workers.desk import Desk
 from lassoband_workers.errors import NotFoundError, NotReadyError
-from lassoband_workers.store import units
+from lassoband_workers.store import datasets, units
 from lassoband_workers.work import intervals
+from lassoband_workers.work.tables import Tables
 from tests.jobs import fit_request, numbers, study_request, undisturbed
 
 SAMPLER = {"name": "bayesian_lasso", "draws": 100}
@@ -140,6 +144,37 @@ def test_a_partial_result_holds_the_finished_units(desk, submit, work):
             desk.result("ann", job)
     assert result(desk, study, partial=True) == so_far
     assert result(desk, fit, partial=True) == undisturbed(fit_request("desparsified"))
+
+
+def test_a_partial_result_outlives_its_data_set(database, desk, submit, work):
+    dataset = desk.add_dataset("ann", from_frame(lassoband.example_table().iloc[:30, :12])).id
+    job = submit({"data": {"dataset": dataset}, "methods": ["desparsified", SAMPLER]})
+    work(1)
+    desk.cancel("ann", job)
+    so_far = result(desk, job, partial=True)
+    desk.delete_dataset("ann", dataset)
+    assert result(Desk(database, desk.broker), job, partial=True) == so_far
+    desk.delete("ann", job)
+    datasets.purge(database)
+    with pytest.raises(NotFoundError):
+        Tables(database)[dataset]
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_joining_a_study_takes_no_more_memory_for_more_blocks(desk, submit, work, monkeypatch):
+    blocks = Plan.blocks
+    monkeypatch.setattr(Plan, "blocks", lambda plan: blocks(plan, 1))
+    job = submit(study_request(200, p=[200], methods=["oracle"]) | {"report": 200})
+
+    def peak_after(count):
+        work(count)
+        tracemalloc.start()
+        result(desk, job, partial=True)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert 1.5 * peak_after(10) > peak_after(180)
 
 
 @pytest.mark.parametrize(

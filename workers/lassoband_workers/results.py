@@ -1,5 +1,7 @@
 """Reading what a job has produced: its result, the part that has finished, and its draws."""
 
+from contextlib import suppress
+
 import pandas as pd
 
 from lassoband.draws import load_draws
@@ -7,8 +9,9 @@ from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.results import Timing
 from lassoband_workers.errors import NotFoundError, NotReadyError
-from lassoband_workers.store import chunks, jobs, units
+from lassoband_workers.store import chunks, jobs
 from lassoband_workers.store.database import Database
+from lassoband_workers.store.outputs import Outputs
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work import load_work
 from lassoband_workers.work.intervals import DRAWS
@@ -18,15 +21,24 @@ from lassoband_workers.work.tables import Tables
 def result(
     database: Database, tables: Tables, owner: str, job_id: str, partial: bool
 ) -> tuple[Kind, bytes]:
+    if partial:
+        with suppress(NotFoundError):  # if the job succeeds meanwhile, its outputs are dropped
+            if found := _so_far(database, tables, owner, job_id):
+                return found
     with database.read() as connection:
-        job, outputs = jobs.find(connection, owner, job_id), {}
-        if partial and job.state != "succeeded":
-            outputs = units.outputs(connection, job)
-            job = jobs.find(connection, owner, job_id)  # succeeding meanwhile drops the outputs
-        if job.state == "succeeded":
-            return job.kind, chunks.get(connection, job_id, "result")
-    if not any(isinstance(output, bytes) for output in outputs.values()):
-        raise _no_result(job)
+        job = jobs.find(connection, owner, job_id)
+        if job.state != "succeeded":
+            raise _no_result(job)
+        return job.kind, chunks.get(connection, job_id, "result")
+
+
+def _so_far(
+    database: Database, tables: Tables, owner: str, job_id: str
+) -> tuple[Kind, bytes] | None:
+    with database.read() as connection:
+        job = jobs.find(connection, owner, job_id)
+    if not (job.units_done and (outputs := Outputs(database, job)).stored):
+        return None
     timing = Timing(
         queued_seconds=job.started_at - job.created_at, wall_seconds=job.ticked_at - job.started_at
     )

@@ -3,8 +3,9 @@
 import gc
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 from lassoband.run import usable_cores
 from lassoband.warm_up import warm_up_steps
@@ -17,6 +18,7 @@ from lassoband_workers.lease import Hold, Leaseholder, Unwanted
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
+from lassoband_workers.store.outputs import OUTPUT, Outputs
 from lassoband_workers.store.queue import News
 from lassoband_workers.store.units import Claim
 from lassoband_workers.supervisor import Seat
@@ -90,18 +92,17 @@ class Runner:
         began, job, position = time.perf_counter(), claim.job, claim.unit.position
         work = self._studies.take(job.id) or load_work(self._database, job, self._tables)
         values: dict[str, bytes] = {}
+        outputs: Mapping[int, Any]
         if claim.joins:
-            with self._database.read() as connection:
-                outputs = units.outputs(connection, job)
-            errors = [output for output in outputs.values() if isinstance(output, Problem)]
-            if len(errors) == job.unit_count:
-                return errors[0]
+            outputs = finished = Outputs(self._database, job)
+            if len(finished.errors) == job.unit_count:
+                return finished.errors[0]
         else:
             output, values = work.run(position, held.progress, self._threads())
             if not claim.ends_job:
                 if job.kind == "simulation":
                     self._studies.keep(job.id, work)
-                return values | {f"{units.OUTPUT}{position}": work.dump(output)}
+                return values | {f"{OUTPUT}{position}": work.dump(output)}
             outputs = {position: output}
         timing = Timing(
             queued_seconds=job.started_at - job.created_at,

@@ -67,5 +67,10 @@ def names(connection: sa.Connection, holder: str, prefix: str) -> set[str]:
     return {name.removeprefix(prefix) for name in found}
 
 
+def holds(holder: sa.ColumnElement[str], prefix: str) -> sa.ColumnElement[bool]:
+    """The condition that `holder` has a value whose name starts with `prefix`."""
+    return sa.exists().where(chunks.c.holder == holder, chunks.c.name.startswith(prefix))
+
+
 def drop(connection: sa.Connection, holder: str, prefix: str = "") -> None:
     connection.execute(_DROP, {"holder": holder, "prefix": prefix})

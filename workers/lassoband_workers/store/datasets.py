@@ -9,6 +9,7 @@ from lassoband_schemas.jobs import UNFINISHED
 from lassoband_workers.errors import NotFoundError
 from lassoband_workers.store import chunks, owned
 from lassoband_workers.store.database import NOW, Database
+from lassoband_workers.store.outputs import OUTPUT
 from lassoband_workers.store.owned import Origin
 from lassoband_workers.store.tables import datasets, is_id, jobs
 
@@ -81,8 +82,9 @@ def expire(database: Database, seconds: float) -> None:
 
 
 def purge(database: Database) -> None:
-    """Remove the deleted data sets that no unfinished job needs."""
-    needed = sa.exists().where(_uses_dataset(), jobs.c.state.in_(UNFINISHED))
+    """Remove the deleted data sets that no job needs, to finish or to give its partial result."""
+    has_partial_fit = (jobs.c.kind == "intervals") & chunks.holds(jobs.c.id, OUTPUT)
+    needed = sa.exists().where(_uses_dataset(), jobs.c.state.in_(UNFINISHED) | has_partial_fit)
     with database.read() as connection:
         unneeded = list(
             connection.scalars(sa.select(datasets.c.id).where(datasets.c.deleted, ~needed))

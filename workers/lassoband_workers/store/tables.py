@@ -36,7 +36,7 @@ def _owned(name: str, *columns: Any) -> sa.Table:
     )
 
 
-# A deleted data set is hidden at once, and purged when no unfinished job needs it.
+# A deleted data set is hidden at once, and purged when no job needs it.
 datasets = _owned("datasets", sa.Column("deleted", sa.Boolean, nullable=False, default=False))
 
 jobs = _owned(

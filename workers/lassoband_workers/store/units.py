@@ -10,12 +10,12 @@ from lassoband_schemas.errors import Problem
 from lassoband_workers.errors import WorkerLostError
 from lassoband_workers.store import chunks, queue
 from lassoband_workers.store.database import NOW, Database
+from lassoband_workers.store.outputs import OUTPUT
 from lassoband_workers.store.owned import Row
 from lassoband_workers.store.queue import News, Offer, is_unfinished
 from lassoband_workers.store.tables import jobs, units
 
 MOST_WORKERS_LOST = 3
-OUTPUT = "output/"  # followed by the unit's position; kept until the job has its result
 _LONG_BLOCK_SECONDS = 4.0
 _LONGEST_TICK = 2.0  # a longer silence means that no unit ran, and stays off the job's clock
 
@@ -136,18 +136,6 @@ def fit_is_held_up(database: Database, node: str) -> bool:
     with database.read() as connection:
         waits = connection.execute(_NEXT_FIT).first() is not None
         return waits and bool(connection.scalar(_LONG_BLOCKS, {"node": node}))
-
-
-def outputs(connection: sa.Connection, job: Row) -> dict[int, bytes | Problem]:
-    """What each finished unit gave, or why a method failed, in the units' order."""
-    found: dict[int, bytes | Problem] = {
-        int(position): value
-        for position, value in chunks.get_all(connection, job.id, OUTPUT).items()
-    }
-    failed = units.select().filter_by(job_id=job.id, state="failed")
-    for unit in connection.execute(failed.where(units.c.position < len(job.labels))):
-        found[unit.position] = Problem(**unit.error)
-    return dict(sorted(found.items()))
 
 
 def _lock(connection: sa.Connection, unit: Row) -> Row | None:
