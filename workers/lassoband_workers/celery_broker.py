@@ -28,14 +28,21 @@ _ENDINGS = "lassoband.endings"
 _TIMEOUTS: dict[str, Any] = {"socket_timeout": 3, "socket_connect_timeout": 3}
 _FAULTS = (redis.RedisError, KombuError, OSError)
 _PAUSE_SECONDS = 1.0
+_URL_FORM = (
+    "LASSOBAND_BROKER_URL must be redis://:password@host/0 or rediss://…, with any / ? # or @ "
+    "in the password percent-encoded."
+)
 
 
 class CeleryBroker:
     def __init__(self, url: str) -> None:
         if not url.startswith(("redis://", "rediss://")):
-            raise SetupError("LASSOBAND_BROKER_URL must start with redis:// or rediss://.")
+            raise SetupError(_URL_FORM)
         self._url = url
-        self._redis = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
+        try:
+            self._redis = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
+        except ValueError:  # its message quotes part of the password
+            raise SetupError(_URL_FORM) from None
         self._sender = ThreadPoolExecutor(1)  # a frozen Redis must not hold up whoever has news
         self._paused_until = 0.0
         self._resending: Future[None] | None = None

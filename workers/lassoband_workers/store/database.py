@@ -3,7 +3,8 @@
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -80,22 +81,32 @@ def lock(connection: sa.Connection, name: str) -> None:
 
 def _url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
-        try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise SetupError(f"LASSOBAND_DATA_DIR cannot be used: {error}.") from None
-        return sa.URL.create("sqlite", database=str(settings.data_dir / "lassoband.db"))
+        return sa.URL.create("sqlite", database=str(_private_file(settings.data_dir)))
     try:
         url = sa.make_url(settings.database_url.get_secret_value())
     except (sa.exc.ArgumentError, ValueError):
         url = sa.URL.create("unreadable")
-    if url.get_backend_name() in ("postgres", "postgresql"):
+    # After a bare @, the rest of a password would be looked up as a host, and logged.
+    if url.get_backend_name() in ("postgres", "postgresql") and "@" not in (url.host or ""):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url
     raise SetupError(
-        "LASSOBAND_DATABASE_URL must be postgresql://user:password@host/name or sqlite:///file."
+        "LASSOBAND_DATABASE_URL must be postgresql://user:password@host/name or sqlite:///file, "
+        "with any @ in the password written as %40."
     )
+
+
+def _private_file(folder: Path) -> Path:
+    """The database file. A new one is closed to other users, even in a folder that is open."""
+    file = folder.expanduser() / "lassoband.db"
+    try:
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            file.touch(0o600, exist_ok=False)
+    except OSError as error:
+        raise SetupError(f"LASSOBAND_DATA_DIR cannot be used: {error}.") from None
+    return file
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:

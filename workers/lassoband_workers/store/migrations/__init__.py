@@ -25,5 +25,5 @@ def migrate(database: Database) -> None:
     except CommandError:
         raise SetupError("A newer lassoband wrote this database. Upgrade this one.") from None
     except (UnavailableError, sa.exc.DatabaseError) as error:
-        cause = getattr(error.__cause__, "orig", error.__cause__)
+        cause = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).split())
         raise SetupError(f"The database cannot be opened: {cause}") from None
