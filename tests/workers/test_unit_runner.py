@@ -127,6 +127,17 @@ def test_an_unforeseen_error_fails_the_job_without_its_text(desk, submit, work, 
     )
 
 
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_the_log_says_why_a_study_failed(desk, submit, work, caplog):
+    frame = lassoband.example_table().iloc[:30, :12].assign(copy=lambda own: own.gene_001)
+    design = {"dataset": desk.add_dataset("ann", from_frame(frame)).id}
+    job = submit({"design": design, "beta": {"copy": 1}, "replicates": 8})
+    with caplog.at_level("INFO", "lassoband"):
+        work()
+    (entry,) = (record.fields for record in caplog.records if record.message == "unit failed")
+    assert (entry["job_id"], entry["problem"]) == (job, "invalid-input")
+
+
 def test_a_partial_result_holds_the_finished_units(desk, submit, work):
     study = submit(study_request())
     with pytest.raises(NotReadyError, match="queued"):

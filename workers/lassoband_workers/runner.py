@@ -19,7 +19,6 @@ from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.outputs import OUTPUT, Outputs
-from lassoband_workers.store.queue import News
 from lassoband_workers.store.units import Claim
 from lassoband_workers.supervisor import Seat
 from lassoband_workers.work import load_work
@@ -50,14 +49,15 @@ class Runner:
             return False
         claim, news = claimed
         self._broker.send(news)
-        began, state = time.perf_counter(), "dropped"
+        began, state, error = time.perf_counter(), "dropped", None
         with self._leases.hold(claim.unit) as held, suppress(Unwanted):
-            state = self._commit(held, self._attempt(claim, held))
+            state, error = self._commit(held, self._attempt(claim, held))
         logs.event(
             f"unit {state}",
-            logging.INFO if claim.job.labels or claim.ends_job else logging.DEBUG,
+            logging.INFO if claim.job.labels or claim.ends_job or error else logging.DEBUG,
             job_id=claim.job.id,
             unit=claim.unit.position,
+            problem=error and error.type.rpartition(":")[2],
             seconds=round(time.perf_counter() - began, 3),
         )
         return True
@@ -117,8 +117,8 @@ class Runner:
         rivals = min(units.count_rivals(self._database, self._seat.node), self._seat.workers)
         return max(usable_cores() // max(rivals, 1), 1)
 
-    def _commit(self, held: Hold, outcome: Outcome) -> str:
-        """Store the outcome, however long the database is away. Return the unit's state."""
+    def _commit(self, held: Hold, outcome: Outcome) -> tuple[str, Problem | None]:
+        """Store the outcome, however long the database is away. Return the state and error."""
         while True:
             values, error = ({}, outcome) if isinstance(outcome, Problem) else (outcome, None)
             try:
@@ -129,8 +129,10 @@ class Runner:
             except UnavailableError:
                 _pause(held)
             else:
-                self._broker.send(news or News())
-                return "dropped" if news is None else "failed" if error else "succeeded"
+                if news is None:
+                    return "dropped", None
+                self._broker.send(news)
+                return "failed" if error else "succeeded", error
 
 
 def _pause(held: Hold) -> None:
