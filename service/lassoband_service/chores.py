@@ -38,7 +38,7 @@ def submit(desk: Desk, owner: str, model: RequestType, key: str | None, body: by
 
 
 def submit_if_small(desk: Desk, owner: str, key: str | None, body: bytes) -> Job | None:
-    """Submit a request for intervals unless checking it would load a large table."""
+    """Submit a request for intervals unless checking it would take much memory."""
     request = IntervalsRequest.parse(_json_object(body))
     return None if desk.is_large(owner, request) else desk.submit(owner, request, key)
 

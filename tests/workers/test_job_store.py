@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -14,6 +15,7 @@ from alembic.migration import MigrationContext
 
 from lassoband.tables import from_arrays
 from lassoband_schemas.errors import InputError
+from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.limits import limits
 from lassoband_workers import desk as desk_module
 from lassoband_workers.errors import (
@@ -181,6 +183,14 @@ def test_another_owner_finds_nothing(desk, submit):
     with pytest.raises(NotFoundError):  # and not a message that names the table's columns
         submit(request | {"targets": ["nothing"]}, "bob")
     assert desk.jobs("bob").jobs == desk.datasets("bob").datasets == []
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(("levels", "is_large"), [(2, False), (1000, True)])
+def test_a_small_table_can_make_a_large_design(desk, levels, is_large):
+    frame = pd.DataFrame({"site": [f"s{row % levels}" for row in range(3000)]})
+    dataset = desk.add_dataset("ann", from_arrays(frame, np.arange(3000.0))).id
+    assert desk.is_large("ann", IntervalsRequest.parse({"data": {"dataset": dataset}})) == is_large
 
 
 def test_pages_hold_each_job_once_newest_first(desk, submit):

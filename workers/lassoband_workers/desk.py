@@ -10,6 +10,7 @@ import pandas as pd
 from lassoband.run import usable_cores
 from lassoband.tables import Table, dump_table
 from lassoband_schemas.datasets import Dataset
+from lassoband_schemas.intervals import InlineData, IntervalsRequest
 from lassoband_schemas.jobs import UNFINISHED, DatasetPage, Job, JobPage, Kind, State
 from lassoband_workers import results
 from lassoband_workers.broker import Broker
@@ -27,6 +28,7 @@ from lassoband_workers.work.requests import JobRequest, dataset_ids, to_json, to
 from lassoband_workers.work.tables import Tables
 
 _LOOK_AGAIN_SECONDS = 1.0  # in case the news of an ending was lost
+_SMALL_DESIGN_CELLS = 10**6
 
 
 @contextmanager
@@ -46,12 +48,8 @@ class Desk:
         self._tables, self._waiters = Tables(database), Waiters()
 
     def add_dataset(self, owner: str, table: Table, key: str | None = None) -> Dataset:
-        return self.add_stored_dataset(owner, dump_table(table), table.describe(""), key)
-
-    def add_stored_dataset(
-        self, owner: str, stored: bytes, summary: Dataset, key: str | None = None
-    ) -> Dataset:
-        """Store a dumped table. A repeated `key` gives the data set that it made before."""
+        """Store a table. A repeated `key` gives the data set that it made before."""
+        stored, summary = dump_table(table), table.describe("")
 
         def with_id(dataset_id: str) -> Dataset:
             return summary.model_copy(update={"id": dataset_id})
@@ -79,13 +77,23 @@ class Desk:
         """Unfinished jobs on it still finish."""
         datasets.delete(self.database, owner, dataset_id)
 
-    def is_large(self, owner: str, request: JobRequest) -> bool:
-        """Whether `submit` would load a table of more than a few megabytes."""
-        unseen = [found for found in dataset_ids(request) if found not in self._tables]
-        return any(
-            datasets.size(self.database, owner, dataset_id) > chunks.CHUNK_BYTES
-            for dataset_id in unseen
-        )
+    def is_large(self, owner: str, request: IntervalsRequest) -> bool:
+        """Whether `submit` could load a table, or build a design, of more than a few megabytes."""
+        if request.categorical:  # each may have as many levels as there are rows
+            return True
+        data, asked = request.data, len(request.new_rows) + len(request.contrasts)
+        if isinstance(data, InlineData):
+            return asked * max(map(len, data.X), default=0) > _SMALL_DESIGN_CELLS
+        rows = columns = 0
+        for dataset_id in dataset_ids(request):
+            if not (size := datasets.size(self.database, owner, dataset_id)):
+                return False  # `submit` refuses it, or finds the job of a retry
+            if size > chunks.CHUNK_BYTES:
+                return True
+            table = self._tables[dataset_id].describe(dataset_id)
+            rows = max(rows, table.n_rows)
+            columns += table.n_columns + sum(map(len, table.categorical.values()))
+        return (rows + asked) * columns > _SMALL_DESIGN_CELLS
 
     def submit(self, owner: str, request: JobRequest, key: str | None = None) -> Job:
         """Check a request against its data and commit its job. A repeated `key` finds that job."""

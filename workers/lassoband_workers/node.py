@@ -16,7 +16,6 @@ from lassoband_workers.sweeper import Sweeper
 
 @dataclass(frozen=True)
 class Node:
-    settings: Settings
     database: Database
     broker: Broker
 
@@ -31,7 +30,7 @@ def run_node(settings: Settings, workers: int) -> Iterator[Node]:
     supervisor = Supervisor(settings, database, broker, workers)
     sweeper = Sweeper(settings, database, broker, supervisor)
     try:
-        yield Node(settings, database, broker)
+        yield Node(database, broker)
     finally:
         sweeper.stop()
         supervisor.stop()

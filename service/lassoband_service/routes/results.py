@@ -66,4 +66,4 @@ async def get_draws(
 @router.get("/v1/jobs/{job_id}/request", responses=problems(NotFoundError), dependencies=NO_QUERY)
 async def get_request(caller: Calling, job_id: str) -> Response:
     """The job's request. Sending it again gives the same numbers."""
-    return Response(await caller.read(Desk.request, job_id), media_type=JSON)
+    return Response(await caller.apart(Desk.request, job_id), media_type=JSON)

@@ -7,8 +7,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-ID_PATTERN = "^[0-9a-f]{32}$"
-
 metadata = sa.MetaData()
 
 
@@ -18,7 +16,7 @@ def new_id() -> str:
 
 
 def is_id(text: str) -> bool:
-    return re.fullmatch(ID_PATTERN, text) is not None
+    return re.fullmatch("[0-9a-f]{32}", text) is not None
 
 
 def _owned(name: str, *columns: Any) -> sa.Table:

@@ -18,10 +18,6 @@ class Tables:
         self._kept: OrderedDict[str, Table] = OrderedDict()  # a stored table never changes
         self._lock = threading.Lock()
 
-    def __contains__(self, dataset_id: str) -> bool:
-        """Whether the table is in memory."""
-        return dataset_id in self._kept
-
     def __getitem__(self, dataset_id: str) -> Table:
         if (table := self._kept.get(dataset_id)) is not None:
             return table
