@@ -30,8 +30,8 @@ def frame():
 
 def test_presets_span_their_grids():
     coverage, power = plan_of("coverage_grid"), plan_of("power_grid")
-    assert (len(coverage.settings), coverage.fits) == (24, 48_000)
-    assert (len(power.settings), power.fits) == (12, 30_000)
+    assert (len(coverage.settings), len(coverage.variants)) == (24, 4)
+    assert (len(power.settings), len(power.variants)) == (12, 5)
     assert len({setting.design_key for setting in power.settings}) == 2
     assert power.variants[4].options(100, 500).penalty == 4 * np.sqrt(np.log(500) / 100)
     assert len(plan_of("coverage_grid", design={"p": 200}).settings) == 8
@@ -46,6 +46,8 @@ def test_lists_span_a_grid_whose_labels_say_what_differs():
         "ar1, ρ=0.3, normal noise",
     ]
     assert len(plan.settings) == 6
+    at_the_limit = plan_of(design=design | {"n": [20, 20]}, replicates=10**6 // 3)
+    assert len(at_the_limit.settings) == 3
     alike = plan_of(beta=[[*range(1, 9), last] for last in (1, 2)])
     assert len(set(label_cells(alike.settings))) == 2
 

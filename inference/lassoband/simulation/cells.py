@@ -1,6 +1,7 @@
 """The cells of a study's grid."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -54,29 +55,26 @@ class Setting:
 
 
 def count_settings(request: SimulationRequest) -> int:
-    """An upper bound on the number of cells, found without listing them."""
+    """The number of cells, found without listing them."""
     noises = prod(map(len, _noise_grids(request)))
-    return noises * sum(
-        prod(map(len, _grids(design))) * len(_betas(request, design))
-        for design in _designs(request)
-    )
+    return noises * sum(_count_shapes(design) * len(betas) for design, betas in _designs(request))
 
 
 def list_settings(request: SimulationRequest) -> list[Setting]:
-    settings = []
     noises = list(product(*_noise_grids(request)))
-    for design in _designs(request):
-        for shape, beta, (noise, sigma) in product(
-            _shapes(design), _betas(request, design), noises
-        ):
-            settings.append(
-                Setting(shape, beta, noise, sigma or (None if beta == "fitted" else 1.0))
-            )
-    return settings
+    return [
+        Setting(shape, beta, noise, sigma or (None if beta == "fitted" else 1.0))
+        for design, betas in _designs(request)
+        for shape, beta, (noise, sigma) in product(_shapes(design), betas, noises)
+    ]
 
 
-def _designs(request: SimulationRequest) -> list[DrawnDesign | OwnDesign]:
-    return [*request.design] if isinstance(request.design, list) else [request.design]
+def _designs(request: SimulationRequest) -> Iterator[tuple[DrawnDesign | OwnDesign, list[Beta]]]:
+    """Each design with its coefficient vectors."""
+    shared = beta_values("fitted" if request.beta is None else request.beta)
+    for design in request.design if isinstance(request.design, list) else [request.design]:
+        own = getattr(design, "beta", None)
+        yield design, shared if own is None else beta_values(own)
 
 
 def _noise_grids(request: SimulationRequest) -> list[list[Any]]:
@@ -84,26 +82,32 @@ def _noise_grids(request: SimulationRequest) -> list[list[Any]]:
     return [values(grid) for grid in grids]
 
 
-def _grids(design: DrawnDesign | OwnDesign) -> list[list[Any]]:
-    if isinstance(design, OwnDesign):
-        return []
-    return [values(design.covariance), values(design.rho), values(design.n), values(design.p)]
+def _grids(design: DrawnDesign) -> list[list[Any]]:
+    """The distinct (covariance, rho), n and p. Independent columns have one rho, which is 0."""
+    rhos, covariances = _distinct(design.rho), _distinct(design.covariance)
+    correlations = [
+        (covariance, rho + 0.0)
+        for covariance in covariances
+        for rho in ([0] if covariance == "independent" else rhos)
+    ]
+    return [correlations, _distinct(design.n), _distinct(design.p)]
+
+
+def _distinct(grid: Any) -> list[Any]:
+    return list(dict.fromkeys(values(grid)))
+
+
+def _count_shapes(design: DrawnDesign | OwnDesign) -> int:
+    return 1 if isinstance(design, OwnDesign) else prod(map(len, _grids(design)))
 
 
 def _shapes(design: DrawnDesign | OwnDesign) -> list[Shape | None]:
-    """Independent columns appear once, however many values `rho` lists."""
     if isinstance(design, OwnDesign):
         return [None]
-    shapes = (
-        Shape(covariance, n, p, 0.0 if covariance == "independent" else rho + 0.0, design.fixed)
-        for covariance, rho, n, p in product(*_grids(design))
-    )
-    return list(dict.fromkeys(shapes))
-
-
-def _betas(request: SimulationRequest, design: DrawnDesign | OwnDesign) -> list[Beta]:
-    given = (getattr(design, "beta", None), request.beta, "fitted")
-    return beta_values(next(betas for betas in given if betas is not None))
+    return [
+        Shape(covariance, n, p, rho, design.fixed)
+        for (covariance, rho), n, p in product(*_grids(design))
+    ]
 
 
 def _digest(parts: object) -> int:

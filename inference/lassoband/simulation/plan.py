@@ -42,10 +42,6 @@ class Plan:
     own: "OwnData | None"
 
     @property
-    def fits(self) -> int:
-        return len(self.settings) * len(self.variants) * self.request.replicates
-
-    @property
     def title(self) -> str:
         methods = ", ".join(dict.fromkeys(variant.method.name for variant in self.variants))
         count = len(self.settings)
@@ -68,10 +64,6 @@ class Plan:
                 for start in range(0, replicates, step)
             ]
         return [block for *_, block in sorted(blocks)]
-
-    def cost(self, block: Block) -> float:
-        """A rough guess at the block's seconds, to weigh it against the others."""
-        return self._seconds[block.cell] * (block.stop - block.start)
 
     def _block_size(self, cell: int) -> int:
         """A power of two, which keeps a tally smallest."""
@@ -125,11 +117,13 @@ def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
 
 def _check_sizes(plan: Plan) -> None:
     has_oracle = any(variant.method.name == "oracle" for variant in plan.variants)
-    scores = 0
+    scores = effects = 0
     for setting in plan.settings:
         n, _, signals, scored = plan.size(setting)
-        scores += max(scored * len(plan.variants), len(setting.beta))
-        enforce("max_fits", scores, "rows in the result (cells × methods × report)")
+        scores += scored * len(plan.variants)
+        effects += len(setting.beta)
+        enforce("max_fits", scores, "or more rows in the result (cells × methods × report)")
+        enforce("max_fits", effects, "or more true coefficients in the result (cells × beta)")
         if has_oracle and signals > n - 3:
             raise InputError(
                 f"methods: oracle needs at least {signals + 3} rows for {signals} coefficients "

@@ -40,7 +40,7 @@ def drawn_truth(setting: Setting, report: Report) -> Truth:
     else:
         given, effects = np.arange(len(beta)), np.array(beta)
     if isinstance(report, list):
-        scored = np.unique(_drawn_columns(report, p, "report"))
+        scored = np.sort(_drawn_columns(dict.fromkeys(report), p, "report"))
     elif report is not None:
         scored = np.arange(min(report, p))
     else:
