@@ -14,8 +14,8 @@ T = TypeVar("T")
 
 Covariance = Literal["ar1", "compound", "independent"]
 Distribution = Literal["normal", "t", "heteroscedastic"]
-Rows = Annotated[int, Field(ge=10)]
-Count = Annotated[int, Field(ge=1)]
+Rows = Annotated[int, Field(ge=10, lt=2**63)]
+Count = Annotated[int, Field(ge=1, lt=2**63)]
 Correlation = Annotated[float, Field(gt=-1, lt=1)]
 Effect = Annotated[float, Field(ge=-1e100, le=1e100)]
 Beta = list[Effect] | dict[str, Effect] | Literal["fitted"]
@@ -157,7 +157,10 @@ class SimulationRequest(Request):
             raise ValueError("beta: every design has its own, so remove one or the other")
         for design in designs:
             _check_rho(design)
-            _check_beta(self.beta if design.beta is None else design.beta, min(values(design.p)))
+            if design.beta is not None:
+                _check_beta(design.beta, min(values(design.p)))
+        if sharing := [min(values(design.p)) for design in designs if design.beta is None]:
+            _check_beta(self.beta, min(sharing))
         return self
 
 

@@ -55,6 +55,6 @@ def label_methods(methods: list[Any]) -> list[str]:
         if given and names.count(label) > 1:
             label += f"({', '.join(f'{key}={value}' for key, value in given.items())})"
         if label in labels:
-            raise ValueError(f"methods: {label} is listed twice")
+            raise ValueError(f"the method {label} is listed twice")
         labels.append(label)
     return labels
