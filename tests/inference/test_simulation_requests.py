@@ -11,6 +11,7 @@ from lassoband.simulation.plan import make_plan
 from lassoband.simulation.request import parse_study
 
 SPEC = {"design": {"n": 20, "p": 30}, "beta": [1], "methods": ["oracle"], "replicates": 2}
+WILD = {"name": "desparsified", "bootstrap": "wild", "resamples": 10**6}
 
 
 def plan_of(spec=SPEC, X=None, y=None, **fields):
@@ -58,6 +59,7 @@ def test_lists_span_a_grid_whose_labels_say_what_differs():
         ({"design": {"n": 20, "p": 30, "rho": 1}}, "rho"),
         ({"design": {"n": 20, "p": 30, "rho": -0.5, "covariance": "compound"}}, "rho above"),
         ({"design": {"n": 5, "p": 30}}, "10"),
+        ({"design": {"n": 20, "p": 200}, "report": 200, "methods": [WILD]}, "resamples × report"),
         ({"design": {"n": 10**5, "p": 10**5}}, "LASSOBAND_MAX_CELLS"),
         ({"design": {"n": list(range(10, 2000)), "p": list(range(1, 2000))}}, "at most 10,000"),
         ({"design": {"n": 10, "p": 10**7}, "report": 10**7}, "rows in the result"),

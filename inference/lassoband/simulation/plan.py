@@ -117,6 +117,8 @@ def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
 
 def _check_sizes(plan: Plan) -> None:
     has_oracle = any(variant.method.name == "oracle" for variant in plan.variants)
+    methods = (vars(variant.method) for variant in plan.variants)
+    resamples = max((own["resamples"] for own in methods if own.get("bootstrap")), default=0)
     scores = effects = 0
     for setting in plan.settings:
         n, _, signals, scored = plan.size(setting)
@@ -124,6 +126,7 @@ def _check_sizes(plan: Plan) -> None:
         effects += len(setting.beta)
         enforce("max_fits", scores, "or more rows in the result (cells × methods × report)")
         enforce("max_fits", effects, "or more true coefficients in the result (cells × beta)")
+        enforce("max_cells", resamples * scored, "bootstrap statistics (resamples × report)")
         if has_oracle and signals > n - 3:
             raise InputError(
                 f"methods: oracle needs at least {signals + 3} rows for {signals} coefficients "
