@@ -74,6 +74,7 @@ class Benchmark:
         ours["worst"] = [
             min(c.coverage for c in cell.results[0].coefficients) for cell in study.result.cells
         ]
+        ours["beta"] = [cell.beta for cell in study.result.cells]
         return ours.assign(ratio=ours.nonzero_mean_width / ours.oracle_nonzero_mean_width)
 
     def check(self, where: str, value: float, low: float = -np.inf, high: float = np.inf) -> str:

@@ -13,7 +13,8 @@ import numpy as np
 from lassoband.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.lasso import factor
-from lassoband.kernels.lasso.products import centre, correlate, dot, subtract
+from lassoband.kernels.lasso.products import centre, correlate, subtract
+from lassoband.kernels.vectors import dot
 
 CANDIDATES = 32  # columns outside the support that one round considers
 _NEAR = 0.25  # a candidate's correlation is within this share of the threshold of its bound

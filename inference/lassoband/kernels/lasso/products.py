@@ -5,14 +5,6 @@ from lassoband.kernels.compile import kernel
 
 
 @kernel
-def dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@kernel
 def correlate(Xt: Floats, columns: Indices, count: int, vector: Floats, out: Floats) -> None:
     """Set out[k] to the product of `vector` with columns[k], for k < count."""
     last = count - 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from lassoband.arrays import Floats
 from lassoband.kernels.compile import kernel
+from lassoband.kernels.vectors import dot
 
 SPANNED = 1e-11  # a column with less than this share of its squared norm left adds nothing
 
@@ -62,11 +63,3 @@ def append(
         basis[rank, i] = unit
         residuals[rank + 1, i] = residuals[rank, i] - along * unit
         leverages[rank + 1, i] = leverages[rank, i] + unit * unit
-
-
-@kernel
-def dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total

@@ -4,8 +4,9 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.regression.basis import SPANNED, append, dot, extend, project_off
+from lassoband.kernels.regression.basis import SPANNED, append, extend, project_off
 from lassoband.kernels.regression.variance import variance
+from lassoband.kernels.vectors import dot
 
 # Rows of the sums that `accumulate_fits` keeps; each term is multiplied by the draw's weight.
 WEIGHT, ESTIMATE, SQUARE, VARIANCE, DF = range(5)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.regression.basis import dot
+from lassoband.kernels.vectors import dot
 
 CLASSICAL, ROBUST, LARGER = 0, 1, 2
 
