@@ -11,12 +11,14 @@ from lassoband.design import Design
 from lassoband.estimates import Intervals
 from lassoband.kernels.regression.variance import CLASSICAL, variance
 
+_AT_ONCE = 16  # influence vectors, so that on tall data they take little memory
+
 
 @dataclass(frozen=True)
 class LinearFit:
     estimate: Floats
     variance: Floats
-    scores: Floats  # (estimates, rows or clusters); their products are the covariances
+    scores: Floats | None  # (estimates, rows or clusters) if `design.joint`; see `Joint.factor`
     df: float
     noise_sd: float
 
@@ -60,25 +62,27 @@ def fit_linear(
     A column that the others span gets no coefficient.
     """
     n = design.n
-    basis, triangle, order = qr(design.Xt[columns].T, mode="economic", pivoting=True)
+    copy = design.Xt[columns].T
+    basis, triangle, order = qr(copy, overwrite_a=True, mode="economic", pivoting=True)
     rank = int((np.abs(np.diag(triangle)) > 1e-6 * np.sqrt(n)).sum())
     basis = basis[:, :rank]
-    loadings = solve_triangular(triangle[:rank, :rank], weights[:, order[:rank]].T, trans="T")
-    influence = loadings.T @ basis.T
-    influence += with_mean / n
+    loadings = solve_triangular(triangle[:rank, :rank], weights[:, order[:rank]].T, trans="T").T
     residual = design.y - basis @ (design.y @ basis)
     leverage = 1 / n + np.einsum("ik,ik->i", basis, basis)
     df, cluster = float(n - 1 - rank), cluster_codes(design)
     spare = max(df - (design_effect - 1) * (rank - design.n_forced), design_effect)
-    scores = np.empty((len(weights), score_count(design)))
-    variances = [
-        variance(z, residual, leverage, df, cluster, spare, kind, out)
-        for z, out in zip(np.ascontiguousarray(influence), scores, strict=True)
-    ]
+    estimate, variances = np.empty((2, len(weights)))
+    scores = np.empty((len(weights) if design.joint else 1, score_count(design)))
+    for start in range(0, len(weights), _AT_ONCE):
+        influences = loadings[start : start + _AT_ONCE] @ basis.T
+        influences += with_mean / n
+        for at, z in enumerate(influences, start):
+            out = scores[at if design.joint else 0]
+            estimate[at] = z @ design.y
+            variances[at] = variance(z, residual, leverage, df, cluster, spare, kind, out)
     noise_sd = float(np.sqrt(residual @ residual / df))
-    return LinearFit(
-        influence @ design.y, np.array(variances), scores, spare / design_effect, noise_sd
-    )
+    kept = scores if design.joint else None
+    return LinearFit(estimate, variances, kept, spare / design_effect, noise_sd)
 
 
 def oracle(design: Design, support: Indices) -> Intervals:

@@ -106,7 +106,7 @@ def _fit_every_column(design: Design, kind: int) -> Estimates:
     return Estimates(
         coefficients=Intervals.student(full.estimate, std_error, df, design.level),
         mc_error=np.zeros(len(std_error)),
-        joint=Joint(full.scores, df) if design.joint else None,
+        joint=None if full.scores is None else Joint(full.scores, df),
         means=_means(design, [columns[design.n_forced :]], kind),
         tuning={"sigma": full.noise_sd},
         notes=[
