@@ -49,6 +49,7 @@ SETTINGS = [
     Setting("AR(1) 0.9, β = (5, −4, 3, −2, 1)", AR9, (5, -4, 3, -2, 1)),
     Setting("AR(1) 0.9, β = (0.3, 0.3, 0.3)", AR9, (0.3, 0.3, 0.3)),
     Setting("Compound 0.5, β = (0.5, −0.5, 0.5)", (1 + np.eye(P)) / 2, (0.5, -0.5, 0.5)),
+    Setting("Independent, β = (5, 0.35, −0.35)", np.eye(P), (5, 0.35, -0.35)),
 ]
 
 
@@ -158,7 +159,7 @@ PARTS = {"questions": questions_table, "clusters": clusters_table, "confounder":
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--replicates", type=int, default=500)
+    parser.add_argument("--replicates", type=int, default=400)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=default_threads())
     run = parser.parse_args()

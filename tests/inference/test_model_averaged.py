@@ -157,3 +157,13 @@ def test_repeating_each_row_within_its_cluster_adds_no_information():
     assert (thrice.status == "ok").all()
     assert (thrice.std_error / once.std_error).median() == pytest.approx(1, abs=0.1)
     assert ((thrice.estimate - once.estimate).abs() / once.std_error).median() < 0.25
+
+
+def test_means_allow_for_weak_effects_beside_a_strong_one():
+    beta, covered = np.pad([5, 0.35, -0.35], (0, 117)), []
+    for rng in np.random.default_rng(0).spawn(30):
+        X, new = rng.normal(size=(100, 120)), rng.normal(size=(10, 120))
+        y = X @ beta + rng.normal(size=100)
+        means = lassoband.intervals(X, y, targets="x1", new_rows=new).means
+        covered += [*((means.lower < new @ beta) & (new @ beta < means.upper))]
+    assert np.mean(covered) > 0.9

@@ -130,6 +130,11 @@ def _means(
         )
     estimates = np.array([fit.estimate for fit in fits])
     variance = np.mean([fit.variance for fit in fits], axis=0) + estimates.var(axis=0)
+    if min(map(len, supports)) < design.p - design.n_forced:
+        # Supports find an effect once t² passes about 2 log p. Allow for two that fall just short.
+        noise = np.mean([fit.noise_sd**2 for fit in fits]) * design_effect
+        spread = np.square(design.rows[:, design.n_forced :]).mean(axis=1)
+        variance += 3 * np.log(design.p) * noise / design.n * spread
     df = reference_df(design, float(np.mean([fit.df for fit in fits])))
     return Intervals.student(estimates.mean(axis=0), np.sqrt(variance), df, design.level)
 
@@ -152,6 +157,6 @@ def _notes(design: Design, mean_size: float, cap: int) -> list[str]:
     if design.rows is not None:
         notes.append(
             "Intervals for means and the intercept assume that few predictors have an effect: "
-            "they leave out effects too small for any sampled support to include."
+            "they allow for about two effects that are too small to detect, and not for many."
         )
     return notes
