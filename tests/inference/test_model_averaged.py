@@ -48,7 +48,7 @@ def recipe(X, y, forced, j):
     """The estimate and standard error of column j, summed over every support."""
     n, p = X.shape
     free, df = [k for k in range(p) if k not in forced], n - 1 - len(forced)
-    least = 1 - np.exp(-(2 * np.log(p) + np.log(n)) / (df + 1))
+    least = min(0.25, 1 - np.exp(-(2 * np.log(p) + np.log(n)) / (df + 1)))
     base, neighbours = [k for k in forced if k != j], []
     for _ in range(min(4, df // 3)):
         others = [k for k in free if k != j and k not in neighbours]
