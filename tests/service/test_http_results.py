@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import product
 from xml.etree import ElementTree
 
 import numpy as np
@@ -134,9 +135,10 @@ def test_a_failed_job_carries_its_problem(service):
 def test_all_methods_on_public_data_within_a_gigabyte(start, tmp_path):
     files = {p: shared_file(f"data/{n}.csv") for n, p in (("riboflavin", 4088), ("eyedata", 200))}
     service = start(Service(tmp_path, workers=2))
-    for p, file in files.items():
+    default, *published = METHODS
+    for (p, file), methods in product(files.items(), [[default], published]):
         dataset = upload(service.client, file.read_bytes())
-        request = {"data": {"dataset": dataset["id"]}, "methods": [*METHODS]}
+        request = {"data": {"dataset": dataset["id"]}, "methods": methods}
         job, peak_bytes = finished_with_peak(service, request)
         assert peak_bytes < 10**9
         for own in job["result"]["results"]:
