@@ -31,6 +31,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    """The page lists stored tables and jobs, so it shares no service with other tests."""
+    with Service(tmp_path_factory.mktemp("page"), workers=1) as running:
+        yield running
+
+
 @pytest.fixture
 def page(browser, service):
     """A fresh tab, which must raise no error and ask nothing of another host."""
