@@ -1,5 +1,7 @@
 """The default method against the recipe written out over all supports, and against the truth."""
 
+import subprocess
+import sys
 from itertools import combinations
 
 import numpy as np
@@ -167,3 +169,16 @@ def test_means_allow_for_weak_effects_beside_a_strong_one():
         means = lassoband.intervals(X, y, targets="x1", new_rows=new).means
         covered += [*((means.lower < new @ beta) & (new @ beta < means.upper))]
     assert np.mean(covered) > 0.9
+
+
+def test_the_numbers_do_not_depend_on_which_method_ran_first():
+    script = (
+        "import sys, lassoband;"
+        "print(lassoband.compare(lassoband.example_table(), 'y', sys.argv[1:])"
+        "['model_averaged'].table.upper.tolist())"
+    )
+    alone, second = (
+        subprocess.check_output([sys.executable, "-c", script, *first, "model_averaged"])
+        for first in ([], ["bayesian_lasso"])
+    )
+    assert alone == second

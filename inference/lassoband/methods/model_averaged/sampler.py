@@ -10,7 +10,7 @@ from lassoband.arrays import Floats, Indices, Singles
 from lassoband.design import Design
 from lassoband.hidden import find_hidden
 from lassoband.kernels.supports.averaging import SLAB_HIGH, sample_batches
-from lassoband.kernels.supports.chain import add
+from lassoband.kernels.supports.chain import add, vacate
 from lassoband.run import Run
 from lassoband.supports import empty_chain, support_posterior
 
@@ -45,6 +45,9 @@ class Sampler:
         self.steps = 0
         self.supports: list[Indices] = []  # plain posterior draws
         self._moments = np.zeros((2, len(self._posterior.norms)))  # Σw and Σw² over batches
+        # Cached kernels each hold a copy of their callees, and numba runs the copy loaded first.
+        # Copies round differently, so load the same one as the Bayesian lasso, whichever ran first.
+        vacate(self._posterior, self._chains[0], len(start.support), self._slabs[0])
         self._advance()  # the warm-up
         size = np.mean([chain.size[0] for chain in self._chains])
         self._posterior = self._posterior._replace(empty_slots=1 + round(size))
