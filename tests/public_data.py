@@ -1,20 +1,15 @@
 """The public data sets and reference results, which live outside the repository."""
 
 import json
-import os
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
-SHARED = Path(os.environ.get("LASSOBAND_SHARED_DIR", Path(__file__).parents[2] / "shared"))
+from benchmarks import report
 
 
 def shared_file(name):
-    path = SHARED / name
-    if not path.exists():
-        pytest.skip(f"{name} is not in LASSOBAND_SHARED_DIR")
-    return path
+    return report.shared_file(name) or pytest.skip(f"{name} is not in LASSOBAND_SHARED_DIR")
 
 
 def load_data(name):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from lassoband.arrays import Floats, Indices, Mask
+from lassoband.arrays import Floats, Indices, Mask, Singles
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Joint:
 
     factor: Floats  # (targets, r) with r about n, or the number of clusters
     df: Floats  # (targets,) degrees of freedom; inf for the normal
-    resampled: NDArray[np.float32] | None = None  # (resamples, targets) bootstrap t statistics
+    resampled: Singles | None = None  # (resamples, targets) bootstrap t statistics
 
 
 @dataclass(frozen=True)

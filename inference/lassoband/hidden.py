@@ -10,7 +10,7 @@ import numpy as np
 
 from lassoband.arrays import Indices
 from lassoband.kernels.bayes.groups import Groups, match_columns
-from lassoband.kernels.bayes.laplace import RSS_FLOOR
+from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, add, rebuild
 from lassoband.run import Run
 from lassoband.supports import empty_chain

@@ -12,8 +12,6 @@ from lassoband.kernels.compile import kernel
 
 # A Gamma draw of tiny shape underflows to 0, and 1/τ² must stay finite.
 _LEAST_TAU = 1e-100
-# Sums of squares are differences, so below this fraction of yᵀy they are rounding error.
-RSS_FLOOR = 1e-15
 
 
 class Prior(NamedTuple):

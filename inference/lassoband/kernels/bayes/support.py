@@ -6,8 +6,8 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices
 from lassoband.kernels.bayes.blas import cholesky, solve_forward
-from lassoband.kernels.bayes.laplace import RSS_FLOOR
 from lassoband.kernels.compile import kernel
+from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Posterior
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lassoband.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
+from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuild, refill, vacate
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
@@ -97,4 +98,4 @@ def _log_density(posterior: Posterior, chain: Chain, slab: float, factor: Floats
             factor[a, b] = np.sqrt(max(entry, 0.0) + 1.0 / slab) if a == b else entry / factor[b, b]
         density -= np.log(factor[b, b] * np.sqrt(slab))
         rss -= factor[size, b] * factor[size, b]
-    return density - 0.5 * posterior.df * np.log(max(rss, 1e-15 * posterior.total))
+    return density - 0.5 * posterior.df * np.log(max(rss, RSS_FLOOR * posterior.total))

@@ -18,9 +18,8 @@ import numpy as np
 
 from lassoband.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
+from lassoband.kernels.precision import RSS_FLOOR
 
-# Sums of squares are differences, so below this fraction of yᵀy they are rounding error.
-_RSS_FLOOR = 1e-15
 _LEAST_SQUARED_RATIO = 1e-28  # keeps weights clear of subnormal numbers, which are slow
 _SCAN = 128  # weights that `refill` adds up at once
 
@@ -65,7 +64,7 @@ def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> No
     """Set `chain.weights` as if `slot` were empty. They lack of 1 the chance of no column."""
     size = chain.size[0]
     pivot, coefficient = _removal(posterior, chain, slot)
-    floor, ridge = _RSS_FLOOR * posterior.total, 1.0 / variance
+    floor, ridge = RSS_FLOOR * posterior.total, 1.0 / variance
     rss = max(chain.rss[0] + coefficient * coefficient * pivot, floor)
     direction, left, precision = chain.direction, chain.left, chain.scratch[0]
     norms, products, weights = chain.norms, chain.products, chain.weights
@@ -166,7 +165,7 @@ def rebuild(posterior: Posterior, chain: Chain) -> float:
     log_determinant = 0.0
     for _ in range(size):
         log_determinant += _enter(chain)
-    rss = max(chain.rss[0], _RSS_FLOOR * posterior.total)
+    rss = max(chain.rss[0], RSS_FLOOR * posterior.total)
     chain.rss[0] = rss
     misfit = rss / posterior.sigma**2 if posterior.sigma > 0 else posterior.df * np.log(rss)
     return -0.5 * (log_determinant + misfit)

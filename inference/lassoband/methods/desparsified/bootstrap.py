@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lassoband.arrays import Floats
+from lassoband.arrays import Floats, Singles
 from lassoband.design import Design
 from lassoband.estimates import Intervals
 from lassoband.lasso.solver import Solver
@@ -30,7 +29,7 @@ def check(design: Design, options: Desparsified) -> None:
 
 def t_statistics(
     design: Design, options: Desparsified, initial: Initial, variance: Variance, run: Run
-) -> NDArray[np.float32]:
+) -> Singles:
     """(resamples, targets) (b*_j − b⁰_j) / se*_j, from responses y* = Xb⁰ + r*."""
     solver, truth = Solver.of(design), initial.coefficients[0]
     fitted, residual = truth @ design.Xt, initial.residuals[0]
@@ -54,9 +53,7 @@ def t_statistics(
     return statistics
 
 
-def intervals(
-    estimate: Floats, std_error: Floats, statistics: NDArray[np.float32], level: float
-) -> Intervals:
+def intervals(estimate: Floats, std_error: Floats, statistics: Singles, level: float) -> Intervals:
     """Bootstrap-t bounds, and two-sided p-values from the smaller tail."""
     resamples, tail = len(statistics), (1 - level) / 2
     quantiles, width = np.empty((2, len(estimate))), max(_CELLS // resamples, 1)

@@ -42,11 +42,11 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
 
     std_error, df = average.std_error(), reference_df(design, average.df())
     _require_noise(design, std_error)
-    sizes = sampler.sizes()
+    sizes, mc_error = sampler.sizes(), average.mc_error()
     return Estimates(
         coefficients=Intervals.student(average.estimate(), std_error, df, design.level),
         selected=sampler.inclusion()[design.targets] > 0.5,
-        mc_error=average.mc_error(),
+        mc_error=mc_error,
         joint=Joint(average.factor(), np.asarray(df)) if design.joint else None,
         means=_means(design, sampler.supports, kind, design_effect),
         tuning={
@@ -58,7 +58,7 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
             "steps": sampler.steps,
             "mean_support_size": float(sizes.mean()),
             "share_at_largest_support": float(np.mean(sizes == sampler.cap)),
-            "largest_relative_mc_error": float(np.max(average.mc_error() / std_error, initial=0)),
+            "largest_relative_mc_error": float(np.max(mc_error / std_error, initial=0)),
         },
         notes=_notes(design, float(sizes.mean()), sampler.cap),
     )
