@@ -12,10 +12,10 @@ import numpy as np
 from scipy.stats import chisquare
 
 from benchmarks.report import publish, table
-from lassoband.arrays import Floats
-from lassoband.design import Design, standardise
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design, standardise
+from lassoband.core.run import Run
 from lassoband.methods import estimate
-from lassoband.run import Run
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 
 QUANTITIES = ("σ", "τ", "β₁", "Σ abs(β)", "Adjusted", "Misfit")

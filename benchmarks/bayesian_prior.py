@@ -5,10 +5,10 @@ import argparse
 import numpy as np
 
 from benchmarks.report import publish, table
-from lassoband.arrays import Floats
-from lassoband.design import Design, standardise
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design, standardise
+from lassoband.core.run import Run
 from lassoband.methods import estimate
-from lassoband.run import Run
 from lassoband.simulation.cells import Shape
 from lassoband.simulation.draw import draw_design
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso

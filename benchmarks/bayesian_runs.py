@@ -12,7 +12,7 @@ import pandas as pd
 
 import lassoband
 from benchmarks.report import hardware, publish, shared_file, table
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.simulation.cells import Shape
 from lassoband.simulation.draw import draw_design
 

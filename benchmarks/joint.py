@@ -12,8 +12,8 @@ from scipy.linalg import toeplitz
 
 import lassoband
 from benchmarks.report import publish, table
-from lassoband.arrays import Floats
-from lassoband.run import default_threads
+from lassoband.core.arrays import Floats
+from lassoband.core.run import default_threads
 
 N, P, CLUSTERS = 100, 200, 30
 NAMES = [f"x{j + 1}" for j in range(P)]

@@ -23,7 +23,7 @@ import numpy as np
 
 from benchmarks.http_speed import drawn_table, store
 from benchmarks.report import hardware, publish, table
-from lassoband.run import usable_cores
+from lassoband.core.run import usable_cores
 from tests.servers import Service
 from tests.service.calls import WAIT
 

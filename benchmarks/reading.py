@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import report
-from lassoband.encode import encode_arrays
+from lassoband.preparation.encode import encode_arrays
 from lassoband.tables import parse_table
 from lassoband_schemas.intervals import Analysis
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from benchmarks.report import ROOT
-from lassoband.run import default_threads
+from lassoband.core.run import default_threads
 from lassoband.simulation.plan import Block, Plan, make_plan
 from lassoband.simulation.processes import run_blocks
 from lassoband.simulation.request import parse_study

@@ -10,7 +10,7 @@ import pandas as pd
 
 import lassoband
 from benchmarks.report import shared_file
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 
 Method = dict[str, Any]
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.report import table
 from benchmarks.speed.cases import Case, drawn, figure, median_seconds
-from lassoband.design import Design, standardise
-from lassoband.lasso.columns import Columns
-from lassoband.lasso.solver import Solver
+from lassoband.core.design import Design, standardise
+from lassoband.core.run import Run
 from lassoband.methods import estimate
-from lassoband.run import Run
+from lassoband.solvers.lasso.columns import Columns
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 from lassoband_schemas.options.model_averaged import ModelAveraged
 

@@ -24,7 +24,7 @@ from benchmarks.speed.cases import (
     marked,
     median_seconds,
 )
-from lassoband.run import usable_cores
+from lassoband.core.run import usable_cores
 
 _DISTINCT = {label: METHODS[label] for label in list(METHODS)[:4]}  # the bootstraps scale alike
 

@@ -3,18 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lassoband.core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from lassoband.api import compare, intervals
     from lassoband.client import Client, ServiceError
     from lassoband.estimator import IntervalRegressor
-    from lassoband.example import example_table
-    from lassoband.results import Comparison, Fit
+    from lassoband.reporting.results import Comparison, Fit
     from lassoband.simulation.api import simulate
     from lassoband.simulation.study import Study
     from lassoband.tables import read_table
+    from lassoband.tables.example import example_table
     from lassoband_schemas.errors import ConvergenceError, InputError
 
-__version__ = "0.1.0"
 __all__ = [
     "Client",
     "Comparison",
@@ -34,15 +35,15 @@ __all__ = [
 # Names load on first use, so the API process and `--help` never pay for numba or scikit-learn.
 _HOMES = {
     "Client": "lassoband.client",
-    "Comparison": "lassoband.results",
+    "Comparison": "lassoband.reporting.results",
     "ConvergenceError": "lassoband_schemas.errors",
-    "Fit": "lassoband.results",
+    "Fit": "lassoband.reporting.results",
     "InputError": "lassoband_schemas.errors",
     "IntervalRegressor": "lassoband.estimator",
     "ServiceError": "lassoband.client",
     "Study": "lassoband.simulation.study",
     "compare": "lassoband.api",
-    "example_table": "lassoband.example",
+    "example_table": "lassoband.tables.example",
     "intervals": "lassoband.api",
     "read_table": "lassoband.tables",
     "simulate": "lassoband.simulation.api",

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from lassoband.arguments import MethodSpec, parse_call, parse_fields
-from lassoband.encode import encode_arrays
-from lassoband.fitting import Outcome, combine, failed, fit_method
-from lassoband.problem import Problem
-from lassoband.results import Comparison, Fit
-from lassoband.run import Progress, no_progress
+from lassoband.core.problem import Problem
+from lassoband.core.run import Progress, no_progress
+from lassoband.pipeline import Outcome, combine, failed, fit_method
+from lassoband.preparation.arguments import MethodSpec, parse_call, parse_fields
+from lassoband.preparation.encode import encode_arrays
+from lassoband.reporting.results import Comparison, Fit
 from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import DEFAULT_METHOD

@@ -12,11 +12,11 @@ from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from lassoband.api import analyse
-from lassoband.arguments import parse_call
-from lassoband.arrays import Floats, Mask
-from lassoband.encode import encode_coded
-from lassoband.problem import Problem
-from lassoband.results import Fit
+from lassoband.core.arrays import Floats, Mask
+from lassoband.core.problem import Problem
+from lassoband.preparation.arguments import parse_call
+from lassoband.preparation.encode import encode_coded
+from lassoband.reporting.results import Fit
 from lassoband.tables import from_arrays
 from lassoband.tables.frames import as_pandas, is_frame, read_columns, spell_index
 from lassoband.tables.table import default_names

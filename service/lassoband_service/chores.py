@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from lassoband import results
-from lassoband.draws import dump_draws
-from lassoband.example import example_table
+from lassoband.reporting import results
+from lassoband.reporting.draws import dump_draws
 from lassoband.simulation import study
 from lassoband.tables import parse_table
+from lassoband.tables.example import example_table
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.linear_model import lars_path
 
-from lassoband.design import Design, standardise
-from lassoband.run import Run
+from lassoband.core.design import Design, standardise
+from lassoband.core.run import Run
 
 
 def correlated(n, p, beta=(1, 1, 1), rho=0.5, seed=0):

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 import lassoband
-from lassoband.lasso.solver import Solver
 from lassoband.methods import estimate
 from lassoband.methods.adaptive import resample_noise
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.options.adaptive import AdaptivePerturbation, AdaptiveResidual
 from tests.inference.lasso_cases import correlated, design_of, oracle_lasso, seeded_run
 

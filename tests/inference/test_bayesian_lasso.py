@@ -9,8 +9,8 @@ import pytest
 import statsmodels.api as sm
 
 import lassoband
-from lassoband import supports
 from lassoband.methods.bayesian_lasso import chains, without_selection
+from lassoband.solvers import supports
 from tests.public_data import load_data
 
 both_samplers = pytest.mark.parametrize("selection", [True, False])

@@ -6,12 +6,12 @@ from scipy.special import softmax
 
 import lassoband
 from benchmarks.bayesian_calibration import CASES, uniformity
-from lassoband.design import Design, standardise
+from lassoband.core.design import Design, standardise
 from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.kernels.bayes.selection import Moves, sample_selection
 from lassoband.kernels.bayes.support import Support
-from lassoband.supports import support_posterior
+from lassoband.solvers.supports import support_posterior
 from tests.public_data import load_data, load_reference
 
 

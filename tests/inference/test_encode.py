@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import lassoband
 from lassoband import InputError
-from lassoband.encode import encode_arrays
+from lassoband.preparation.encode import encode_arrays
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.limits import limits

@@ -8,8 +8,8 @@ from scipy.stats import norm
 from statsmodels.stats.multitest import multipletests
 
 import lassoband
-from lassoband.estimates import Intervals, Joint
-from lassoband.joint import JointInference, benjamini_hochberg, holm
+from lassoband.core.estimates import Intervals, Joint
+from lassoband.reporting.multiplicity import JointInference, benjamini_hochberg, holm
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [(holm, "holm"), (benjamini_hochberg, "fdr_bh")])

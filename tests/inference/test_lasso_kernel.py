@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
-from lassoband.lasso import batch as batch_module
-from lassoband.lasso.cross_validation import nodewise_penalty, response_penalty
-from lassoband.lasso.folds import Folds, assign_folds
-from lassoband.lasso.scaled import solve_scaled
-from lassoband.lasso.solver import Solver
+from lassoband.solvers.lasso import batch as batch_module
+from lassoband.solvers.lasso.cross_validation import nodewise_penalty, response_penalty
+from lassoband.solvers.lasso.folds import Folds, assign_folds
+from lassoband.solvers.lasso.scaled import solve_scaled
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.errors import ConvergenceError
 from tests.inference.lasso_cases import correlated, design_of, oracle_lasso, seeded_run
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lassoband
-from lassoband.lasso.solver import Solver
+from lassoband.solvers.lasso.solver import Solver
 from tests.inference.lasso_cases import correlated, design_of, seeded_run
 
 BOUNDS = ["lower", "estimate", "upper"]

@@ -6,8 +6,8 @@ import pytest
 import statsmodels.api as sm
 
 import lassoband
-from lassoband.design import Design, standardise
-from lassoband.least_squares import oracle
+from lassoband.core.design import Design, standardise
+from lassoband.solvers.least_squares import oracle
 
 NAMES = list("abcdef")
 

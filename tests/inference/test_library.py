@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import lassoband
-from lassoband.example import EFFECTS
-from lassoband.results import tidy, to_csv
+from lassoband.reporting.results import tidy, to_csv
+from lassoband.tables.example import EFFECTS
 
 TABLE = lassoband.example_table()
 

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import lassoband
 from lassoband import plots
-from lassoband.rounding import rounded_alike
+from lassoband.core.rounding import rounded_alike
 from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Timing
 
 LONG = "ENSG00000{} solute carrier family 25, mitochondrial adenine nucleotide translocator {}"

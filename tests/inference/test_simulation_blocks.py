@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lassoband
-from lassoband.design import Memo
+from lassoband.core.design import Memo
 from lassoband.simulation import processes
 from lassoband.simulation.plan import Block, make_plan
 from lassoband.simulation.runner import Runner

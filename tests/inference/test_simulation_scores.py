@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import lassoband
-from lassoband.estimates import Estimates, Intervals
+from lassoband.core.estimates import Estimates, Intervals
 from lassoband.simulation import runner
 from lassoband.simulation.cells import Shape
 from lassoband.simulation.draw import draw_design, draw_noise

@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from lassoband.design import Design, standardise
+from lassoband.core.design import Design, standardise
 from lassoband.kernels.supports.chain import pick_slot, rebuild, refill, vacate
-from lassoband.supports import empty_chain, support_posterior
+from lassoband.solvers.supports import empty_chain, support_posterior
 
 VARIANCE = 0.7
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from lassoband import InputError
-from lassoband.encode import encode_arrays
+from lassoband.preparation.encode import encode_arrays
 from lassoband_schemas.intervals import Analysis
 from tests.sample_tables import study
 

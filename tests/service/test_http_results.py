@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import lassoband
-from lassoband.draws import load_draws
+from lassoband.reporting.draws import load_draws
 from lassoband_schemas.options import METHODS
 from tests.public_data import shared_file
 from tests.servers import Service

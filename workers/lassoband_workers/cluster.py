@@ -4,7 +4,7 @@ import signal
 import time
 from contextlib import suppress
 
-from lassoband.run import usable_cores
+from lassoband.core.run import usable_cores
 from lassoband_workers import logs
 from lassoband_workers.errors import SetupError
 from lassoband_workers.node import run_node

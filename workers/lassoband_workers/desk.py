@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 import pandas as pd
 
-from lassoband.run import usable_cores
+from lassoband.core.run import usable_cores
 from lassoband.tables import Table, dump_table
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.intervals import InlineData, IntervalsRequest

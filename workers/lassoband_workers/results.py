@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from lassoband.draws import load_draws
+from lassoband.reporting.draws import load_draws
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.results import Timing

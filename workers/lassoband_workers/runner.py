@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from lassoband.run import usable_cores
+from lassoband.core.run import usable_cores
 from lassoband.warm_up import warm_up_steps
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing

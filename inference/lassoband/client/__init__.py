@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from lassoband.arguments import MethodSpec, parse_call, parse_fields
 from lassoband.client.connection import Connection, ServiceError, as_error
-from lassoband.draws import load_draws
-from lassoband.results import Comparison, Fit
-from lassoband.run import Progress, no_progress
+from lassoband.core.run import Progress, no_progress
+from lassoband.preparation.arguments import MethodSpec, parse_call, parse_fields
+from lassoband.reporting.draws import load_draws
+from lassoband.reporting.results import Comparison, Fit
 from lassoband.simulation.request import parse_study
 from lassoband.simulation.study import Study
 from lassoband.tables import Table, dump_table, from_frame

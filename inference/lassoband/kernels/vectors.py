@@ -1,6 +1,6 @@
 """The inner product, as a loop: on short vectors a call to BLAS costs more than the sum."""
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.kernels.compile import kernel
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from lassoband.design import Design
-from lassoband.estimates import Estimates
-from lassoband.run import Run
+from lassoband.core.design import Design
+from lassoband.core.estimates import Estimates
+from lassoband.core.run import Run
 from lassoband_schemas.options.base import MethodOptions
 
 _MODULES = {"adaptive_residual": "adaptive", "adaptive_perturbation": "adaptive"}

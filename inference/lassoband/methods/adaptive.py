@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from lassoband.arrays import Floats, Indices, Mask
-from lassoband.design import Design
-from lassoband.estimates import Estimates, Intervals
-from lassoband.lasso.batch import Batch, Pause
-from lassoband.lasso.cross_validation import response_penalty
-from lassoband.lasso.folds import Folds
-from lassoband.lasso.solver import Solver, response_unit
-from lassoband.run import Run
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.design import Design
+from lassoband.core.estimates import Estimates, Intervals
+from lassoband.core.run import Run
+from lassoband.solvers.lasso.batch import Batch, Pause
+from lassoband.solvers.lasso.cross_validation import response_penalty
+from lassoband.solvers.lasso.folds import Folds
+from lassoband.solvers.lasso.solver import Solver, response_unit
 from lassoband_schemas.options.adaptive import Adaptive
 
 _CELLS = 2**20  # draws that are held densely at a time

@@ -3,24 +3,28 @@
 import numpy as np
 import pandas as pd
 
+from lassoband.core.frames import as_frame, ranked
+from lassoband.core.rounding import rounded_alike
 from lassoband.plots.rows import MOST_MARKS, Bar, Mark, Panel, draw_rows
 from lassoband.plots.sheet import Sheet, style
-from lassoband.results import Comparison, Fit
-from lassoband.rounding import rounded_alike
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.results import Coefficient, IntervalsResult
 
 _ROOM_FOR_NUMBERS = 560
 
 
 def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
-    fits = list(Comparison(result).fits.values())
-    if not any(len(fit.table) for fit in fits):
+    tables = {
+        own.label: as_frame(own.coefficients, Coefficient)
+        for own in result.results
+        if own.error is None
+    }
+    count = max(map(len, tables.values()), default=0)
+    if not count:
         raise InputError("This result has no coefficients to plot.")
-    names = _leading(fits, min(top, MOST_MARKS // len(fits)))
-    marks = [_marks(fit.table.loc[names], result.level) for fit in fits]
+    names = _leading(list(tables.values()), min(top, MOST_MARKS // len(tables)))
+    marks = [_marks(table.loc[names], result.level) for table in tables.values()]
 
-    count = len(fits[0].table)
     shown = f"The leading {len(names)} of {count:,} coefficients. " * (len(names) < count)
     kind = "simultaneous intervals" if result.simultaneous else "intervals"
     # The most extreme of many intervals miss zero by chance, so the plot says which ones stand.
@@ -30,23 +34,22 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
         f"{result.level * 100:g}% {kind} for {result.response}",
         f"{shown}n = {result.n:,}, p = {result.p:,}.{key}",
     )
-    unadjusted = [has_open and fit.table.p_adjusted.isna().all() for fit in fits]
+    unadjusted = [has_open and table.p_adjusted.isna().all() for table in tables.values()]
     sheet.legend(
         {
-            fit.method + (" (no adjusted p)" if unadjusted[at] else ""): style(at)
-            for at, fit in enumerate(fits)
+            label + (" (no adjusted p)" if unadjusted[at] else ""): style(at)
+            for at, label in enumerate(tables)
         }
     )
-    has_numbers = len(fits) == 1 and sheet.width >= _ROOM_FOR_NUMBERS
+    has_numbers = len(tables) == 1 and sheet.width >= _ROOM_FOR_NUMBERS
     remarks = [_in_numbers(mark) for mark in marks[0]] if has_numbers else []
     draw_rows(sheet, names, [Panel("Coefficient", marks, reference=0.0)], remarks)
 
 
-def _leading(fits: list[Fit], top: int) -> list[str]:
+def _leading(tables: list[pd.DataFrame], top: int) -> list[str]:
     """Each method's first choice, then each one's second, and so on."""
     ranks = []
-    for fit in fits:
-        table = fit.leading(len(fit.table))
+    for table in map(ranked, tables):
         rank = pd.Series(range(len(table)), index=table.index)
         ranks.append(rank.where(table.status == "ok", len(table)))
     by_method = pd.concat(ranks, axis=1)

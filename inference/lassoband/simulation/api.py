@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from lassoband.run import Progress, default_threads, no_progress
+from lassoband.core.run import Progress, default_threads, no_progress
 from lassoband.simulation.plan import make_plan
 from lassoband.simulation.processes import run_blocks
 from lassoband.simulation.request import Spec, parse_study

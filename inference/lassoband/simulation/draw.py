@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dtbtrs
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.simulation.cells import Shape
 from lassoband_schemas.simulations import Distribution
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import generator
-from lassoband.encode import encode_coded
-from lassoband.prepare import check
-from lassoband.problem import Problem
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import generator
+from lassoband.core.problem import Problem
+from lassoband.preparation.coding import Coding
+from lassoband.preparation.encode import encode_coded
+from lassoband.preparation.prepare import check
 from lassoband.simulation.cells import Setting
 from lassoband.tables import Table
-from lassoband.tables.coding import Coding
 from lassoband.tables.lookup import Lookup
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis

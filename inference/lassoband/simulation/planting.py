@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import standardise
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import standardise
+from lassoband.core.run import Run
 from lassoband.kernels.regression.variance import CLASSICAL
-from lassoband.lasso.solver import response_unit
-from lassoband.least_squares import fit_linear
 from lassoband.methods.desparsified.initial import fit_initial
-from lassoband.prepare import Prepared, prepare
-from lassoband.run import Run
+from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.own import OwnData
 from lassoband.simulation.scene import Scene
 from lassoband.simulation.tally import Facts
+from lassoband.solvers.lasso.solver import response_unit
+from lassoband.solvers.least_squares import fit_linear
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.options.desparsified import Desparsified
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from joblib import Parallel, delayed
 
-from lassoband.run import Progress, no_progress
+from lassoband.core.run import Progress, no_progress
 from lassoband.simulation.plan import Block, Plan
 from lassoband.simulation.runner import Runner
 

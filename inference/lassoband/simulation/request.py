@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lassoband.arguments import plain
+from lassoband.preparation.arguments import plain
 from lassoband.tables import Table, from_arrays
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest

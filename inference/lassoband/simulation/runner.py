@@ -6,19 +6,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lassoband.arrays import Floats
-from lassoband.design import Design
-from lassoband.estimates import Intervals
-from lassoband.joint import holm
-from lassoband.least_squares import oracle
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design
+from lassoband.core.estimates import Intervals
+from lassoband.core.run import Progress, Run, no_progress
 from lassoband.methods import estimate, serial_blas
-from lassoband.run import Progress, Run, no_progress
+from lassoband.reporting.multiplicity import holm
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.plan import Block, Plan
 from lassoband.simulation.planting import Planter
 from lassoband.simulation.scene import Drawn, Scene, draw_columns, drawn_facts, drawn_scene
 from lassoband.simulation.tally import Each, Once, Tally, empty_scores, split_scores
 from lassoband.simulation.truth import drawn_truth
+from lassoband.solvers.least_squares import oracle
 from lassoband_schemas.errors import ConvergenceError, InputError
 from lassoband_schemas.variants import Variant
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import Design, Memo, standardise
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design, Memo, standardise
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.draw import draw_design, draw_noise
 from lassoband.simulation.tally import Facts

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-import lassoband
-from lassoband.arrays import Floats, Mask
+from lassoband.core.arrays import Floats, Mask
+from lassoband.core.version import __version__
 from lassoband.simulation.cells import Setting, list_settings
 from lassoband.simulation.labels import label_cells
 from lassoband.simulation.tally import Each, Once, Tally, merge, split_scores
@@ -37,7 +37,7 @@ def summarise(
         replicates=request.replicates,
         level=request.level,
         seed=request.seed,
-        version=lassoband.__version__,
+        version=__version__,
         complete=sum(tally.replicates for tally in merged) == len(settings) * request.replicates,
         notes=[*dict.fromkeys(notes), *_failure_notes(variants, scores)],
         cells=cells,

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 
 
 class Each(IntEnum):

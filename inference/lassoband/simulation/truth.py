@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.simulation.cells import Setting
 from lassoband_schemas.errors import InputError
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from lassoband.arrays import Floats, Mask
+from lassoband.core.arrays import Floats, Mask
 from lassoband.tables.header import Header
 from lassoband.tables.labels import is_id_name
 from lassoband.tables.margins import without_footer

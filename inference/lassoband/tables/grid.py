@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lassoband.arrays import Indices, Mask
+from lassoband.core.arrays import Indices, Mask
 from lassoband.tables.body import Body, read_body
 from lassoband.tables.columns import MISSING_MARKS, category, interpret, refuse_flaws
 from lassoband.tables.header import read_header

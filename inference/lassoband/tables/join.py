@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lassoband.arrays import Indices
+from lassoband.core.arrays import Indices
 from lassoband.tables.labels import is_id_name, is_identifier
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Table, spell_cells

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.tables.source import BETWEEN, Record, Source, excerpt
 
 _PROSE = re.compile(r"[#!*†`(\x1a]|\S+ .*[^\W\d]", re.S)

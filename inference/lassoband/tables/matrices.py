@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Indices
+from lassoband.core.arrays import Indices
 from lassoband.tables.columns import interpret
 from lassoband.tables.frames import (
     NUMERIC_KINDS,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from lassoband.arrays import Floats, Mask
+from lassoband.core.arrays import Floats, Mask
 from lassoband.tables.source import BETWEEN
 from lassoband_schemas.errors import InputError
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.tables.lookup import Lookup
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import InputError, name_some

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from lassoband.arrays import Mask
+from lassoband.core.arrays import Mask
 
 _PLAIN = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.ASCII)
 _GROUPED = re.compile(r"[-+]?(0|[1-9]\d{0,2}(([, '’])\d{3}(\3\d{3})*)?)(\.\d+)?", re.ASCII)

@@ -24,7 +24,7 @@ app.command()(simulate)
 @app.command()
 def example() -> None:
     """Print a small simulated table to try `fit` on."""
-    from lassoband.example import example_table
+    from lassoband.tables.example import example_table
 
     typer.echo(example_table().to_csv(index=False).encode(), nl=False)
 

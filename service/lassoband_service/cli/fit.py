@@ -101,8 +101,8 @@ def fit(
     content = parsing.content(file)
 
     from lassoband.api import analyse
-    from lassoband.arguments import parse_fields
-    from lassoband.encode import encode
+    from lassoband.preparation.arguments import parse_fields
+    from lassoband.preparation.encode import encode
     from lassoband.tables import parse_table
 
     if new_rows:

@@ -7,7 +7,7 @@ from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_service.cli.terminal import tell, write_data
 
 if TYPE_CHECKING:
-    from lassoband.results import Comparison
+    from lassoband.reporting.results import Comparison
     from lassoband.simulation.study import Study
     from lassoband_schemas.results import IntervalsResult
     from lassoband_schemas.simulations import SimulationResult
@@ -16,7 +16,7 @@ PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
 
 def write_intervals(comparison: "Comparison", format: str, top: int) -> None:
-    from lassoband.results import tidy, to_csv
+    from lassoband.reporting.results import tidy, to_csv
 
     if format == "table":
         from lassoband_service.cli.tables import print_intervals
@@ -28,7 +28,7 @@ def write_intervals(comparison: "Comparison", format: str, top: int) -> None:
 
 
 def write_study(study: "Study", format: str) -> None:
-    from lassoband.results import to_csv
+    from lassoband.reporting.results import to_csv
     from lassoband.simulation.study import tidy
 
     if format == "table":
@@ -61,7 +61,7 @@ def save_plot(
 def save_draws(comparison: "Comparison", path: Path | None) -> None:
     """Those of the first method that has any."""
     if path is not None:
-        from lassoband.results import to_csv
+        from lassoband.reporting.results import to_csv
 
         found = [fit.draws for fit in comparison.fits.values() if fit.draws is not None]
         if not found:

@@ -8,8 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from lassoband.results import Comparison, Fit
-from lassoband.rounding import rounded_alike
+from lassoband.core.rounding import rounded_alike
+from lassoband.reporting.results import Comparison, Fit
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_service.cli.terminal import printable
 

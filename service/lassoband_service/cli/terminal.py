@@ -31,7 +31,7 @@ def tell(message: str) -> None:
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """A callback that moves a bar on stderr, if that is a terminal."""
     if not sys.stderr.isatty():
-        from lassoband.run import no_progress
+        from lassoband.core.run import no_progress
 
         yield no_progress
         return

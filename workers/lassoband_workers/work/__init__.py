@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from lassoband.run import Progress
+from lassoband.core.run import Progress
 from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import cast
 
-from lassoband.draws import dump_draws
-from lassoband.encode import encode
-from lassoband.fitting import combine, failed, fit_method
-from lassoband.prepare import check
-from lassoband.run import Progress
+from lassoband.core.run import Progress
+from lassoband.pipeline import combine, failed, fit_method
+from lassoband.preparation.encode import encode
+from lassoband.preparation.prepare import check
+from lassoband.reporting.draws import dump_draws
 from lassoband.tables import load_table
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData

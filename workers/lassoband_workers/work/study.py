@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from lassoband.run import Progress
+from lassoband.core.run import Progress
 from lassoband.simulation.plan import Block, Plan, make_plan
 from lassoband.simulation.summary import summarise
 from lassoband_schemas.errors import Problem

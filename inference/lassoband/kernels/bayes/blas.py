@@ -11,7 +11,7 @@ from llvmlite.binding import add_symbol
 from numba import types
 from numba.extending import get_cython_function_address
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.kernels.compile import kernel
 
 _LOWER, _PLAIN, _TRANSPOSED = (np.frombuffer(flag, np.uint8) for flag in (b"L", b"N", b"T"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.bayes.blas import add_cross_product, cholesky, solve_backward, solve_forward
 from lassoband.kernels.bayes.laplace import Prior, draw_scales, draw_sigma, misfit
 from lassoband.kernels.compile import kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.bayes.laplace import Prior, misfit
 from lassoband.kernels.bayes.support import Support, factorise
 from lassoband.kernels.compile import kernel

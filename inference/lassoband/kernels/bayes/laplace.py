@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.kernels.compile import kernel
 
 # A Gamma draw of tiny shape underflows to 0, and 1/τ² must stay finite.

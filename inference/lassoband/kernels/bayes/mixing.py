@@ -5,7 +5,7 @@ Chains come as (quantities, chains, draws), already split in halves.
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.compile import kernel
 
 _LONGEST_LAG = 10_000  # bounds the work on chains that are stuck; a million draws then count as 50

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.bayes.blas import invert, solve_backward
 from lassoband.kernels.bayes.groups import Groups, flip_group
 from lassoband.kernels.bayes.laplace import Prior, draw_scales, draw_sigma

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.bayes.blas import cholesky, solve_forward
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.precision import RSS_FLOOR

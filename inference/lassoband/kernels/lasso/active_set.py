@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices, Singles
+from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.lasso import factor
 from lassoband.kernels.lasso.products import centre, correlate, subtract

@@ -6,7 +6,7 @@ by plain products, in which no row waits for the one before.
 
 import numpy as np
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.kernels.compile import kernel
 
 # A column that the support spans gets this share of its squared norm as a pivot. The next step

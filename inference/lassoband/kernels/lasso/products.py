@@ -1,6 +1,6 @@
 """Products of a vector with chosen columns, four columns to a pass."""
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.compile import kernel
 
 

@@ -5,7 +5,7 @@ Row r of `residuals` and of `leverages` belongs to the fit of y on the first r b
 
 import numpy as np
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.vectors import dot
 

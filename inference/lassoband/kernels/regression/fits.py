@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.regression.basis import SPANNED, append, extend, project_off
 from lassoband.kernels.regression.variance import variance

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.vectors import dot
 

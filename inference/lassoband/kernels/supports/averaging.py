@@ -9,7 +9,7 @@ draw for each column, chosen in proportion to weight, and that draw carries the 
 import numpy as np
 from numpy.typing import NDArray
 
-from lassoband.arrays import Floats, Indices, Singles
+from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuild, refill, vacate

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices, Singles
+from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.precision import RSS_FLOOR
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from lassoband.design import Design
-from lassoband.estimates import Draws, Estimates
+from lassoband.core.design import Design
+from lassoband.core.estimates import Draws, Estimates
+from lassoband.core.run import Run
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.methods.bayesian_lasso.chains import Chains
 from lassoband.methods.bayesian_lasso.convergence import (
@@ -18,8 +19,7 @@ from lassoband.methods.bayesian_lasso.sampler import CHAINS
 from lassoband.methods.bayesian_lasso.summary import read_columns, summarise_all, summarise_targets
 from lassoband.methods.bayesian_lasso.with_selection import selection_samplers
 from lassoband.methods.bayesian_lasso.without_selection import block_samplers
-from lassoband.run import Run
-from lassoband.supports import support_posterior
+from lassoband.solvers.supports import support_posterior
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import Design
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.run import Run
 from lassoband.methods.bayesian_lasso.derived import Derived
 from lassoband.methods.bayesian_lasso.records import CoarseRecord, Record, SparseRecord
 from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Sampler
-from lassoband.run import Run
 
 ADAPTATION = (2, 3, 5, 10, 20)  # iterations between changes to the samplers' moves
 _CALL_CELLS = 2**20  # in the dense draws of one call

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.run import Run
 from lassoband.methods.bayesian_lasso.chains import ADAPTATION, Chains
 from lassoband.methods.bayesian_lasso.diagnostics import diagnose
 from lassoband.methods.bayesian_lasso.records import Record
 from lassoband.methods.bayesian_lasso.sampler import CHAINS
-from lassoband.run import Run
 from lassoband_schemas.errors import ConvergenceError, InputError
 
 LARGEST_R_HAT, LEAST_ESS = 1.05, 400

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats
-from lassoband.design import Design
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design
 from lassoband.methods.bayesian_lasso.sampler import CHAINS
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from lassoband.arrays import Floats
+from lassoband.core.arrays import Floats
 from lassoband.kernels.bayes.mixing import measure_mixing, score_ranks
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.methods.bayesian_lasso.sampler import CHAINS
 
 _CELLS_AT_ONCE = 2**18

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats, Singles
+from lassoband.core.arrays import Floats, Singles
 from lassoband_schemas.errors import ConvergenceError
 
 CHAINS = 4

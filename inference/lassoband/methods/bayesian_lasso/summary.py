@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.estimates import Intervals
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.estimates import Intervals
+from lassoband.core.run import Run
 from lassoband.methods.bayesian_lasso.chains import Chains
 from lassoband.methods.bayesian_lasso.diagnostics import sorted_quantiles
 from lassoband.methods.bayesian_lasso.records import Record, SparseRecord
-from lassoband.run import Run
 
 
 def summarise_targets(chains: Chains, ess: Floats, run: Run) -> tuple[Intervals, Floats]:

@@ -3,16 +3,16 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats, Singles
-from lassoband.hidden import find_hidden
+from lassoband.core.arrays import Floats, Singles
+from lassoband.core.run import Run
 from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.kernels.bayes.selection import Moves, sample_selection
 from lassoband.kernels.bayes.support import Support
 from lassoband.kernels.supports.chain import Posterior, add, pick_slot, rebuild, refill, vacate
 from lassoband.methods.bayesian_lasso.sampler import CHAINS, Batch, Pause, Sampler, check_finite
-from lassoband.run import Run
-from lassoband.supports import empty_chain
+from lassoband.solvers.joint_effects import find_hidden
+from lassoband.solvers.supports import empty_chain
 
 _FIRST_SIZES = (0, 3, 10, 30)  # chains start apart, so that R-hat has something to see
 _TICKETS = 5  # for each column on average, by evidence, beside the one that every column holds

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lassoband.arrays import Floats
-from lassoband.design import Design
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design
 from lassoband.kernels.bayes.block import Moves, Regression, form_product, sample_block
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.methods.bayesian_lasso.sampler import (

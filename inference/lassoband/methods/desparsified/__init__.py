@@ -6,14 +6,14 @@ the estimate is b_j = b⁰_j + z_jᵀr / z_jᵀx_j.
 
 import numpy as np
 
-from lassoband.design import Design
-from lassoband.estimates import Estimates, Intervals, Joint
-from lassoband.lasso.solver import response_unit
+from lassoband.core.design import Design
+from lassoband.core.estimates import Estimates, Intervals, Joint
+from lassoband.core.run import Run
 from lassoband.methods.desparsified import bootstrap
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.methods.desparsified.variance import Variance
-from lassoband.run import Run
+from lassoband.solvers.lasso.solver import response_unit
 from lassoband_schemas.options.desparsified import Desparsified
 
 

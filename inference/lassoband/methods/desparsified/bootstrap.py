@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from lassoband.arrays import Floats, Singles
-from lassoband.design import Design
-from lassoband.estimates import Intervals
-from lassoband.lasso.solver import Solver
+from lassoband.core.arrays import Floats, Singles
+from lassoband.core.design import Design
+from lassoband.core.estimates import Intervals
+from lassoband.core.run import Run
 from lassoband.methods.desparsified.initial import Initial
 from lassoband.methods.desparsified.variance import Variance
-from lassoband.run import Run
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
 from lassoband_schemas.options.desparsified import Desparsified

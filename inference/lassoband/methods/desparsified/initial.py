@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lassoband.arrays import Floats
-from lassoband.design import Design
-from lassoband.lasso.batch import Batch, Pause
-from lassoband.lasso.cross_validation import response_penalty
-from lassoband.lasso.folds import Folds
-from lassoband.lasso.scaled import penalty_level, solve_scaled
-from lassoband.lasso.solver import Solver
-from lassoband.run import Run
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design
+from lassoband.core.run import Run
+from lassoband.solvers.lasso.batch import Batch, Pause
+from lassoband.solvers.lasso.cross_validation import response_penalty
+from lassoband.solvers.lasso.folds import Folds
+from lassoband.solvers.lasso.scaled import penalty_level, solve_scaled
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.desparsified import Desparsified
 

@@ -4,11 +4,11 @@ import hashlib
 
 import numpy as np
 
-from lassoband.arrays import Floats
-from lassoband.design import Design
-from lassoband.lasso.cross_validation import nodewise_penalty
-from lassoband.lasso.solver import Solver
-from lassoband.run import Run
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design
+from lassoband.core.run import Run
+from lassoband.solvers.lasso.cross_validation import nodewise_penalty
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.options.desparsified import Desparsified
 
 

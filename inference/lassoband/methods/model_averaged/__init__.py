@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import Design
-from lassoband.estimates import Estimates, Intervals, Joint
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.estimates import Estimates, Intervals, Joint
+from lassoband.core.run import Run
 from lassoband.kernels.regression.variance import CLASSICAL, LARGER, ROBUST
-from lassoband.least_squares import estimate_design_effect, fit_linear, reference_df
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.neighbours import find_neighbours
 from lassoband.methods.model_averaged.sampler import Sampler
-from lassoband.run import Run
+from lassoband.solvers.least_squares import estimate_design_effect, fit_linear, reference_df
 from lassoband_schemas.errors import ConvergenceError, ExactFitError, InputError
 from lassoband_schemas.options.model_averaged import ModelAveraged
 

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import Design
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.run import Run
 from lassoband.kernels.regression.fits import (
     DF,
     ESTIMATE,
@@ -14,10 +15,9 @@ from lassoband.kernels.regression.fits import (
     WEIGHT,
     accumulate_fits,
 )
-from lassoband.least_squares import cluster_codes, score_count
 from lassoband.methods.model_averaged.neighbours import least_gain
 from lassoband.methods.model_averaged.sampler import CHAINS, Draw
-from lassoband.run import Run
+from lassoband.solvers.least_squares import cluster_codes, score_count
 
 _CELLS_PER_BLOCK = 2**17  # targets × rows in one kernel call
 

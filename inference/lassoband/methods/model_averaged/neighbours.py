@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lassoband.arrays import Indices
-from lassoband.design import Design
-from lassoband.forward import select_forward
-from lassoband.run import Run
+from lassoband.core.arrays import Indices
+from lassoband.core.design import Design
+from lassoband.core.run import Run
+from lassoband.solvers.forward import select_forward
 
 _MOST_NEIGHBOURS = 4
 _HIGHEST_BAR = 0.25  # in a small sample, leaving out a column this close biases the estimate

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from lassoband.arrays import Floats, Indices, Singles
-from lassoband.design import Design
-from lassoband.hidden import find_hidden
+from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.design import Design
+from lassoband.core.run import Run
 from lassoband.kernels.supports.averaging import SLAB_HIGH, sample_batches
 from lassoband.kernels.supports.chain import add, vacate
-from lassoband.run import Run
-from lassoband.supports import empty_chain, support_posterior
+from lassoband.solvers.joint_effects import find_hidden
+from lassoband.solvers.supports import empty_chain, support_posterior
 
 CHAINS = 4
 _BATCHES = 16  # of each chain in a round; a batch gives each target one support

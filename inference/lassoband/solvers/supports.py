@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from lassoband.design import Design
+from lassoband.core.design import Design
 from lassoband.kernels.supports.chain import Chain, Posterior
 
 _LARGEST_GRAM = 5000  # columns: 200 MB. Beyond it, rows of XᵀX are computed as members enter.

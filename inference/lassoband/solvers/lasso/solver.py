@@ -8,11 +8,11 @@ from typing import TypeVar
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import Design
-from lassoband.lasso.batch import Batch
-from lassoband.lasso.columns import Columns, shorten
-from lassoband.run import Run
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.run import Run
+from lassoband.solvers.lasso.batch import Batch
+from lassoband.solvers.lasso.columns import Columns, shorten
 from lassoband_schemas.errors import InputError
 
 T = TypeVar("T")

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-import lassoband
-from lassoband.agreement import find_agreement
-from lassoband.design import generator
-from lassoband.estimates import Estimates
-from lassoband.identifiability import any_determined
+from lassoband.core.design import generator
+from lassoband.core.estimates import Estimates
+from lassoband.core.problem import Problem
+from lassoband.core.run import Progress, Run, default_threads, no_progress
+from lassoband.core.version import __version__
 from lassoband.methods import estimate, serial_blas
-from lassoband.prepare import Prepared, prepare
-from lassoband.problem import Problem
-from lassoband.reporting import Report
-from lassoband.run import Progress, Run, default_threads, no_progress
+from lassoband.preparation.identifiability import any_determined
+from lassoband.preparation.prepare import Prepared, prepare
+from lassoband.reporting.agreement import find_agreement
+from lassoband.reporting.report import Report
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import MethodOptions
@@ -97,7 +97,7 @@ def combine(
         level=analysis.level,
         simultaneous=analysis.simultaneous,
         seed=analysis.seed,
-        version=lassoband.__version__,
+        version=__version__,
         notes=list(dict.fromkeys([*problem.notes, *(note for r in results for note in r.notes)])),
         results=results,
         comparison=find_agreement(problem, results, analysis.level),

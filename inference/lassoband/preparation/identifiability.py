@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices, Mask
-from lassoband.design import Design
-from lassoband.forward import Selection, select_forward
-from lassoband.run import Run
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.design import Design
+from lassoband.core.run import Run
+from lassoband.solvers.forward import Selection, select_forward
 
 EXACT = 1e-10  # 1 − R² below this is an exact relation
 _WINDOW = 48  # adjacent columns that are searched in full

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Floats, Indices
-from lassoband.problem import Problem
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.problem import Problem
+from lassoband.preparation.coding import Coding, as_category, find_level
+from lassoband.preparation.missing import complete_rows
+from lassoband.preparation.roles import assign_roles
 from lassoband.tables import Table, from_frame
-from lassoband.tables.coding import Coding, as_category, find_level
 from lassoband.tables.columns import category
 from lassoband.tables.join import join
 from lassoband.tables.matrices import with_response
-from lassoband.tables.missing import complete_rows
-from lassoband.tables.roles import assign_roles
 from lassoband.tables.table import refuse_repeats, spell
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis

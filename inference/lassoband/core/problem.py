@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lassoband.arrays import Floats, Indices, Mask
+from lassoband.core.arrays import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)

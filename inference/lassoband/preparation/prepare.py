@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices, Mask
-from lassoband.design import Design, Memo, standardise
-from lassoband.identifiability import determine_response, find_relations, obeys_relations
-from lassoband.problem import Problem
-from lassoband.run import Run
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.design import Design, Memo, standardise
+from lassoband.core.problem import Problem
+from lassoband.core.run import Run
+from lassoband.preparation.identifiability import (
+    determine_response,
+    find_relations,
+    obeys_relations,
+)
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
 from lassoband_schemas.intervals import Analysis
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack
 
-from lassoband.arrays import Floats, Indices, Singles
+from lassoband.core.arrays import Floats, Indices, Singles
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 
 T = TypeVar("T")
 

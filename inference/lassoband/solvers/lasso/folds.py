@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices, Mask
-from lassoband.design import Design
-from lassoband.lasso.batch import Batch
-from lassoband.lasso.columns import Columns, shorten
-from lassoband.lasso.solver import Solver
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.design import Design
+from lassoband.solvers.lasso.batch import Batch
+from lassoband.solvers.lasso.columns import Columns, shorten
+from lassoband.solvers.lasso.solver import Solver
 
 FOLDS = 10
 _PREDICTIONS = 300  # with fewer rows, one split's luck moves the penalty, so the split is repeated

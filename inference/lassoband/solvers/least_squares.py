@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 from scipy.sparse import csr_array
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import Design
-from lassoband.estimates import Intervals
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.estimates import Intervals
 from lassoband.kernels.regression.variance import CLASSICAL, variance
 
 _AT_ONCE = 16  # influence vectors, so that on tall data they take little memory

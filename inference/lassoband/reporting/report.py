@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Floats, Indices
-from lassoband.estimates import Estimates, Intervals
-from lassoband.joint import JointInference, benjamini_hochberg, holm
-from lassoband.prepare import Prepared
-from lassoband.problem import Problem
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.estimates import Estimates, Intervals
+from lassoband.core.problem import Problem
+from lassoband.preparation.prepare import Prepared
+from lassoband.reporting.multiplicity import JointInference, benjamini_hochberg, holm
 from lassoband_schemas.errors import ConvergenceError
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import TestingOptions

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
-from lassoband.arrays import Floats
-from lassoband.lasso.batch import Batch, Pause
-from lassoband.lasso.solver import Solver
+from lassoband.core.arrays import Floats
+from lassoband.solvers.lasso.batch import Batch, Pause
+from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.errors import ConvergenceError, InputError
 
 _MOST_STEPS = 200

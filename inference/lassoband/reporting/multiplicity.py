@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtrit
 
-from lassoband.arrays import Floats, Indices
-from lassoband.design import generator
-from lassoband.estimates import Intervals, Joint
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import generator
+from lassoband.core.estimates import Intervals, Joint
 
 _DRAWS = 5000
 _CELLS_PER_BLOCK = 2**21

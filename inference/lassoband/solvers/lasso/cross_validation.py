@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from lassoband.arrays import Floats
-from lassoband.design import Design
-from lassoband.lasso.batch import Batch
-from lassoband.lasso.folds import FOLDS, Folds, shuffle_columns
-from lassoband.lasso.solver import Solver, blocks
-from lassoband.run import Run
+from lassoband.core.arrays import Floats
+from lassoband.core.design import Design
+from lassoband.core.run import Run
+from lassoband.solvers.lasso.batch import Batch
+from lassoband.solvers.lasso.folds import FOLDS, Folds, shuffle_columns
+from lassoband.solvers.lasso.solver import Solver, blocks
 
 _SMALLEST = 1e-9  # the lowest penalty of any path, as a share of the largest
 _RESPONSE_RATIO = 0.87  # between one penalty and the next

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
-from lassoband.run import Run
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.run import Run
 
 _BLOCK_CELLS = 2**17  # targets × columns in one block, so that the work stays in cache
 _SMALLEST_BLOCK = 64  # fewer targets would starve the matrix product

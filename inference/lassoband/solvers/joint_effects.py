@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.arrays import Indices
+from lassoband.core.arrays import Indices
+from lassoband.core.run import Run
 from lassoband.kernels.bayes.groups import Groups, match_columns
 from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, add, rebuild
-from lassoband.run import Run
-from lassoband.supports import empty_chain
+from lassoband.solvers.supports import empty_chain
 
 _LARGEST_GROUP, _PAIRS, _PASSES = 3, 4, 5
 _LEAST_GAIN = -4.0  # in log posterior odds

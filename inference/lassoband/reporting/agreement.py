@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lassoband.design import standardise
-from lassoband.problem import Problem
+from lassoband.core.design import standardise
+from lassoband.core.problem import Problem
 from lassoband_schemas.results import Agreement, Coefficient, Finding, MethodResult
 
 MOST_PREDICTORS = 200

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
+from lassoband.preparation.missing import describe_gaps, find_gaps
 from lassoband.tables.lookup import Lookup
-from lassoband.tables.missing import describe_gaps, find_gaps
 from lassoband.tables.table import Column, Table, from_codes, spell
 from lassoband.tables.words import read_numbers, standard
 from lassoband_schemas.errors import InputError, name_some

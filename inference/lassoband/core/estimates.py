@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from lassoband.arrays import Floats, Indices, Mask, Singles
+from lassoband.core.arrays import Floats, Indices, Mask, Singles
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from lassoband.core.frames import as_frame, ranked
 from lassoband_schemas.results import (
     Coefficient,
     Finding,
@@ -44,19 +45,19 @@ class Fit:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The coefficients, indexed by name. A field that the method does not define is NaN."""
-        return _frame(self._own.coefficients, Coefficient)
+        return as_frame(self._own.coefficients, Coefficient)
 
     @property
     def groups(self) -> pd.DataFrame:
-        return _frame(self._own.groups, GroupTest)
+        return as_frame(self._own.groups, GroupTest)
 
     @property
     def contrasts(self) -> pd.DataFrame:
-        return _frame(self._own.contrasts, Interval)
+        return as_frame(self._own.contrasts, Interval)
 
     @property
     def means(self) -> pd.DataFrame:
-        return _frame(self._own.means, Interval)
+        return as_frame(self._own.means, Interval)
 
     @property
     def intercept(self) -> Interval | None:
@@ -82,10 +83,7 @@ class Fit:
 
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
         """The rows of `table` whose estimates lie furthest from zero for their width."""
-        table = self.table
-        strength = (table.estimate.abs() / (table.upper - table.lower)).where(table.status == "ok")
-        order = np.lexsort((-table.inclusion_probability.fillna(0), -strength.fillna(-1)))
-        return table.iloc[order[:top]]
+        return ranked(self.table).head(top)
 
     def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
         """A forest plot of the leading coefficients, or with `kind="traces"` the chains."""
@@ -147,7 +145,7 @@ class Comparison:
     @property
     def findings(self) -> pd.DataFrame:
         """Which methods selected each predictor, and which found it significant."""
-        return _frame(self.result.comparison.predictors, Finding)
+        return as_frame(self.result.comparison.predictors, Finding)
 
     @property
     def correlation(self) -> pd.DataFrame:
@@ -209,15 +207,6 @@ def to_csv(frame: pd.DataFrame) -> str:
 def _as_text(value: Any) -> Any:
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value
-
-
-def _frame(entries: Sequence[BaseModel], model: type[BaseModel]) -> pd.DataFrame:
-    columns: dict[str, Any] = {}
-    for name, declared in model.model_fields.items():
-        values = [getattr(entry, name) for entry in entries]
-        columns[name] = np.array(values, float) if declared.annotation == float | None else values
-    index = pd.Index(columns.pop("name"), name="name")
-    return pd.DataFrame(columns, index=index)
 
 
 def _plot(result: IntervalsResult, kind: str | None, top: int) -> "Figure":

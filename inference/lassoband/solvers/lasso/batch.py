@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lassoband.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.lasso.active_set import Problems, Screen, State, improve
 from lassoband.kernels.lasso.products import centre_rows
-from lassoband.lasso.columns import Columns
+from lassoband.solvers.lasso.columns import Columns
 from lassoband_schemas.errors import ConvergenceError
 
 _HUGE_PENALTY = 1e100  # leaves only the unpenalised columns, and is finite when multiplied by 0

@@ -5,7 +5,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from lassoband.arrays import Indices, Mask
+from lassoband.core.arrays import Indices, Mask
 from lassoband.tables.table import Column, Table
 from lassoband_schemas.errors import InputError, name_some
 

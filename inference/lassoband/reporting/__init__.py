@@ -1,0 +1,1 @@
+"""From a method's estimates to results in the user's units."""

@@ -1,0 +1,1 @@
+"""Fits and searches that the methods are built from."""
