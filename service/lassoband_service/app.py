@@ -15,7 +15,7 @@ from lassoband_service.gate import Gate
 from lassoband_service.metrics import Metrics
 from lassoband_service.pool import Pool
 from lassoband_service.routes import about, datasets, jobs, results
-from lassoband_workers.desk import Desk
+from lassoband_workers.manager import JobManager
 
 _DESCRIPTION = """\
 Confidence and credible intervals for linear regression with more predictors than rows.
@@ -25,12 +25,12 @@ Upload a table to `/v1/datasets`, then send `{"data": {"dataset": "<id>", "respo
 """
 
 
-def create_app(desk: Desk, pool: Pool, access: Access) -> FastAPI:
-    metrics = Metrics(desk)
+def create_app(manager: JobManager, pool: Pool, access: Access) -> FastAPI:
+    metrics = Metrics(manager)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        with closing(Backend(desk, pool)) as backend:
+        with closing(Backend(manager, pool)) as backend:
             openapi.complete(app, access.needs_keys)
             yield {"backend": backend, "metrics": metrics}
 

@@ -8,7 +8,7 @@ from typing import IO, Annotated, Any, TypeVar
 from fastapi import Depends, Request
 
 from lassoband_service.pool import Pool
-from lassoband_workers.desk import Desk
+from lassoband_workers.manager import JobManager
 
 T = TypeVar("T")
 
@@ -16,8 +16,8 @@ T = TypeVar("T")
 class Backend:
     """Writers have threads of their own, so a busy database never makes polling queue."""
 
-    def __init__(self, desk: Desk, pool: Pool) -> None:
-        self.desk, self.pool = desk, pool
+    def __init__(self, manager: JobManager, pool: Pool) -> None:
+        self.manager, self.pool = manager, pool
         pool.open()
         self.readers = ThreadPoolExecutor(6, "reader")
         self.writers = ThreadPoolExecutor(3, "writer")
@@ -33,7 +33,7 @@ async def in_thread(threads: ThreadPoolExecutor, work: Callable[..., T], *args: 
 
 
 class Caller:
-    """The owner behind a request. Each method runs `work(desk, owner, *args)`."""
+    """The owner behind a request. Each method runs `work(manager, owner, *args)`."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -41,16 +41,16 @@ class Caller:
         self.backend: Backend = request.state.backend
 
     async def read(self, work: Callable[..., T], *args: Any) -> T:
-        return await in_thread(self.backend.readers, work, self.backend.desk, self.owner, *args)
+        return await in_thread(self.backend.readers, work, self.backend.manager, self.owner, *args)
 
     async def glance(self, work: Callable[..., T], *args: Any) -> T:
         """A read of a few rows. SQLite never makes it wait, and on busy cores a thread would."""
-        if self.backend.desk.database.is_sqlite:
-            return work(self.backend.desk, self.owner, *args)
+        if self.backend.manager.database.is_sqlite:
+            return work(self.backend.manager, self.owner, *args)
         return await self.read(work, *args)
 
     async def write(self, work: Callable[..., T], *args: Any) -> T:
-        return await in_thread(self.backend.writers, work, self.backend.desk, self.owner, *args)
+        return await in_thread(self.backend.writers, work, self.backend.manager, self.owner, *args)
 
     async def apart(self, work: Callable[..., T], *args: Any, file: IO[bytes] | None = None) -> T:
         """In another process, with the content of `file` as a last argument."""

@@ -18,13 +18,13 @@ from prometheus_client.registry import Collector
 
 from lassoband_schemas.errors import LassobandError
 from lassoband_schemas.jobs import Kind, State
-from lassoband_workers.desk import Desk
+from lassoband_workers.manager import JobManager
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 
 
 class Metrics:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, manager: JobManager) -> None:
         disable_created_metrics()
         self._registry = CollectorRegistry()
         self._requests = Counter(
@@ -41,7 +41,7 @@ class Metrics:
             registry=self._registry,
         )
         ProcessCollector(registry=self._registry)
-        self._registry.register(_StoreCollector(desk))
+        self._registry.register(_StoreCollector(manager))
 
     def count(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method, route, status).inc()
@@ -52,13 +52,13 @@ class Metrics:
 
 
 class _StoreCollector(Collector):
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, manager: JobManager) -> None:
+        self._manager = manager
 
     def collect(self) -> Iterator[Metric]:
         figures = None
         with suppress(LassobandError):
-            figures = self._desk.figures()
+            figures = self._manager.figures()
         yield _gauge("database_up", "Whether the database answered.", figures is not None)
         if figures is None:
             return

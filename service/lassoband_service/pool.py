@@ -15,9 +15,9 @@ from typing import IO, Any, TypeVar
 from lassoband.tables import parse_table
 from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
-from lassoband_workers.broker import Broker
-from lassoband_workers.desk import Desk
+from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import UnavailableError
+from lassoband_workers.manager import JobManager
 from lassoband_workers.processes import exit_with_parent, spawn
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
@@ -47,14 +47,14 @@ class Pool:
 
     async def run(
         self,
-        chore: Callable[..., T],
+        task: Callable[..., T],
         *args: Any,
         request_id: str,
         file: IO[bytes] | None = None,
     ) -> T:
-        """`chore(desk, *args)` in a process, with the content of `file` as a last argument."""
+        """`task(manager, *args)` in a process, with the content of `file` as a last argument."""
         child = await self._take()
-        call = self._in_thread(child.call, chore, args, request_id, file)
+        call = self._in_thread(child.call, task, args, request_id, file)
         call.add_done_callback(lambda _: self._give_back(child))
         return await asyncio.shield(call)
 
@@ -115,7 +115,7 @@ class _Child:
     retirement: asyncio.TimerHandle
 
     def __init__(self, settings: Settings, broker: Broker) -> None:
-        self.process, self._pipe = spawn(_do_chores, settings, broker)
+        self.process, self._pipe = spawn(_do_tasks, settings, broker)
 
     def wait_until_ready(self) -> None:
         with suppress(EOFError, OSError):
@@ -123,13 +123,13 @@ class _Child:
 
     def call(
         self,
-        chore: Callable[..., T],
+        task: Callable[..., T],
         args: tuple[Any, ...],
         request_id: str,
         file: IO[bytes] | None,
     ) -> T:
         try:
-            self._pipe.send((chore, args, request_id, file is not None))
+            self._pipe.send((task, args, request_id, file is not None))
             if file is not None:
                 while piece := file.read(_PIECE_BYTES):
                     self._pipe.send_bytes(piece)
@@ -150,22 +150,22 @@ class _Child:
         self.process.join()
 
 
-def _do_chores(pipe: Connection, settings: Settings, broker: Broker) -> None:
+def _do_tasks(pipe: Connection, settings: Settings, broker: Broker) -> None:
     exit_with_parent()
-    desk = Desk(Database(settings), broker)
+    manager = JobManager(Database(settings), broker)
     parse_table(b"y,x\n1,2\n3,4\n")  # loads the readers before the first upload needs them
     with suppress(EOFError, BrokenPipeError):
         pipe.send_bytes(b"")
         while True:
-            pipe.send(_do_one(pipe, desk))
+            pipe.send(_do_one(pipe, manager))
 
 
-def _do_one(pipe: Connection, desk: Desk) -> Any:
-    chore, args, request_id, has_file = pipe.recv()
+def _do_one(pipe: Connection, manager: JobManager) -> Any:
+    task, args, request_id, has_file = pipe.recv()
     if has_file:
         args = (*args, _receive_file(pipe))
     try:
-        return chore(desk, *args)
+        return task(manager, *args)
     except Exception as cause:
         return logs.explain(cause, request_id=request_id).with_traceback(None)
 

@@ -11,8 +11,8 @@ import uvicorn
 from lassoband_service.access import Access
 from lassoband_service.pool import Pool
 from lassoband_workers import logs
-from lassoband_workers.desk import Desk, open_desk
 from lassoband_workers.errors import SetupError
+from lassoband_workers.manager import JobManager, open_manager
 from lassoband_workers.settings import Settings
 
 _GRACE_SECONDS = 8  # within the ten that Docker allows
@@ -28,15 +28,15 @@ def serve(host: str = "127.0.0.1", port: int = 8000, workers: int | None = None)
     with (
         suppress(KeyboardInterrupt),
         _listen(host, port) as listener,
-        open_desk(settings, workers) as desk,
-        closing(Pool(settings, desk.broker)) as pool,
+        open_manager(settings, workers) as manager,
+        closing(Pool(settings, manager.broker)) as pool,
     ):
         # FastAPI loads while the other processes start.
         from lassoband_service.app import create_app
         from lassoband_service.protocol import Protocol
 
         config = uvicorn.Config(
-            create_app(desk, pool, access),
+            create_app(manager, pool, access),
             lifespan="on",
             http=Protocol,
             ws="none",
@@ -49,7 +49,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000, workers: int | None = None)
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         name = f"[{host}]" if ":" in host else host
-        _Server(config, desk, f"http://{name}:{listener.getsockname()[1]}").run([listener])
+        _Server(config, manager, f"http://{name}:{listener.getsockname()[1]}").run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -65,9 +65,9 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, desk: Desk, url: str) -> None:
+    def __init__(self, config: uvicorn.Config, manager: JobManager, url: str) -> None:
         super().__init__(config)
-        self._desk, self._url = desk, url
+        self._manager, self._url = manager, url
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -76,5 +76,5 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         logs.event("stopping")
-        self._desk.release_waiters()
+        self._manager.release_waiters()
         await super().shutdown(sockets)

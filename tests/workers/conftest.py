@@ -4,13 +4,13 @@ import pytest
 
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.simulations import SimulationRequest
-from lassoband_workers.broker import LocalBroker
-from lassoband_workers.desk import Desk
+from lassoband_workers.brokers.local import LocalBroker
+from lassoband_workers.identity import WorkerIdentity
+from lassoband_workers.manager import JobManager
 from lassoband_workers.runner import Runner
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.migrations import migrate
-from lassoband_workers.supervisor import Seat
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -31,25 +31,25 @@ def database(settings):
 
 
 @pytest.fixture
-def desk(database):
-    """A desk with no workers: nothing runs until the test runs it."""
-    return Desk(database, LocalBroker())
+def manager(database):
+    """A manager with no workers: nothing runs until the test runs it."""
+    return JobManager(database, LocalBroker())
 
 
 @pytest.fixture
-def submit(desk):
+def submit(manager):
     def submit(request, owner="ann", key=None):
         model = SimulationRequest if "design" in request else IntervalsRequest
-        return desk.submit(owner, model.parse(request), key).id
+        return manager.submit(owner, model.parse(request), key).id
 
     return submit
 
 
 @pytest.fixture
-def work(settings, desk):
+def work(settings, manager):
     """`work(k)` runs the next k units in this process, and `work()` all of them."""
-    seat = Seat("node", "node-1", 1, "first", ctypes.c_bool())
-    runner = Runner(settings, desk.database, desk.broker, seat)
+    identity = WorkerIdentity("node", "node-1", 1, "first", ctypes.c_bool())
+    runner = Runner(settings, manager.database, manager.broker, identity)
 
     def work(count=10**6):
         while count and runner.run():

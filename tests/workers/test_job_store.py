@@ -17,7 +17,7 @@ from lassoband.tables import from_arrays
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.limits import limits
-from lassoband_workers import desk as desk_module
+from lassoband_workers import manager as manager_module
 from lassoband_workers.errors import (
     KeyReusedError,
     NotFoundError,
@@ -44,8 +44,8 @@ def rows_in(database):
         return sum(connection.scalar(count.select_from(t)) for t in tables.metadata.tables.values())
 
 
-def stored_fit(desk, owner="ann"):
-    dataset = desk.add_dataset(owner, from_arrays(**FIT["data"]))
+def stored_fit(manager, owner="ann"):
+    dataset = manager.add_dataset(owner, from_arrays(**FIT["data"]))
     return FIT | {"data": {"dataset": dataset.id}}
 
 
@@ -82,7 +82,7 @@ def test_a_value_of_any_length_comes_back_whole(database, monkeypatch):
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
-def test_a_disk_that_is_nearly_full_keeps_room_for_deleting(settings, desk, monkeypatch):
+def test_a_disk_that_is_nearly_full_keeps_room_for_deleting(settings, manager, monkeypatch):
     def disk_of_twelve_megabytes(_):
         used = sum(file.stat().st_size for file in settings.data_dir.iterdir())
         assert used <= 12 * 2**20
@@ -92,10 +92,10 @@ def test_a_disk_that_is_nearly_full_keeps_room_for_deleting(settings, desk, monk
     table, stored = from_arrays(np.ones((1000, 100))), []
     with pytest.raises(StorageFullError):
         for _ in range(20):
-            stored.append(desk.add_dataset("ann", table).id)
+            stored.append(manager.add_dataset("ann", table).id)
     for dataset in stored[:2]:
-        desk.delete_dataset("ann", dataset)
-    assert desk.add_dataset("ann", table).n_rows == 1000
+        manager.delete_dataset("ann", dataset)
+    assert manager.add_dataset("ann", table).n_rows == 1000
 
 
 def test_each_unit_goes_to_one_of_many_workers(database, submit):
@@ -108,7 +108,7 @@ def test_each_unit_goes_to_one_of_many_workers(database, submit):
     assert sorted(claimed) == sorted(submitted)
 
 
-def test_only_the_current_attempt_commits(database, desk, submit):
+def test_only_the_current_attempt_commits(database, manager, submit):
     job = submit(FIT)
     frozen = claim(database, lease=-1)
     assert units.recover_expired(database).offers
@@ -118,15 +118,15 @@ def test_only_the_current_attempt_commits(database, desk, submit):
     assert units.finish(database, frozen.unit, {"result": b"stale"}) is None
     assert units.finish(database, current.unit, {"result": b"current"}).ended == [job]
     assert units.finish(database, current.unit, {"result": b"again"}) is None
-    assert desk.result("ann", job) == ("intervals", b"current")
+    assert manager.result("ann", job) == ("intervals", b"current")
 
 
-def test_three_lost_workers_fail_a_job_and_graceful_stops_do_not(database, desk, submit):
+def test_three_lost_workers_fail_a_job_and_graceful_stops_do_not(database, manager, submit):
     job, other = submit(FIT), submit(FIT)
     for lost in [False] * 4 + [True] * 3:
         assert claim(database).job.id == job
         units.give_back(database, "one", lost=lost)
-    assert desk.job("ann", job).error.type == "urn:lassoband:worker-lost"
+    assert manager.job("ann", job).error.type == "urn:lassoband:worker-lost"
     assert claim(database).job.id == other
 
 
@@ -137,24 +137,24 @@ def test_a_fit_goes_before_a_study_and_studies_take_turns(database, submit):
     assert [claim(database).job.id for _ in range(2)] == [fit, first]
 
 
-def test_a_cancelled_job_tells_its_worker_and_releases_nothing(database, desk, submit):
+def test_a_cancelled_job_tells_its_worker_and_releases_nothing(database, manager, submit):
     job = submit(study_request(100))
     held = claim(database)
-    assert desk.cancel("ann", job).state == "cancelled"
+    assert manager.cancel("ann", job).state == "cancelled"
     assert not units.renew(database, held.unit, 60, 0.5)
     assert units.finish(database, held.unit, {}) is None
     assert claim(database) is None
 
 
-def test_retries_with_one_key_make_one_job(desk, submit):
+def test_retries_with_one_key_make_one_job(manager, submit):
     (job,) = set(together(lambda _: submit(FIT, key="k")))
-    assert [listed.id for listed in desk.jobs("ann").jobs] == [job]
+    assert [listed.id for listed in manager.jobs("ann").jobs] == [job]
     assert submit(FIT, "bob", key="k") != job
     with pytest.raises(KeyReusedError):
         submit(FIT | {"seed": 1}, key="k")
 
 
-def test_the_queue_limit_holds_for_each_owner(desk, submit, monkeypatch):
+def test_the_queue_limit_holds_for_each_owner(manager, submit, monkeypatch):
     monkeypatch.setattr(limits(), "max_unfinished_jobs", 3)
     first = submit(FIT, key="k")
 
@@ -167,93 +167,102 @@ def test_the_queue_limit_holds_for_each_owner(desk, submit, monkeypatch):
     assert sum(together(accepted)) == 2
     assert submit(FIT, key="k") == first
     assert submit(FIT, "bob")
-    desk.cancel("ann", first)
+    manager.cancel("ann", first)
     assert accepted(0)
 
 
-def test_another_owner_finds_nothing(desk, submit):
-    request = stored_fit(desk)
+def test_another_owner_finds_nothing(manager, submit):
+    request = stored_fit(manager)
     job, dataset = submit(request), request["data"]["dataset"]
-    for call in (desk.job, desk.cancel, desk.delete, desk.result, desk.request, desk.draws):
+    for call in (
+        manager.job,
+        manager.cancel,
+        manager.delete,
+        manager.result,
+        manager.request,
+        manager.draws,
+    ):
         with pytest.raises(NotFoundError):
             call("bob", job)
-    for call in (desk.dataset, desk.table, desk.delete_dataset):
+    for call in (manager.dataset, manager.table, manager.delete_dataset):
         with pytest.raises(NotFoundError):
             call("bob", dataset)
     with pytest.raises(NotFoundError):  # and not a message that names the table's columns
         submit(request | {"targets": ["nothing"]}, "bob")
-    assert desk.jobs("bob").jobs == desk.datasets("bob").datasets == []
+    assert manager.jobs("bob").jobs == manager.datasets("bob").datasets == []
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 @pytest.mark.parametrize(("levels", "is_large"), [(2, False), (1000, True)])
-def test_a_small_table_can_make_a_large_design(desk, levels, is_large):
+def test_a_small_table_can_make_a_large_design(manager, levels, is_large):
     frame = pd.DataFrame({"site": [f"s{row % levels}" for row in range(3000)]})
-    dataset = desk.add_dataset("ann", from_arrays(frame, np.arange(3000.0))).id
-    assert desk.is_large("ann", IntervalsRequest.parse({"data": {"dataset": dataset}})) == is_large
+    dataset = manager.add_dataset("ann", from_arrays(frame, np.arange(3000.0))).id
+    assert (
+        manager.is_large("ann", IntervalsRequest.parse({"data": {"dataset": dataset}})) == is_large
+    )
 
 
-def test_pages_hold_each_job_once_newest_first(desk, submit):
+def test_pages_hold_each_job_once_newest_first(manager, submit):
     submitted = [submit(FIT) for _ in range(5)]
-    pages = [desk.jobs("ann", None, 2)]
+    pages = [manager.jobs("ann", None, 2)]
     while pages[-1].next_cursor:
-        pages.append(desk.jobs("ann", pages[-1].next_cursor, 2))
+        pages.append(manager.jobs("ann", pages[-1].next_cursor, 2))
     assert [job.id for page in pages for job in page.jobs] == submitted[::-1]
     with pytest.raises(InputError, match="cursor"):
-        desk.jobs("ann", "\0")
+        manager.jobs("ann", "\0")
 
 
-def test_a_deleted_data_set_stays_until_its_jobs_end(database, desk, submit, work):
-    request = stored_fit(desk)
+def test_a_deleted_data_set_stays_until_its_jobs_end(database, manager, submit, work):
+    request = stored_fit(manager)
     job = submit(request, key="k")
-    desk.delete_dataset("ann", request["data"]["dataset"])
+    manager.delete_dataset("ann", request["data"]["dataset"])
     assert submit(request, key="k") == job
     with pytest.raises(NotFoundError):
         submit(request)
     work()
-    assert desk.job("ann", job).state == "succeeded"
-    desk.delete("ann", job)
+    assert manager.job("ann", job).state == "succeeded"
+    manager.delete("ann", job)
     datasets.purge(database)
     assert rows_in(database) == 0
 
 
-def test_retention_spares_what_is_recent_or_unfinished(database, desk, submit, work):
+def test_retention_spares_what_is_recent_or_unfinished(database, manager, submit, work):
     ended = submit(FIT)
     work()
-    waiting = submit(stored_fit(desk))
+    waiting = submit(stored_fit(manager))
     for seconds, kept in ((3600, [waiting, ended]), (-1, [waiting])):
         jobs.expire(database, seconds)
         datasets.expire(database, seconds)
         datasets.purge(database)
-        assert [job.id for job in desk.jobs("ann").jobs] == kept
+        assert [job.id for job in manager.jobs("ann").jobs] == kept
     work()
-    assert desk.job("ann", waiting).state == "succeeded"
+    assert manager.job("ann", waiting).state == "succeeded"
 
 
-def test_the_time_limit_counts_running_and_not_waiting(database, desk, submit, work):
+def test_the_time_limit_counts_running_and_not_waiting(database, manager, submit, work):
     study = submit(study_request())
     work(2)
     waiting = submit(FIT)
     assert jobs.stop_overdue(database, 3600).ended == []
     assert jobs.stop_overdue(database, 1e-6).ended == [study]
-    assert "LASSOBAND_MAX_JOB_SECONDS" in desk.job("ann", study).error.detail
-    assert b'"complete":false' in desk.result("ann", study, partial=True)[1]
-    assert desk.job("ann", waiting).state == "queued"
+    assert "LASSOBAND_MAX_JOB_SECONDS" in manager.job("ann", study).error.detail
+    assert b'"complete":false' in manager.result("ann", study, partial=True)[1]
+    assert manager.job("ann", waiting).state == "queued"
 
 
-def test_a_wait_is_woken_by_the_jobs_end(desk, submit, work, monkeypatch):
-    monkeypatch.setattr(desk_module, "_LOOK_AGAIN_SECONDS", 3600)
-    threading.Thread(target=desk.listen, daemon=True).start()
+def test_a_wait_is_woken_by_the_jobs_end(manager, submit, work, monkeypatch):
+    monkeypatch.setattr(manager_module, "_LOOK_AGAIN_SECONDS", 3600)
+    threading.Thread(target=manager.listen, daemon=True).start()
     job = submit(FIT)
     threading.Timer(0.1, work).start()
-    ended, result = asyncio.run(asyncio.wait_for(desk.wait("ann", job, 3600), 120))
-    assert (ended.state, result) == ("succeeded", desk.result("ann", job)[1])
+    ended, result = asyncio.run(asyncio.wait_for(manager.wait("ann", job, 3600), 120))
+    assert (ended.state, result) == ("succeeded", manager.result("ann", job)[1])
 
 
-def test_figures_count_jobs_and_units(database, desk, submit):
-    submit(stored_fit(desk))
+def test_figures_count_jobs_and_units(database, manager, submit):
+    submit(stored_fit(manager))
     submit(FIT, "bob")
     claim(database)
-    figures = desk.figures()
+    figures = manager.figures()
     assert figures.jobs == {("intervals", "running"): 1, ("intervals", "queued"): 1}
     assert (figures.units, figures.datasets) == ({"queued": 1, "running": 1}, 1)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lassoband_workers.broker import connect
+from lassoband_workers.brokers import connect
 from lassoband_workers.errors import SetupError
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database

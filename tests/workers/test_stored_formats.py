@@ -32,8 +32,8 @@ def settings(tmp_path):
 
 
 @pytest.fixture
-def jobs(desk):
-    return desk.jobs("ann").jobs[::-1]
+def jobs(manager):
+    return manager.jobs("ann").jobs[::-1]
 
 
 def holds(now, then):
@@ -45,10 +45,10 @@ def holds(now, then):
     return now == then
 
 
-def test_the_data_set_has_its_cells(desk):
-    (dataset,) = desk.datasets("ann").datasets
+def test_the_data_set_has_its_cells(manager):
+    (dataset,) = manager.datasets("ann").datasets
     assert (dataset.n_rows, dataset.categorical) == (24, {"site": ["north", "süd"]})
-    frame, row = desk.table("ann", dataset.id).to_frame(), np.arange(24)
+    frame, row = manager.table("ann", dataset.id).to_frame(), np.arange(24)
     assert frame.index.tolist() == [f"s{at}" for at in row]
     assert frame.site.tolist() == ["north", "süd"] * 12
     assert frame.y.tolist() == (row * 5 % 7 + row**2 % 11).tolist()
@@ -56,29 +56,29 @@ def test_the_data_set_has_its_cells(desk):
     assert np.flatnonzero(frame.weight.isna()).tolist() == [3]
 
 
-def test_the_jobs_keep_their_states_requests_and_keys(desk, jobs, submit):
+def test_the_jobs_keep_their_states_requests_and_keys(manager, jobs, submit):
     assert [(job.kind, job.state) for job in jobs] == JOBS
     assert jobs[2].error.type == "urn:lassoband:worker-lost"
-    requests = [json.loads(desk.request("ann", job.id)) for job in jobs]
+    requests = [json.loads(manager.request("ann", job.id)) for job in jobs]
     assert [request["seed"] for request in requests] == list(range(len(JOBS)))
     assert submit(requests[0], key="first") == jobs[0].id
     assert all(submit(request) for request in requests)
 
 
-def test_the_results_lose_nothing(desk, jobs):
+def test_the_results_lose_nothing(manager, jobs):
     for job in jobs[:2]:
-        kind, stored = desk.result("ann", job.id)
+        kind, stored = manager.result("ann", job.id)
         now = RESULTS[kind].model_validate_json(stored).model_dump(mode="json")
         assert holds(now, json.loads(stored))
-    draws = desk.draws("ann", jobs[0].id)
+    draws = manager.draws("ann", jobs[0].id)
     assert (len(draws), draws.chain.max(), (draws.sigma > 0).all()) == (100, 4, True)
-    partial = SimulationResult.model_validate_json(desk.result("ann", jobs[3].id, True)[1])
+    partial = SimulationResult.model_validate_json(manager.result("ann", jobs[3].id, True)[1])
     assert partial.cells[0].results[0].replicates == 3
 
 
-def test_the_unfinished_jobs_carry_on(desk, jobs, work):
+def test_the_unfinished_jobs_carry_on(manager, jobs, work):
     work()
-    study, two_methods, inline = (json.loads(desk.result("ann", job.id)[1]) for job in jobs[4:])
+    study, two_methods, inline = (json.loads(manager.result("ann", job.id)[1]) for job in jobs[4:])
     assert (study["complete"], study["cells"][0]["results"][0]["replicates"]) == (True, 8)
     assert [len(own["coefficients"]) for own in two_methods["results"]] == [5, 5]
     assert (inline["n"], inline["p"]) == (30, 12)

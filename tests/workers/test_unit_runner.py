@@ -12,8 +12,8 @@ import lassoband
 from lassoband.simulation.plan import Plan
 from lassoband.tables import from_frame
 from lassoband_schemas.errors import InputError
-from lassoband_workers.desk import Desk
 from lassoband_workers.errors import NotFoundError, NotReadyError
+from lassoband_workers.manager import JobManager
 from lassoband_workers.store import datasets, units
 from lassoband_workers.work import intervals
 from lassoband_workers.work.tables import Tables
@@ -23,8 +23,8 @@ SAMPLER = {"name": "bayesian_lasso", "draws": 100}
 BOOTSTRAP = {"name": "adaptive_residual", "resamples": 100}
 
 
-def result(desk, job, partial=False):
-    return numbers(desk.result("ann", job, partial)[1])
+def result(manager, job, partial=False):
+    return numbers(manager.result("ann", job, partial)[1])
 
 
 def lose_next_unit(database):
@@ -49,18 +49,18 @@ def lose_next_unit(database):
     ],
     ids=["one method", "five methods", "study", "study of one unit"],
 )
-def test_a_job_gives_the_librarys_numbers(desk, submit, work, asked):
+def test_a_job_gives_the_librarys_numbers(manager, submit, work, asked):
     job = submit(asked)
     work()
-    assert result(desk, job) == undisturbed(asked)
-    assert desk.job("ann", job).progress.fraction == 1
+    assert result(manager, job) == undisturbed(asked)
+    assert manager.job("ann", job).progress.fraction == 1
 
 
-def test_stored_tables_give_the_librarys_numbers(desk, submit, work):
+def test_stored_tables_give_the_librarys_numbers(manager, submit, work):
     frame = lassoband.example_table().iloc[:40, :25].rename(columns={"y": "yield\0"})
     frame.index = pd.Index([f"s{row}" for row in range(len(frame))], name="sample")
     genes, traits = frame.iloc[:, 1:], frame.iloc[::-1, :1]
-    ids = [desk.add_dataset("ann", from_frame(table)).id for table in (genes, traits)]
+    ids = [manager.add_dataset("ann", from_frame(table)).id for table in (genes, traits)]
     fit = submit({"data": {"dataset": ids[0], "traits": ids[1], "response": "yield\0"}})
     spec = {"beta": {"gene_003": 1.0}, "methods": ["desparsified"], "replicates": 8}
     study = submit(spec | {"design": {"dataset": ids[0]}})
@@ -69,57 +69,57 @@ def test_stored_tables_give_the_librarys_numbers(desk, submit, work):
         lassoband.intervals(genes, "yield\0", traits=traits),
         lassoband.simulate(spec, genes, workers=1),
     )
-    assert [result(desk, fit), result(desk, study)] == [
+    assert [result(manager, fit), result(manager, study)] == [
         numbers(own.result.model_dump_json()) for own in expected
     ]
 
 
 @pytest.mark.parametrize("names", [{}, {"names": ["y", "gène"]}])
-def test_an_inline_request_comes_back_as_it_was_sent(desk, submit, names):
+def test_an_inline_request_comes_back_as_it_was_sent(manager, submit, names):
     asked = fit_request({"name": "desparsified", "robust": True}, p=2) | {"missing": "drop_rows"}
     asked["data"] |= names
     asked["data"]["X"][3][1] = asked["data"]["y"][5] = None
-    assert json.loads(desk.request("ann", submit(asked))) == asked
+    assert json.loads(manager.request("ann", submit(asked))) == asked
 
 
-def test_the_draws_are_the_librarys(desk, submit, work):
+def test_the_draws_are_the_librarys(manager, submit, work):
     asked = fit_request("desparsified", SAMPLER)
     job, without = submit(asked), submit(fit_request())
     with pytest.raises(NotReadyError):
-        desk.draws("ann", job)
+        manager.draws("ann", job)
     work()
     expected = lassoband.intervals(**asked["data"], method=SAMPLER).draws
-    pd.testing.assert_frame_equal(desk.draws("ann", job), expected)
+    pd.testing.assert_frame_equal(manager.draws("ann", job), expected)
     with pytest.raises(InputError, match="bayesian_lasso"):
-        desk.draws("ann", job, "desparsified")
+        manager.draws("ann", job, "desparsified")
     with pytest.raises(NotFoundError, match="no draws"):
-        desk.draws("ann", without)
+        manager.draws("ann", without)
 
 
-def test_a_failed_method_keeps_the_others_results(database, desk, submit, work):
+def test_a_failed_method_keeps_the_others_results(database, manager, submit, work):
     job = submit(fit_request(SAMPLER, "desparsified"))
     lose_next_unit(database)
     work()
-    lost, kept = result(desk, job)["results"]
+    lost, kept = result(manager, job)["results"]
     assert lost["error"]["type"] == "urn:lassoband:worker-lost"
     assert kept == undisturbed(fit_request("desparsified"))["results"][0]
-    assert [m.state for m in desk.job("ann", job).progress.methods] == ["failed", "succeeded"]
+    assert [m.state for m in manager.job("ann", job).progress.methods] == ["failed", "succeeded"]
 
 
-def test_a_job_fails_when_all_its_methods_do(database, desk, submit, work):
+def test_a_job_fails_when_all_its_methods_do(database, manager, submit, work):
     job = submit(fit_request(SAMPLER, "desparsified"))
     lose_next_unit(database)
     lose_next_unit(database)
     work()
     with pytest.raises(NotReadyError, match="failed: 3 workers died"):
-        desk.result("ann", job, partial=True)
+        manager.result("ann", job, partial=True)
 
 
-def test_an_unforeseen_error_fails_the_job_without_its_text(desk, submit, work, monkeypatch):
+def test_an_unforeseen_error_fails_the_job_without_its_text(manager, submit, work, monkeypatch):
     monkeypatch.setattr(intervals, "fit_method", lambda *_: {}["a patient's name"])
     job = submit(fit_request())
     work()
-    error = desk.job("ann", job).error
+    error = manager.job("ann", job).error
     assert (error.status, "KeyError" in error.detail, "patient" in error.detail) == (
         500,
         True,
@@ -128,9 +128,9 @@ def test_an_unforeseen_error_fails_the_job_without_its_text(desk, submit, work, 
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
-def test_the_log_says_why_a_study_failed(desk, submit, work, caplog):
+def test_the_log_says_why_a_study_failed(manager, submit, work, caplog):
     frame = lassoband.example_table().iloc[:30, :12].assign(copy=lambda own: own.gene_001)
-    design = {"dataset": desk.add_dataset("ann", from_frame(frame)).id}
+    design = {"dataset": manager.add_dataset("ann", from_frame(frame)).id}
     job = submit({"design": design, "beta": {"copy": 1}, "replicates": 8})
     with caplog.at_level("INFO", "lassoband"):
         work()
@@ -138,41 +138,41 @@ def test_the_log_says_why_a_study_failed(desk, submit, work, caplog):
     assert (entry["job_id"], entry["problem"]) == (job, "invalid-input")
 
 
-def test_a_partial_result_holds_the_finished_units(desk, submit, work):
+def test_a_partial_result_holds_the_finished_units(manager, submit, work):
     study = submit(study_request())
     with pytest.raises(NotReadyError, match="queued"):
-        desk.result("ann", study, partial=True)
+        manager.result("ann", study, partial=True)
     work(3)
-    progress, so_far = desk.job("ann", study).progress, result(desk, study, partial=True)
+    progress, so_far = manager.job("ann", study).progress, result(manager, study, partial=True)
     done = sum(cell["results"][0]["replicates"] for cell in so_far["cells"])
     assert 0 < progress.fraction == done / 16 < 1
     assert progress.eta_seconds > 0
     fit = submit(fit_request("desparsified", SAMPLER))
     work(1)
     for job in (study, fit):
-        desk.cancel("ann", job)
+        manager.cancel("ann", job)
         with pytest.raises(NotReadyError, match="cancelled"):
-            desk.result("ann", job)
-    assert result(desk, study, partial=True) == so_far
-    assert result(desk, fit, partial=True) == undisturbed(fit_request("desparsified"))
+            manager.result("ann", job)
+    assert result(manager, study, partial=True) == so_far
+    assert result(manager, fit, partial=True) == undisturbed(fit_request("desparsified"))
 
 
-def test_a_partial_result_outlives_its_data_set(database, desk, submit, work):
-    dataset = desk.add_dataset("ann", from_frame(lassoband.example_table().iloc[:30, :12])).id
+def test_a_partial_result_outlives_its_data_set(database, manager, submit, work):
+    dataset = manager.add_dataset("ann", from_frame(lassoband.example_table().iloc[:30, :12])).id
     job = submit({"data": {"dataset": dataset}, "methods": ["desparsified", SAMPLER]})
     work(1)
-    desk.cancel("ann", job)
-    so_far = result(desk, job, partial=True)
-    desk.delete_dataset("ann", dataset)
-    assert result(Desk(database, desk.broker), job, partial=True) == so_far
-    desk.delete("ann", job)
+    manager.cancel("ann", job)
+    so_far = result(manager, job, partial=True)
+    manager.delete_dataset("ann", dataset)
+    assert result(JobManager(database, manager.broker), job, partial=True) == so_far
+    manager.delete("ann", job)
     datasets.purge(database)
     with pytest.raises(NotFoundError):
         Tables(database)[dataset]
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
-def test_joining_a_study_takes_no_more_memory_for_more_blocks(desk, submit, work, monkeypatch):
+def test_joining_a_study_takes_no_more_memory_for_more_blocks(manager, submit, work, monkeypatch):
     blocks = Plan.blocks
     monkeypatch.setattr(Plan, "blocks", lambda plan: blocks(plan, 1))
     job = submit(study_request(200, p=[200], methods=["oracle"]) | {"report": 200})
@@ -180,7 +180,7 @@ def test_joining_a_study_takes_no_more_memory_for_more_blocks(desk, submit, work
     def peak_after(count):
         work(count)
         tracemalloc.start()
-        result(desk, job, partial=True)
+        result(manager, job, partial=True)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return peak
@@ -199,16 +199,16 @@ def test_joining_a_study_takes_no_more_memory_for_more_blocks(desk, submit, work
     ],
 )
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
-def test_bad_input_is_refused_before_it_is_queued(desk, submit, asked, cause):
+def test_bad_input_is_refused_before_it_is_queued(manager, submit, asked, cause):
     with pytest.raises(InputError, match=cause):
         submit(asked)
-    assert desk.jobs("ann").jobs == []
+    assert manager.jobs("ann").jobs == []
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
-def test_the_api_side_never_imports_numba(settings, desk, submit, work):
+def test_the_api_side_never_imports_numba(settings, manager, submit, work):
     frame = lassoband.example_table().iloc[:30, :12]
-    dataset = desk.add_dataset("ann", from_frame(frame)).id
+    dataset = manager.add_dataset("ann", from_frame(frame)).id
     own = {"design": {"dataset": dataset}, "methods": ["oracle"], "replicates": 8}
     jobs = [submit(own)]
     work(1)
@@ -218,14 +218,14 @@ def test_the_api_side_never_imports_numba(settings, desk, submit, work):
 import json, sys
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.simulations import SimulationRequest
-from lassoband_workers.desk import open_desk
+from lassoband_workers.manager import open_manager
 from lassoband_workers.settings import Settings
 
 folder, jobs = json.loads(sys.argv[1])
-with open_desk(Settings(data_dir=folder), workers=0) as desk:
+with open_manager(Settings(data_dir=folder), workers=0) as manager:
     for job, model in zip(jobs, (SimulationRequest, IntervalsRequest)):
-        desk.submit("ann", model.model_validate_json(desk.request("ann", job)))
-        desk.result("ann", job, partial=True)
+        manager.submit("ann", model.model_validate_json(manager.request("ann", job)))
+        manager.result("ann", job, partial=True)
 assert "numba" not in sys.modules
 """
     given = json.dumps([str(settings.data_dir), jobs])

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from lassoband_workers import logs
-from lassoband_workers.broker import Broker, connect
+from lassoband_workers.brokers import connect
+from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import SetupError
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database

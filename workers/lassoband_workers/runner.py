@@ -12,15 +12,15 @@ from lassoband.warm_up import warm_up_steps
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
 from lassoband_workers import logs
-from lassoband_workers.broker import Broker
+from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import StorageFullError, UnavailableError
+from lassoband_workers.identity import WorkerIdentity
 from lassoband_workers.lease import Hold, Leaseholder, Unwanted
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.outputs import OUTPUT, Outputs
 from lassoband_workers.store.units import Claim
-from lassoband_workers.supervisor import Seat
 from lassoband_workers.work import load_work
 from lassoband_workers.work.recent import RecentStudies
 from lassoband_workers.work.tables import Tables
@@ -31,8 +31,15 @@ Outcome = dict[str, bytes] | Problem  # the values to store, or why there are no
 
 
 class Runner:
-    def __init__(self, settings: Settings, database: Database, broker: Broker, seat: Seat) -> None:
-        self._settings, self._database, self._broker, self._seat = settings, database, broker, seat
+    def __init__(
+        self, settings: Settings, database: Database, broker: Broker, identity: WorkerIdentity
+    ) -> None:
+        self._settings, self._database, self._broker, self._identity = (
+            settings,
+            database,
+            broker,
+            identity,
+        )
         self._leases = Leaseholder(database, settings.lease_seconds)
         self._tables = Tables(database)
         self._studies = RecentStudies()
@@ -40,9 +47,11 @@ class Runner:
 
     def run(self, unit_id: int | None = None) -> bool:
         """Run this unit, or the next in line. False if there was none to claim."""
-        seat, lease = self._seat, self._settings.lease_seconds
+        identity, lease = self._identity, self._settings.lease_seconds
         try:
-            claimed = units.claim(self._database, seat.name, lease, unit_id, seat.role == "spare")
+            claimed = units.claim(
+                self._database, identity.name, lease, unit_id, identity.role == "spare"
+            )
         except (UnavailableError, StorageFullError):
             return False
         if claimed is None:
@@ -68,14 +77,14 @@ class Runner:
 
     def _warm_up_steps(self) -> Iterator[str]:
         """The first worker compiles what the cache lacks, and the others then load it."""
-        while not (self._seat.role == "first" or self._seat.compiled.value):
+        while not (self._identity.role == "first" or self._identity.compiled.value):
             time.sleep(0.05)
             yield "waiting"
         try:
             yield from warm_up_steps()
         except Exception as error:  # a job that needs the faulty step will report it
             logs.explain(error)
-        self._seat.compiled.value = True
+        self._identity.compiled.value = True
         gc.freeze()  # a full collection over the libraries would outlast a small fit
         logs.event("worker ready")
 
@@ -114,7 +123,9 @@ class Runner:
         """A fit takes the cores that this node's other units leave free."""
         if self._settings.threads is not None:
             return self._settings.threads
-        rivals = min(units.count_rivals(self._database, self._seat.node), self._seat.workers)
+        rivals = min(
+            units.count_rivals(self._database, self._identity.node), self._identity.workers
+        )
         return max(usable_cores() // max(rivals, 1), 1)
 
     def _commit(self, held: Hold, outcome: Outcome) -> tuple[str, Problem | None]:

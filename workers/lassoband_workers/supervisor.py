@@ -15,11 +15,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Literal
 
 from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
-from lassoband_workers.broker import Broker, Consumer
+from lassoband_workers.brokers.base import Broker, Consumer
+from lassoband_workers.identity import Role, WorkerIdentity
 from lassoband_workers.processes import background, exit_with_parent, spawn
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
@@ -29,23 +29,10 @@ _TICK_SECONDS = 0.25
 _SILENT_LEASES = 3  # a worker that is silent for this many leases is frozen, and is replaced
 _SPARE_IDLE_SECONDS = 60
 
-Role = Literal["first", "other", "spare"]
-
-
-@dataclass(frozen=True)
-class Seat:
-    """A worker's identity, and what it knows of the others on its node."""
-
-    node: str
-    name: str
-    workers: int
-    role: Role
-    compiled: ctypes.c_bool  # shared: whether the kernels are in the cache
-
 
 @dataclass
 class _Child:
-    seat: Seat
+    identity: WorkerIdentity
     process: BaseProcess
     pulse: Connection
     silent_ticks: int = 0  # counted, not timed, so that suspending the machine kills nobody
@@ -77,8 +64,8 @@ class Supervisor:
 
     def _start(self, role: Role) -> _Child:
         name = f"{self._node}-{secrets.token_hex(4)}"
-        seat = Seat(self._node, name, self._count, role, self._compiled)
-        child = _Child(seat, *spawn(_work, self._settings, self._broker, seat))
+        identity = WorkerIdentity(self._node, name, self._count, role, self._compiled)
+        child = _Child(identity, *spawn(_work, self._settings, self._broker, identity))
         logs.event("worker started", worker_pid=child.process.pid, name=name, role=role)
         return child
 
@@ -92,8 +79,8 @@ class Supervisor:
     def _tend(self) -> None:
         for child in [child for child in self._children if not self._is_alive(child)]:
             self._bury(child)
-            if child.seat.role != "spare":
-                self._children.append(self._start(child.seat.role))
+            if child.identity.role != "spare":
+                self._children.append(self._start(child.identity.role))
             self._children.remove(child)
         if self._spare_needed.is_set() and len(self._children) == self._count:
             self._children.append(self._start("spare"))
@@ -119,10 +106,10 @@ class Supervisor:
 
     def _give_back(self, child: _Child, *, lost: bool) -> None:
         with suppress(LassobandError):  # without the database, the lease runs out instead
-            self._broker.send(units.give_back(self._database, child.seat.name, lost=lost))
+            self._broker.send(units.give_back(self._database, child.identity.name, lost=lost))
 
 
-def _work(pulse: Connection, settings: Settings, broker: Broker, seat: Seat) -> None:
+def _work(pulse: Connection, settings: Settings, broker: Broker, identity: WorkerIdentity) -> None:
     def beat() -> None:
         with suppress(OSError):
             while True:
@@ -131,11 +118,11 @@ def _work(pulse: Connection, settings: Settings, broker: Broker, seat: Seat) -> 
 
     background(beat)
     database = Database(settings)
-    exit_with_parent(lambda: units.give_back(database, seat.name, lost=False))
+    exit_with_parent(lambda: units.give_back(database, identity.name, lost=False))
     from lassoband_workers.runner import Runner  # only workers load the numerical libraries
 
-    consume = _stand_in if seat.role == "spare" else broker.consume
-    consume(Runner(settings, database, broker, seat))
+    consume = _stand_in if identity.role == "spare" else broker.consume
+    consume(Runner(settings, database, broker, identity))
 
 
 def _stand_in(consumer: Consumer) -> None:

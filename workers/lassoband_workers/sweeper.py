@@ -5,7 +5,7 @@ import threading
 import time
 
 from lassoband_workers import logs
-from lassoband_workers.broker import Broker
+from lassoband_workers.brokers.base import Broker
 from lassoband_workers.processes import background
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import datasets, jobs, units

@@ -33,7 +33,7 @@ async def get_readiness(request: Request) -> Response:
     backend = request.state.backend
     try:
         async with asyncio.timeout(_READY_WITHIN_SECONDS):
-            await in_thread(backend.readers, backend.desk.check)
+            await in_thread(backend.readers, backend.manager.check)
     except TimeoutError:
         raise UnavailableError(
             f"The database or the broker did not answer in {_READY_WITHIN_SECONDS} seconds."

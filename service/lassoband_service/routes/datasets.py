@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query, Response
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.jobs import DatasetPage, PageQuery
-from lassoband_service import bodies, chores, openapi
+from lassoband_service import bodies, openapi, tasks
 from lassoband_service.backend import Calling
 from lassoband_service.openapi import files, problems
 from lassoband_service.routes.common import CSV, NO_QUERY, IdempotencyKey, as_csv, as_json
-from lassoband_workers.desk import Desk
 from lassoband_workers.errors import NotFoundError, StorageFullError
+from lassoband_workers.manager import JobManager
 
 router = APIRouter(tags=["data sets"])
 
@@ -31,7 +31,7 @@ async def upload_dataset(
     request = caller.request
     as_form = request.headers.get("content-type") == "application/x-www-form-urlencoded"
     async with bodies.uploaded_file(request) as file:
-        dataset = await caller.apart(chores.store_table, options, key, as_form, file=file)
+        dataset = await caller.apart(tasks.store_table, options, key, as_form, file=file)
     request.state.dataset_id = dataset.id
     return as_json(dataset, 201, f"/v1/datasets/{dataset.id}")
 
@@ -39,7 +39,7 @@ async def upload_dataset(
 @router.get("/v1/datasets", response_model=DatasetPage)
 async def list_datasets(caller: Calling, query: Annotated[PageQuery, Query()]) -> Response:
     """Your data sets, newest first."""
-    return as_json(await caller.read(Desk.datasets, query.cursor, query.limit))
+    return as_json(await caller.read(JobManager.datasets, query.cursor, query.limit))
 
 
 @router.get(
@@ -50,7 +50,7 @@ async def list_datasets(caller: Calling, query: Annotated[PageQuery, Query()]) -
 )
 async def get_dataset(caller: Calling, dataset_id: str) -> Response:
     """A data set's size, columns and notes."""
-    return as_json(await caller.read(Desk.dataset, dataset_id))
+    return as_json(await caller.read(JobManager.dataset, dataset_id))
 
 
 @router.delete(
@@ -61,11 +61,11 @@ async def get_dataset(caller: Calling, dataset_id: str) -> Response:
 )
 async def delete_dataset(caller: Calling, dataset_id: str) -> Response:
     """Jobs that use the data set still run to their end, and results are kept."""
-    await caller.write(Desk.delete_dataset, dataset_id)
+    await caller.write(JobManager.delete_dataset, dataset_id)
     return Response(status_code=204)
 
 
 @router.get("/v1/example", response_class=Response, responses=files(CSV), dependencies=NO_QUERY)
 async def get_example(caller: Calling) -> Response:
     """A small simulated table to try the service on: a response `y` and 200 genes."""
-    return as_csv(await caller.apart(chores.example_csv), "example")
+    return as_csv(await caller.apart(tasks.example_csv), "example")

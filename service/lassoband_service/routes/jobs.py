@@ -11,7 +11,7 @@ from lassoband_schemas.errors import LimitError
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.jobs import Job, JobPage, JobsQuery
 from lassoband_schemas.simulations import SimulationRequest
-from lassoband_service import bodies, chores, examples
+from lassoband_service import bodies, examples, tasks
 from lassoband_service.backend import Caller, Calling
 from lassoband_service.openapi import json_body, problems
 from lassoband_service.routes.common import (
@@ -22,13 +22,13 @@ from lassoband_service.routes.common import (
     as_json,
     seconds_to_wait,
 )
-from lassoband_workers.desk import Desk
 from lassoband_workers.errors import (
     NotFoundError,
     QueueFullError,
     StorageFullError,
     UnavailableError,
 )
+from lassoband_workers.manager import JobManager
 
 router = APIRouter(tags=["jobs"])
 
@@ -55,10 +55,10 @@ async def submit_intervals(
     seconds, job = seconds_to_wait(prefer), None
     async with bodies.json_body(caller.request) as body:
         if (body.size or 0) <= bodies.IN_MEMORY_BYTES:
-            job = await caller.write(chores.submit_if_small, key, await body.read())
+            job = await caller.write(tasks.submit_if_small, key, await body.read())
         if job is None:
             await body.seek(0)
-            job = await caller.apart(chores.submit, IntervalsRequest, key, file=body.file)
+            job = await caller.apart(tasks.submit, IntervalsRequest, key, file=body.file)
     return await _accepted(caller, job, seconds)
 
 
@@ -73,7 +73,7 @@ async def submit_simulation(
     """Measure the methods' coverage, width and power, on drawn designs or on your own."""
     seconds = seconds_to_wait(prefer)
     async with bodies.json_body(caller.request) as body:
-        job = await caller.apart(chores.submit, SimulationRequest, key, file=body.file)
+        job = await caller.apart(tasks.submit, SimulationRequest, key, file=body.file)
     return await _accepted(caller, job, seconds)
 
 
@@ -81,27 +81,27 @@ async def submit_simulation(
 async def get_job(caller: Calling, job_id: str, prefer: Prefer = None) -> Response:
     """A job's state and progress. Under `Prefer: wait` it holds its `result` once it succeeded."""
     if (seconds := seconds_to_wait(prefer)) is None:
-        return as_json(await caller.glance(Desk.job, job_id))
+        return as_json(await caller.glance(JobManager.job, job_id))
     return (await _wait(caller, job_id, seconds))[1]
 
 
 @router.get("/v1/jobs", response_model=JobPage)
 async def list_jobs(caller: Calling, query: Annotated[JobsQuery, Query()]) -> Response:
     """Your jobs, newest first."""
-    page = await caller.read(Desk.jobs, query.cursor, query.limit, query.state, query.kind)
+    page = await caller.read(JobManager.jobs, query.cursor, query.limit, query.state, query.kind)
     return as_json(page)
 
 
 @router.post("/v1/jobs/{job_id}/cancel", response_model=Job, **_ONE_JOB)
 async def cancel_job(caller: Calling, job_id: str) -> Response:
     """Stop a job, and keep what has finished. A job that has ended is left as it is."""
-    return as_json(await caller.write(Desk.cancel, job_id))
+    return as_json(await caller.write(JobManager.cancel, job_id))
 
 
 @router.delete("/v1/jobs/{job_id}", status_code=204, **_ONE_JOB)
 async def delete_job(caller: Calling, job_id: str) -> Response:
     """Stop a job if it runs, and remove it with its request and result."""
-    await caller.write(Desk.delete, job_id)
+    await caller.write(JobManager.delete, job_id)
     return Response(status_code=204)
 
 
@@ -117,7 +117,7 @@ async def _accepted(caller: Caller, job: Job, seconds: float | None) -> Response
 
 
 async def _wait(caller: Caller, job_id: str, seconds: float) -> tuple[Job, Response]:
-    waiting = asyncio.create_task(caller.backend.desk.wait(caller.owner, job_id, seconds))
+    waiting = asyncio.create_task(caller.backend.manager.wait(caller.owner, job_id, seconds))
     leaving = asyncio.create_task(_until_client_leaves(caller.request))
     try:
         await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)

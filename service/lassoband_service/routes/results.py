@@ -7,12 +7,12 @@ from fastapi import APIRouter, Query, Response
 from lassoband_schemas.jobs import DrawsQuery, PlotQuery, ResultQuery
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
-from lassoband_service import chores
+from lassoband_service import tasks
 from lassoband_service.backend import Calling
 from lassoband_service.openapi import files, problems
 from lassoband_service.routes.common import CSV, JSON, NO_QUERY, as_csv
-from lassoband_workers.desk import Desk
 from lassoband_workers.errors import NotFoundError, NotReadyError
+from lassoband_workers.manager import JobManager
 
 router = APIRouter(tags=["results"])
 
@@ -32,10 +32,10 @@ async def get_result(
 ) -> Response:
     """The result as JSON, or as one tidy table in CSV."""
     if query.format == "csv":
-        return as_csv(await caller.apart(chores.result_csv, job_id, query.partial), "result")
+        return as_csv(await caller.apart(tasks.result_csv, job_id, query.partial), "result")
     if query.partial:
-        return Response(await caller.apart(chores.partial_result, job_id), media_type=JSON)
-    _, result = await caller.read(Desk.result, job_id)
+        return Response(await caller.apart(tasks.partial_result, job_id), media_type=JSON)
+    _, result = await caller.read(JobManager.result, job_id)
     return Response(result, media_type=JSON)
 
 
@@ -46,7 +46,7 @@ async def get_result(
 )
 async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Query()]) -> Response:
     """A picture of the result."""
-    picture = await caller.apart(chores.plot, job_id, query)
+    picture = await caller.apart(tasks.plot, job_id, query)
     return Response(picture, headers=_NO_SCRIPTS, media_type=_PICTURES[query.format])
 
 
@@ -58,12 +58,12 @@ async def get_draws(
 ) -> Response:
     """A method's draws of the request's `targets`, one row for each draw."""
     if query.format == "binary":
-        draws = await caller.apart(chores.draws_binary, job_id, query.method)
+        draws = await caller.apart(tasks.draws_binary, job_id, query.method)
         return Response(draws, media_type=_BINARY)
-    return as_csv(await caller.apart(chores.draws_csv, job_id, query.method), "draws")
+    return as_csv(await caller.apart(tasks.draws_csv, job_id, query.method), "draws")
 
 
 @router.get("/v1/jobs/{job_id}/request", responses=problems(NotFoundError), dependencies=NO_QUERY)
 async def get_request(caller: Calling, job_id: str) -> Response:
     """The job's request. Sending it again gives the same numbers."""
-    return Response(await caller.apart(Desk.request, job_id), media_type=JSON)
+    return Response(await caller.apart(JobManager.request, job_id), media_type=JSON)

@@ -16,13 +16,18 @@ from lassoband_schemas.jobs import Job, PlotQuery
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_service.errors import MalformedError
-from lassoband_workers.desk import Desk
+from lassoband_workers.manager import JobManager
 
 RequestType = type[IntervalsRequest] | type[SimulationRequest]
 
 
 def store_table(
-    desk: Desk, owner: str, options: ReadOptions, key: str | None, as_form: bool, content: bytes
+    manager: JobManager,
+    owner: str,
+    options: ReadOptions,
+    key: str | None,
+    as_form: bool,
+    content: bytes,
 ) -> Dataset:
     try:
         table = parse_table(content, options)
@@ -30,52 +35,54 @@ def store_table(
         if as_form and content and b"\n" not in content:
             raise type(error)(f"{error} curl -d drops line breaks: use --data-binary.") from None
         raise
-    return desk.add_dataset(owner, table, key)
+    return manager.add_dataset(owner, table, key)
 
 
-def submit(desk: Desk, owner: str, model: RequestType, key: str | None, body: bytes) -> Job:
-    return desk.submit(owner, model.parse(_json_object(body)), key)
+def submit(
+    manager: JobManager, owner: str, model: RequestType, key: str | None, body: bytes
+) -> Job:
+    return manager.submit(owner, model.parse(_json_object(body)), key)
 
 
-def submit_if_small(desk: Desk, owner: str, key: str | None, body: bytes) -> Job | None:
+def submit_if_small(manager: JobManager, owner: str, key: str | None, body: bytes) -> Job | None:
     """Submit a request for intervals unless checking it would take much memory."""
     request = IntervalsRequest.parse(_json_object(body))
-    return None if desk.is_large(owner, request) else desk.submit(owner, request, key)
+    return None if manager.is_large(owner, request) else manager.submit(owner, request, key)
 
 
-def partial_result(desk: Desk, owner: str, job_id: str) -> bytes:
-    return desk.result(owner, job_id, partial=True)[1]
+def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:
+    return manager.result(owner, job_id, partial=True)[1]
 
 
-def result_csv(desk: Desk, owner: str, job_id: str, partial: bool) -> bytes:
-    result = _result(desk, owner, job_id, partial)
+def result_csv(manager: JobManager, owner: str, job_id: str, partial: bool) -> bytes:
+    result = _result(manager, owner, job_id, partial)
     table = results.tidy(result) if isinstance(result, IntervalsResult) else study.tidy(result)
     return results.to_csv(table).encode()
 
 
-def draws_csv(desk: Desk, owner: str, job_id: str, method: str | None) -> bytes:
-    return results.to_csv(desk.draws(owner, job_id, method)).encode()
+def draws_csv(manager: JobManager, owner: str, job_id: str, method: str | None) -> bytes:
+    return results.to_csv(manager.draws(owner, job_id, method)).encode()
 
 
-def draws_binary(desk: Desk, owner: str, job_id: str, method: str | None) -> bytes:
-    return dump_draws(desk.draws(owner, job_id, method))
+def draws_binary(manager: JobManager, owner: str, job_id: str, method: str | None) -> bytes:
+    return dump_draws(manager.draws(owner, job_id, method))
 
 
-def example_csv(desk: Desk, owner: str) -> bytes:
+def example_csv(manager: JobManager, owner: str) -> bytes:
     return results.to_csv(example_table()).encode()
 
 
-def plot(desk: Desk, owner: str, job_id: str, query: PlotQuery) -> bytes:
-    result = _result(desk, owner, job_id, query.partial)
+def plot(manager: JobManager, owner: str, job_id: str, query: PlotQuery) -> bytes:
+    result = _result(manager, owner, job_id, query.partial)
     from lassoband import plots  # matplotlib loads only where plots are asked for
 
     return plots.render(plots.figure(result, query.kind, query.top, query.width), query.format)
 
 
 def _result(
-    desk: Desk, owner: str, job_id: str, partial: bool
+    manager: JobManager, owner: str, job_id: str, partial: bool
 ) -> IntervalsResult | SimulationResult:
-    kind, text = desk.result(owner, job_id, partial)
+    kind, text = manager.result(owner, job_id, partial)
     return (IntervalsResult if kind == "intervals" else SimulationResult).model_validate_json(text)
 
 

@@ -16,7 +16,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from lassoband_workers import logs
-from lassoband_workers.broker import Consumer
+from lassoband_workers.brokers.base import Consumer
 from lassoband_workers.errors import SetupError, UnavailableError
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database

@@ -13,7 +13,7 @@ from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.intervals import InlineData, IntervalsRequest
 from lassoband_schemas.jobs import UNFINISHED, DatasetPage, Job, JobPage, Kind, State
 from lassoband_workers import results
-from lassoband_workers.broker import Broker
+from lassoband_workers.brokers.base import Broker
 from lassoband_workers.node import run_node
 from lassoband_workers.processes import background
 from lassoband_workers.progress import describe
@@ -32,17 +32,17 @@ _SMALL_DESIGN_CELLS = 10**6
 
 
 @contextmanager
-def open_desk(settings: Settings, workers: int | None = None) -> Iterator["Desk"]:
+def open_manager(settings: Settings, workers: int | None = None) -> Iterator["JobManager"]:
     """Start a node. By default it has a worker for each core, or none if there is a broker."""
     if workers is None:
         workers = usable_cores() if settings.broker_url is None else 0
     with run_node(settings, workers) as node:
-        desk = Desk(node.database, node.broker, workers)
-        background(desk.listen)
-        yield desk
+        manager = JobManager(node.database, node.broker, workers)
+        background(manager.listen)
+        yield manager
 
 
-class Desk:
+class JobManager:
     def __init__(self, database: Database, broker: Broker, workers: int = 0) -> None:
         self.database, self.broker, self._workers = database, broker, workers
         self._tables, self._waiters = Tables(database), Waiters()

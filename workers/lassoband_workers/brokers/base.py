@@ -1,0 +1,32 @@
+"""What every broker offers, and what it needs of a worker."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from lassoband_workers.store.database import Database
+from lassoband_workers.store.queue import News
+
+
+class Consumer(Protocol):
+    def run(self, unit_id: int | None = None) -> bool:
+        """Run this unit, or the next in line. False if there was none to claim."""
+
+    def warm_up(self) -> bool:
+        """Take one step towards having every kernel loaded. False if none was left."""
+
+
+class Broker(Protocol):
+    def send(self, news: News) -> None:
+        """Pass the news on if that can be done at once. Never raises."""
+
+    def resend(self, database: Database) -> None:
+        """Make up for lost offers."""
+
+    def consume(self, consumer: Consumer) -> None:
+        """Hand units to `consumer`, for ever."""
+
+    def endings(self) -> Iterator[str]:
+        """The ids of jobs as they end, for ever."""
+
+    def check(self) -> None:
+        """Raise UnavailableError unless messages can pass."""
