@@ -8,8 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lassoband_schemas.errors import InputError, LimitError, describe_errors
 
+LONGEST_TITLE = 200
+
 Level = Annotated[float, Field(gt=0, lt=1, description="Coverage of each interval, such as 0.95.")]
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same numbers.")]
+Title = Annotated[str, Field(max_length=LONGEST_TITLE)]
 Positive = Annotated[float, Field(ge=1e-100, le=1e100)]
 
 

@@ -1,5 +1,6 @@
 """How to read a file, and what was found in it."""
 
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -50,6 +51,9 @@ class Dataset(Answer):
     """A stored table."""
 
     id: str
+    name: str | None = None
+    """The name that the upload gave, or else its file's."""
+    created_at: datetime | None = None
     n_rows: int
     n_columns: int
     columns: list[str]

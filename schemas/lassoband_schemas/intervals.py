@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Discriminator, FailFast, Field, Tag, model_validator
 
-from lassoband_schemas.base import Level, Request, Seed
+from lassoband_schemas.base import Level, Request, Seed, Title
 from lassoband_schemas.options import METHODS, Method, label_methods
 from lassoband_schemas.options.base import Feature
 from lassoband_schemas.options.model_averaged import ModelAveraged
@@ -69,6 +69,8 @@ class Analysis(Request):
     """A column whose values group rows with correlated noise."""
     simultaneous: bool = False
     """Widen the intervals so that all cover at once with probability `level`."""
+    title: Title | None = None
+    """What a service calls the job; by default its response, size and methods."""
 
     @property
     def labels(self) -> list[str]:

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from lassoband_schemas.base import Answer, Request
-from lassoband_schemas.datasets import Dataset
+from lassoband_schemas.base import Answer, Request, Title
+from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
@@ -53,7 +53,7 @@ class Job(Answer):
     id: str
     kind: Kind
     title: str
-    """One line that tells this job from others."""
+    """The request's `title`, or else one line that tells this job from others."""
     state: State
     progress: JobProgress
     created_at: datetime
@@ -101,6 +101,11 @@ class MethodList(Answer):
 class Health(Answer):
     status: Literal["ok"] = "ok"
     version: str
+
+
+class UploadQuery(ReadOptions):
+    name: Title | None = None
+    """What to call the data set; by default the name of the multipart file."""
 
 
 class PageQuery(Request):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from lassoband_schemas.base import Answer, Level, Positive, Request, Seed
+from lassoband_schemas.base import Answer, Level, Positive, Request, Seed, Title
 from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.presets import Preset, apply_preset
 from lassoband_schemas.results import Timing
@@ -126,6 +126,8 @@ class SimulationRequest(Request):
     some zeros. On a data set the planted coefficients are always scored."""
     level: Level = 0.95
     seed: Seed = 0
+    title: Title | None = None
+    """What a service calls the job; by default its cells, replicates and methods."""
 
     @property
     def dataset(self) -> str | None:

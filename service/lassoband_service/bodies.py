@@ -4,7 +4,7 @@ import errno
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import Any
 
 from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
@@ -32,15 +32,15 @@ async def json_body(request: Request) -> AsyncIterator[UploadFile]:
 
 
 @asynccontextmanager
-async def uploaded_file(request: Request) -> AsyncIterator[IO[bytes]]:
+async def uploaded_file(request: Request) -> AsyncIterator[UploadFile]:
     """The body, or its part `file`. The table reader itself unpacks gzip."""
     _check_encoding(request, "identity", "gzip")
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with _form_file(request) as file:
-            yield file.file
+            yield file
     else:
         async with _spooled(_limited(request, "max_upload_bytes")) as file:
-            yield file.file
+            yield file
 
 
 def _check_encoding(request: Request, *known: str) -> None:

@@ -9,10 +9,10 @@ from lassoband.reporting.draws import dump_draws
 from lassoband.simulation import study
 from lassoband.tables import parse_table
 from lassoband.tables.example import example_table
-from lassoband_schemas.datasets import Dataset, ReadOptions
+from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
-from lassoband_schemas.jobs import Job, PlotQuery
+from lassoband_schemas.jobs import Job, PlotQuery, UploadQuery
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_service.errors import MalformedError
@@ -24,7 +24,7 @@ RequestType = type[IntervalsRequest] | type[SimulationRequest]
 def store_table(
     manager: JobManager,
     owner: str,
-    options: ReadOptions,
+    options: UploadQuery,
     key: str | None,
     as_form: bool,
     content: bytes,
@@ -35,7 +35,7 @@ def store_table(
         if as_form and content and b"\n" not in content:
             raise type(error)(f"{error} curl -d drops line breaks: use --data-binary.") from None
         raise
-    return manager.add_dataset(owner, table, key)
+    return manager.add_dataset(owner, table, key, options.name)
 
 
 def submit(

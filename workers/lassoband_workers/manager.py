@@ -21,7 +21,7 @@ from lassoband_workers.settings import Settings
 from lassoband_workers.store import chunks, datasets, figures, jobs
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.figures import Figures
-from lassoband_workers.store.owned import Origin
+from lassoband_workers.store.owned import Origin, one_line
 from lassoband_workers.waiting import Waiters
 from lassoband_workers.work import outline_job
 from lassoband_workers.work.requests import JobRequest, dataset_ids, to_json, to_parts
@@ -47,26 +47,20 @@ class JobManager:
         self.database, self.broker, self._workers = database, broker, workers
         self._tables, self._waiters = Tables(database), Waiters()
 
-    def add_dataset(self, owner: str, table: Table, key: str | None = None) -> Dataset:
+    def add_dataset(
+        self, owner: str, table: Table, key: str | None = None, name: str | None = None
+    ) -> Dataset:
         """Store a table. A repeated `key` gives the data set that it made before."""
         stored, summary = dump_table(table), table.describe("")
-
-        def with_id(dataset_id: str) -> Dataset:
-            return summary.model_copy(update={"id": dataset_id})
-
-        def summarise(dataset_id: str) -> bytes:
-            return with_id(dataset_id).model_dump_json().encode()
-
-        return with_id(
-            datasets.add(self.database, Origin.of(owner, key, stored), stored, summarise)
-        )
+        summary.name = one_line(name) if name else None
+        return datasets.add(self.database, Origin.of(owner, key, stored), stored, summary)
 
     def dataset(self, owner: str, dataset_id: str) -> Dataset:
-        return Dataset.model_validate_json(datasets.summary(self.database, owner, dataset_id))
+        return datasets.summary(self.database, owner, dataset_id)
 
     def datasets(self, owner: str, cursor: str | None = None, limit: int = 50) -> DatasetPage:
         found, cursor = datasets.summaries(self.database, owner, cursor, limit)
-        return DatasetPage(datasets=[*map(Dataset.model_validate_json, found)], next_cursor=cursor)
+        return DatasetPage(datasets=found, next_cursor=cursor)
 
     def table(self, owner: str, dataset_id: str) -> Table:
         with self.database.read() as connection:

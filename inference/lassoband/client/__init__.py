@@ -4,7 +4,8 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import pandas as pd
@@ -19,10 +20,11 @@ from lassoband.simulation.study import Study
 from lassoband.tables import Table, dump_table, from_frame
 from lassoband.tables.files import read_file
 from lassoband.tables.matrices import with_response
+from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import LassobandError
 from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
-from lassoband_schemas.jobs import Job, JobPage
+from lassoband_schemas.jobs import DatasetPage, Job, JobPage, UploadQuery
 from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
@@ -30,6 +32,7 @@ from lassoband_schemas.simulations import OwnDesign, SimulationRequest
 __all__ = ["Client", "ServiceError"]
 
 JobRequest = IntervalsRequest | SimulationRequest
+Page = TypeVar("Page", JobPage, DatasetPage)
 
 _WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 1, 30
 _ONE_ATTEMPT: dict[str, Any] = {"retry": False, "timeout": 5}
@@ -121,11 +124,20 @@ class Client:
         assert isinstance(comparison, Comparison)
         return comparison
 
-    def upload(self, data: pd.DataFrame | str | os.PathLike[str], **read_options: Any) -> Dataset:
-        """Store a DataFrame, or a file with the options of `read_table`, for later requests."""
-        options = ReadOptions.parse(read_options)
+    def upload(
+        self,
+        data: pd.DataFrame | str | os.PathLike[str],
+        name: str | None = None,
+        **read_options: Any,
+    ) -> Dataset:
+        """Store a DataFrame, or a file with the options of `read_table`, for later requests.
+
+        Listings show `name`, which is by default the file's.
+        """
         if isinstance(data, str | os.PathLike):
+            options = UploadQuery.parse({**read_options, "name": name or _file_name(data)})
             return self._store(read_file(data), options)
+        options = UploadQuery.parse({**read_options, "name": name})
         return self._store(dump_table(from_frame(data)), options)
 
     def submit(self, request: Mapping[str, Any] | JobRequest) -> Job:
@@ -154,13 +166,13 @@ class Client:
 
     def jobs(self) -> Iterator[Job]:
         """Your jobs, newest first."""
-        query: dict[str, str] = {}
-        while True:
-            page = JobPage.model_validate_json(self._call("GET", "/v1/jobs", params=query).content)
+        for page in self._pages("/v1/jobs", JobPage):
             yield from page.jobs
-            if page.next_cursor is None:
-                return
-            query = {"cursor": page.next_cursor}
+
+    def datasets(self) -> Iterator[Dataset]:
+        """Your data sets, newest first."""
+        for page in self._pages("/v1/datasets", DatasetPage):
+            yield from page.datasets
 
     def cancel(self, job_id: str) -> Job:
         return Job.model_validate_json(self._call("POST", f"{_job_path(job_id)}/cancel").content)
@@ -238,6 +250,15 @@ class Client:
         with suppress(LassobandError):
             self._call(method, path, **_ONE_ATTEMPT)
 
+    def _pages(self, path: str, model: type[Page]) -> Iterator[Page]:
+        query: dict[str, str] = {}
+        while True:
+            page = model.model_validate_json(self._call("GET", path, params=query).content)
+            yield page
+            if page.next_cursor is None:
+                return
+            query = {"cursor": page.next_cursor}
+
     def _read_job(self, job_id: str, headers: dict[str, str]) -> Job:
         answer = self._call("GET", _job_path(job_id), headers=headers)
         return Job.model_validate_json(answer.content)
@@ -248,6 +269,11 @@ class Client:
             return load_draws(self._call("GET", f"{_job_path(job_id)}/draws", params=query).content)
 
         return {own.label: fetch(own.label) for own in result.results if own.traces}
+
+
+def _file_name(path: str | os.PathLike[str]) -> str:
+    """The name as a title: short enough, and valid text even if the file system's is not."""
+    return Path(path).name.encode(errors="replace").decode()[:LONGEST_TITLE]
 
 
 def _job_path(job_id: str) -> str:

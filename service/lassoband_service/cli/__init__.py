@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from lassoband_service.cli import stored
 from lassoband_service.cli.fit import fit
 from lassoband_service.cli.simulate import simulate
 from lassoband_service.cli.terminal import printable
@@ -19,6 +20,9 @@ app = typer.Typer(
 )
 app.command()(fit)
 app.command()(simulate)
+app.command()(stored.upload)
+app.command()(stored.datasets)
+app.command()(stored.jobs)
 
 
 @app.command()

@@ -69,6 +69,7 @@ def fit(
         Path | None, Option(metavar="FILE", help="Save the draws of bayesian_lasso as CSV.")
     ] = None,
     url: options.Url = None,
+    title: options.Title = None,
 ) -> None:
     """Intervals for the coefficients of a table's regression."""
     from lassoband_schemas.errors import InputError
@@ -85,6 +86,7 @@ def fit(
         methods=parsing.methods(method),
         level=level,
         seed=seed,
+        title=title,
         targets=parsing.names(targets),
         adjust_for=parsing.names(adjust_for),
         exclude=parsing.names(exclude),

@@ -49,3 +49,4 @@ Url = Annotated[
     str | None,
     Option(help="Run on the service at this address, with the key in LASSOBAND_API_KEY."),
 ]
+Title = Annotated[str | None, Option(help="What the service at --url calls the job.")]

@@ -96,12 +96,17 @@ def content(path: Path) -> bytes:
     return sys.stdin.buffer.read() if str(path) == "-" else read_file(path)
 
 
+def reading_fields(text: str | None, option: str) -> dict[str, Any]:
+    """Reading options that are given as `key=value,…`."""
+    fields: dict[str, Any] = settings(text, option, "KEY=VALUE,…")
+    return fields | {key: names([fields[key]]) for key in _LISTS if key in fields}
+
+
 def second_table(path: Path, option: str, text: str | None, main: ReadOptions) -> "Table":
     """The file of `option`, read as `text` says. Marks of missing values hold in every file."""
     from lassoband.tables import parse_table
 
-    fields: dict[str, Any] = settings(text, f"{option}-options", "KEY=VALUE,…")
-    fields |= {key: names([fields[key]]) for key in _LISTS if key in fields}
+    fields = reading_fields(text, f"{option}-options")
     fields["missing_marks"] = main.missing_marks + fields.get("missing_marks", [])
     file = content(path)
     try:

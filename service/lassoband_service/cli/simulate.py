@@ -49,6 +49,7 @@ def simulate(
         int | None, Option(min=1, help="Processes on this machine; one per core by default.")
     ] = None,
     url: options.Url = None,
+    title: options.Title = None,
 ) -> None:
     """Measure coverage, width and power by simulation."""
     from lassoband_schemas.errors import InputError
@@ -56,7 +57,7 @@ def simulate(
 
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
     fields = _read_spec(spec) | parsing.given(
-        methods=parsing.methods(method), replicates=replicates, level=level, seed=seed
+        methods=parsing.methods(method), replicates=replicates, level=level, seed=seed, title=title
     )
     design = parsing.given(
         adjust_for=parsing.names(adjust_for),

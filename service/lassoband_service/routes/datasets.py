@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from lassoband_schemas.datasets import Dataset, ReadOptions
+from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import LimitError
-from lassoband_schemas.jobs import DatasetPage, PageQuery
+from lassoband_schemas.jobs import DatasetPage, PageQuery, UploadQuery
 from lassoband_service import bodies, openapi, tasks
 from lassoband_service.backend import Calling
 from lassoband_service.openapi import files, problems
@@ -25,13 +25,14 @@ router = APIRouter(tags=["data sets"])
     openapi_extra=openapi.FILE_BODY,
 )
 async def upload_dataset(
-    caller: Calling, options: Annotated[ReadOptions, Query()], key: IdempotencyKey = None
+    caller: Calling, options: Annotated[UploadQuery, Query()], key: IdempotencyKey = None
 ) -> Response:
     """Store a CSV, TSV, xlsx or Parquet file, gzipped or not. `notes` says how it was read."""
     request = caller.request
     as_form = request.headers.get("content-type") == "application/x-www-form-urlencoded"
     async with bodies.uploaded_file(request) as file:
-        dataset = await caller.apart(tasks.store_table, options, key, as_form, file=file)
+        options.name = options.name or file.filename
+        dataset = await caller.apart(tasks.store_table, options, key, as_form, file=file.file)
     request.state.dataset_id = dataset.id
     return as_json(dataset, 201, f"/v1/datasets/{dataset.id}")
 

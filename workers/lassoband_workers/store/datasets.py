@@ -1,68 +1,71 @@
 """Stored tables. A data set's summary is the JSON that describes it to its owner."""
 
-from collections.abc import Callable
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import name_some
 from lassoband_schemas.jobs import UNFINISHED
 from lassoband_workers.errors import NotFoundError
 from lassoband_workers.store import chunks, owned
 from lassoband_workers.store.database import NOW, Database
 from lassoband_workers.store.outputs import OUTPUT
-from lassoband_workers.store.owned import Origin
+from lassoband_workers.store.owned import Origin, Row
 from lassoband_workers.store.tables import datasets, is_id, jobs
 
 _FIND = (
-    sa.select(datasets.c.id)
+    datasets.select()
     .filter_by(id=sa.bindparam("id"), owner=sa.bindparam("owner"), deleted=False)
     .with_for_update(read=True)
 )
+_INSERT = datasets.insert().values(created_at=NOW).returning(datasets)
 _HIDE = datasets.update().values(deleted=True, idempotency_key=None)
 
 
-def add(database: Database, origin: Origin, table: bytes, summarise: Callable[[str], bytes]) -> str:
-    """Store a table and the summary made from its new id. Return that id."""
+def add(database: Database, origin: Origin, table: bytes, summary: Dataset) -> Dataset:
+    """Store a table with its summary, unless `origin` is a retry."""
     row = origin.new_row()
-    values = {"table": table, "summary": summarise(row["id"])}
+    values = {"table": table, "summary": summary.model_dump_json().encode()}
     with database.write() as connection:
         if origin.idempotency_key:
             origin.lock(connection)
         if earlier := origin.earlier(connection, datasets):
-            return earlier.id
-        connection.execute(datasets.insert().values(created_at=NOW), row)
-        chunks.put(connection, row["id"], values)
-    return row["id"]
+            return _described(earlier, chunks.get(connection, earlier.id, "summary"))
+        stored = connection.execute(_INSERT, row).one()
+        chunks.put(connection, stored.id, values)
+    return _described(stored, values["summary"])
 
 
-def require(connection: sa.Connection, owner: str, dataset_id: str) -> None:
+def require(connection: sa.Connection, owner: str, dataset_id: str) -> Row:
     """Make sure that `owner` has this data set, and keeps it until the transaction ends."""
-    if not _exists(connection, owner, dataset_id):
-        raise NotFoundError(
-            f"There is no data set {name_some([dataset_id[:64]])}. GET /v1/datasets lists yours."
-        )
+    if row := _find(connection, owner, dataset_id):
+        return row
+    raise NotFoundError(
+        f"There is no data set {name_some([dataset_id[:64]])}. GET /v1/datasets lists yours."
+    )
 
 
 def size(database: Database, owner: str, dataset_id: str) -> int:
     """About how many bytes the table takes; 0 if `owner` has no such data set."""
     with database.read() as connection:
-        found = _exists(connection, owner, dataset_id)
+        found = _find(connection, owner, dataset_id)
         return chunks.size(connection, dataset_id, "table") if found else 0
 
 
-def summary(database: Database, owner: str, dataset_id: str) -> bytes:
+def summary(database: Database, owner: str, dataset_id: str) -> Dataset:
     with database.read() as connection:
-        require(connection, owner, dataset_id)
-        return chunks.get(connection, dataset_id, "summary")
+        row = require(connection, owner, dataset_id)
+        return _described(row, chunks.get(connection, dataset_id, "summary"))
 
 
 def summaries(
     database: Database, owner: str, cursor: str | None, limit: int
-) -> tuple[list[bytes], str | None]:
+) -> tuple[list[Dataset], str | None]:
     with database.read() as connection:
         rows, cursor = owned.page(connection, datasets, cursor, limit, owner=owner, deleted=False)
-        found = (chunks.get_all(connection, row.id, "summary") for row in rows)
-        return [value for values in found for value in values.values()], cursor
+        found = ((row, chunks.get_all(connection, row.id, "summary")) for row in rows)
+        return [_described(row, values[""]) for row, values in found if values], cursor
 
 
 def delete(database: Database, owner: str, dataset_id: str) -> None:
@@ -95,8 +98,15 @@ def purge(database: Database) -> None:
             chunks.drop(connection, dataset_id)
 
 
-def _exists(connection: sa.Connection, owner: str, dataset_id: str) -> bool:
-    return is_id(dataset_id) and bool(connection.scalar(_FIND, {"id": dataset_id, "owner": owner}))
+def _find(connection: sa.Connection, owner: str, dataset_id: str) -> Row | None:
+    if not is_id(dataset_id):
+        return None
+    return connection.execute(_FIND, {"id": dataset_id, "owner": owner}).first()
+
+
+def _described(row: Row, summary: bytes) -> Dataset:
+    known = {"id": row.id, "created_at": datetime.fromtimestamp(row.created_at, UTC)}
+    return Dataset.model_validate_json(summary).model_copy(update=known)
 
 
 def _uses_dataset() -> sa.ColumnElement[bool]:

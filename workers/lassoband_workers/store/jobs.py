@@ -18,7 +18,6 @@ from lassoband_workers.store.tables import is_id, jobs, units
 
 _REQUEST = "request/"  # followed by the name of a part
 _DATASET_COLUMNS = ("dataset_id", "traits_id")
-_LONGEST_TITLE = 200
 
 _INSERT = jobs.insert().values(created_at=NOW).returning(jobs)
 _FIND = jobs.select().filter_by(id=sa.bindparam("id"), owner=sa.bindparam("owner"))
@@ -65,7 +64,7 @@ def add(
     """Commit a new job with its first units, unless `origin` is a retry."""
     released = min(outline.unit_count, queue.WINDOW)
     row = origin.new_row() | vars(outline) | dict(zip(_DATASET_COLUMNS, dataset_ids, strict=False))
-    row |= {"units_released": released, "title": _one_line(outline.title)}
+    row |= {"units_released": released, "title": owned.one_line(outline.title)}
     with database.write() as connection:
         origin.lock(connection)
         if earlier := _screen(connection, origin, dataset_ids):
@@ -160,11 +159,6 @@ def _screen(connection: sa.Connection, origin: Origin, dataset_ids: list[str]) -
     for dataset_id in dataset_ids:
         datasets.require(connection, origin.owner, dataset_id)
     return None
-
-
-def _one_line(title: str) -> str:
-    """PostgreSQL's text also cannot hold every character that a column's name can."""
-    return "".join(c if c.isprintable() else " " for c in title[:_LONGEST_TITLE])
 
 
 def _require_room(connection: sa.Connection, owner: str) -> None:

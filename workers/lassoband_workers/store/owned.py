@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.errors import InputError
 from lassoband_workers.errors import KeyReusedError
 from lassoband_workers.store.database import lock
@@ -47,6 +48,11 @@ class Origin:
                 "This Idempotency-Key came with a different request before. Use a new key."
             )
         return row
+
+
+def one_line(title: str) -> str:
+    """A title or a name, fit for a listing and for PostgreSQL, whose text cannot hold NUL."""
+    return "".join(c if c.isprintable() else " " for c in title[:LONGEST_TITLE])
 
 
 def page(

@@ -36,7 +36,7 @@ class IntervalsWork:
         check(self._problem, self._request)
         labels, (n, p) = self._request.labels, self._problem.X.shape
         title = f"{self._problem.response} on {n:,} × {p:,}: {', '.join(labels)}"
-        return Outline("intervals", title, len(labels), labels)
+        return Outline("intervals", self._request.title or title, len(labels), labels)
 
     def run(
         self, position: int, progress: Progress, threads: int

@@ -23,7 +23,8 @@ def outline_study(request: SimulationRequest, tables: Tables) -> tuple[Outline, 
     """The job and its blocks, which are stored because a later release may cut differently."""
     plan = _plan(request, tables)
     blocks = plan.blocks()
-    return Outline("simulation", plan.title, len(blocks), []), json.dumps(blocks).encode()
+    outline = Outline("simulation", request.title or plan.title, len(blocks), [])
+    return outline, json.dumps(blocks).encode()
 
 
 class StudyWork:
