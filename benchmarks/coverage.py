@@ -12,6 +12,7 @@ import pandas as pd
 
 from benchmarks.report import publish, shared_file, table
 from benchmarks.studies import Studies
+from benchmarks.targets import Targets
 
 METHODS = ["model_averaged", "oracle"]
 ONES, ALTERNATING = [1, 1, 1], [5, -4, 3, -2, 1]
@@ -62,7 +63,7 @@ class Benchmark:
     studies: Studies
     share: float  # of each part's replicates
     seed: int
-    misses: list[str] = field(default_factory=list)
+    targets: Targets = field(default_factory=Targets)
 
     def run(self, spec: Any, replicates: int, *data: Any, **fields: Any) -> pd.DataFrame:
         """A row for each cell, with the oracle's figures as `oracle_*`."""
@@ -77,18 +78,22 @@ class Benchmark:
         ours["beta"] = [cell.beta for cell in study.result.cells]
         return ours.assign(ratio=ours.nonzero_mean_width / ours.oracle_nonzero_mean_width)
 
-    def check(self, where: str, value: float, low: float = -np.inf, high: float = np.inf) -> str:
-        """The value as text, in bold and recorded if it misses its target."""
-        if low <= round(value, 9) <= high:
-            return f"{value:.3f}"
-        self.misses.append(f"{where}: {value:.3f}")
-        return f"**{value:.3f}**"
+    def at_least(self, least: float, what: str, where: str, value: float) -> str:
+        """Record a value against its target, and return it as text."""
+        self.targets.record(f"{what} at least {least:g}", where, round(value, 9) >= least)
+        return f"{value:.3f}"
 
-    def figures(self, where: str, cell: Any, least: float) -> list[str]:
-        coverages = [
-            self.check(where, c, least) for c in (cell.nonzero_coverage, cell.zero_coverage)
-        ]
-        return [*coverages, *(f"{x:.2f}" for x in (cell.ratio, cell.power, cell.oracle_power))]
+    def at_most(self, most: float, what: str, where: str, value: float) -> str:
+        self.targets.record(f"{what} at most {most:g}", where, round(value, 9) <= most)
+        return f"{value:.3f}"
+
+    def figures(self, where: str, cell: Any, least: float | None = None) -> list[str]:
+        """A cell's FIGURES. Both coverages must reach `least`, if it is given."""
+        coverages = cell.nonzero_coverage, cell.zero_coverage
+        if least is not None:
+            self.at_least(least, "Non-zero and zero coverage", where, min(coverages))
+        others = cell.ratio, cell.power, cell.oracle_power
+        return [*(f"{x:.3f}" for x in coverages), *(f"{x:.2f}" for x in others)]
 
 
 def grid(benchmark: Benchmark) -> str:
@@ -96,13 +101,14 @@ def grid(benchmark: Benchmark) -> str:
     for cell in cells.itertuples():
         signs = "alternating" if min(cell.beta) < 0 else "ones"
         where = f"{COVARIANCES[cell.covariance]} {cell.rho:g}, {signs}, p = {cell.p}"
+        width = f"{COVARIANCES[cell.covariance]} width ÷ oracle"
         rows.append(
             [
                 where,
-                benchmark.check(where, cell.worst, 0.92),
-                benchmark.check(where, cell.nonzero_coverage, 0.935),
+                benchmark.at_least(0.92, "Worst of ten", where, cell.worst),
+                benchmark.at_least(0.935, "Non-zero coverage", where, cell.nonzero_coverage),
                 f"{cell.zero_coverage:.3f}",
-                benchmark.check(where, cell.ratio, high=MOST_WIDTH[cell.covariance]),
+                benchmark.at_most(MOST_WIDTH[cell.covariance], width, where, cell.ratio),
                 f"{cell.power:.2f}",
                 f"{cell.oracle_power:.2f}",
             ]
@@ -159,7 +165,7 @@ def familywise(benchmark: Benchmark) -> str:
     for where, spec in ({"AR(1) 0.5, no signal": drawn(100, 200, 0.5, [0])} | HARD).items():
         cell = benchmark.run(spec, 500, report=200).iloc[0]
         powers = (cell.adjusted_power, cell.oracle_adjusted_power)
-        error = benchmark.check(where, cell.familywise_error, high=0.06)
+        error = benchmark.at_most(0.06, "Family-wise error", where, cell.familywise_error)
         rows.append([where, error, *("" if pd.isna(x) else f"{x:.2f}" for x in powers)])
     headers = ["Design", "Family-wise error", "Power", "Oracle's power"]
     return f"{table(headers, rows)}\n\n{cell.replicates} replicates each."
@@ -170,7 +176,7 @@ def edge(benchmark: Benchmark) -> str:
     for rho, count in product((0, 0.2), (10, 20, 25, 30, 40, 60, 90)):
         spec = drawn(100, 500, rho, [1] * count, "compound" if rho else "ar1", report=count + 20)
         cell = benchmark.run(spec, 40).iloc[0]
-        rows.append([rho, count, *benchmark.figures("", cell, 0)[:4], cell.failed])
+        rows.append([rho, count, *benchmark.figures("", cell)[:4], cell.failed])
     headers = ["Correlation", "Signals", *FIGURES[:4], "Failed fits"]
     return f"{table(headers, rows)}\n\n{cell.replicates} replicates each."
 
@@ -187,11 +193,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     Studies.add_arguments(parser)
     arguments = parser.parse_args()
-    benchmark = Benchmark(Studies.of(arguments), arguments.share, arguments.seed)
+    misses = []
     for part in arguments.only:
+        benchmark = Benchmark(Studies.of(arguments), arguments.share, arguments.seed)
         publish("model-averaged.md", part, PARTS[part](benchmark))
-    if benchmark.misses:
-        sys.exit("Targets missed:\n" + "\n".join(benchmark.misses))
+        benchmark.targets.publish(part)
+        misses += benchmark.targets.misses
+    if misses:
+        sys.exit("Targets missed:\n" + "\n".join(misses))
 
 
 if __name__ == "__main__":

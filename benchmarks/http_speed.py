@@ -22,6 +22,7 @@ import pandas as pd
 
 import lassoband
 from benchmarks.report import hardware, publish, shared_file, table
+from benchmarks.targets import Targets
 from lassoband_schemas.options import METHODS
 from tests.servers import Service
 from tests.service.calls import WAIT, finished, finished_with_peak
@@ -155,12 +156,11 @@ def main() -> None:
             row.work,
             f"{1000 * row.seconds:.1f}",
             f"{row.yardstick} = {1000 * row.yardstick_seconds:.1f}",
-            f"{row.ratio:.2f}"
-            + (", missed" * (row.ratio > TARGET) if row.has_target else ", no target"),
+            f"{row.ratio:.2f}",
         )
         for row in measured
     ]
-    figures = table(("Work", "HTTP (ms)", "Yardstick (ms)", f"Ratio (at most {TARGET})"), lines)
+    figures = table(("Work", "HTTP (ms)", "Yardstick (ms)", "Ratio"), lines)
     method = (
         "Median wall times, taken in turns, with one worker, one thread, SQLite and "
         f"`Prefer: wait`, on a {hardware()}. Command: `python -m benchmarks.http_speed`."
@@ -168,6 +168,13 @@ def main() -> None:
     publish(
         "performance.md", "http-speed", "\n\n".join([figures, method, after_restart, on_real_data])
     )
+    targets = Targets()
+    for row in measured:
+        if row.has_target:
+            targets.record(
+                f"HTTP at most {TARGET} times its yardstick", row.work, row.ratio <= TARGET
+            )
+    targets.publish("http-speed")
 
 
 def _fit(client: httpx.Client, body: str) -> None:

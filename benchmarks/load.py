@@ -132,8 +132,8 @@ def main() -> None:
     ]
     text = (
         f"{table(('Service', 'Polls', 'Median (ms)', '99th percentile (ms)'), lines)}\n\n"
-        f"At the 99th percentile polling is {slowdown:.1f} times its idle latency; the target is "
-        f"at most {MOST_SLOWDOWN}. Of {len(busy.statuses):,} requests under load, "
+        f"At the 99th percentile polling is {slowdown:.1f} times its idle latency. "
+        f"Of {len(busy.statuses):,} requests under load, "
         f"{sum(status >= 500 for status in busy.statuses)} got a 5xx. "
         f"{Counter(busy.endings)['succeeded']:,} of {len(busy.endings):,} fits succeeded, and "
         f"{len(busy.uploads)} uploads took {np.median(busy.uploads):.1f} s each. "

@@ -21,9 +21,13 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def publish(page: str, block: str, text: str) -> None:
-    """Print `text`, and put it between `<!-- block -->` and `<!-- /block -->` in docs/`page`."""
+    """Put figures in a block of docs/`page`. Targets go through `benchmarks.targets` instead."""
+    rewrite_block(ROOT / "docs" / page, block, text)
+
+
+def rewrite_block(path: Path, block: str, text: str) -> None:
+    """Print `text`, and put it between `<!-- block -->` and `<!-- /block -->` in a file."""
     print(text, flush=True)
-    path = ROOT / "docs" / Path(page).name
     marked = re.compile(f"(<!-- {block} -->).*?(<!-- /{block} -->)", re.DOTALL)
     updated, found = marked.subn(
         lambda m: f"{m[1]}\n{text.strip()}\n{m[2]}", path.read_text("utf-8")

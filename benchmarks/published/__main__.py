@@ -11,6 +11,7 @@ import pandas as pd
 from benchmarks.published.comparison import agrees, beside_published
 from benchmarks.report import hardware, publish, table
 from benchmarks.studies import Studies
+from benchmarks.targets import Targets
 
 _PAGE = "choosing.md"
 _PUBLISHED_REPLICATES = 500
@@ -53,8 +54,13 @@ def main() -> None:
     publish(_PAGE, "width", _by_cell(results, "width"))
     publish(_PAGE, "agreement", _agreement(results))
     publish(_PAGE, "time", _time(results))
-    if short := [name for name, (*_, n) in _CRITERIA.items() if results[name].agrees.sum() < n]:
-        raise SystemExit(f"Too few cells agree with the published study: {', '.join(short)}")
+    targets = Targets()
+    for method, (*_, needed) in _CRITERIA.items():
+        met = results[method].agrees.sum() >= needed
+        targets.record(f"At least {needed} of the 24 cells agree", f"`{method}`", met)
+    targets.publish("agreement")
+    if targets.misses:
+        raise SystemExit("Targets missed:\n" + "\n".join(targets.misses))
 
 
 def _overview(results: dict[str, pd.DataFrame]) -> str:
@@ -92,19 +98,18 @@ def _by_cell(results: dict[str, pd.DataFrame], score: str) -> str:
 
 def _agreement(results: dict[str, pd.DataFrame]) -> str:
     rows = []
-    for method, (coverage, width, needed) in _CRITERIA.items():
+    for method, (coverage, width, _) in _CRITERIA.items():
         cells = results[method]
         rows.append(
             [
                 f"`{method}`",
                 f"{coverage:.2f} in coverage, {width:.0%} in width",
                 f"{cells.agrees.sum()} of {len(cells)}",
-                needed,
                 f"{(cells.coverage - cells.published_coverage).mean():+.3f}",
                 f"{(cells.width / cells.published_width).median():.2f}",
             ]
         )
-    heads = ["Method", "Within", "Cells that agree", "Required"]
+    heads = ["Method", "Within", "Cells that agree"]
     return table([*heads, "Mean difference in coverage", "Median ratio of widths"], rows)
 
 

@@ -1,5 +1,7 @@
 """Measure speed and memory, and rewrite the figures in docs/performance.md.
 
+Which targets were met goes to benchmarks/README.md.
+
 Run it on an idle machine. The Python peers are looked for in LASSOBAND_PEER_PYTHON, which is
 this interpreter by default, and the R peers through Rscript.
 """
@@ -13,10 +15,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks import http_speed
 from benchmarks.report import hardware, publish
 from benchmarks.speed import kernels, peers, scale, start_up, study
+from benchmarks.targets import Targets
 from lassoband.warm_up import warm_up
 
-# Each takes whether to run in its quick form, and returns the text of its block of the page.
-_PARTS: dict[str, Callable[[bool], str]] = {
+# Each takes whether to run in its quick form, records its targets, and returns its figures.
+_PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "desparsified": peers.against_hdi,
     "bayesian": peers.against_monomvn,
     "adaptive": peers.against_glmnet,
@@ -43,15 +46,17 @@ def main() -> None:
     with threadpool_limits(1):
         for name in arguments.only:
             print(f"\n## {name}\n", flush=True)
+            targets = Targets()
             if name == "http":
                 if not arguments.quick:
                     http_speed.main()
             elif arguments.quick:
-                print(_PARTS[name](True))
+                print(_PARTS[name](True, targets))
             else:
                 command = f"`python -m benchmarks.speed --only {name}`"
-                text = f"{_PARTS[name](False)}\n\nMeasured by {command} on a {hardware()}."
+                text = f"{_PARTS[name](False, targets)}\n\nMeasured by {command} on a {hardware()}."
                 publish("performance.md", f"speed-{name}", text)
+                targets.publish(f"speed-{name}")
 
 
 if __name__ == "__main__":

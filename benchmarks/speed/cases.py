@@ -74,7 +74,3 @@ def median_seconds(
 def figure(value: float) -> str:
     """Three significant digits, with no exponent."""
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
-
-
-def marked(text: str, met: bool) -> str:
-    return text if met else f"{text}, **missed**"

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.report import table
 from benchmarks.speed.cases import Case, drawn, figure, median_seconds
+from benchmarks.targets import Targets
 from lassoband.core.design import Design, standardise
 from lassoband.core.run import Run
 from lassoband.methods import estimate
@@ -16,7 +17,7 @@ from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 
-def against_machine(quick: bool) -> str:
+def against_machine(quick: bool, targets: Targets) -> str:
     shrink = 10 if quick else 1
     single, double = _multiply_rate(np.float32), _multiply_rate(np.float64)
     cells = np.ones(50_000_000 // shrink)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.report import table
-from benchmarks.speed.cases import METHODS, Case, drawn, figure, marked, public
+from benchmarks.speed.cases import METHODS, Case, drawn, figure, public
+from benchmarks.targets import Targets
 
 _ABSENT = 3  # the exit status of a peer's script when the package is not installed
 _WIDEST = 1000  # hidimstat needs 8p³ bytes, and econml takes over an hour on riboflavin
@@ -26,13 +27,18 @@ class Timed(NamedTuple):
     def __str__(self) -> str:
         return self.remark if self.seconds is None else figure(self.seconds) + self.remark
 
-    def over(self, ours: float, target: float) -> str:
-        if self.seconds is None:
-            return ""
-        return marked(f"{figure(self.seconds / ours)}×{self.remark}", self.seconds >= target * ours)
+
+def _gain(targets: Targets, case: Case, method: str, ours: float, peer: Timed, least: int) -> str:
+    """How many times as fast as the peer we are, which is also recorded against its target."""
+    if peer.seconds is None:
+        return ""
+    name = peer.package.split()[-2]
+    target = f"{method} at least {least} times as fast as {name}"
+    targets.record(target, case.label, peer.seconds >= least * ours)
+    return f"{figure(peer.seconds / ours)}×{peer.remark}"
 
 
-def against_hdi(quick: bool) -> str:
+def against_hdi(quick: bool, targets: Targets) -> str:
     small = [drawn(40, 50), drawn(20, _WIDEST + 1)]
     cases = small if quick else [*_standard(), *public("eyedata", "riboflavin")]
     times, ratios, packages = [], [], set()
@@ -45,41 +51,46 @@ def against_hdi(quick: bool) -> str:
         )
         ours, averaged = (case.seconds({"name": m}) for m in ("desparsified", "model_averaged"))
         times.append([case.label, figure(ours), figure(averaged), hdi, hidimstat, econml])
-        gains = [hdi.over(ours, 200), hidimstat.over(ours, 2), econml.over(ours, 2)]
-        ratios.append([case.label, *gains, hdi.over(averaged, 100)])
+        gains = [
+            _gain(targets, case, "`desparsified`", ours, peer, least)
+            for peer, least in ((hdi, 200), (hidimstat, 2), (econml, 2))
+        ]
+        gains.append(_gain(targets, case, "`model_averaged`", averaged, hdi, 100))
+        ratios.append([case.label, *gains])
         packages |= {hdi.package, hidimstat.package, econml.package}
     ours_heads = ["`desparsified`", "`model_averaged`"]
     ratio_heads = [
-        "`desparsified` over hdi (200×)",
-        "Over hidimstat (2×)",
-        "Over econml (2×)",
-        "`model_averaged` over hdi (100×)",
+        "`desparsified` over hdi",
+        "Over hidimstat",
+        "Over econml",
+        "`model_averaged` over hdi",
     ]
     return "\n\n".join(
         [
             table(["CPU seconds", *ours_heads, "hdi", "hidimstat", "econml"], times),
-            table(["Speed (target)", *ratio_heads], ratios),
+            table(["Speed", *ratio_heads], ratios),
             _versions(packages),
         ]
     )
 
 
-def against_monomvn(quick: bool) -> str:
+def against_monomvn(quick: bool, targets: Targets) -> str:
     rows, packages = [], set()
     for case in [drawn(20, 25)] if quick else _standard():
         peer = _run("monomvn", case)
         row = [case.label, str(peer)]
-        for selection, target in (True, 50), (False, 20):
+        for selection, least in (True, 50), (False, 20):
             ours = case.seconds({"name": "bayesian_lasso", "selection": selection})
-            row += [figure(ours), peer.over(ours, target)]
+            method = "`bayesian_lasso`" if selection else "Without selection,"
+            row += [figure(ours), _gain(targets, case, method, ours, peer, least)]
         rows.append(row)
         packages.add(peer.package)
-    heads = ["CPU seconds", "monomvn", "`bayesian_lasso`", "Speed (50×)"]
-    figures = table([*heads, "Without selection", "Speed (20×)"], rows)
+    heads = ["CPU seconds", "monomvn", "`bayesian_lasso`", "Speed"]
+    figures = table([*heads, "Without selection", "Speed"], rows)
     return f"{figures}\n\n{_versions(packages)}"
 
 
-def against_glmnet(quick: bool) -> str:
+def against_glmnet(quick: bool, targets: Targets) -> str:
     harder = drawn(100, 1000, 0.9, (5, -4, 3, -2, 1))
     cases = [drawn(40, 50)] if quick else [*_standard(), harder, *public("eyedata", "riboflavin")]
     labels, rows, packages = ["`adaptive_residual`", "`adaptive_perturbation`"], [], set()
@@ -87,10 +98,10 @@ def against_glmnet(quick: bool) -> str:
         row = [case.label]
         for label in labels:
             peer, ours = _run(METHODS[label]["name"], case), case.seconds(METHODS[label])
-            row += [figure(ours), str(peer), peer.over(ours, 40)]
+            row += [figure(ours), str(peer), _gain(targets, case, label, ours, peer, 40)]
             packages.add(peer.package)
         rows.append(row)
-    heads = [head for label in labels for head in (label, "On glmnet", "Speed (40×)")]
+    heads = [head for label in labels for head in (label, "On glmnet", "Speed")]
     return f"{table(['CPU seconds', *heads], rows)}\n\n{_versions(packages)}"
 
 

@@ -21,15 +21,15 @@ from benchmarks.speed.cases import (
     drawn,
     figure,
     first_columns,
-    marked,
     median_seconds,
 )
+from benchmarks.targets import Targets
 from lassoband.core.run import usable_cores
 
 _DISTINCT = {label: METHODS[label] for label in list(METHODS)[:4]}  # the bootstraps scale alike
 
 
-def two_cores(quick: bool) -> str:
+def two_cores(quick: bool, targets: Targets) -> str:
     if usable_cores() < 2:
         return "Not measured: the machine has one core."
     case, rows = drawn(50, 300) if quick else drawn(200, 8000, 0.9), []
@@ -40,8 +40,9 @@ def two_cores(quick: bool) -> str:
                 fit = partial(case.fit, method)
                 seconds.append(median_seconds(lambda _, fit=fit: fit(), time.perf_counter))
         gain = seconds[0] / seconds[1]
-        rows.append([label, *map(figure, seconds), marked(f"{gain:.2f}×", gain >= 1.7)])
-    return table([f"Wall seconds, {case.label}", "One thread", "Two", "Speed (1.7×)"], rows)
+        targets.record("Two threads at least 1.7 times as fast as one", label, gain >= 1.7)
+        rows.append([label, *map(figure, seconds), f"{gain:.2f}×"])
+    return table([f"Wall seconds, {case.label}", "One thread", "Two", "Speed"], rows)
 
 
 class _Footprint(NamedTuple):
@@ -50,20 +51,23 @@ class _Footprint(NamedTuple):
     peak: float  # megabytes, the caller's own copy of X included
 
 
-def large_tables(quick: bool) -> str:
+def large_tables(quick: bool, targets: Targets) -> str:
     shapes = [(200, 20_000, None), (500, 100_000, 20), (100_000, 50, None)]
     rows = []
-    for n, p, targets in [(50, 2000, 20)] if quick else shapes:
+    for n, p, reported in [(50, 2000, 20)] if quick else shapes:
         matrix = 8 * n * p / 1e6
         for label, method in _DISTINCT.items():
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                used = fresh.submit(_footprint, method, n, p, targets).result()
-            limit = 1000 if (n, p) == shapes[0][:2] else 4 * matrix + used.start_up
-            peak = marked(f"{used.peak:,.0f}", used.peak <= limit)
-            shape = f"{n:,} × {p:,}" + f", {targets} targets" * bool(targets)
-            sizes = (f"{size:,.0f}" for size in (limit, matrix, used.start_up))
-            rows.append([shape, label, figure(used.seconds), peak, *sizes])
-    heads = ["Table", "Method", "CPU seconds", "Peak (MB)", "Limit", "Matrix", "Start-up"]
+                used = fresh.submit(_footprint, method, n, p, reported).result()
+            shape = f"{n:,} × {p:,}" + f", {reported} targets" * bool(reported)
+            if (n, p) == shapes[0][:2]:
+                targets.record(f"{shape} in at most 1 GB", label, used.peak <= 1000)
+            else:
+                target = f"{shape} in at most four times the matrix, plus start-up"
+                targets.record(target, label, used.peak <= 4 * matrix + used.start_up)
+            sizes = (f"{size:,.0f}" for size in (used.peak, matrix, used.start_up))
+            rows.append([shape, label, figure(used.seconds), *sizes])
+    heads = ["Table", "Method", "CPU seconds", "Peak (MB)", "Matrix", "Start-up"]
     return table(heads, rows)
 
 
@@ -88,7 +92,7 @@ class _Growth(NamedTuple):
     prepare: Callable[[int], Callable[[], object]]
 
 
-def growth(quick: bool) -> str:
+def growth(quick: bool, targets: Targets) -> str:
     rows = []
     for what, method, size, needed, prepare in _growths():
         sizes = [size // 8, size // 4] if quick else [size, 10 * size]

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import lassoband
 from benchmarks.report import table
-from benchmarks.speed.cases import figure, marked, median_seconds
+from benchmarks.speed.cases import figure, median_seconds
+from benchmarks.targets import Targets
 
 _NOTICE = "compiling"
 
 
-def commands(quick: bool) -> str:
+def commands(quick: bool, targets: Targets) -> str:
     program = str(Path(sys.executable).with_name("lassoband"))
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder) / "example.csv"
@@ -22,9 +23,10 @@ def commands(quick: bool) -> str:
         fit = [program, "fit", str(data), "--response", "y"]
         yardstick = _seconds([sys.executable, "-c", "import numpy, typer"])
         helping = _seconds([program, "--help"])
+        targets.record("Help as soon as NumPy and Typer import", "`--help`", helping <= yardstick)
         rows = [
-            ["Importing NumPy and Typer, the yardstick", figure(yardstick), ""],
-            ["`lassoband --help`", marked(figure(helping), helping <= yardstick), ""],
+            ["Importing NumPy and Typer, for comparison", figure(yardstick), ""],
+            ["`lassoband --help`", figure(helping), ""],
             ["`lassoband fit` on the example table", figure(_seconds(fit)), ""],
         ]
         cache = {} if quick else {"NUMBA_CACHE_DIR": str(Path(folder) / "empty")}
@@ -32,9 +34,8 @@ def commands(quick: bool) -> str:
             began = time.perf_counter()
             said = _run([sys.executable, "-m", "lassoband.warm_up"], cache).count(_NOTICE)
             seconds = figure(time.perf_counter() - began)
-            rows.append(
-                [f"Loading every kernel, {when}", seconds, marked(str(said), said == compiles)]
-            )
+            targets.record("One notice of compiling, and only then", when, said == compiles)
+            rows.append([f"Loading every kernel, {when}", seconds, str(said)])
     return table(["Command", "Wall seconds", "Notices of compiling"], rows)
 
 

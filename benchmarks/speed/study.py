@@ -3,12 +3,13 @@
 import lassoband
 from benchmarks.report import table
 from benchmarks.speed.cases import figure
+from benchmarks.targets import Targets
 
 _REPLICATES = 500
 _PUBLISHED_HOURS = 1400
 
 
-def coverage_grid(quick: bool) -> str:
+def coverage_grid(quick: bool, targets: Targets) -> str:
     replicates = 1 if quick else _REPLICATES // 10
     study = lassoband.simulate("coverage_grid", replicates=replicates, workers=1 if quick else 2)
     per_replicate = study.summary.groupby("method", sort=False).cpu_seconds_per_fit.sum()

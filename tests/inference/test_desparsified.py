@@ -34,16 +34,17 @@ def by_hand(design, weights=None):
 
 
 @pytest.mark.parametrize("errors", ["classical", "robust"])
-def test_matches_hdi_at_fixed_penalties(errors):
-    reference = load_reference("desparsified_eyedata_fixed")
-    table = fit(*load_data("eyedata"), **reference["options"], robust=errors == "robust").table
+@pytest.mark.parametrize("name", ["linear", "eyedata"])
+def test_matches_hdi_at_fixed_penalties(name, errors):
+    reference = load_reference(f"desparsified_{name}_fixed")
+    table = fit(*load_data(name), **reference["options"], robust=errors == "robust").table
     assert list(table.index) == reference["names"]
     for field, expected in reference[errors].items():
         ours = table["p_adjusted" if field == "p_holm" else field]
         np.testing.assert_allclose(ours, expected, atol=1e-3 if field[:2] == "p_" else 1e-5)
 
 
-@pytest.mark.parametrize(("name", "step"), [("eyedata", 1), ("riboflavin", 8)])
+@pytest.mark.parametrize(("name", "step"), [("linear", 1), ("eyedata", 1), ("riboflavin", 8)])
 def test_default_tuning_is_close_to_hdi(name, step):
     X, y = load_data(name)
     table = fit(X, y, targets=X.columns[::step]).table
@@ -53,7 +54,17 @@ def test_default_tuning_is_close_to_hdi(name, step):
         assert np.median(table.std_error / errors) == pytest.approx(1, abs=0.15)
 
 
-def test_scaled_lasso_matches_scalreg():
+def test_scaled_lasso_matches_scalreg_on_a_generated_design():
+    reference = load_reference("scaled_lasso_linear")
+    sigmas = {case["lambda0"]: case["sigma"] for case in reference["results"]} | reference["rules"]
+    given = {"initial": "scaled_lasso", "nodewise_penalty": 1, "targets": ["x1"]}
+    for lambda0, sigma in sigmas.items():
+        tuning = fit(*load_data("linear"), lambda0=lambda0, **given).tuning
+        # scalreg solves the quantile rule's equation to three decimals only.
+        assert tuning["sigma"] == pytest.approx(sigma, abs=1e-3 if lambda0 == "quantile" else 1e-6)
+
+
+def test_scaled_lasso_matches_scalreg_on_public_data():
     data = {name: load_data(name) for name in ("eyedata", "riboflavin")}
     for case in load_reference("scaled_lasso")["results"]:
         X, y = data[case["data"]]

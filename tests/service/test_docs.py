@@ -55,7 +55,22 @@ def folder_with_example(tmp_path, monkeypatch):
     lassoband.example_table().to_csv("example.csv", index=False)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def has_examples(page):
+    commands = re.sub(r"#.*", "", shell_script(page, ADDRESS))
+    return bool(commands.strip() or examples(page, "python", ADDRESS).strip())
+
+
+def links(page):
+    return re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", FENCE.sub("", page.read_text()))
+
+
+def test_the_guides_have_examples_to_run():
+    """A page with nothing to run gets no test below, so a guide must not lose its examples."""
+    guides = {"README.md", "library.md", "command-line.md", "http.md", "clients.md", "data.md"}
+    assert guides | {"simulations.md"} <= {page.name for page in PAGES if has_examples(page)}
+
+
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
 def test_shell_and_python_examples_run(page, service):
     script = shell_script(page, service.url)
     for program in ("curl", "jq"):
@@ -72,8 +87,8 @@ def test_r_example_finds_the_planted_genes(service):
     assert "gene_020" in run("Rscript", "example.R")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    prose = FENCE.sub("", page.read_text())
-    targets = re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/README.md"]
+    targets = [page.parent / link for page in pages for link in links(page)]
+    assert targets
+    assert [target for target in targets if not target.exists()] == []
