@@ -31,8 +31,11 @@ def test_matches_monomvn_on_diabetes(run):
     reference = load_reference("bayesian_diabetes")["runs"][run]
     found = fit(*load_data("diabetes"), draws=24_000, **reference["options"])
     spread = np.array(reference["posterior_sd"])
-    for field in ("lower", "estimate", "upper"):
-        assert (abs(found.table[field] - reference[field]) < 0.1 * spread).all()
+    # With selection the tails are thin. At this many draws the worst of the twenty bounds is off by
+    # 0.06 to 0.16 standard deviations, depending on the seed.
+    bounds = 0.2 if run else 0.1
+    for field, tolerance in {"lower": bounds, "estimate": 0.1, "upper": bounds}.items():
+        assert (abs(found.table[field] - reference[field]) < tolerance * spread).all()
     np.testing.assert_allclose(found.table.std_error, spread, rtol=0.05)
     variance = np.quantile(found.draws.sigma**2, [0.025, 0.5, 0.975])
     np.testing.assert_allclose(variance, reference["sigma2_quantiles"], rtol=0.01)
