@@ -99,6 +99,7 @@ def combine(
         seed=analysis.seed,
         version=__version__,
         notes=list(dict.fromkeys([*problem.notes, *(note for r in results for note in r.notes)])),
+        dropped_rows=problem.dropped_rows,
         results=results,
         comparison=find_agreement(problem, results, analysis.level),
         timing=timing,

@@ -53,6 +53,8 @@ class Analysis(Request):
     """Columns to leave out."""
     categorical: list[str] = []
     """Numeric columns to treat as categories, such as a batch number."""
+    interactions: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
+    """Pairs of columns or patterns. Each product becomes a column, named like `female:exp1`."""
     reference: dict[str, str] = {}
     """The reference level of a categorical column; by default its first in sorted order."""
     missing: Literal["error", "drop_rows"] = "error"

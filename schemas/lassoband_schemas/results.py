@@ -97,6 +97,8 @@ class IntervalsResult(Answer):
     seed: int
     version: str
     notes: list[str] = []
+    dropped_rows: list[str] = []
+    """Each row left out for a missing value: its id, or else `line 7` of the file or `row 6`."""
     results: list[MethodResult]
     comparison: Agreement = Agreement()
     timing: Timing

@@ -21,3 +21,4 @@ class Problem:
     new_rows: dict[str, Floats] = field(default_factory=dict)  # (p,) values each
     cluster: Indices | None = None  # (n,) codes 0, 1, …
     notes: list[str] = field(default_factory=list)
+    dropped_rows: list[str] = field(default_factory=list)  # by id, or by line in the file

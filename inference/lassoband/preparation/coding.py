@@ -1,7 +1,7 @@
 """The predictors of a table as the columns of a matrix, with categories dummy-coded."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -40,6 +40,8 @@ class Coding:
     table: Table
     predictors: list[str]
     categories: dict[str, pd.Categorical]  # of the rows in use; the first level is the reference
+    products: list[tuple[int, int]] = field(default_factory=list)  # each one's two columns
+    product_terms: dict[str, list[str]] = field(default_factory=dict)  # sex:age → sex[male]:age
 
     @cached_property
     def dummies(self) -> dict[str, list[str]]:
@@ -51,27 +53,27 @@ class Coding:
 
     @cached_property
     def names(self) -> list[str]:
-        if not self.categories:
-            return self.predictors
-        return [part for name in self.predictors for part in self.dummies.get(name, [name])]
+        """The columns of the matrix: those of the predictors, and then their products."""
+        main = self._main_names
+        return main + [f"{main[left]}:{main[right]}" for left, right in self.products]
 
     @property
     def factors(self) -> dict[str, Indices]:
-        return {
-            name: self.columns([name], name)
-            for name, column in self.categories.items()
-            if len(column.categories) > 1
-        }
+        """The columns of each category, and of each interaction that has several."""
+        names = [name for name, column in self.categories.items() if len(column.categories) > 1]
+        names += [name for name, parts in self.product_terms.items() if len(parts) > 1]
+        return {name: self.columns([name], name) for name in names}
 
     def matrix(self, rows: Indices | None) -> Floats:
         """These rows, or all. Where the table already holds the matrix, it is not copied."""
         table, taken = self.table, slice(None) if rows is None else rows
-        if not self.categories and table.apart.keys().isdisjoint(self.predictors):
+        is_plain = not self.categories and not self.products
+        if is_plain and table.apart.keys().isdisjoint(self.predictors):
             first, last = (table.positions[self.predictors[at]] for at in (0, -1))
             if last - first == len(self.predictors) - 1:
                 return table.numbers[taken, first : last + 1]
         X = np.zeros((table.n_rows if rows is None else len(rows), len(self.names)))
-        source = np.array([table.positions.get(name, -1) for name in self.names])
+        source = np.array([table.positions.get(name, -1) for name in self._main_names])
         for name, column in self.categories.items():
             start = self._position[self.dummies[name][0]]
             source[start : start + len(self.dummies[name])] = -1
@@ -83,7 +85,7 @@ class Coding:
         breaks = np.flatnonzero((np.diff(plain) != 1) | (np.diff(source[plain]) != 1)) + 1
         for run in np.split(plain, breaks) if len(plain) else []:
             X[:, run[0] : run[-1] + 1] = table.numbers[taken, source[run[0]] : source[run[-1]] + 1]
-        return X
+        return self._fill_products(X)
 
     def apply(self, table: Table) -> Floats:
         """The matrix of another table, whose columns are these predictors with no new level."""
@@ -97,12 +99,14 @@ class Coding:
             levels, column = known.categories.tolist(), as_category(table.column(name))
             recode = [levels.index(find_level(levels, given, name)) for given in column.categories]
             categories[name] = from_codes(np.array(recode)[column.codes], levels)
-        return Coding(table, self.predictors, categories).matrix(None)
+        return Coding(table, self.predictors, categories, self.products).matrix(None)
 
     def columns(self, given: Iterable[str], field: str) -> Indices:
-        """The columns of these names, ascending. A category stands for all its dummies."""
-        names = (self._find(name, field) for name in given)
-        found = [self._position[part] for name in names for part in self.dummies.get(name, [name])]
+        """The columns of these names and patterns, ascending. A category stands for its dummies."""
+        lookup = self._lookup
+        entries = [name if lookup.is_pattern(name) else self._find(name, field) for name in given]
+        names = lookup.find_all(entries, field)
+        found = [self._position[part] for name in names for part in self._terms.get(name, [name])]
         return np.unique(np.array(found, np.int64))
 
     def weights(self, given: Mapping[str, float], field: str) -> Floats:
@@ -111,7 +115,7 @@ class Coding:
             if (found := self._find(name, field)) not in self._position:
                 raise InputError(
                     f"{field}: {found!r} is a category; name its columns, "
-                    f"{name_some(self.dummies[found])}."
+                    f"{name_some(self._terms[found])}."
                 )
             weights[self._position[found]] += weight
         return weights
@@ -137,7 +141,17 @@ class Coding:
                 row[self._position[name]] = (
                     value if is_number else _number(value, f"{field}.{name}")
                 )
-        return row
+        return self._fill_products(row)
+
+    def _fill_products(self, X: Floats) -> Floats:
+        """Compute the last columns of a matrix, or the last values of a row, from the others."""
+        for at, (left, right) in enumerate(self.products, len(self._main_names)):
+            try:
+                with np.errstate(over="raise"):
+                    X[..., at] = X[..., left] * X[..., right]
+            except FloatingPointError:
+                raise InputError(f"{self.names[at]!r} overflows. Change the units.") from None
+        return X
 
     def _by_predictor(self, given: Mapping[str, _Cell], field: str) -> dict[str, _Cell]:
         """A row taken from the table also has its response, its id and the excluded columns."""
@@ -152,7 +166,7 @@ class Coding:
         return {name: found[name] for name in self.predictors}
 
     def _find(self, given: str, field: str) -> str:
-        if given in self._position or given in self.dummies:
+        if given in self._position or given in self._terms:
             return given
         if given in self.table.names or self.table.names_labels(given):
             raise InputError(
@@ -168,12 +182,23 @@ class Coding:
         return self._lookup.find(given, field)
 
     @cached_property
+    def _main_names(self) -> list[str]:
+        if not self.categories:
+            return self.predictors
+        return [part for name in self.predictors for part in self.dummies.get(name, [name])]
+
+    @cached_property
+    def _terms(self) -> dict[str, list[str]]:
+        """The names that stand for several columns."""
+        return self.dummies | self.product_terms
+
+    @cached_property
     def _position(self) -> dict[str, int]:
         return dict(zip(self.names, range(len(self.names)), strict=True))
 
     @cached_property
     def _lookup(self) -> Lookup:
-        return Lookup(self._position | self.dummies)
+        return Lookup(self._position | self._terms)
 
     @cached_property
     def _table_lookup(self) -> Lookup:

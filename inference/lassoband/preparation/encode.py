@@ -10,7 +10,9 @@ import pandas as pd
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.problem import Problem
 from lassoband.preparation.coding import Coding, as_category, find_level
+from lassoband.preparation.interactions import with_interactions
 from lassoband.preparation.missing import complete_rows
+from lassoband.preparation.prepare import FEWEST_ROWS
 from lassoband.preparation.roles import assign_roles
 from lassoband.tables import Table, from_frame
 from lassoband.tables.columns import category
@@ -21,8 +23,10 @@ from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.limits import enforce
 
-_MOST_CATEGORY_NOTES = 20
+_CATEGORIES_DESCRIBED = 10
+_SEPARATE_NOTES = 3
 _FEWEST_TELLING_COLUMNS = 3
+_SAMPLED_COLUMNS = 50
 
 
 def encode_arrays(X: Any, y: Any, analysis: Analysis, traits: Any = None) -> Problem:
@@ -40,7 +44,8 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     table = _with_labels_as_column(table, analysis.cluster)
     roles = assign_roles(table, response, analysis)
     used = [*filter(None, [roles.response, roles.cluster]), *roles.predictors]
-    rows, dropped = complete_rows(table, used, analysis.missing == "drop_rows")
+    drop, fewest = analysis.missing == "drop_rows", FEWEST_ROWS + len(analysis.adjust_for)
+    rows, dropped_rows, dropped = complete_rows(table, used, drop, fewest)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
         name: _with_reference(as_category(table.column(name)[taken]), name, level)
@@ -49,14 +54,16 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     coding = Coding(table, roles.predictors, categories)
     p = len(roles.predictors) + sum(max(len(c.categories) - 2, 0) for c in categories.values())
     enforce("max_cells", n * p, "cells in the design")
+    if analysis.interactions:
+        coding = with_interactions(coding, analysis.interactions, n)
+        p = len(coding.names)
     asked = len(analysis.contrasts) + len(analysis.new_rows)
     enforce("max_cells", asked * p, "cells in the contrasts and new rows")
-    if categories:
-        refuse_repeats(
-            [*coding.names, *(name for name in categories if name not in coding.dummies[name])]
-        )
+    if categories or coding.products:
+        terms = [name for name in categories if name not in coding.dummies[name]]
+        refuse_repeats([*coding.names, *terms, *coding.product_terms])
     forced = np.zeros(p, bool)
-    forced[coding.columns(roles.adjust_for, "adjust_for")] = True
+    forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
     problem = Problem(
         X=coding.matrix(rows),
         y=np.zeros(n) if roles.response is None else np.array(table.column(roles.response)[taken]),
@@ -70,6 +77,7 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
         new_rows=_new_rows(coding, analysis),
         cluster=pd.factorize(table.column(roles.cluster)[taken])[0] if roles.cluster else None,
         notes=[*table.notes, *roles.notes, *dropped, *_category_notes(categories)],
+        dropped_rows=dropped_rows,
     )
     problem.notes.extend(_copied_rows(problem, table, rows))
     return problem, coding
@@ -117,6 +125,9 @@ def _copied_rows(problem: Problem, table: Table, rows: Indices | None) -> list[s
     """A sample that was pasted twice counts twice. Whole numbers and few columns tie by chance."""
     if problem.X.shape[1] < _FEWEST_TELLING_COLUMNS or (problem.y == problem.y.round()).all():
         return []
+    columns = [problem.y, *problem.X.T[:_SAMPLED_COLUMNS]]
+    if not any(4 * len(pd.unique(column)) > len(column) for column in columns):
+        return []  # discrete answers, which many people give alike
     seen, copies = set(), []
     for row in np.flatnonzero(pd.Index(problem.y).duplicated(keep=False)).tolist():
         if (key := (problem.y[row], hash(problem.X[row].tobytes()))) in seen:
@@ -131,14 +142,15 @@ def _copied_rows(problem: Problem, table: Table, rows: Indices | None) -> list[s
 
 
 def _category_notes(categories: dict[str, pd.Categorical]) -> list[str]:
+    """A sentence for each of the first categories. More than a few make one note."""
     notes = []
-    for name, column in list(categories.items())[:_MOST_CATEGORY_NOTES]:
+    for name, column in list(categories.items())[:_CATEGORIES_DESCRIBED]:
         if len(levels := column.categories.tolist()) > 1:
             rare = list(compress(levels, np.bincount(column.codes) == 1))
             notes.append(
                 f"{name!r} is a category of {len(levels)} levels, with the reference {levels[0]!r}."
                 + (f" Only one row has {name_some(rare)}." if rare else "")
             )
-    if (more := len(categories) - _MOST_CATEGORY_NOTES) > 0:
+    if (more := len(categories) - _CATEGORIES_DESCRIBED) > 0:
         notes.append(f"{more:,} more columns are categories, each coded against its first level.")
-    return notes
+    return [" ".join(notes)] if len(notes) > _SEPARATE_NOTES else notes

@@ -10,20 +10,27 @@ from lassoband.tables.table import Column, Table
 from lassoband_schemas.errors import InputError, name_some
 
 _CELLS_NAMED = 3
+_COLUMNS_NAMED = 5
 
 
-def complete_rows(table: Table, used: list[str], drop: bool) -> tuple[Indices | None, list[str]]:
-    """The rows with a finite value in each column used, or None for all rows; and notes."""
+def complete_rows(
+    table: Table, used: list[str], drop: bool, fewest: int
+) -> tuple[Indices | None, list[str], list[str]]:
+    """The rows with a finite value in each column used, the ids of the others, and notes.
+
+    The rows are None if all are complete. Dropping must leave at least `fewest`.
+    """
     names, gaps = find_gaps(table, used)
     if not names:
-        return None, []
+        return None, [], []
     counts, lost = gaps.sum(axis=1), np.flatnonzero(gaps.any(axis=0))
     if empty := list(compress(names, counts == table.n_rows)):
         raise InputError(
             f"Every value of {name_some(empty)} is missing or infinite. Fill them in, or list "
             "such columns in exclude."
         )
-    worst = [names[at] for at in np.argsort(-counts, kind="stable")]
+    order = np.argsort(-counts, kind="stable")
+    worst = [names[at] for at in order]
     if not drop:
         instead = f", or list {worst[0]!r} in exclude" * int(2 * counts.max() > table.n_rows)
         raise InputError(
@@ -32,12 +39,19 @@ def complete_rows(table: Table, used: list[str], drop: bool) -> tuple[Indices | 
         )
     if len(lost) == table.n_rows:
         raise InputError(f"Every row has a missing value. Fill in or exclude {name_some(worst)}.")
-    rows = [table.labels[row] if table.labels else row + 1 for row in lost]
+    if (left := table.n_rows - len(lost)) < fewest <= table.n_rows:
+        costs = ", ".join(f"{names[at]!r} ({counts[at]:,})" for at in order[:_COLUMNS_NAMED])
+        raise InputError(
+            f"Dropping the rows with missing values leaves {left} of {table.n_rows:,}; the minimum "
+            f"is {fewest}. These columns cost the most rows: {costs}. Fill them in, or list them "
+            "in exclude."
+        )
+    rows = [table.row_id(row) for row in lost.tolist()]
     note = (
         f"Dropped {len(lost):,} of {table.n_rows:,} rows for missing or infinite values "
         f"in {name_some(worst)}: {name_some(rows)}."
     )
-    return np.flatnonzero(~gaps.any(axis=0)), [note]
+    return np.flatnonzero(~gaps.any(axis=0)), rows, [note]
 
 
 def find_gaps(table: Table, used: list[str]) -> tuple[list[str], Mask]:

@@ -19,7 +19,7 @@ from lassoband_schemas.intervals import Analysis
 FEWEST_ROWS = 10
 FEWEST_CLUSTERS = 5
 _FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
-_MOST_NOTES = 50
+_SETS_NAMED = 3
 _WIDEST_RANGE = 1e50  # squares and products of values within this stay finite
 
 
@@ -176,19 +176,23 @@ def _notes(
     if constant.any():
         notes.append(f"Constant, so without a coefficient: {named(np.flatnonzero(constant))}.")
     distinct = sorted({tuple(sorted(members)) for members in sets})
-    notes += [
-        f"Not identifiable: {named(members)} are exact linear functions of one another. "
-        "The other coefficients are still adjusted for them."
-        for members in distinct[:_MOST_NOTES]
-    ]
-    if len(distinct) > _MOST_NOTES:
-        notes.append(
-            f"{len(distinct) - _MOST_NOTES} more sets of columns are not identifiable. Columns "
-            "that are nearly always zero, such as rare variants, are often so: filter or pool them."
+    if distinct:
+        shown = "; ".join(map(named, distinct[:_SETS_NAMED]))
+        more = len(distinct) - _SETS_NAMED
+        advice = (
+            f" So are {more:,} more sets. Columns that are nearly always zero, such as rare "
+            "variants, are often so: filter or pool them."
         )
-    notes += [
-        f"The test of {name!r} leaves out {named(members[~ok[members]])}, which cannot be tested."
-        for name, members in groups.items()
-        if not ok[members].all()
-    ][:_MOST_NOTES]
+        notes.append(
+            f"Not identifiable: {shown} are exact linear functions of one another"
+            f"{', set by set' * (len(distinct) > 1)}.{advice * (more > 0)} "
+            "The other coefficients are still adjusted for them."
+        )
+    if partial := [(name, group) for name, group in groups.items() if not ok[group].all()]:
+        sentences = [
+            f"The test of {name!r} leaves out {named(group[~ok[group]])}, which cannot be tested."
+            for name, group in partial[:_SETS_NAMED]
+        ]
+        more = len(partial) - _SETS_NAMED
+        notes.append(" ".join(sentences) + f" So do {more:,} more tests." * (more > 0))
     return notes

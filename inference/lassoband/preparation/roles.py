@@ -1,7 +1,9 @@
 """The part that each column of a table plays in a request."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,6 @@ class Roles:
     response: str | None
     cluster: str | None
     predictors: list[str]
-    adjust_for: list[str]
     references: dict[str, str | None]  # for each category: the level asked for, if any
     notes: list[str]
 
@@ -38,16 +39,21 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
     cluster = None if analysis.cluster is None else find(analysis.cluster, "cluster")
     if cluster is not None and cluster == response:
         raise InputError(f"cluster: {cluster!r} is the response.")
-    adjust_for = [find(name, "adjust_for") for name in analysis.adjust_for]
-    exclude = dict.fromkeys(find(n, "exclude") for n in analysis.exclude if not find.is_label(n))
+    # Patterns and products in adjust_for are found later, among the columns of the design.
+    adjust_for = [find(name, "adjust_for") for name in analysis.adjust_for if find.is_plain(name)]
+    unwanted = [name for name in analysis.exclude if not find.is_label(name)]
+    exclude = find.all(unwanted, "exclude", spared={response, *adjust_for})
     if clash := [name for name in [response, *adjust_for] if name in exclude]:
         raise InputError(f"exclude: {name_some(clash)} is also the response or in adjust_for.")
     notes += [f"Excluded: {name_some(list(exclude))}."] * bool(exclude)
-    declared = dict.fromkeys(find(name, "categorical") for name in analysis.categorical)
+    declared = find.all(analysis.categorical, "categorical", spared={response})
     if response in declared:
         raise InputError(f"categorical: {response!r} is the response, which must be a number.")
 
     unused = {response, *exclude} | ({cluster} - set(adjust_for))
+    if table.optional:
+        named = {response, cluster, *declared, *map(find.behind, _named_columns(analysis))}
+        unused.update(name for name in table.optional if name not in named)
     text = [n for n, c in table.apart.items() if isinstance(c, pd.Categorical) and n not in unused]
     ids = _check_text(table, [name for name in text if name not in declared], set(adjust_for))
     notes += [f"Set aside, as each row has its own text: {name_some(ids)}."] * bool(ids)
@@ -65,7 +71,14 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
                 "categories, list it in categorical."
             )
         references[name] = level
-    return Roles(response, cluster, predictors, adjust_for, references, notes)
+    return Roles(response, cluster, predictors, references, notes)
+
+
+def _named_columns(analysis: Analysis) -> Iterator[str]:
+    """The entries by which a request asks for a column to be in the model."""
+    yield from chain(analysis.targets or [], analysis.adjust_for, analysis.reference)
+    yield from chain(*analysis.groups.values(), *analysis.contrasts.values())
+    yield from chain(*analysis.interactions)
 
 
 class _Finder:
@@ -88,6 +101,23 @@ class _Finder:
                 "read the file with transpose."
             )
         return self._columns.find(given, field)
+
+    def all(self, given: list[str], field: str, spared: set[str | None]) -> dict[str, None]:
+        """The columns of these names and patterns. No pattern takes a column that is `spared`."""
+        patterns = list(filter(self._columns.is_pattern, given))
+        named = [self(name, field) for name in given if not self._columns.is_pattern(name)]
+        matched = [name for name in self._columns.find_all(patterns, field) if name not in spared]
+        return dict.fromkeys(named + matched)
+
+    def behind(self, given: str) -> str | None:
+        """The column that an entry names, itself or as a dummy such as `sex[male]`."""
+        return self._columns.get(given) or self._columns.get(given.partition("[")[0])
+
+    def is_plain(self, given: str) -> bool:
+        """Whether an entry is meant for one column of the table, not a pattern or a product."""
+        if self._columns.is_pattern(given):
+            return False
+        return ":" not in given or self._columns.get(given) is not None
 
     def is_label(self, given: str) -> bool:
         return self._columns.get(given) is None and self._table.names_labels(given)

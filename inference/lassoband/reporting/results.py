@@ -81,6 +81,11 @@ class Fit:
         others = {note for own in self.result.results for note in own.notes} - {*self._own.notes}
         return [note for note in self.result.notes if note not in others]
 
+    @property
+    def dropped_rows(self) -> list[str]:
+        """Each row that was left out for a missing value, by its id or its place."""
+        return self.result.dropped_rows
+
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
         """The rows of `table` whose estimates lie furthest from zero for their width."""
         return ranked(self.table).head(top)
@@ -156,6 +161,10 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         return self.result.notes
+
+    @property
+    def dropped_rows(self) -> list[str]:
+        return self.result.dropped_rows
 
     def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
         """A forest plot with the methods side by side."""

@@ -49,8 +49,7 @@ def read_columns(frame: pd.DataFrame) -> Table:
     is_number = np.array([dtype.kind in NUMERIC_KINDS for dtype in dtypes], bool)
     others = np.flatnonzero(~is_number)
     numeric = frame.iloc[:, is_number] if len(others) else frame
-    notes = frame.attrs.get("notes")
-    notes = [str(note) for note in notes] if isinstance(notes, list) else []
+    notes, optional = (_listed(frame.attrs.get(key)) for key in ("notes", "optional"))
     notes += [f"Column {names[at]!r} counts days." for at in others if dtypes[at].kind == "m"]
     if frame.attrs:  # pandas would copy them for each column
         frame = frame.copy(deep=False)
@@ -64,9 +63,14 @@ def read_columns(frame: pd.DataFrame) -> Table:
         labels=spell_index(frame.index) if is_labelled else None,
         label_name=None if frame.index.name is None else spell(frame.index.name),
         notes=notes,
+        optional=optional,
     )
     declared = {names[at] for at in others if isinstance(dtypes[at], pd.CategoricalDtype)}
     return interpret(table, declared)
+
+
+def _listed(attribute: object) -> list[str]:
+    return list(map(str, attribute)) if isinstance(attribute, list) else []
 
 
 def as_column(column: pd.Series, name: str) -> Column:

@@ -33,6 +33,7 @@ def join(table: Table, traits: Table) -> Table:
         names=[*table.names, *added],
         apart=table.apart | added,
         ids=[*table.ids, *traits.ids, *filter(None, [traits.label_name])],
+        optional=[name for name in table.optional if name not in traits.names] + traits.optional,
         flaws=table.flaws | {n: f"Traits: {flaw}" for n, flaw in traits.flaws.items()},
         notes=table.notes + notes,
     )

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from fnmatch import translate
 from functools import cached_property
 from heapq import nlargest
 
 from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.limits import enforce
 
 _SPACING = re.compile(r"[\s_]+")
 _COMPARED = 200  # difflib is slow, so it sees only the names that share most letter pairs
@@ -18,6 +20,7 @@ class Lookup:
 
     def __init__(self, names: Collection[str], kind: str = "column") -> None:
         self._names, self._kind = names, kind
+        self._n_compared = 0
 
     def get(self, given: str) -> str | None:
         if given in self._exact:
@@ -40,7 +43,29 @@ class Lookup:
         raise InputError(f"{field}: there is no {self._kind} {given!r}. {hint}")
 
     def find_all(self, given: Iterable[str], field: str) -> list[str]:
-        return list(dict.fromkeys(self.find(name, field) for name in given))
+        """The names that a list of names and patterns stands for. Each entry must match."""
+        found: list[str] = []
+        for entry in given:
+            if not (matches := self.matching(entry)) and self.is_pattern(entry):
+                raise InputError(
+                    f"{field}: no {self._kind} matches {entry!r}. The {self._kind}s are "
+                    f"{name_some(list(self._names))}."
+                )
+            found += matches or [self.find(entry, field)]
+        return list(dict.fromkeys(found))
+
+    def is_pattern(self, given: str) -> bool:
+        return "*" in given and given not in self._exact
+
+    def matching(self, given: str) -> list[str]:
+        """The names that one entry stands for, if any. In a pattern, `*` matches any text."""
+        if not self.is_pattern(given):
+            return [] if (found := self.get(given)) is None else [found]
+        self._n_compared += len(self._names)
+        enforce("max_cells", self._n_compared, "comparisons of a pattern with a name")
+        pattern = translate(re.sub(r"[?[]", r"[\g<0>]", given))  # only * is special
+        exact = list(filter(re.compile(pattern).match, self._names))
+        return exact or list(filter(re.compile(pattern, re.I).match, self._names))
 
     @cached_property
     def _exact(self) -> set[str]:

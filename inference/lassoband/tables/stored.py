@@ -30,9 +30,11 @@ class _Header(BaseModel):
     flaws: dict[str, str]
     response: str | None
     notes: list[str]
+    lines: list[int] | None = None
+    optional: list[str] = []
 
 
-_COPIED = ("names", "labels", "label_name", "ids", "flaws", "response", "notes")
+_COPIED = _Header.model_fields.keys() - {"version", "n_rows", "order", "levels"}
 
 
 def dump_table(table: Table) -> bytes:
@@ -66,8 +68,8 @@ def _load(content: bytes) -> Table:
     n, width = header.n_rows, len(header.names) - len(header.levels)
     if len(content) != end + 8 * n * len(header.names) or not header.names:
         raise ValueError("its length does not match its header")
-    n_labels = n if header.labels is None else len(header.labels)
-    if header.levels.keys() - set(header.names) or n != n_labels:
+    lengths = {len(rows) for rows in (header.labels, header.lines) if rows is not None}
+    if header.levels.keys() - set(header.names) or lengths - {n}:
         raise ValueError("its header contradicts itself")
     values = np.frombuffer(content, "<f8", offset=end)
     apart: dict[str, Column] = {}

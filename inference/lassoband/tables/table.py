@@ -34,6 +34,8 @@ class Table:
     flaws: dict[str, str] = field(default_factory=dict)  # text column → what is wrong with it
     response: str | None = None  # the column that was passed as y
     notes: list[str] = field(default_factory=list)
+    lines: list[int] | None = None  # of the rows in their file, if they have no labels
+    optional: list[str] = field(default_factory=list)  # columns used only if a request names them
 
     def __post_init__(self) -> None:
         refuse_repeats(self.names)
@@ -58,6 +60,12 @@ class Table:
     def row_name(self, row: int) -> str:
         return f"row {row + 1}" + (f" ({self.labels[row]!r})" if self.labels else "")
 
+    def row_id(self, row: int) -> str:
+        """The row's label, or else its line in the file, or else its position."""
+        if self.labels and self.labels[row]:
+            return self.labels[row]
+        return f"line {self.lines[row]}" if self.lines else f"row {row + 1}"
+
     def describe(self, id: str) -> Dataset:
         return Dataset(
             id=id,
@@ -81,6 +89,8 @@ class Table:
         if self.labels is not None:
             frame.index = pd.Index(self.labels, name=self.label_name)
         frame.attrs["notes"] = list(self.notes)
+        if self.optional:
+            frame.attrs["optional"] = list(self.optional)
         return frame
 
 

@@ -23,6 +23,10 @@ def fit(
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
     reference: options.Reference = None,
+    interactions: Annotated[
+        options.Names,
+        Option(metavar="A:B,…", help="Add products of columns or patterns, as in female:exp*."),
+    ] = None,
     missing: options.Missing = None,
     traits: Annotated[
         Path | None, Option(metavar="FILE", help="A second table, joined on the row labels.")
@@ -92,6 +96,7 @@ def fit(
         exclude=parsing.names(exclude),
         categorical=parsing.names(categorical),
         reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
+        interactions=parsing.interactions(interactions),
         missing=missing,
         groups=parsing.groups(group),
         contrasts=parsing.contrasts(contrast),

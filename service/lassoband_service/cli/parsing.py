@@ -61,6 +61,15 @@ def groups(texts: list[str] | None) -> dict[str, list[str]]:
     return {name: names([members]) for name, members in found.items()}
 
 
+def interactions(texts: list[str] | None) -> list[list[str]]:
+    found = [text.split(":") for text in names(texts)]
+    if malformed := [":".join(pair) for pair in found if len(pair) != 2 or not all(pair)]:
+        raise InputError(
+            f"--interactions takes A:B, not {name_some(malformed)}. For a colon in a name, write *."
+        )
+    return found
+
+
 def contrasts(texts: list[str] | None) -> dict[str, dict[str, str]]:
     form = "NAME=COLUMN:WEIGHT,…"
     found = pairs(texts, "--contrast", form)
