@@ -13,7 +13,9 @@ from scipy.stats import chisquare
 
 from benchmarks.report import publish, table
 from lassoband.core.arrays import Floats
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.methods import estimate
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
@@ -41,7 +43,7 @@ def ranks(case: Case, seed: int) -> Floats:
         free *= rng.permutation(p) < rng.integers(min(p, (n - 1) // 3) + 1)
     beta = np.append(ADJUSTED, free)
     y = beta @ Xt + SIGMA * rng.standard_normal(n)
-    design = Design(Xt, y - y.mean(), np.arange(1 + p), n_forced=1)
+    design = Design(Predictors(Xt, 1), Response(y - y.mean()), np.arange(1 + p))
     options = BayesianLasso(selection=selection, penalty_prior=PRIOR, draws=100)
     draws = estimate(design, options, Run(rng)).draws
     assert draws is not None

@@ -6,7 +6,9 @@ import numpy as np
 
 from benchmarks.report import publish, table
 from lassoband.core.arrays import Floats
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.methods import estimate
 from lassoband.simulation.cells import Shape
@@ -27,7 +29,7 @@ SETTINGS: dict[str, tuple[str, float, list[float]]] = {
 
 def score(X: Floats, y: Floats, beta: Floats, prior: tuple[float, float], seed: int) -> list[float]:
     Xt, _, scale = standardise(X)
-    design = Design(Xt, y - y.mean(), np.arange(P))
+    design = Design(Predictors(Xt), Response(y - y.mean()), np.arange(P))
     options = BayesianLasso(penalty_prior=prior, draws=1000)
     found = estimate(design, options, Run(np.random.default_rng(seed)))
     lower, upper = found.coefficients.lower / scale, found.coefficients.upper / scale

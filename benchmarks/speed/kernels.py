@@ -8,7 +8,9 @@ import numpy as np
 from benchmarks.report import table
 from benchmarks.speed.cases import Case, drawn, figure, median_seconds
 from benchmarks.targets import Targets
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.methods import estimate
 from lassoband.solvers.lasso.columns import Columns
@@ -58,7 +60,9 @@ def _multiply_rate(dtype: type) -> float:
 
 
 def _design(case: Case) -> Design:
-    return Design(standardise(case.X)[0], case.y - case.y.mean(), np.arange(1))
+    return Design(
+        Predictors(standardise(case.X)[0]), Response(case.y - case.y.mean()), np.arange(1)
+    )
 
 
 def _nodewise(case: Case) -> float:

@@ -105,7 +105,9 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def coef_(self) -> Floats:
-        return self.table_["estimate"].to_numpy()
+        """The estimates. A column without one, such as a constant, takes `model_coef_`'s value."""
+        estimates = self.table_["estimate"].to_numpy()
+        return np.where(np.isnan(estimates), self.model_coef_, estimates)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_coef_")

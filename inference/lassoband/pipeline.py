@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from lassoband.core.design import generator
+from lassoband.core.blas import serial_blas
 from lassoband.core.estimates import Estimates
 from lassoband.core.problem import Problem
+from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, default_threads, no_progress
 from lassoband.core.version import __version__
-from lassoband.methods import estimate, serial_blas
-from lassoband.preparation.identifiability import any_determined
+from lassoband.methods import estimate
+from lassoband.preparation.identifiability import scattered_relations
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.reporting.agreement import find_agreement
 from lassoband.reporting.report import Report
@@ -70,7 +71,7 @@ def _estimate(
         estimates = estimate(design, options, run)
         bounds = estimates.coefficients
         bounded = design.targets[(bounds.lower != 0) | (bounds.upper != 0)]
-        if search or not any_determined(design, bounded, run):
+        if search or not scattered_relations(design.predictors, bounded, run):
             return prepared, estimates
         search = True
 

@@ -19,6 +19,8 @@ _MOST_VARIANTS = 256
 class Oracle(MethodOptions):
     """Least squares on the true support and the scored column: the yardstick of a study."""
 
+    usual_cost = 0.001, 0.0
+
     name: Literal["oracle"] = "oracle"
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 from sklearn.linear_model import lars_path
 
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.core.run import Run
 
 
@@ -16,9 +18,11 @@ def correlated(n, p, beta=(1, 1, 1), rho=0.5, seed=0):
     return X, X[:, : len(beta)] @ np.array(beta, float) + rng.standard_normal(n)
 
 
-def design_of(X, y, **fields):
+def design_of(X, y, n_forced=0, cluster=None, **fields):
     fields.setdefault("targets", np.arange(X.shape[1]))
-    return Design(standardise(X)[0], y - y.mean(), **fields)
+    return Design(
+        Predictors(standardise(X)[0], n_forced), Response(y - y.mean(), cluster=cluster), **fields
+    )
 
 
 def seeded_run(seed=0, **fields):

@@ -122,3 +122,27 @@ def test_on_tall_data_a_modest_signal_is_hardly_shrunk(method):
     slope = np.linalg.lstsq(X - X.mean(), y, rcond=None)[0][0]
     estimate = lassoband.intervals(X, y, method).table.estimate["g0"]
     assert estimate == pytest.approx(slope, abs=1 / np.sqrt(5000))
+
+
+@pytest.mark.parametrize(("n", "forced"), [(200, 10), (150, 0)])
+def test_a_long_relation_among_fewer_columns_than_rows_is_found(n, forced):
+    X, y = sample(n, 103)
+    parts = X.columns[12::7].tolist()
+    X["total"] = X[parts].sum(axis=1)
+    table = lassoband.intervals(X, y, adjust_for=X.columns[:forced]).table
+    assert set(table.index[table.status == "not_identifiable"]) == {"total", *parts}
+
+
+@each_method
+def test_a_response_that_many_columns_determine_is_refused(method):
+    X, _ = sample(50, 60)
+    with pytest.raises(lassoband.InputError, match=r"exact linear function|too little to measure"):
+        lassoband.intervals(X, X.iloc[:, :8].sum(axis=1), method)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(3))
+def test_sparse_counts_raise_no_warning(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.poisson(0.03, (40, 300))
+    assert len(lassoband.intervals(X, rng.normal(size=40)).table) == 300

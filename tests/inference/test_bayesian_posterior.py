@@ -6,7 +6,9 @@ from scipy.special import softmax
 
 import lassoband
 from benchmarks.bayesian_calibration import CASES, uniformity
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.bayes.laplace import Prior
 from lassoband.kernels.bayes.selection import Moves, sample_selection
@@ -104,7 +106,9 @@ def test_each_kind_of_move_alone_reaches_the_posterior(kind, tau):
     columns = np.array([[0, -1, -1], [0, 1, -1], [1, 2, -1], [1, 2, 3], [0, 1, 3], [2, -1, -1]])
     count = len(columns) * (kind == "groups")
     groups = Groups(columns[:count], np.linspace(1, 4, count))
-    posterior = support_posterior(Design(np.ascontiguousarray(X.T), y, np.arange(4)))
+    posterior = support_posterior(
+        Design(Predictors(np.ascontiguousarray(X.T)), Response(y), np.arange(4))
+    )
     start = Support(np.zeros(1, int), np.zeros(4, int), np.ones(4)), tau or 1.0
     length, prior, rng = 40_000, Prior(2.0, 0.5, tau, 0.0), np.random.default_rng(0)
     parameters, members = np.empty((length, 3)), np.empty(4 * length, int)

@@ -1,7 +1,5 @@
 """The de-sparsified lasso against R's hdi and scalreg, statsmodels and its own formulas."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -198,7 +196,7 @@ def test_intervals_cover_on_an_easy_design():
     for seed in range(100):
         y = beta @ design.Xt[:10] + np.random.default_rng(seed + 1).standard_normal(100)
         options = Desparsified(penalty=0.2)
-        found = estimate(replace(design, y=y - y.mean()), options, seeded_run()).coefficients
+        found = estimate(design.with_y(y - y.mean()), options, seeded_run()).coefficients
         hits.append((found.lower <= beta) & (beta <= found.upper))
     assert np.mean(hits, axis=0)[:3].mean() > 0.88
     assert 0.93 < np.mean(hits, axis=0)[3:].mean() < 0.98
@@ -212,7 +210,7 @@ def test_work_on_a_fixed_design_is_done_once_and_changes_no_number(monkeypatch):
     estimate(design, Desparsified(), seeded_run())
     monkeypatch.delattr(nodewise, "nodewise_penalty")
     monkeypatch.delattr(nodewise.Solver, "nodewise")
-    reused = estimate(replace(design, y=other), Desparsified(), seeded_run(1))
+    reused = estimate(design.with_y(other), Desparsified(), seeded_run(1))
     np.testing.assert_allclose(reused.coefficients.lower, fresh.coefficients.lower, atol=1e-12)
 
 

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_selection import SelectFromModel
 from sklearn.linear_model import LassoCV, LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -92,3 +93,11 @@ def test_an_exact_fit_has_predictions_but_no_intervals():
 def test_a_method_without_means_refuses_them():
     with pytest.raises(InputError, match="cannot honour 'new_rows'"):
         IntervalRegressor("desparsified").fit(TRAITS, STUDY["y"]).mean_intervals(TRAITS)
+
+
+def test_a_constant_column_does_not_spoil_selection_by_coefficients():
+    X = np.random.default_rng(0).normal(size=(60, 8))
+    X[:, 5] = 1.0
+    y = 3 * X[:, 2] + np.random.default_rng(1).normal(size=60)
+    selector = SelectFromModel(IntervalRegressor()).fit(X, y)
+    assert selector.get_support(indices=True).tolist() == [2]

@@ -6,7 +6,9 @@ import pytest
 import statsmodels.api as sm
 
 import lassoband
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.solvers.least_squares import oracle
 
 NAMES = list("abcdef")
@@ -58,7 +60,9 @@ def test_the_default_error_is_the_larger_of_classical_and_robust(table):
 @pytest.mark.parametrize("support", [[], [0, 2]])
 def test_the_oracle_adds_each_target_to_the_true_support(table, support):
     Xt, y = standardise(table[NAMES].to_numpy())[0], table.y.to_numpy()
-    found = oracle(Design(Xt, y - y.mean(), np.arange(6)), np.array(support, int))
+    found = oracle(
+        Design(Predictors(Xt), Response(y - y.mean()), np.arange(6)), np.array(support, int)
+    )
     for j in range(6):
         columns = [j, *(k for k in support if k != j)]
         expected = sm.OLS(y, sm.add_constant(Xt[columns].T)).fit().conf_int()[1]

@@ -11,7 +11,7 @@ import statsmodels.api as sm
 from scipy.special import comb, logsumexp
 
 import lassoband
-from lassoband.core.design import standardise
+from lassoband.core.predictors import standardise
 from tests.public_data import load_data
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lassoband
-from lassoband.core.design import Memo
+from lassoband.core.memo import Memo
 from lassoband.simulation import processes
 from lassoband.simulation.plan import Block, make_plan
 from lassoband.simulation.runner import Runner
@@ -108,8 +108,8 @@ def test_default_blocks_hold_each_replicate_once(preset):
 def test_work_on_a_fixed_design_is_done_once(monkeypatch):
     computed, get = [], Memo.get
 
-    def counting(self, key, compute):
-        return get(self, key, lambda rng: (computed.append(key), compute(rng))[1])
+    def counting(self, key, compute, *depends_on):
+        return get(self, key, lambda: (computed.append(key), compute())[1], *depends_on)
 
     monkeypatch.setattr(Memo, "get", counting)
     design = {"n": 20, "p": [30, 31], "fixed": True}

@@ -5,7 +5,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from lassoband.core.design import Design, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.kernels.supports.chain import pick_slot, rebuild, refill, vacate
 from lassoband.solvers.supports import empty_chain, support_posterior
 
@@ -16,7 +18,7 @@ def small_design(n, p, seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
     y = X[:, 0] - 0.6 * X[:, 1] + 0.5 * X[:, 2] + rng.normal(size=n)
-    return Design(standardise(X)[0], y - y.mean(), np.arange(p))
+    return Design(Predictors(standardise(X)[0]), Response(y - y.mean()), np.arange(p))
 
 
 def log_evidence(design, support, sigma):

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 from pydantic import ValidationError
 
-import lassoband
+from lassoband.core.version import __version__
 from lassoband_schemas.errors import (
     ConvergenceError,
     InputError,
@@ -43,7 +43,7 @@ def as_error(problem: Problem) -> LassobandError:
 
 class Connection:
     def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
-        headers = {"User-Agent": f"lassoband/{lassoband.__version__}"}
+        headers = {"User-Agent": f"lassoband/{__version__}"}
         if api_key:
             if not (api_key.isascii() and api_key.isprintable()):
                 raise InputError("The API key holds a character that no key has.")

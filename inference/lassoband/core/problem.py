@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.memo import Memo
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,4 @@ class Problem:
     cluster: Indices | None = None  # (n,) codes 0, 1, …
     notes: list[str] = field(default_factory=list)
     dropped_rows: list[str] = field(default_factory=list)  # by id, or by line in the file
+    memo: Memo = field(default_factory=Memo)  # work on X, which a copy with another y shares

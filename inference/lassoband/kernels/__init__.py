@@ -1,1 +1,1 @@
-"""Compiled inner loops. A kernel calls only those in its own folder and in this one."""
+"""Compiled inner loops. They use only one another and the constants in `core.tolerances`."""

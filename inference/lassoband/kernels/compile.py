@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,8 @@ import numba
 from numba.core import event
 from platformdirs import user_cache_path
 
+from lassoband.core import tolerances
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorise. NaN and infinity keep their meaning.
@@ -18,22 +21,47 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
 def kernel(function: F) -> F:
-    """Compile on first call, without the GIL, and cache the result on disk."""
-    usual = numba.config.CACHE_DIR
-    root = Path(usual) if usual else user_cache_path("lassoband")
-    numba.config.CACHE_DIR = str(root / _source_key(Path(function.__code__.co_filename).parent))
+    """Compile on first call, without the GIL, and cache the result on disk if that is possible.
+
+    Every kernel is inlined into the kernels that call it. Otherwise each cached caller would hold
+    a copy of it under the same symbol, the copies would round differently, and the one that a
+    process loaded first would decide its numbers.
+    """
+    usual, folder = numba.config.CACHE_DIR, _cache_folder()
+    compiler = numba.njit(
+        cache=folder is not None,
+        nogil=True,
+        forceinline=True,
+        fastmath=_FAST_MATH,
+        error_model="numpy",
+    )
+    numba.config.CACHE_DIR = str(folder or usual)
     try:
-        compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
         return cast(F, compiler(function))
     finally:
         numba.config.CACHE_DIR = usual
 
 
 @cache
-def _source_key(folder: Path) -> str:
-    """A digest of all that a kernel may call. numba alone misses changes to a callee's file."""
-    files = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+def _cache_folder() -> Path | None:
+    """A folder named after all the source that kernels use, or None if it cannot be written.
+
+    numba's own key covers only a kernel's file, so it misses a change to a callee in another.
+    """
+    files = [*sorted(Path(__file__).parent.rglob("*.py")), Path(tolerances.__file__)]
+    key = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("lassoband")) / key
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        logging.getLogger("lassoband").warning(
+            "lassoband cannot write to %s, so every process compiles its kernels again. "
+            "Set NUMBA_CACHE_DIR to a folder that it can write to.",
+            folder.parent,
+        )
+        return None
+    return folder
 
 
 class _Announcer(event.Listener):

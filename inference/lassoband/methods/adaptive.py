@@ -14,6 +14,7 @@ from lassoband.solvers.lasso.batch import Batch, Pause
 from lassoband.solvers.lasso.cross_validation import response_penalty
 from lassoband.solvers.lasso.folds import Folds
 from lassoband.solvers.lasso.solver import Solver, response_unit
+from lassoband.solvers.least_squares import refuse_exact_fit
 from lassoband_schemas.options.adaptive import Adaptive
 
 _CELLS = 2**20  # draws that are held densely at a time
@@ -42,6 +43,7 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
     y = design.y / unit
     with run.stage("tuning", until=0.4):
         stages, beta = _tune(design, y, options, run)
+        refuse_exact_fit(design, beta)
     with run.stage("bootstrap", until=0.95):
         draws, intercepts = _bootstrap(design, y, stages, beta, options, run)
 

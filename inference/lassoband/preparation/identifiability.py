@@ -4,89 +4,83 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from lassoband.core.arrays import Floats, Indices, Mask
-from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, is_tall
 from lassoband.core.run import Run
-from lassoband.solvers.forward import Selection, select_forward
+from lassoband.core.tolerances import SPANNED
+from lassoband.solvers.column_search import RELATION_GAINS, column_paths
+from lassoband.solvers.forward import ForwardSearch
 
-EXACT = 1e-10  # 1 − R² below this is an exact relation
 _WINDOW = 48  # adjacent columns that are searched in full
 _WINDOWS_AT_ONCE = 64
-
-# If k columns determine a vector, a step of the search gains about 1/k, and at least about 1/k².
-# Six steps leave room for four columns and two wrong turns.
-_PLAUSIBLE_GAIN = 0.99 / np.array([16, 9, 6, 6, 4, 1])
-_USUAL_GAIN = 0.17  # the best of four independent parts of a sum seldom gains less
 
 
 @dataclass
 class Relations:
     redundant: Mask  # (p,) columns that the design can drop and still span the same models
     sets: list[list[int]] = field(default_factory=list)  # each a set of dependent columns
+    copies: dict[int, list[int]] = field(default_factory=dict)  # by the one column that is kept
 
 
-def find_relations(
-    Xt: Floats, usable: Mask, forced: Mask, starts: Indices, run: Run | None
-) -> Relations:
+def find_relations(Xt: Floats, usable: Mask, forced: Mask) -> Relations:
     """Search the usable columns, which are standardised with a canonical sign.
 
-    Relations among scattered columns are sought from `starts` only, at a cost of n·p for each.
+    With more columns than rows this finds copies, and relations among adjacent or forced columns.
+    `scattered_relations` looks for the others.
     """
     relations = Relations(~usable)
     _drop_copies(Xt, forced, relations)
     kept, basis = _drop_spanned(Xt, np.flatnonzero(forced & ~relations.redundant), relations)
     if len(kept):
-        spanned = np.square(Xt @ basis).sum(axis=1) > (1 - EXACT) * Xt.shape[1]
+        spanned = np.square(Xt @ basis).sum(axis=1) > (1 - SPANNED) * Xt.shape[1]
         for column in np.flatnonzero(spanned & ~forced & ~relations.redundant):
             relations.redundant[column] = True
             relations.sets.append([int(column), *_needed(Xt, Xt[column], kept)])
 
     free = np.flatnonzero(~forced & ~relations.redundant)
-    n = Xt.shape[1]
-    if len(free) + len(kept) <= n // 2:  # few enough to find every relation, however long
-        _drop_spanned(Xt, np.concatenate([kept, free]), relations)
+    n, every = Xt.shape[1], np.concatenate([kept, free])
+    if is_tall(n, len(every), len(kept)):  # least squares needs every relation, however long
+        _drop_spanned(Xt, every, relations)
+    elif len(every) < n:
+        _drop_short_relations(Xt, every, relations)
     elif len(free):
         for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free))):
             _drop_short_relations(Xt, window[~relations.redundant[window]], relations)
-        starts = np.intersect1d(free[~relations.redundant[free]], starts)
-        Xt_without = Xt if not relations.redundant.any() else Xt * ~relations.redundant[:, None]
-        found = _search(Xt_without, starts, basis, run)
-        for at in np.flatnonzero(found.unexplained < EXACT):
-            others = np.concatenate([kept, found.columns[at][found.columns[at] >= 0]])
-            relations.sets.append([starts[at], *_needed(Xt, Xt[starts[at]], others)])
     return relations
 
 
-def any_determined(design: Design, columns: Indices, run: Run) -> bool:
-    """Whether a few other columns of the design determine any of these."""
-    found = _search(design.Xt, columns[columns >= design.n_forced], design.forced_basis, run)
-    return bool((found.unexplained < EXACT).any())
+def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None) -> list[Indices]:
+    """Each of `starts` that a few other predictors determine, with those. Each costs about n·p."""
+    Xt, forced = predictors.Xt, np.arange(predictors.n_forced)
+    if is_tall(predictors.n, predictors.p, len(forced)):
+        return []
+    starts = starts[starts >= len(forced)]
+    paths, sets = column_paths(predictors, starts, run), []
+    for at in np.flatnonzero(paths.unexplained < SPANNED):
+        others = np.concatenate([forced, paths.columns[at][paths.columns[at] >= 0]])
+        sets.append(np.array([starts[at], *_needed(Xt, Xt[starts[at]], others)]))
+    return sets
 
 
 def determine_response(Xt: Floats, y: Floats, forced: Mask) -> list[int]:
     """The forced columns and the few others that determine y, or none."""
     usable = forced & Xt.any(axis=1)
     kept, basis = _drop_spanned(Xt, np.flatnonzero(usable), Relations(~usable))
-    found = select_forward(Xt, y[None], np.zeros(len(_PLAUSIBLE_GAIN)), basis)
-    if found.unexplained[0] >= EXACT:
+    found = ForwardSearch(Xt, basis).paths(y[None], np.zeros(len(RELATION_GAINS)))
+    if found.unexplained[0] >= SPANNED:
         return []
     return _needed(Xt, y, np.concatenate([kept, found.columns[0][found.columns[0] >= 0]]))
 
 
-def obeys_relations(Xt: Floats, row: Floats, relations: Relations) -> bool:
+def obeys_relations(Xt: Floats, row: Floats, sets: list[list[int]]) -> bool:
     """Whether a standardised new row keeps the relations. If not, the data cannot give its mean."""
-    for first, *others in relations.sets:
+    for first, *others in sets:
         weights = np.linalg.lstsq(Xt[others].T, Xt[first], rcond=None)[0]
         if abs(row[first] - weights @ row[others]) > 1e-4 * (1 + abs(row[first])):
             return False
     return True
-
-
-def _search(Xt: Floats, starts: Indices, basis: Floats, run: Run | None) -> Selection:
-    # A column that gains less than the best of p unrelated ones would not be chosen anyway.
-    chance = min((2 * np.log(len(Xt)) + 6) / Xt.shape[1], _USUAL_GAIN)
-    return select_forward(Xt, starts, np.maximum(_PLAUSIBLE_GAIN, chance), basis, run)
 
 
 def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
@@ -96,7 +90,7 @@ def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
     prints = Xt @ (probe / np.linalg.norm(probe, axis=0))
     order = np.flatnonzero(~relations.redundant)
     order = order[np.argsort(prints[order, 0])]
-    reach = 6 * np.sqrt(EXACT)  # six standard deviations of the projected difference
+    reach = 6 * np.sqrt(SPANNED)  # six standard deviations of the projected difference
     ends = np.searchsorted(prints[order, 0], prints[order, 0] + reach)
     suspect, open_, lag = np.zeros(len(order), bool), np.arange(len(order)), 1
     while len(open_ := open_[ends[open_] > open_ + lag]):
@@ -109,11 +103,12 @@ def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
             continue
         near = near[np.abs(prints[near] - prints[first]).max(axis=1) < reach]
         near = near[~relations.redundant[near]]
-        copies = near[np.square(Xt[near] - Xt[first]).mean(axis=1) < EXACT]
+        copies = near[np.square(Xt[near] - Xt[first]).mean(axis=1) < SPANNED]
         if len(copies) > 1:
             ranked = sorted(copies, key=lambda column: (not forced[column], column))
             relations.redundant[ranked[1:]] = True
             relations.sets.append(ranked)
+            relations.copies[int(ranked[0])] = ranked
 
 
 def _singular_windows(Xt: Floats, columns: Indices, width: int) -> Iterator[Indices]:
@@ -126,8 +121,8 @@ def _singular_windows(Xt: Floats, columns: Indices, width: int) -> Iterator[Indi
     for first in range(0, len(windows), _WINDOWS_AT_ONCE):
         some = windows[first : first + _WINDOWS_AT_ONCE]
         grams = np.array([(block := Xt[window]) @ block.T for window in some]) / Xt.shape[1]
-        factors = np.linalg.cholesky(grams + 0.01 * EXACT * np.eye(width))
-        yield from some[np.einsum("wjj->wj", factors).min(axis=1) ** 2 < 100 * EXACT]
+        factors = np.linalg.cholesky(grams + 0.01 * SPANNED * np.eye(width))
+        yield from some[np.einsum("wjj->wj", factors).min(axis=1) ** 2 < 100 * SPANNED]
 
 
 def _drop_short_relations(Xt: Floats, columns: Indices, relations: Relations) -> None:
@@ -144,19 +139,26 @@ def _drop_spanned(Xt: Floats, columns: Indices, relations: Relations) -> tuple[I
     """Drop each column that earlier ones span; return the rest and an orthonormal basis of them."""
     n = Xt.shape[1]
     basis, kept = np.empty((len(columns), n)), np.empty(len(columns), np.int64)
+    triangle = np.zeros((len(columns), len(columns)))  # the kept columns are triangle @ basis
     rank = 0
     for column in columns:
-        residual = Xt[column] - (basis[:rank] @ Xt[column]) @ basis[:rank]
-        if residual @ residual < EXACT * n:
+        along = basis[:rank] @ Xt[column]
+        residual = Xt[column] - along @ basis[:rank]
+        if residual @ residual < SPANNED * n:
+            weights = solve_triangular(triangle[:rank, :rank], along, trans="T", lower=True)
             relations.redundant[column] = True
-            relations.sets.append([column, *_needed(Xt, Xt[column], kept[:rank])])
+            relations.sets.append([column, *_taking_part(kept[:rank], weights)])
         else:
-            basis[rank], kept[rank] = residual / np.linalg.norm(residual), column
+            triangle[rank, : rank + 1] = *along, np.linalg.norm(residual)
+            basis[rank], kept[rank] = residual / triangle[rank, rank], column
             rank += 1
     return kept[:rank], basis[:rank].T
 
 
 def _needed(Xt: Floats, vector: Floats, candidates: Indices) -> list[int]:
     """Those of `candidates` that take part in an exact fit of `vector`."""
-    weights = np.abs(np.linalg.lstsq(Xt[candidates].T, vector, rcond=None)[0])
-    return list(candidates[weights > 10 * np.sqrt(EXACT) * weights.max()])
+    return _taking_part(candidates, np.linalg.lstsq(Xt[candidates].T, vector, rcond=None)[0])
+
+
+def _taking_part(candidates: Indices, weights: np.ndarray) -> list[int]:
+    return list(candidates[np.abs(weights) > 10 * np.sqrt(SPANNED) * np.abs(weights).max()])

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Mask
-from lassoband.core.design import Design, Memo, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
+from lassoband.core.response import Response
 from lassoband.core.run import Run
+from lassoband.families import FAMILIES
+from lassoband.preparation.columns import prepare_columns, standardised_columns
 from lassoband.preparation.identifiability import (
     determine_response,
-    find_relations,
     obeys_relations,
+    scattered_relations,
 )
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
 from lassoband_schemas.intervals import Analysis
@@ -38,7 +42,7 @@ class Prepared:
 
 def check(problem: Problem, analysis: Analysis) -> None:
     """Raise the InputError that preparing `problem` would, without the search among columns."""
-    _standardise_checked(problem)
+    _refuse_unusable(problem)
     _groups_to_test(problem)
 
 
@@ -46,12 +50,12 @@ def prepare(
     problem: Problem, analysis: Analysis, run: Run | None = None, *, search: bool = True
 ) -> Prepared:
     """Without `search`, relations among scattered columns are left for the caller to rule out."""
-    Xt, mean, scale = _standardise_checked(problem)
+    _refuse_unusable(problem)
     if run:
         run.report()
-    sign = _canonical_signs(Xt)
-    Xt *= sign[:, None]
-    scale *= sign
+    prepared = prepare_columns(problem, analysis.seed)
+    Xt, mean, scale = vars(prepared.standardised).values()
+    predictors, columns = prepared.predictors, prepared.columns
 
     tests_groups = any("groups" in method.features for method in analysis.methods)
     groups = _groups_to_test(problem) if tests_groups else {}
@@ -61,15 +65,12 @@ def prepare(
     for weights in problem.contrasts.values():
         wanted |= weights != 0
 
-    starts = np.flatnonzero((wanted | (Xt.size * len(Xt) <= _FULL_SEARCH)) & search)
-    relations = find_relations(Xt, scale != 0, problem.forced, starts, run)
+    starts = np.flatnonzero((wanted | (Xt.size * len(Xt) <= _FULL_SEARCH))[columns] & search)
+    scattered = scattered_relations(predictors, starts, run)
+    sets = [*prepared.relations.sets, *(columns[members].tolist() for members in scattered)]
     status = np.where(scale != 0, "ok", "constant").astype(object)
-    for related in relations.sets:
+    for related in sets:
         status[related] = "not_identifiable"
-    kept = ~relations.redundant
-    columns = np.concatenate(
-        [np.flatnonzero(kept & problem.forced), np.flatnonzero(kept & ~problem.forced)]
-    )
     position = np.full(len(Xt), -1)
     position[columns] = np.arange(len(columns))
 
@@ -81,16 +82,13 @@ def prepare(
     y_mean = float(problem.y.mean())
     y = problem.y - y_mean
     design = Design(
-        Xt=Xt if np.array_equal(columns, np.arange(len(Xt))) else Xt[columns],
-        y=y - y.mean(),
+        predictors,
+        Response(y - y.mean(), cluster=problem.cluster),
         targets=np.flatnonzero((wanted & ok)[columns]),
-        n_forced=int(problem.forced[columns].sum()),
         level=analysis.level,
-        cluster=problem.cluster,
         contrasts=np.array(contrasts) if contrasts else None,
         rows=np.array(rows)[:, columns] if rows else None,
         joint=bool(groups or contrasts or analysis.simultaneous or _uses_max_t(analysis)),
-        memo=Memo(analysis.seed),
     )
     testable = {name: position[members[ok[members]]] for name, members in groups.items()}
     return Prepared(
@@ -101,12 +99,12 @@ def prepare(
         status=status,
         groups=testable,
         contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
-        estimable_rows=[obeys_relations(Xt, row, relations) for row in rows],
-        notes=_notes(problem, scale == 0, relations.sets, groups, ok),
+        estimable_rows=[obeys_relations(Xt, row, sets) for row in rows],
+        notes=_notes(problem, scale == 0, sets, groups, ok),
     )
 
 
-def _standardise_checked(problem: Problem) -> tuple[Floats, Floats, Floats]:
+def _refuse_unusable(problem: Problem) -> None:
     n, n_forced = len(problem.y), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
         because = f" ({FEWEST_ROWS}, and one for each column in adjust_for)" if n_forced else ""
@@ -116,10 +114,10 @@ def _standardise_checked(problem: Problem) -> tuple[Floats, Floats, Floats]:
             f"cluster: there are {count} clusters; the minimum is {FEWEST_CLUSTERS}. "
             "With so few, put the column in adjust_for instead."
         )
+    FAMILIES["linear"].check(Response(problem.y), problem.response)
     (y,), _, y_scale = standardise(problem.y[:, None])
-    if y_scale[0] == 0:
-        raise InputError(f"The response {problem.response!r} is constant: nothing to explain.")
-    Xt, mean, scale = standardise(problem.X)
+    columns = standardised_columns(problem)
+    Xt, scale = columns.Xt, np.abs(columns.scale)
     if not scale.any():
         raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
     spreads = np.concatenate([y_scale, np.where(scale > 0, scale, 1.0)])
@@ -135,14 +133,6 @@ def _standardise_checked(problem: Problem) -> tuple[Floats, Floats, Floats]:
             f"{name_some([problem.names[j] for j in sorted(culprits)])}, so there is no noise "
             "to measure. Remove them, or list them in exclude."
         )
-    return Xt, mean, scale
-
-
-def _canonical_signs(Xt: Floats) -> Floats:
-    """Make each column's first sizeable entry positive, so a negated column is the same column."""
-    sizeable = 0.3183  # no value that a small discrete column standardises to
-    first = ((Xt > sizeable) | (Xt < -sizeable)).argmax(axis=1)
-    return np.where(Xt[np.arange(len(Xt)), first] < 0, -1.0, 1.0)
 
 
 def _groups_to_test(problem: Problem) -> dict[str, Indices]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lassoband.core.design import standardise
+from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
 from lassoband_schemas.results import Agreement, Coefficient, Finding, MethodResult
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtrit
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.design import generator
 from lassoband.core.estimates import Intervals, Joint
+from lassoband.core.randomness import generator
 
 _DRAWS = 5000
 _CELLS_PER_BLOCK = 2**21

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.design import generator
 from lassoband.core.problem import Problem
+from lassoband.core.randomness import generator
 from lassoband.preparation.coding import Coding
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import check

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.design import standardise
+from lassoband.core.predictors import standardise
 from lassoband.core.run import Run
 from lassoband.kernels.regression.variance import CLASSICAL
 from lassoband.methods.desparsified.initial import fit_initial

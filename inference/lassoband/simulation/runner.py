@@ -7,10 +7,11 @@ from collections.abc import Callable
 import numpy as np
 
 from lassoband.core.arrays import Floats
+from lassoband.core.blas import serial_blas
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
 from lassoband.core.run import Progress, Run, no_progress
-from lassoband.methods import estimate, serial_blas
+from lassoband.methods import estimate
 from lassoband.reporting.multiplicity import holm
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.plan import Block, Plan

@@ -1,11 +1,13 @@
 """A cell's design and truth on the standardised scale, ready for noise to be added."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.design import Design, Memo, standardise
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.response import Response
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.draw import draw_design, draw_noise
 from lassoband.simulation.tally import Facts
@@ -26,23 +28,22 @@ class Scene:
     def with_noise(self, distribution: Distribution, rng: np.random.Generator) -> Design:
         noise = draw_noise(distribution, self.design.Xt[self.driver], rng)
         y = self.signal + self.facts.sigma * noise
-        return replace(self.design, y=y - y.mean())
+        return self.design.with_y(y - y.mean())
 
 
 @dataclass(frozen=True)
 class Drawn:
     """A drawn X, with the work that has been done on it."""
 
-    Xt: Floats
+    predictors: Predictors
     scale: Floats
-    memo: Memo
 
 
 def draw_columns(setting: Setting, rng: np.random.Generator) -> Drawn:
     """Drawn columns are never constant or copies, so they skip the search that data sets get."""
     assert setting.shape is not None
     Xt, _, scale = standardise(draw_design(setting.shape, rng))
-    return Drawn(Xt, scale, Memo(int(rng.integers(2**63))))
+    return Drawn(Predictors(Xt, seed=int(rng.integers(2**63))), scale)
 
 
 def drawn_facts(setting: Setting, truth: Truth) -> Facts:
@@ -57,7 +58,7 @@ def drawn_facts(setting: Setting, truth: Truth) -> Facts:
 
 
 def drawn_scene(drawn: Drawn, truth: Truth, facts: Facts, level: float) -> Scene:
-    signal = (truth.effects * drawn.scale[truth.support]) @ drawn.Xt[truth.support]
-    design = Design(drawn.Xt, signal, truth.scored, level=level, memo=drawn.memo)
+    signal = (truth.effects * drawn.scale[truth.support]) @ drawn.predictors.Xt[truth.support]
+    design = Design(drawn.predictors, Response(signal), truth.scored, level=level)
     order = np.arange(len(truth.scored))
     return Scene(design, truth.support, signal, 0, order, drawn.scale[truth.scored], facts)

@@ -4,99 +4,111 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.predictors import project_off
 from lassoband.core.run import Run
+from lassoband.core.tolerances import SPANNED
 
 _BLOCK_CELLS = 2**17  # targets × columns in one block, so that the work stays in cache
 _SMALLEST_BLOCK = 64  # fewer targets would starve the matrix product
+_NORM_FLOOR = 1e-5  # of a mean square; it is above single-precision rounding
 
 
 @dataclass(frozen=True)
-class Selection:
-    columns: Indices  # (targets, steps) in the order chosen, padded with −1
+class Paths:
+    """For each target vector, the columns that were chosen, in order."""
+
+    columns: Indices  # (targets, steps) padded with −1
+    gains: Floats  # (targets, steps) each one's squared partial correlation, padded with 0
     unexplained: Floats  # (targets,) residual sum of squares over the vector's own
 
+    @classmethod
+    def empty(cls, targets: int, steps: int) -> "Paths":
+        return cls(np.full((targets, steps), -1), np.zeros((targets, steps)), np.ones(targets))
 
-def select_forward(
-    Xt: Floats,
-    vectors: Floats | Indices,
-    least_gain: Floats,
-    basis: Floats | None = None,
-    run: Run | None = None,
-) -> Selection:
-    """For each vector, add the row of `Xt` that explains most of what is left of it.
+    def __getitem__(self, rows: Indices | slice) -> "Paths":
+        return Paths(self.columns[rows], self.gains[rows], self.unexplained[rows])
 
-    `vectors` is (targets, n), or the indices of rows of `Xt`, which then cannot choose themselves.
-    Step s is taken only while its squared partial correlation exceeds `least_gain[s]`.
-    The orthonormal `basis` (n, q) is in every model. Candidates are ranked in single precision;
-    residuals and gains are computed in double.
+    def __setitem__(self, rows: Indices, other: "Paths") -> None:
+        self.columns[rows], self.gains[rows] = other.columns, other.gains
+        self.unexplained[rows] = other.unexplained
+
+
+class ForwardSearch:
+    """Adds, step by step, the row of `Xt` that explains most of what is left of a vector.
+
+    The orthonormal `basis` (n, q) is in every model. Candidates are ranked in single precision,
+    and residuals and gains are computed in double.
     """
-    basis = np.empty((Xt.shape[1], 0)) if basis is None else basis
-    norms = np.einsum("ji,ji->j", Xt, Xt) - np.square(Xt @ basis).sum(axis=1)
-    # The floor sits above single-precision rounding and keeps columns already spanned out.
-    search = _Search(Xt, Xt.astype(np.float32), (norms + 1e-5 * Xt.shape[1]).astype(np.float32))
-    size = max(_SMALLEST_BLOCK, _BLOCK_CELLS // len(Xt))
-    columns, unexplained = np.full((len(vectors), len(least_gain)), -1), np.ones(len(vectors))
 
-    def select(block: slice) -> None:
-        search.run(vectors[block], least_gain, basis, columns[block], unexplained[block])
+    def __init__(self, Xt: Floats, basis: Floats) -> None:
+        self._Xt, self._basis = Xt, basis
+        self._single: Singles = Xt.astype(np.float32)
+        norms = np.vecdot(Xt, Xt) - np.square(Xt @ basis).sum(axis=1)
+        self._floor = np.float32(_NORM_FLOOR * Xt.shape[1])
+        self._norms = norms.astype(np.float32) + self._floor
 
-    blocks = [slice(start, start + size) for start in range(0, len(vectors), size)]
-    (run or Run(np.random.default_rng(0))).map(select, blocks)
-    return Selection(columns, unexplained)
-
-
-@dataclass(frozen=True)
-class _Search:
-    Xt: Floats
-    single: np.ndarray  # Xt in single precision
-    norms: np.ndarray  # (p,) squared norms off the basis
-
-    def run(
+    def paths(
         self,
         vectors: Floats | Indices,
         least_gain: Floats,
-        basis: Floats,
-        columns: Indices,
-        unexplained: Floats,
+        run: Run | None = None,
+        barred: Indices | None = None,
+    ) -> Paths:
+        """Step s is taken only while its squared partial correlation exceeds `least_gain[s]`.
+
+        `vectors` is (targets, n), or the indices of rows of `Xt`, which then cannot choose
+        themselves. No vector chooses one of the `barred` rows.
+        """
+        norms = self._norms.copy()
+        norms[[] if barred is None else barred] = np.inf
+        found = Paths.empty(len(vectors), len(least_gain))
+        size = max(_SMALLEST_BLOCK, _BLOCK_CELLS // len(self._Xt))
+        blocks = [slice(start, start + size) for start in range(0, len(vectors), size)]
+        (run or Run(np.random.default_rng(0))).map(
+            lambda block: self._search(vectors[block], least_gain, norms, found[block]), blocks
+        )
+        return found
+
+    def _search(
+        self, vectors: Floats | Indices, least_gain: Floats, norms: Singles, found: Paths
     ) -> None:
-        own = vectors if vectors.ndim == 1 else None
-        start = self.Xt[vectors.astype(int)] if vectors.ndim == 1 else vectors
-        residual = start / np.linalg.norm(start, axis=1, keepdims=True)
-        residual -= (residual @ basis) @ basis.T
-        unexplained[:] = _squares(residual)
-        live = np.arange(len(vectors))  # the targets still choosing; arrays below follow it
+        own, is_allowed = vectors if vectors.ndim == 1 else None, np.isfinite(norms)
+        start = self._Xt[vectors.astype(int)] if vectors.ndim == 1 else vectors
+        residual = project_off(start / np.linalg.norm(start, axis=1, keepdims=True), self._basis)
+        unexplained = found.unexplained
+        unexplained[:] = np.vecdot(residual, residual)
+        live = np.arange(len(vectors))  # the targets still choosing; the arrays below follow it
         directions: list[Floats] = []
-        products = residual.astype(np.float32) @ self.single.T
-        norms = np.broadcast_to(self.norms, products.shape)
+        products = residual.astype(np.float32) @ self._single.T
+        norms = np.broadcast_to(norms, products.shape)
         for step, least in enumerate(least_gain):
             score = np.square(products)
-            score /= norms
+            with np.errstate(divide="ignore", invalid="ignore"):  # rounding can empty a norm
+                score /= norms
             if own is not None:
                 score[np.arange(len(live)), own[live]] = -1.0
             best = score.argmax(axis=1)
-            direction = self.Xt[best] - (self.Xt[best] @ basis) @ basis.T
+            direction = project_off(self._Xt[best], self._basis)
             for earlier in directions:
-                direction -= earlier * np.einsum("ti,ti->t", earlier, direction)[:, None]
-            length = _squares(direction)
+                direction -= earlier * np.vecdot(earlier, direction)[:, None]
+            length = np.vecdot(direction, direction)
             direction /= np.sqrt(np.maximum(length, 1e-300))[:, None]
-            along = np.einsum("ti,ti->t", direction, residual)
-            go_on = (along**2 > least * unexplained[live]) & (length > 1e-12)
-            go_on &= unexplained[live] > 1e-12
+            along = np.vecdot(direction, residual)
+            gain = along**2 / np.maximum(unexplained[live], 1e-300)
+            go_on = (gain > least) & (length > SPANNED * residual.shape[1]) & is_allowed[best]
+            go_on &= unexplained[live] > SPANNED
             if own is not None:
                 go_on &= best != own[live]
             live, direction, along = live[go_on], direction[go_on], along[go_on, None]
             residual = residual[go_on] - along * direction
-            columns[live, step], unexplained[live] = best[go_on], _squares(residual)
+            found.columns[live, step], found.gains[live, step] = best[go_on], gain[go_on]
+            unexplained[live] = np.vecdot(residual, residual)
             if not len(live) or step == len(least_gain) - 1:
                 return
             if not go_on.all():
                 products, norms = products[go_on], norms[go_on]
             directions = [*(earlier[go_on] for earlier in directions), direction]
-            overlap = direction.astype(np.float32) @ self.single.T
+            overlap = direction.astype(np.float32) @ self._single.T
             products -= overlap * along.astype(np.float32)
             norms = np.subtract(norms, np.square(overlap, out=overlap), out=overlap)
-
-
-def _squares(rows: Floats) -> Floats:
-    return np.einsum("ti,ti->t", rows, rows)

@@ -10,8 +10,8 @@ import numpy as np
 
 from lassoband.core.arrays import Indices
 from lassoband.core.run import Run
+from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.bayes.groups import Groups, match_columns
-from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, add, rebuild
 from lassoband.solvers.supports import empty_chain
 
@@ -22,13 +22,13 @@ _BLOCK, _PRODUCT_CELLS = 64, 5e9  # without XᵀX, partners are sought among the
 
 
 @dataclass(frozen=True)
-class Hidden:
+class JointEffects:
     groups: Groups  # every group that might belong in the model
     support: Indices  # the selected columns if a group is among them, and otherwise none
     variance: float  # their mean β²/σ²
 
 
-def find_hidden(posterior: Posterior, run: Run) -> Hidden:
+def find_joint_effects(posterior: Posterior, run: Run) -> JointEffects:
     """Select columns greedily, then try the most promising pairs, each also with a third column."""
     chain, found = empty_chain(posterior), {}
     room, taken = len(chain.members) - 1, False
@@ -57,8 +57,8 @@ def find_hidden(posterior: Posterior, run: Run) -> Hidden:
         row[: len(members)] = members
     groups = Groups(columns, np.array(list(found.values()), float))
     if not taken:
-        return Hidden(groups, np.empty(0, np.int64), 0.0)
-    return Hidden(groups, chain.members[: chain.size[0]], _mean_square(posterior, chain, 0))
+        return JointEffects(groups, np.empty(0, np.int64), 0.0)
+    return JointEffects(groups, chain.members[: chain.size[0]], _mean_square(posterior, chain, 0))
 
 
 def _try(posterior: Posterior, chain: Chain, group: list[int]) -> tuple[float, float, int]:

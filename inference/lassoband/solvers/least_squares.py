@@ -9,7 +9,10 @@ from scipy.sparse import csr_array
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
+from lassoband.core.predictors import project_off
+from lassoband.core.tolerances import NO_NOISE, SPANNED
 from lassoband.kernels.regression.variance import CLASSICAL, variance
+from lassoband_schemas.errors import ExactFitError
 
 _AT_ONCE = 16  # influence vectors, so that on tall data they take little memory
 
@@ -41,12 +44,29 @@ def estimate_design_effect(design: Design) -> float:
     """How many rows tell as much about a typical column as one independent row would."""
     if design.cluster is None:
         return 1.0
-    Xt, y = design.free_Xt, design.free_y
+    Xt, y = design.predictors.free_Xt, design.free_y
     by_cluster = csr_array((y, (design.cluster, np.arange(design.n))))
     blocks = np.array_split(Xt, 1 + Xt.size // 2**20)
     together = sum(np.square(by_cluster @ block.T).sum() for block in blocks)
     apart = np.einsum("ji,ji->i", Xt, Xt) @ np.square(y)
     return float(np.clip(together / apart, 1.0, max(1.0, design.df / (score_count(design) - 1))))
+
+
+def refuse_exact_fit(design: Design, coefficients: Floats) -> None:
+    """Raise if the columns with the largest coefficients, at most half the rows, determine y."""
+    columns = np.flatnonzero(coefficients[design.n_forced :])
+    order = np.argsort(-np.abs(coefficients[design.n_forced :][columns]))
+    basis = np.linalg.qr(design.predictors.free_Xt[columns[order[: design.df // 2]]].T)[0]
+    residual = project_off(design.free_y, basis)
+    if residual @ residual < NO_NOISE * (design.y @ design.y):
+        raise no_noise()
+
+
+def no_noise() -> ExactFitError:
+    return ExactFitError(
+        "The response is an exact linear function of the predictors, so there is no noise to "
+        "measure. Exclude the columns that it was computed from."
+    )
 
 
 def fit_linear(
@@ -64,7 +84,7 @@ def fit_linear(
     n = design.n
     copy = design.Xt[columns].T
     basis, triangle, order = qr(copy, overwrite_a=True, mode="economic", pivoting=True)
-    rank = int((np.abs(np.diag(triangle)) > 1e-6 * np.sqrt(n)).sum())
+    rank = int((np.abs(np.diag(triangle)) > np.sqrt(SPANNED * n) / 10).sum())
     basis = basis[:, :rank]
     loadings = solve_triangular(triangle[:rank, :rank], weights[:, order[:rank]].T, trans="T").T
     residual = design.y - basis @ (design.y @ basis)

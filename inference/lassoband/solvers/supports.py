@@ -6,8 +6,6 @@ from scipy.special import gammaln
 from lassoband.core.design import Design
 from lassoband.kernels.supports.chain import Chain, Posterior
 
-_LARGEST_GRAM = 5000  # columns: 200 MB. Beyond it, rows of XᵀX are computed as members enter.
-
 
 def support_posterior(
     design: Design,
@@ -21,7 +19,7 @@ def support_posterior(
     column's own probability; then only the degrees of freedom limit the size. Rows count for
     1/`design_effect` each.
     """
-    Xt, y = design.free_Xt, design.free_y
+    Xt, y = design.predictors.free_Xt, design.free_y
     p, df = len(Xt), round(design.df / design_effect)
     cap = min(p, max(1, (df + 1) // 3) if inclusion is None else df - 1)
     sizes = np.arange(cap + 2)
@@ -29,9 +27,7 @@ def support_posterior(
         log_prior = gammaln(sizes + 1) + gammaln(np.maximum(p - sizes, 0) + 1)
     else:
         log_prior = sizes * np.log(inclusion / (1 - inclusion))
-    gram = design.memo.get(
-        "free_gram", lambda _: Xt @ Xt.T if p <= _LARGEST_GRAM else np.empty((0, 0))
-    )
+    gram = design.predictors.free_gram
     norms = np.einsum("ji,ji->j", Xt, Xt)
     return Posterior(Xt, gram, norms, Xt @ y, float(y @ y), df, log_prior, float(sigma or 0))
 

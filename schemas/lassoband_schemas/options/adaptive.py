@@ -9,6 +9,9 @@ from lassoband_schemas.options.base import DrawCount, MethodOptions
 
 class Adaptive(MethodOptions):
     features = frozenset({"contrasts", "new_rows", "intercept"})
+    module = "adaptive"
+    usual_cost = 0.04, 0.4
+    warm_up_calls = ({"resamples": 100},)
 
     resamples: DrawCount = Field(1000, ge=100)
     """Number of bootstrap resamples."""
@@ -16,6 +19,10 @@ class Adaptive(MethodOptions):
     """The largest penalty within one standard error of the best, or the best (default if n > p)."""
     interval: Literal["basic", "percentile"] = "basic"
     """How the bootstrap quantiles become bounds."""
+
+    @property
+    def effort(self) -> float:
+        return max(1.0, self.resamples / 1000)
 
     @property
     def selects(self) -> bool:

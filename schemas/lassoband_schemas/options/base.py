@@ -1,12 +1,13 @@
 """What the options of all methods have in common."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator
 
 from lassoband_schemas.base import Request
 from lassoband_schemas.limits import enforce
 
+Model = Literal["linear", "logistic", "poisson", "cox"]
 Feature = Literal["groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous"]
 
 
@@ -25,6 +26,24 @@ class MethodOptions(Request):
 
     use_when: ClassVar[str]
     features: ClassVar[frozenset[Feature]]  # the request fields that the method honours
+    module: ClassVar[str | None] = None  # in `lassoband.methods`, unless it has the method's name
+    # Seconds for a fit with default options: a constant, and an amount for each million cells.
+    usual_cost: ClassVar[tuple[float, float]]
+    # The options of small fits that between them call every kernel that the method uses.
+    warm_up_calls: ClassVar[tuple[dict[str, Any], ...]] = ({},)
+
+    def seconds(self, cells: int, targets: int, same_columns: bool = False) -> float:
+        """The rough cost of one fit. It sizes units of work, and no result depends on it.
+
+        `same_columns` says that an earlier fit has already done the work on X.
+        """
+        constant, slope = self.usual_cost
+        return self.effort * (constant + slope * cells / 1e6 * (1 + targets / 300))
+
+    @property
+    def effort(self) -> float:
+        """How many fits with default options these options amount to."""
+        return 1.0
 
     @property
     def selects(self) -> bool:

@@ -13,6 +13,8 @@ class BayesianLasso(MethodOptions):
 
     use_when = "You want posterior intervals and inclusion probabilities."
     features = frozenset({"contrasts", "new_rows", "intercept"})
+    usual_cost = 0.15, 1.0
+    warm_up_calls = {"draws": 100}, {"draws": 100, "selection": False}
 
     name: Literal["bayesian_lasso"] = "bayesian_lasso"
     selection: bool = True
@@ -29,6 +31,10 @@ class BayesianLasso(MethodOptions):
     """Draws to keep, over all chains; by default sampling goes on until it converges."""
     max_iterations: DrawCount | None = Field(None, ge=1000)
     """The budget for converging, over all chains; by default 400,000."""
+
+    @property
+    def effort(self) -> float:
+        return max(1.0, (self.draws or 0) / 4000) * (1 if self.selection else 5)
 
     @property
     def selects(self) -> bool:

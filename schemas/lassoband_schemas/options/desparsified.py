@@ -15,6 +15,8 @@ class Desparsified(TestingOptions):
 
     use_when = "You use R's hdi::lasso.proj today and want its results."
     features = frozenset({"groups", "contrasts", "cluster", "simultaneous"})
+    usual_cost = 0.02, 0.5
+    warm_up_calls = {}, {"initial": "scaled_lasso", "bootstrap": "wild", "resamples": 100}
 
     name: Literal["desparsified"] = "desparsified"
     initial: Literal["cv", "scaled_lasso"] = "cv"
@@ -33,6 +35,15 @@ class Desparsified(TestingOptions):
     """Take quantiles from a studentised bootstrap in place of the normal distribution."""
     resamples: DrawCount = Field(_RESAMPLES, ge=100)
     """Number of bootstrap resamples."""
+
+    def seconds(self, cells: int, targets: int, same_columns: bool = False) -> float:
+        if same_columns and not self.bootstrap:  # only the starting lasso is left to do
+            return 0.005 + 0.1 * cells / 1e6
+        return super().seconds(cells, targets)
+
+    @property
+    def effort(self) -> float:
+        return 5 * max(1.0, self.resamples / _RESAMPLES) if self.bootstrap else 1.0
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:

@@ -14,9 +14,15 @@ class ModelAveraged(TestingOptions):
     features = frozenset(
         {"groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous"}
     )
+    usual_cost = 0.03, 1.0
+    warm_up_calls = ({"intercept": True},)
 
     name: Literal["model_averaged"] = "model_averaged"
     robust: bool | None = None
     """True for heteroscedasticity-robust errors, false for classical; by default the larger."""
     mc_tolerance: float = Field(0.1, ge=0.01, le=0.5)
     """Sample until the typical Monte Carlo error is under this fraction of the standard error."""
+
+    @property
+    def effort(self) -> float:
+        return max(1.0, (0.1 / self.mc_tolerance) ** 2)

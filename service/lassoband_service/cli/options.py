@@ -5,14 +5,16 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from lassoband_schemas.options import DEFAULT_METHOD, METHODS
+
 Methods = Annotated[
     list[str] | None,
     Option(
         "--method",
         "-m",
         metavar="NAME[:KEY=VALUE,…]",
-        help="model_averaged (the default), desparsified, bayesian_lasso, adaptive_residual or "
-        "adaptive_perturbation, with any options: desparsified:robust=true. Repeat to compare.",
+        help=f"One of {', '.join(METHODS)}, with any options: desparsified:robust=true. "
+        f"The default is {DEFAULT_METHOD}. Repeat to compare.",
     ),
 ]
 Level = Annotated[float | None, Option(help="Coverage of each interval; 0.95 by default.")]

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.bayes.blas import add_cross_product, cholesky, solve_backward, solve_forward
 from lassoband.kernels.bayes.laplace import Prior, draw_scales, draw_sigma, misfit
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.precision import RSS_FLOOR
 
 _ROWS_AT_ONCE = 128  # of Aᵀ: they stay in the cache, and X is never copied whole
 _LEADER_STEPS, _LEADER_JUMP = 6, 1.5

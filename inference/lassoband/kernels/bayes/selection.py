@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.bayes.blas import invert, solve_backward
 from lassoband.kernels.bayes.groups import Groups, flip_group
 from lassoband.kernels.bayes.laplace import Prior, draw_scales, draw_sigma
 from lassoband.kernels.bayes.support import Support, cross_products, factorise
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Posterior
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.bayes.blas import cholesky, solve_forward
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Posterior
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.precision import RSS_FLOOR
 from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuild, refill, vacate
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first

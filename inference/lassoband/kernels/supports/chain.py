@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.precision import RSS_FLOOR
 
 _LEAST_SQUARED_RATIO = 1e-28  # keeps weights clear of subnormal numbers, which are slow
 _SCAN = 128  # weights that `refill` adds up at once
@@ -61,7 +61,10 @@ def pick_slot(posterior: Posterior, chain: Chain, uniform: float) -> int:
 
 @kernel
 def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> None:
-    """Set `chain.weights` as if `slot` were empty. They lack of 1 the chance of no column."""
+    """Set `chain.weights` to each column's probability of refilling `slot`, were it empty.
+
+    They sum to less than 1: the rest is the probability that the slot stays empty.
+    """
     size = chain.size[0]
     pivot, coefficient = _removal(posterior, chain, slot)
     floor, ridge = RSS_FLOOR * posterior.total, 1.0 / variance

@@ -18,7 +18,7 @@ class Derived:
     def __init__(self, design: Design, rng: np.random.Generator) -> None:
         self._design = design
         self._forced_rngs, self._mean_rngs = rng.spawn(CHAINS), rng.spawn(CHAINS)
-        q, basis = design.n_forced, design.forced_basis
+        q, basis = design.n_forced, design.predictors.forced_basis
         loadings = design.Xt @ basis
         self._inverse = solve_triangular(loadings[:q].T, np.eye(q)).T
         self._loadings, self._projection = loadings[q:], design.y @ basis

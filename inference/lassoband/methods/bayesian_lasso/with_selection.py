@@ -11,7 +11,7 @@ from lassoband.kernels.bayes.selection import Moves, sample_selection
 from lassoband.kernels.bayes.support import Support
 from lassoband.kernels.supports.chain import Posterior, add, pick_slot, rebuild, refill, vacate
 from lassoband.methods.bayesian_lasso.sampler import CHAINS, Batch, Pause, Sampler, check_finite
-from lassoband.solvers.joint_effects import find_hidden
+from lassoband.solvers.joint_effects import find_joint_effects
 from lassoband.solvers.supports import empty_chain
 
 _FIRST_SIZES = (0, 3, 10, 30)  # chains start apart, so that R-hat has something to see
@@ -22,7 +22,7 @@ _SWEEP_SHARE = 0.1  # of a long run's time
 
 
 def selection_samplers(posterior: Posterior, prior: Prior, run: Run) -> list[Sampler]:
-    groups = find_hidden(posterior, run).groups
+    groups = find_joint_effects(posterior, run).groups
     starts = zip(_FIRST_SIZES, run.rng.spawn(CHAINS), strict=True)
     return [SelectionSampler(posterior, prior, groups, size, own) for size, own in starts]
 

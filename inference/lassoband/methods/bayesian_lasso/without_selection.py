@@ -21,8 +21,10 @@ _FLOP_SECONDS = 3e-11
 
 
 def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> list[Sampler]:
-    Xt, y = design.free_Xt, design.free_y
-    gram = design.memo.get("tall_gram", lambda _: Xt @ Xt.T if len(Xt) <= len(y) else np.eye(0))
+    Xt, y = design.predictors.free_Xt, design.free_y
+    gram = design.predictors.memo.get(
+        "tall gram", lambda: Xt @ Xt.T if len(Xt) <= len(y) else np.eye(0)
+    )
     data = Regression(Xt, y, gram, Xt @ y, float(y @ y), design.df)
     starts = zip(np.sqrt(len(Xt) + 1) * np.array(_FIRST_TAUS), rng.spawn(CHAINS), strict=True)
     return [BlockSampler(data, prior, prior.tau or tau, own) for tau, own in starts]

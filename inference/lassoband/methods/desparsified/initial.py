@@ -12,6 +12,7 @@ from lassoband.solvers.lasso.cross_validation import response_penalty
 from lassoband.solvers.lasso.folds import Folds
 from lassoband.solvers.lasso.scaled import penalty_level, solve_scaled
 from lassoband.solvers.lasso.solver import Solver
+from lassoband.solvers.least_squares import refuse_exact_fit
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.desparsified import Desparsified
 
@@ -51,6 +52,8 @@ def fit_initial(design: Design, options: Desparsified, unit: float, run: Run) ->
             penalty *= 1.05  # a fit through every point would leave no estimate of the noise
 
     initial = _solve(solver, batch, y, penalty, lambda0, run.pause)
+    if not options.sigma:
+        refuse_exact_fit(design, initial.coefficients[0])
     uses_residuals = options.robust or options.bootstrap or design.cluster is not None
     if batch.sizes[0] >= design.n - 1 and (uses_residuals or not options.sigma):
         raise InputError(

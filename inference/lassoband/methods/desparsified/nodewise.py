@@ -1,11 +1,10 @@
 """The lassos of each target on the other columns. They depend on X alone, so they are kept."""
 
-import hashlib
-
 import numpy as np
 
 from lassoband.core.arrays import Floats
 from lassoband.core.design import Design
+from lassoband.core.randomness import generator
 from lassoband.core.run import Run
 from lassoband.solvers.lasso.cross_validation import nodewise_penalty
 from lassoband.solvers.lasso.solver import Solver
@@ -19,13 +18,16 @@ def choose_penalty(design: Design, options: Desparsified, run: Run) -> float | N
     if options.nodewise_penalty:
         return options.nodewise_penalty
     key = "nodewise penalty" if design.cluster is None else "nodewise penalty by cluster"
-    return design.memo.get(key, lambda rng: nodewise_penalty(design, rng, run))
+    rng = generator(design.predictors.seed, key)
+    return design.predictors.memo.get(
+        key, lambda: nodewise_penalty(design, rng, run), design.cluster
+    )
 
 
 def influence_vectors(design: Design, penalty: float | None, run: Run) -> Floats:
     """(targets, n) z_j / z_jᵀx_j, where z_j is the residual of the nodewise lasso of x_j."""
 
-    def compute(_: np.random.Generator) -> Floats:
+    def compute() -> Floats:
         solver = Solver.of(design)
         influence = np.empty((len(design.targets), design.n))
 
@@ -39,5 +41,4 @@ def influence_vectors(design: Design, penalty: float | None, run: Run) -> Floats
         run.map(fill, solver.blocks(len(influence)))
         return influence
 
-    digest = hashlib.sha256(design.targets.tobytes()).hexdigest()
-    return design.memo.get(f"nodewise influence at {penalty!r} for {digest}", compute)
+    return design.predictors.memo.get("nodewise influence", compute, penalty, design.targets)

@@ -5,13 +5,19 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
+from lassoband.core.predictors import is_tall
 from lassoband.core.run import Run
 from lassoband.kernels.regression.variance import CLASSICAL, LARGER, ROBUST
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.neighbours import find_neighbours
 from lassoband.methods.model_averaged.sampler import Sampler
-from lassoband.solvers.least_squares import estimate_design_effect, fit_linear, reference_df
-from lassoband_schemas.errors import ConvergenceError, ExactFitError, InputError
+from lassoband.solvers.least_squares import (
+    estimate_design_effect,
+    fit_linear,
+    no_noise,
+    reference_df,
+)
+from lassoband_schemas.errors import ConvergenceError, InputError
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _FIRST_CHECK = 2  # rounds before any target may stop
@@ -26,14 +32,13 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
     kind = {None: LARGER, True: ROBUST, False: CLASSICAL}[options.robust]
     if design.cluster is not None and kind == CLASSICAL:
         raise InputError("robust: false asks for classical errors, which cannot honour cluster.")
-    if design.p - design.n_forced <= (design.df + 1) // 2:
+    if is_tall(design.n, design.p, design.n_forced):
         with run.stage("least_squares", until=1.0):
             return _fit_every_column(design, kind if design.cluster is None else ROBUST)
 
     design_effect = estimate_design_effect(design)
     with run.stage("neighbours", until=0.1):
-        key = f"neighbours {design_effect}"
-        neighbours = design.memo.get(key, lambda _: find_neighbours(design, design_effect, run))
+        neighbours = find_neighbours(design, design_effect, run)
     with run.stage("supports", until=0.15):
         sampler = Sampler(design, design_effect, run)
     average = Average(design, neighbours, kind, design_effect)
@@ -141,10 +146,7 @@ def _means(
 
 def _require_noise(design: Design, std_error: Floats) -> None:
     if np.any(std_error < 1e-11 * np.linalg.norm(design.y) / design.n):
-        raise ExactFitError(
-            "The response is an exact linear function of the predictors, so there is no noise to "
-            "measure. Exclude the columns that it was computed from."
-        )
+        raise no_noise()
 
 
 def _notes(design: Design, mean_size: float, cap: int) -> list[str]:

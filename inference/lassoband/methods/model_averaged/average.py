@@ -15,8 +15,8 @@ from lassoband.kernels.regression.fits import (
     WEIGHT,
     accumulate_fits,
 )
-from lassoband.methods.model_averaged.neighbours import least_gain
 from lassoband.methods.model_averaged.sampler import CHAINS, Draw
+from lassoband.solvers.column_search import neighbour_bar
 from lassoband.solvers.least_squares import cluster_codes, score_count
 
 _CELLS_PER_BLOCK = 2**17  # targets × rows in one kernel call
@@ -33,7 +33,7 @@ class Average:
             cluster_codes(design),
             design_effect,
             kind,
-            least_gain(design, design_effect),
+            neighbour_bar(design.predictors, design_effect),
         )
         self.targets = design.targets
         count = len(self.targets)

@@ -10,8 +10,8 @@ from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.design import Design
 from lassoband.core.run import Run
 from lassoband.kernels.supports.averaging import SLAB_HIGH, sample_batches
-from lassoband.kernels.supports.chain import add, vacate
-from lassoband.solvers.joint_effects import find_hidden
+from lassoband.kernels.supports.chain import add
+from lassoband.solvers.joint_effects import find_joint_effects
 from lassoband.solvers.supports import empty_chain, support_posterior
 
 CHAINS = 4
@@ -35,7 +35,7 @@ class Sampler:
         self._posterior = support_posterior(design, design_effect=design_effect)
         self._chains = [empty_chain(self._posterior) for _ in range(CHAINS)]
         self._rngs = run.rng.spawn(CHAINS)
-        start, df = find_hidden(self._posterior, run), self._posterior.df
+        start, df = find_joint_effects(self._posterior, run), self._posterior.df
         self._slabs = [float(np.clip(start.variance, 100.0 / df, SLAB_HIGH / df))] * CHAINS
         for chain, column in product(self._chains, start.support):
             add(self._posterior, chain, column, self._slabs[0])
@@ -45,9 +45,6 @@ class Sampler:
         self.steps = 0
         self.supports: list[Indices] = []  # plain posterior draws
         self._moments = np.zeros((2, len(self._posterior.norms)))  # Σw and Σw² over batches
-        # Cached kernels each hold a copy of their callees, and numba runs the copy loaded first.
-        # Copies round differently, so load the same one as the Bayesian lasso, whichever ran first.
-        vacate(self._posterior, self._chains[0], len(start.support), self._slabs[0])
         self._advance()  # the warm-up
         size = np.mean([chain.size[0] for chain in self._chains])
         self._posterior = self._posterior._replace(empty_slots=1 + round(size))

@@ -89,4 +89,4 @@ def _shuffle(keys: Floats, rng: np.random.Generator) -> Indices:
 def _row_sizes(design: Design) -> Floats:
     """(n,) mean squares, which neither the order of the columns nor their units affect."""
     Xt = design.Xt
-    return design.memo.get("row sizes", lambda _: np.einsum("ji,ji->i", Xt, Xt) / len(Xt))
+    return design.predictors.memo.get("row sizes", lambda: np.einsum("ji,ji->i", Xt, Xt) / len(Xt))

@@ -32,7 +32,7 @@ class Solver:
 
     @classmethod
     def of(cls, design: Design) -> "Solver":
-        def build(_: np.random.Generator) -> "Solver":
+        def build() -> "Solver":
             Xt, n = design.Xt, design.n
             _check_forced(Xt[: design.n_forced])
             weights = (np.arange(design.p) >= design.n_forced).astype(np.float64)
@@ -41,7 +41,7 @@ class Solver:
             short, pivots = shorten(Xt)  # spans the centred columns, and none of the intercept
             return cls(Xt, weights, Columns.of(short, np.zeros(len(pivots)), n), pivots)
 
-        return design.memo.get("lasso solver", build)
+        return design.predictors.memo.get("lasso solver", build)
 
     def batch(self, responses: Floats, start: Batch | None = None) -> Batch:
         """The lassos of `responses` (B, n)."""

@@ -1,0 +1,28 @@
+"""The response, and all else that belongs to a row and is no predictor."""
+
+from dataclasses import dataclass
+
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband_schemas.options.base import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """Each array has a value for each row."""
+
+    y: Floats  # values, 0 and 1, counts, or times
+    model: Model = "linear"
+    event: Mask | None = None  # under `cox`, whether the time ended in the event
+    offset: Floats | None = None  # on the link scale
+    weights: Floats | None = None  # positive sampling weights of mean 1
+    cluster: Indices | None = None  # codes 0, 1, …
+
+    @property
+    def units(self) -> int:
+        """How many independent observations there are: clusters, or else rows."""
+        return len(self.y) if self.cluster is None else int(self.cluster.max()) + 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether ordinary least squares fits the model."""
+        return self.model == "linear" and self.weights is None
