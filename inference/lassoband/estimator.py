@@ -65,8 +65,10 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Where X determines y, this warns: there are predictions, but no intervals."""
         analysis = self._parse()
-        if analysis.targets is not None:
-            raise InputError("targets: a regressor needs every coefficient. Call intervals.")
+        if analysis.targets is not None or analysis.treatments:
+            raise InputError(
+                "targets and treatments: an estimator needs every coefficient. Call intervals."
+            )
         X, y = self._validate(X, y)
         self._columns = spell_index(X.columns) if is_frame(X) else default_names(X.shape[1])
         table = from_arrays(X, y)

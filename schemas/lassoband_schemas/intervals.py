@@ -45,8 +45,12 @@ class Analysis(Request):
     """Names of methods, or objects with a `name` and options."""
     level: Level = 0.95
     seed: Seed = 0
+    treatments: list[str] = []
+    """Columns whose effects are the question, chosen before seeing the response. They are always
+    in the model, and their `p_adjusted` corrects over them alone."""
     targets: list[str] | None = Field(None, min_length=1)
-    """Report only these coefficients. Every predictor is still adjusted for."""
+    """Report only these coefficients; by default the treatments, or else all. Every predictor is
+    still adjusted for."""
     adjust_for: list[str] = []
     """Columns that are always in the model, with no penalty."""
     exclude: list[str] = []

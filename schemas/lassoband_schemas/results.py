@@ -5,7 +5,7 @@ from typing import Any, Literal
 from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
 
-Status = Literal["ok", "not_selected", "constant", "not_identifiable"]
+Status = Literal["ok", "not_selected", "constant", "not_identifiable", "not_converged"]
 
 
 class Interval(Answer):

@@ -55,6 +55,7 @@ class Estimates:
     coefficients: Intervals
     selected: Mask | None = None
     not_selected: Mask | None = None  # left out by a method that gives those no real interval
+    not_converged: Mask | None = None  # its chains disagree: the values are finite, but unreliable
     inclusion_probability: Floats | None = None
     mc_error: Floats | None = None
     joint: Joint | None = None  # if `design.joint`

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.memo import Memo
 
@@ -14,8 +16,9 @@ class Problem:
     y: Floats  # (n,)
     names: list[str]
     response: str
-    forced: Mask  # (p,) the columns in `adjust_for`
+    forced: Mask  # (p,) the treatments, and the columns in `adjust_for`
     targets: Indices  # the columns to report, ascending
+    treatments: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # ascending
     groups: dict[str, Indices] = field(default_factory=dict)  # as the user named them
     factors: dict[str, Indices] = field(default_factory=dict)  # each category's dummy columns
     contrasts: dict[str, Floats] = field(default_factory=dict)  # (p,) weights each

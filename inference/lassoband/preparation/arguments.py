@@ -13,7 +13,7 @@ from lassoband_schemas.intervals import Analysis
 
 MethodSpec = str | Mapping[str, Any]
 
-_LISTS = ("methods", "targets", "adjust_for", "exclude", "categorical")
+_LISTS = ("methods", "treatments", "targets", "adjust_for", "exclude", "categorical")
 _HABITS = {
     "alpha": "give level, such as level=0.95",
     "random_state": "give seed",

@@ -44,7 +44,8 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     table = _with_labels_as_column(table, analysis.cluster)
     roles = assign_roles(table, response, analysis)
     used = [*filter(None, [roles.response, roles.cluster]), *roles.predictors]
-    drop, fewest = analysis.missing == "drop_rows", FEWEST_ROWS + len(analysis.adjust_for)
+    drop = analysis.missing == "drop_rows"
+    fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
     rows, dropped_rows, dropped = complete_rows(table, used, drop, fewest)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
@@ -62,15 +63,18 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     if categories or coding.products:
         terms = [name for name in categories if name not in coding.dummies[name]]
         refuse_repeats([*coding.names, *terms, *coding.product_terms])
-    forced = np.zeros(p, bool)
+    treatments, forced = coding.columns(analysis.treatments, "treatments"), np.zeros(p, bool)
+    forced[treatments] = True
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
+    targets = analysis.targets or analysis.treatments
     problem = Problem(
         X=coding.matrix(rows),
         y=np.zeros(n) if roles.response is None else np.array(table.column(roles.response)[taken]),
         names=coding.names,
         response=roles.response or "y",
         forced=forced,
-        targets=coding.columns(analysis.targets, "targets") if analysis.targets else np.arange(p),
+        targets=coding.columns(targets, "targets") if targets else np.arange(p),
+        treatments=treatments,
         groups={name: _group(coding, name, group) for name, group in analysis.groups.items()},
         factors=coding.factors,
         contrasts={name: _contrast(coding, name, c) for name, c in analysis.contrasts.items()},

@@ -86,6 +86,7 @@ def prepare(
         Response(y - y.mean(), cluster=problem.cluster),
         targets=np.flatnonzero((wanted & ok)[columns]),
         level=analysis.level,
+        treatments=position[problem.treatments[(wanted & ok)[problem.treatments]]],
         contrasts=np.array(contrasts) if contrasts else None,
         rows=np.array(rows)[:, columns] if rows else None,
         joint=bool(groups or contrasts or analysis.simultaneous or _uses_max_t(analysis)),
@@ -107,7 +108,8 @@ def prepare(
 def _refuse_unusable(problem: Problem) -> None:
     n, n_forced = len(problem.y), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
-        because = f" ({FEWEST_ROWS}, and one for each column in adjust_for)" if n_forced else ""
+        lists = "treatments and adjust_for" if len(problem.treatments) else "adjust_for"
+        because = f" ({FEWEST_ROWS}, and one for each column in {lists})" if n_forced else ""
         raise InputError(f"There are {n} rows; the minimum is {FEWEST_ROWS + n_forced}{because}.")
     if problem.cluster is not None and (count := problem.cluster.max() + 1) < FEWEST_CLUSTERS:
         raise InputError(

@@ -39,12 +39,19 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
     cluster = None if analysis.cluster is None else find(analysis.cluster, "cluster")
     if cluster is not None and cluster == response:
         raise InputError(f"cluster: {cluster!r} is the response.")
-    # Patterns and products in adjust_for are found later, among the columns of the design.
-    adjust_for = [find(name, "adjust_for") for name in analysis.adjust_for if find.is_plain(name)]
+    # Patterns and products in these lists are found later, among the columns of the design.
+    adjust_for = [
+        find(name, field)
+        for field in ("treatments", "adjust_for")
+        for name in getattr(analysis, field)
+        if find.is_plain(name)
+    ]
     unwanted = [name for name in analysis.exclude if not find.is_label(name)]
     exclude = find.all(unwanted, "exclude", spared={response, *adjust_for})
     if clash := [name for name in [response, *adjust_for] if name in exclude]:
-        raise InputError(f"exclude: {name_some(clash)} is also the response or in adjust_for.")
+        raise InputError(
+            f"exclude: {name_some(clash)} is also the response, a treatment or in adjust_for."
+        )
     notes += [f"Excluded: {name_some(list(exclude))}."] * bool(exclude)
     declared = find.all(analysis.categorical, "categorical", spared={response})
     if response in declared:
@@ -78,7 +85,7 @@ def _named_columns(analysis: Analysis) -> Iterator[str]:
     """The entries by which a request asks for a column to be in the model."""
     yield from chain(analysis.targets or [], analysis.adjust_for, analysis.reference)
     yield from chain(*analysis.groups.values(), *analysis.contrasts.values())
-    yield from chain(*analysis.interactions)
+    yield from chain(analysis.treatments, *analysis.interactions)
 
 
 class _Finder:
@@ -114,10 +121,10 @@ class _Finder:
         return self._columns.get(given) or self._columns.get(given.partition("[")[0])
 
     def is_plain(self, given: str) -> bool:
-        """Whether an entry is meant for one column of the table, not a pattern or a product."""
+        """Whether an entry is meant for one column of the table, no pattern, product or dummy."""
         if self._columns.is_pattern(given):
             return False
-        return ":" not in given or self._columns.get(given) is not None
+        return not {":", "["} & set(given) or self._columns.get(given) is not None
 
     def is_label(self, given: str) -> bool:
         return self._columns.get(given) is None and self._table.names_labels(given)

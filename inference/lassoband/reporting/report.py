@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.estimates import Estimates, Intervals
 from lassoband.core.problem import Problem
 from lassoband.preparation.prepare import Prepared
 from lassoband.reporting.multiplicity import JointInference, benjamini_hochberg, holm
-from lassoband_schemas.errors import ConvergenceError
+from lassoband_schemas.errors import ConvergenceError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import TestingOptions
 from lassoband_schemas.results import GroupTest, MethodResult
 
 _TRACE_LENGTH = 250
 _TRACED_COEFFICIENTS = 4
+_WITHOUT_BOUNDS = {"estimate", "mc_error", "inclusion_probability", "selected"}
 
 Columns = dict[str, np.ndarray]
 
@@ -34,7 +35,7 @@ class Report:
     def result(self) -> MethodResult:
         options, estimates = self.analysis.methods[self.index], self.estimates
         means = self._means()
-        notes = [*self.prepared.notes, *estimates.notes]
+        notes = [*self.prepared.notes, *estimates.notes, *self._convergence_notes()]
         if estimates.not_selected is not None and estimates.not_selected[self._reported].all():
             notes.append(f"{options.name} selected none of the reported predictors.")
         return MethodResult.model_validate(
@@ -81,12 +82,18 @@ class Report:
         intervals, joint = self.estimates.coefficients, self.estimates.joint
         return JointInference(intervals, joint, self.analysis.level, self.analysis.seed)
 
+    @cached_property
+    def _converged(self) -> Mask:
+        """Whether each estimate may be relied on."""
+        unsettled = self.estimates.not_converged
+        return np.ones(len(self._columns), bool) if unsettled is None else ~unsettled
+
     def _coefficients(self) -> list[dict[str, Any]]:
-        estimates, reported, design = self.estimates, self._reported, self.prepared.design
-        intervals = estimates.coefficients
-        if self.analysis.simultaneous and len(reported):
-            intervals = self._joint.band(reported)
-        scale = self.prepared.scale[design.targets]
+        estimates, intervals = self.estimates, self.estimates.coefficients
+        reliable = self._reported[self._converged[self._reported]]
+        if self.analysis.simultaneous and len(reliable):
+            intervals = self._joint.band(reliable)
+        scale = self.prepared.scale[self.prepared.design.targets]
         fields = _in_units(intervals, scale)
         if estimates.mc_error is not None:
             fields["mc_error"] = estimates.mc_error / np.abs(scale)
@@ -96,37 +103,52 @@ class Report:
             fields["selected"] = estimates.selected
         if estimates.not_selected is not None:
             fields["status"] = np.where(estimates.not_selected, "not_selected", "ok")
-        fields = {name: values[reported] for name, values in fields.items()}
-        if "p_value" in fields and len(reported):
-            fields["p_adjusted"] = self._adjust(fields["p_value"])
-        computed = dict(zip(self._columns[reported].tolist(), _records(fields), strict=True))
+        if "p_value" in fields:
+            fields["p_adjusted"] = self._adjust(fields["p_value"], reliable)
+        records = _records({name: values[self._reported] for name, values in fields.items()})
+        for at in np.flatnonzero(~self._converged[self._reported]):
+            kept = {name: value for name, value in records[at].items() if name in _WITHOUT_BOUNDS}
+            records[at] = kept | {"status": "not_converged"}
+        computed = dict(zip(self._columns[self._reported].tolist(), records, strict=True))
         names, status = self.problem.names, self.prepared.status
         return [
             {"name": names[j], "status": status[j], **computed.get(j, {})}
             for j in self.problem.targets.tolist()
         ]
 
-    def _adjust(self, p_values: Floats) -> Floats:
-        options = self.analysis.methods[self.index]
+    def _adjust(self, p_values: Floats, reliable: Indices) -> Floats:
+        """Correct the `reliable` p-values. The treatments are a family of their own."""
+        options, status = self.analysis.methods[self.index], self.prepared.status
         assert isinstance(options, TestingOptions)
-        everything = int((self.prepared.status != "constant").sum())
-        family = everything if options.family == "all" else len(p_values)
-        if options.correction == "max_t":
-            return self._joint.max_t(self._reported, family)
-        return (holm if options.correction == "holm" else benjamini_hochberg)(p_values, family)
+        is_treatment = np.isin(self._columns, self.problem.treatments)
+        everything, others = (status != "constant").sum(), (~is_treatment[self._reported]).sum()
+        families = [
+            (reliable[is_treatment[reliable]], (status[self.problem.treatments] == "ok").sum()),
+            (reliable[~is_treatment[reliable]], everything if options.family == "all" else others),
+        ]
+        adjusted = np.ones(len(p_values))
+        correct = holm if options.correction == "holm" else benjamini_hochberg
+        for members, size in families:
+            if len(members) and options.correction == "max_t":
+                adjusted[members] = self._joint.max_t(members, int(size))
+            elif len(members):
+                adjusted[members] = correct(p_values[members], int(size))
+        return adjusted
 
     def _groups(self) -> list[GroupTest]:
         groups = []
         for name, columns in self.prepared.groups.items():
-            if len(columns):
-                found = self._joint.test_group(
-                    np.searchsorted(self.prepared.design.targets, columns)
-                )
-                groups.append(GroupTest(name=name, size=len(columns), **vars(found)))
-            else:
+            members = np.searchsorted(self.prepared.design.targets, columns)
+            if not len(members):
                 groups.append(GroupTest(name=name, size=0, status="not_identifiable"))
-        tested = [group for group in groups if group.size]
-        adjusted = holm(np.array([group.p_value for group in tested]), len(tested))
+            elif not self._converged[members].all():
+                groups.append(GroupTest(name=name, size=len(members), status="not_converged"))
+            else:
+                found = self._joint.test_group(members)
+                groups.append(GroupTest(name=name, size=len(members), **vars(found)))
+        tested = [group for group in groups if group.status == "ok"]
+        family = sum(group.size > 0 for group in groups)
+        adjusted = holm(np.array([group.p_value for group in tested]), family)
         for group, p_adjusted in zip(tested, adjusted.tolist(), strict=True):
             group.p_adjusted = p_adjusted
         return groups
@@ -134,13 +156,24 @@ class Report:
     def _contrasts(self) -> list[dict[str, Any]]:
         design, records = self.prepared.design, []
         if design.contrasts is not None:
-            intervals = self.estimates.contrasts
+            intervals, on_targets = self.estimates.contrasts, design.contrasts[:, design.targets]
             if intervals is None:
-                intervals = self._joint.contrasts(design.contrasts[:, design.targets])
+                intervals = self._joint.contrasts(on_targets)
             records = _records(_in_units(intervals))
+            for row in np.flatnonzero(on_targets[:, ~self._converged].any(axis=1)):
+                records[row] = {"status": "not_converged"}
         return [
             {"name": name, **({"status": "not_identifiable"} if row is None else records[row])}
             for name, row in self.prepared.contrasts.items()
+        ]
+
+    def _convergence_notes(self) -> list[str]:
+        if self._converged.all():
+            return []
+        names = [self.problem.names[j] for j in self._columns[~self._converged]]
+        return [
+            f"The chains did not agree on {name_some(names)}, so no interval or p-value is given "
+            "there. The other coefficients are not affected."
         ]
 
     def _means(self) -> list[dict[str, Any]]:

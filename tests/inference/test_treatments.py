@@ -1,0 +1,81 @@
+"""Treatments, and coefficients whose chains did not converge."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.stats.multitest import multipletests
+
+import lassoband
+from lassoband import pipeline
+from lassoband.methods import estimate
+from lassoband.preparation.arguments import parse_fields
+from lassoband.preparation.encode import encode_arrays
+from lassoband.preparation.prepare import prepare
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame(rng.standard_normal((60, 40))).add_prefix("w")
+    frame["arm"] = rng.choice(["a", "b", "c"], 60)
+    frame["dose"] = frame.w0 + rng.standard_normal(60)
+    return frame.assign(y=0.4 * frame.dose + frame.w0 + rng.standard_normal(60))
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "desparsified"])
+def test_treatments_are_reported_and_corrected_among_themselves(frame, method):
+    table = lassoband.intervals(frame, "y", method, treatments=["dose", "arm"]).table
+    assert table.index.tolist() == ["arm[b]", "arm[c]", "dose"]
+    assert np.allclose(table.p_adjusted, multipletests(table.p_value, method="holm")[1])
+
+
+def test_other_targets_are_corrected_over_all_predictors(frame):
+    table = lassoband.intervals(frame, "y", treatments="dose", targets=["w0", "dose"]).table
+    assert table.p_adjusted["dose"] == table.p_value["dose"]
+    assert table.p_adjusted["w0"] == pytest.approx(min(1, 43 * table.p_value["w0"]))
+
+
+def test_treatments_reach_the_method_as_forced_targets(frame):
+    analysis = parse_fields({"treatments": ["do*", "arm[c]"], "adjust_for": "w7"})
+    problem = encode_arrays(frame, "y", analysis)
+    prepared = prepare(problem, analysis)
+    design = prepared.design
+    assert [problem.names[j] for j in prepared.columns[design.treatments]] == ["arm[c]", "dose"]
+    assert design.n_forced == 3
+    assert np.array_equal(design.targets, design.treatments)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"treatments": "dos"}, "treatments: there is no column 'dos'"),
+        ({"treatments": "y"}, "treatments: 'y' is not a predictor"),
+        ({"treatments": "dose", "exclude": "dose"}, "exclude: 'dose' is also"),
+    ],
+)
+def test_a_treatment_must_be_a_predictor(frame, fields, message):
+    with pytest.raises(lassoband.InputError, match=message):
+        lassoband.intervals(frame, "y", **fields)
+
+
+def test_one_coefficient_that_does_not_converge_leaves_the_others(frame, monkeypatch):
+    def fail_on_the_first(design, options, run):
+        return replace(estimate(design, options, run), not_converged=design.targets == 0)
+
+    monkeypatch.setattr(pipeline, "estimate", fail_on_the_first)
+    fit = lassoband.intervals(
+        frame,
+        "y",
+        simultaneous=True,
+        groups={"with": ["w0", "w1"], "without": ["w1", "w2"]},
+        contrasts={"with": {"w0": 1, "w1": -1}, "without": {"w1": 1, "w2": -1}},
+    )
+    assert fit.table.status["w0"] == "not_converged"
+    assert fit.table.loc["w0", ["lower", "upper", "p_value", "p_adjusted"]].isna().all()
+    assert fit.table.drop("w0")[["lower", "upper", "p_adjusted"]].notna().all(axis=None)
+    for table in (fit.groups, fit.contrasts):
+        assert table.status[["with", "without"]].tolist() == ["not_converged", "ok"]
+        assert np.isnan(table.p_value["with"])
+    assert any("did not agree on 'w0'" in note for note in fit.notes)
