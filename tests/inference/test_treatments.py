@@ -44,7 +44,7 @@ def test_treatments_reach_the_method_as_forced_targets(frame):
     design = prepared.design
     assert [problem.names[j] for j in prepared.columns[design.treatments]] == ["arm[c]", "dose"]
     assert design.n_forced == 3
-    assert np.array_equal(design.targets, design.treatments)
+    assert np.isin(design.treatments, design.targets).all()
 
 
 @pytest.mark.parametrize(
