@@ -1,6 +1,6 @@
-"""Real servers on free loopback ports, for tests and benchmarks: Redis, PostgreSQL and lassoband.
+"""Real servers on free loopback ports, for tests and benchmarks: lassoband and those around it.
 
-Each is a context manager. Without Redis or PostgreSQL the fixtures skip, or fail if
+Each is a context manager. Without its program a test skips, or fails if
 LASSOBAND_REQUIRE_SERVERS=1.
 """
 
@@ -17,6 +17,7 @@ import time
 from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -103,19 +104,34 @@ class Server:
 
 
 class Redis(Server):
-    """It keeps nothing on disk, so a restart wipes it."""
+    """It keeps nothing on disk, so a restart wipes it. `tls` is a certificate and its key."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=None):
         port = free_port()
         self.url = f"redis://127.0.0.1:{port}/0"
         command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+        if tls:
+            tls_port = free_port()
+            self.tls_url = f"rediss://127.0.0.1:{tls_port}/0"
+            command += ["--tls-port", tls_port, "--tls-auth-clients", "no"]
+            command += ["--tls-cert-file", tls[0], "--tls-key-file", tls[1]]
         super().__init__(folder, command, cwd=folder)
+
+    def queued(self):
+        """The number of messages that wait for a worker."""
+        with self._connect() as client:
+            return client.llen("lassoband.units")
 
     def is_ready(self):
         import redis
 
-        with suppress(redis.ConnectionError), redis.Redis.from_url(self.url, retry=None) as client:
+        with suppress(redis.ConnectionError), self._connect() as client:
             return client.ping()
+
+    def _connect(self):
+        import redis
+
+        return redis.Redis.from_url(self.url, retry=None)
 
 
 class Postgres(Server):
@@ -127,11 +143,7 @@ class Postgres(Server):
     stop_signal = signal.SIGINT
 
     def __init__(self):
-        folder, port = Path(tempfile.mkdtemp(prefix="lassoband-postgres-")), free_port()
-        options = {"cwd": folder}
-        if os.geteuid() == 0:
-            shutil.chown(folder, "nobody")
-            options["user"] = "nobody"
+        (folder, options), port = _unprivileged_folder(), free_port()
         create = [_postgres_program("initdb"), "-U", "test", "-A", "trust", "-N", "-E", "UTF8"]
         subprocess.run([*create, "data"], check=True, capture_output=True, **options)
         command = [_postgres_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", port]
@@ -144,6 +156,17 @@ class Postgres(Server):
         with self._connect() as connection:
             connection.execute(f"CREATE SCHEMA {name}")
         return f"{self._address}/postgres?options=-csearch_path%3D{name}"
+
+    def new_whole_database(self, encoding="UTF8", **defaults):
+        """The URL of an empty database with this encoding and these default settings."""
+        name = f"test_{secrets.token_hex(4)}"
+        with self._connect() as connection:
+            connection.execute(
+                f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+            )
+            for setting, value in defaults.items():
+                connection.execute(f"ALTER DATABASE {name} SET {setting} = '{value}'")
+        return f"{self._address}/{name}"
 
     def is_ready(self):
         import psycopg
@@ -165,6 +188,50 @@ class Postgres(Server):
         return psycopg.connect(f"{self._address}/postgres", autocommit=True)
 
 
+class Proxy(Server):
+    """A server that is ready once it listens on `port`."""
+
+    def is_ready(self):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def __exit__(self, *_):
+        super().__exit__()
+        shutil.rmtree(self.folder)
+
+
+class PgBouncer(Proxy):
+    """Two sessions on the database at `url`, which its clients get for one transaction each."""
+
+    def __init__(self, url):
+        (folder, options), self.port, target = _unprivileged_folder(), free_port(), urlsplit(url)
+        self.url = f"postgresql://test@127.0.0.1:{self.port}/pooled"
+        (folder / "pgbouncer.ini").write_text(
+            "[databases]\n"
+            f"pooled = host=127.0.0.1 port={target.port} dbname={target.path[1:]} user=test\n"
+            "[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n"
+        )
+        super().__init__(folder, [_program("pgbouncer"), "pgbouncer.ini"], **options)
+
+
+class Nginx(Proxy):
+    """nginx with this `location` block."""
+
+    def __init__(self, location):
+        (folder, options), self.port = _unprivileged_folder(), free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (folder / "nginx.conf").write_text(
+            "daemon off; master_process off; pid nginx.pid; events {} http { access_log off; "
+            + "".join(f"{kind}_temp_path {kind}; " for kind in kinds)
+            + f"server {{ listen 127.0.0.1:{self.port};\n{location}\n}} }}"
+        )
+        command = [_program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "error.log"]
+        super().__init__(folder, command, **options)
+
+
 class Node(Server):
     """A lassoband command. Keywords are settings: `api_keys="k"` sets LASSOBAND_API_KEYS."""
 
@@ -174,6 +241,11 @@ class Node(Server):
         own = {f"LASSOBAND_{name.upper()}": str(value) for name, value in settings.items()}
         command = [sys.executable, "-m", "lassoband_service.cli", *arguments]
         super().__init__(folder, command, env=inherited | own)
+
+    def run(self, *arguments):
+        """Run another lassoband command to its end, with this node's settings."""
+        command = [sys.executable, "-m", "lassoband_service.cli", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, **self._options)
 
     def events(self, message):
         """The log's entries with this message."""
@@ -229,10 +301,31 @@ def _postgres_program(name):
     return shutil.which(name) or (debian[-1] if debian else None)
 
 
+def _program(name):
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin")
+
+
+def _unprivileged_folder():
+    """A new folder, and the options that run a server in it, as nobody if we are root."""
+    folder = Path(tempfile.mkdtemp(prefix="lassoband-server-"))
+    if os.geteuid() != 0:
+        return folder, {"cwd": folder}
+    shutil.chown(folder, "nobody")
+    return folder, {"cwd": folder, "user": "nobody"}
+
+
+def require(*programs):
+    _give_up_without([name for name in programs if not _program(name)])
+
+
 def _require_cluster():
-    if missing := cluster_lacks():
+    _give_up_without(cluster_lacks())
+
+
+def _give_up_without(missing):
+    if missing:
         give_up = pytest.fail if os.environ.get("LASSOBAND_REQUIRE_SERVERS") == "1" else pytest.skip
-        give_up(f"Cluster mode is not tested without {', '.join(missing)}.")
+        give_up(f"This is not tested without {', '.join(missing)}.")
 
 
 @pytest.fixture(scope="session")

@@ -4,11 +4,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
-from lassoband_schemas.errors import InputError, LimitError, describe_errors
+from lassoband_schemas.errors import InputError, LimitError, describe_errors, name_some
+from lassoband_schemas.lists import check_lengths, fail_fast
 
 LONGEST_TITLE = 200
+
+_MOST_UNKNOWN = 100
 
 Level = Annotated[float, Field(gt=0, lt=1, description="Coverage of each interval, such as 0.95.")]
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same numbers.")]
@@ -17,7 +28,10 @@ Positive = Annotated[float, Field(ge=1e-100, le=1e100)]
 
 
 class Request(BaseModel):
-    """Input from a user: unknown fields, NaN and infinities are errors."""
+    """Input from a user: unknown fields, NaN and infinities are errors.
+
+    In every request, each list or mapping has a limit on its length and stops at its first fault.
+    """
 
     model_config = ConfigDict(
         extra="forbid",
@@ -27,8 +41,28 @@ class Request(BaseModel):
     )
 
     @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type[BaseModel], handler: GetCoreSchemaHandler
+    ) -> CoreSchema:
+        schema = handler(source)
+        fail_fast(handler.resolve_ref_schema(schema))
+        return schema
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_many_unknown_fields(cls, fields: Any) -> Any:
+        """Each would otherwise get an error of its own."""
+        if isinstance(fields, dict) and len(fields) > len(cls.model_fields) + _MOST_UNKNOWN:
+            unknown = [name for name in fields if name not in cls.model_fields]
+            raise ValueError(f"unknown fields {name_some(unknown)}")
+        return fields
+
+    @classmethod
     def parse(cls, fields: Any) -> Self:
         """Validate `fields`, raising an InputError that names each offending one."""
+        for name, value in fields.items() if isinstance(fields, dict) else ():
+            if name != "data":  # inline data are a table, which has limits of its own
+                check_lengths(value, str(name))
         try:
             return cls.model_validate(fields)
         except ValidationError as error:

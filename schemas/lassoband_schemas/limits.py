@@ -16,7 +16,11 @@ class Limits(BaseSettings):
     max_cells: PositiveInt = 10**8
     max_draws: PositiveInt = 10**6
     max_fits: PositiveInt = 10**6
+    max_entries: PositiveInt = 10**6
+    max_nested_entries: PositiveInt = 50_000
     max_unfinished_jobs: PositiveInt = 1000
+    max_open_requests: PositiveInt = 256
+    max_stored_bytes: PositiveInt = 10 * 2**30
 
 
 @cache

@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager, closing
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 from fastapi_offline import FastAPIOffline
 
 from lassoband import __version__
@@ -39,16 +41,30 @@ def create_app(manager: JobManager, pool: Pool, access: Access) -> FastAPI:
         version=__version__,
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
+        servers=[{"url": "./"}],
         redirect_slashes=False,
         responses=openapi.ANY_ERROR,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     for module in (datasets, jobs, results, about):
         app.include_router(module.router)
+    app.get("/docs", include_in_schema=False)(_reference)
     page.mount(app)
     problems.take_over(app)
     app.add_middleware(Gate, access=access, metrics=metrics)
     return app
+
+
+async def _reference() -> HTMLResponse:
+    """Every address is relative, as is the specification's server, so any path prefix works."""
+    return get_swagger_ui_html(
+        title="lassoband API",
+        openapi_url="openapi.json",
+        swagger_js_url="static-offline-docs/swagger-ui-bundle.js",
+        swagger_css_url="static-offline-docs/swagger-ui.css",
+        swagger_favicon_url="static/icon.svg",
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+    )

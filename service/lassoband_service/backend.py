@@ -1,16 +1,24 @@
-"""Where a request's work runs, so that nothing blocks the event loop."""
+"""Where a request's work runs, so that nothing blocks the event loop or another owner."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import IO, Annotated, Any, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
+from starlette.requests import ClientDisconnect
 
+from lassoband_service import bodies
 from lassoband_service.pool import Pool
+from lassoband_service.shares import SharedThreads, Shares
+from lassoband_workers.errors import ValueTooLargeError
 from lassoband_workers.manager import JobManager
 
 T = TypeVar("T")
+
+JSON = "application/json"
+
+_SMALL_ANSWER_BYTES = 2**19
 
 
 class Backend:
@@ -19,45 +27,90 @@ class Backend:
     def __init__(self, manager: JobManager, pool: Pool) -> None:
         self.manager, self.pool = manager, pool
         pool.open()
-        self.readers = ThreadPoolExecutor(6, "reader")
-        self.writers = ThreadPoolExecutor(3, "writer")
+        self.readers = SharedThreads("reader", total=8, each=3)
+        self.writers = SharedThreads("writer", total=5, each=2)
+        self.transfers = Shares(8)  # large bodies, which wait in temporary files
+        self._checking: asyncio.Task[None] | None = None
+
+    async def check(self) -> None:
+        """Raise unless the servers answer. Anyone may ask, so callers share one check at a time."""
+        if self._checking is None or self._checking.done():
+            self._checking = asyncio.create_task(self.readers.run("", self.manager.check))
+        await asyncio.shield(self._checking)
 
     def close(self) -> None:
         self.pool.close()
-        for threads in (self.readers, self.writers):
-            threads.shutdown(cancel_futures=True)
-
-
-async def in_thread(threads: ThreadPoolExecutor, work: Callable[..., T], *args: Any) -> T:
-    return await asyncio.get_running_loop().run_in_executor(threads, work, *args)
+        self.readers.close()
+        self.writers.close()
 
 
 class Caller:
-    """The owner behind a request. Each method runs `work(manager, owner, *args)`."""
+    """The owner behind a request. Methods that take `work` run `work(manager, owner, *args)`."""
 
     def __init__(self, request: Request) -> None:
         self.request = request
         self.owner: str = request.state.owner
         self.backend: Backend = request.state.backend
+        self.transfers = self.backend.transfers[self.owner]
 
     async def read(self, work: Callable[..., T], *args: Any) -> T:
-        return await in_thread(self.backend.readers, work, self.backend.manager, self.owner, *args)
+        backend = self.backend
+        return await backend.readers.run(self.owner, work, backend.manager, self.owner, *args)
 
-    async def glance(self, work: Callable[..., T], *args: Any) -> T:
-        """A read of a few rows. SQLite never makes it wait, and on busy cores a thread would."""
+    async def read_briefly(self, work: Callable[..., T], *args: Any) -> T:
+        """Read a few rows. SQLite never makes that wait, so a thread would only add delay."""
         if self.backend.manager.database.is_sqlite:
             return work(self.backend.manager, self.owner, *args)
         return await self.read(work, *args)
 
     async def write(self, work: Callable[..., T], *args: Any) -> T:
-        return await in_thread(self.backend.writers, work, self.backend.manager, self.owner, *args)
+        backend = self.backend
+        return await backend.writers.run(self.owner, work, backend.manager, self.owner, *args)
 
-    async def apart(self, work: Callable[..., T], *args: Any, file: IO[bytes] | None = None) -> T:
-        """In another process, with the content of `file` as a last argument."""
+    async def in_pool(
+        self,
+        work: Callable[..., T],
+        *args: Any,
+        file: IO[bytes] | None = None,
+        into: IO[bytes] | None = None,
+    ) -> T:
+        """Run in another process, as `Pool.run` does. The work stops if the client leaves."""
         request_id = self.request.state.request_id
-        return await self.backend.pool.run(
-            work, self.owner, *args, request_id=request_id, file=file
+        return await self.while_connected(
+            self.backend.pool.run(self.owner, work, args, request_id, file, into)
         )
+
+    async def download(self, work: Callable[..., bytes], *args: Any, media_type: str) -> Response:
+        """An answer of any size, made in another process and sent from a temporary file."""
+        until_answered = self.request.state.until_answered
+        await until_answered.enter_async_context(self.transfers)
+        file = await until_answered.enter_async_context(bodies.temporary_file())
+        await self.in_pool(work, *args, into=file.file)
+        return bodies.FileAnswer(file, media_type)
+
+    async def fetch_json(self, work: Callable[..., bytes], *args: Any) -> Response:
+        """Stored JSON, which is usually small. `work` takes the most bytes to read, or None."""
+        with suppress(ValueTooLargeError):
+            return Response(await self.read(work, *args, _SMALL_ANSWER_BYTES), media_type=JSON)
+        return await self.download(work, *args, None, media_type=JSON)
+
+    async def while_connected(self, work: Coroutine[Any, Any, T]) -> T:
+        """Await `work`, and cancel it if the client leaves. The body must have been read."""
+        working = asyncio.create_task(work)
+        leaving = asyncio.create_task(self._until_client_leaves())
+        try:
+            await asyncio.wait((working, leaving), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            leaving.cancel()
+            if working.cancel():
+                await asyncio.wait([working])
+        if working.cancelled():
+            raise ClientDisconnect
+        return working.result()
+
+    async def _until_client_leaves(self) -> None:
+        while (await self.request.receive())["type"] != "http.disconnect":
+            pass
 
 
 async def _caller(request: Request) -> Caller:

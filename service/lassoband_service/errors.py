@@ -31,6 +31,18 @@ class MethodNotAllowedError(LassobandError):
         self.allowed = allowed
 
 
+class StalledError(LassobandError):
+    slug = "request-timeout"
+    title = "Request timeout"
+    status = 408
+
+
+class TooManyRequestsError(LassobandError):
+    slug = "too-many-requests"
+    title = "Too many requests at once"
+    status = 429
+
+
 class UnsupportedEncodingError(LassobandError):
     slug = "unsupported-encoding"
     title = "Unsupported content encoding"

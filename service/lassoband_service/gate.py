@@ -5,14 +5,19 @@ import logging
 import re
 import secrets
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from http import HTTPMethod
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lassoband_service import problems
+from lassoband_schemas.limits import limits
+from lassoband_service import bodies, problems
 from lassoband_service.access import Access
+from lassoband_service.errors import TooManyRequestsError
 from lassoband_service.metrics import Metrics
 from lassoband_workers import logs
 from lassoband_workers.errors import UnavailableError
@@ -28,10 +33,14 @@ def is_private(path: str) -> bool:
 
 
 class Gate:
-    """Routes find `owner` and `request_id` in `request.state`, and may leave `job_id` there."""
+    """Routes find `owner` and `request_id` in `request.state`, and may leave `job_id` there.
+
+    What they enter into the stack `until_answered` is left once the answer has been sent.
+    """
 
     def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
         self._app, self._access, self._metrics = app, access, metrics
+        self._open_requests: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,7 +54,9 @@ class Gate:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], *_marks(request_id, scope["path"])]
-            await send(message)
+                await send(message)
+            else:
+                await bodies.send_in_pieces(send, message)
 
         try:
             await self._admit(headers, scope, receive, send_marked)
@@ -53,20 +64,38 @@ class Gate:
             pass
         except Exception as cause:
             error = logs.explain(cause, request_id=request_id)
-            state["problem"] = error.slug
+            state["problem"], state["cause"] = error.slug, logs.cause_of(error)
             if status is None:
-                await problems.answer(error)(scope, receive, send_marked)
+                with suppress(ClientDisconnect):
+                    await problems.answer(error)(scope, receive, send_marked)
         self._record(scope, status or _CLIENT_LEFT, time.perf_counter() - started)
         return None
 
     async def _admit(self, headers: Headers, scope: Scope, receive: Receive, send: Send) -> None:
         self._access.check_site(headers)
-        if is_private(scope["path"]):
-            scope["state"]["owner"] = self._access.owner(headers)
         try:
-            await self._app(scope, receive, send)
+            async with AsyncExitStack() as until_answered:
+                scope["state"]["until_answered"] = until_answered
+                if is_private(scope["path"]):
+                    owner = scope["state"]["owner"] = self._access.owner(headers)
+                    until_answered.enter_context(self._counted(owner))
+                await self._app(scope, receive, send)
         except asyncio.CancelledError:  # by uvicorn, when a graceful stop has run out of time
             raise UnavailableError("The service is stopping. Try again shortly.") from None
+
+    @contextmanager
+    def _counted(self, owner: str) -> Iterator[None]:
+        """Each open request holds some memory, so an owner's are limited."""
+        if self._open_requests[owner] >= (most := limits().max_open_requests):
+            raise TooManyRequestsError(
+                f"You have {most:,} requests open, which is the limit "
+                "(LASSOBAND_MAX_OPEN_REQUESTS). Wait for some to be answered."
+            )
+        self._open_requests[owner] += 1
+        try:
+            yield
+        finally:
+            self._open_requests[owner] -= 1
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         """Only the route's template is kept: a path or a query can hold what a user typed."""
@@ -83,6 +112,7 @@ class Gate:
             route=route,
             status=status,
             problem=state.get("problem"),
+            cause=state.get("cause"),
             milliseconds=round(1000 * seconds, 1),
             job_id=state.get("job_id", named.get("job_id")),
             dataset_id=state.get("dataset_id", named.get("dataset_id")),

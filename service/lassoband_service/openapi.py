@@ -19,6 +19,7 @@ Responses = dict[int | str, dict[str, Any]]
 
 _REF = "#/components/schemas/{model}"
 _PROBLEM = {PROBLEM_JSON: {"schema": {"$ref": _REF.format(model="Problem")}}}
+_TEXT = {"type": "string"}
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {
     "type": "object",
@@ -32,7 +33,7 @@ FILE_BODY = {
     "requestBody": {
         "required": True,
         "content": {
-            "text/csv": {"schema": {"type": "string"}, "example": examples.TABLE},
+            "text/csv": {"schema": _TEXT, "example": examples.TABLE},
             "multipart/form-data": {"schema": _FORM},
             "application/octet-stream": {"schema": _BINARY},
         },
@@ -45,7 +46,9 @@ def problems(*errors: type[LassobandError]) -> Responses:
 
 
 def files(*media_types: str) -> Responses:
-    return {200: {"content": {media_type: {} for media_type in media_types}}}
+    """Without a schema, a generated client would not know what to make of these answers."""
+    schemas = {kind: _TEXT if kind.startswith("text/") else _BINARY for kind in media_types}
+    return {200: {"content": {kind: {"schema": schema} for kind, schema in schemas.items()}}}
 
 
 def json_body(model: type[BaseModel], offered: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 from contextlib import closing, suppress
+from types import FrameType
 
 import uvicorn
 
@@ -74,7 +75,10 @@ class _Server(uvicorn.Server):
         gc.freeze()  # or each full collection would stall every request for tens of milliseconds
         logs.event("listening", url=self._url)
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._manager.expect_stop()
+        super().handle_exit(sig, frame)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         logs.event("stopping")
-        self._manager.release_waiters()
         await super().shutdown(sockets)

@@ -1,4 +1,4 @@
-"""The work behind requests whose cost grows with the data. The pool's processes run it."""
+"""The work behind requests whose cost grows with the data. The pool runs it, unless it is small."""
 
 from typing import Any
 
@@ -9,14 +9,17 @@ from lassoband.reporting.draws import dump_draws
 from lassoband.simulation import study
 from lassoband.tables import parse_table
 from lassoband.tables.example import example_table
-from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
-from lassoband_schemas.jobs import Job, PlotQuery, UploadQuery
+from lassoband_schemas.jobs import Job, JobsQuery, PageQuery, PlotQuery, UploadQuery
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_service.errors import MalformedError
 from lassoband_workers.manager import JobManager
+from lassoband_workers.store import chunks
+
+_FEW_CONTAINERS = 10_000
+_BYTES_OF_A_JOB = 5000  # in a listing, with the most methods that a job can have
 
 RequestType = type[IntervalsRequest] | type[SimulationRequest]
 
@@ -28,7 +31,7 @@ def store_table(
     key: str | None,
     as_form: bool,
     content: bytes,
-) -> Dataset:
+) -> str:
     try:
         table = parse_table(content, options)
     except InputError as error:
@@ -45,9 +48,38 @@ def submit(
 
 
 def submit_if_small(manager: JobManager, owner: str, key: str | None, body: bytes) -> Job | None:
-    """Submit a request for intervals unless checking it would take much memory."""
+    """Submit a request for intervals unless checking it would take much memory or time."""
+    if body.count(b"[") + body.count(b"{") > _FEW_CONTAINERS:
+        return None
     request = IntervalsRequest.parse(_json_object(body))
     return None if manager.is_large(owner, request) else manager.submit(owner, request, key)
+
+
+def dataset_json(manager: JobManager, owner: str, dataset_id: str, most_bytes: int | None) -> bytes:
+    return manager.dataset(owner, dataset_id, most_bytes).model_dump_json().encode()
+
+
+def datasets_json(
+    manager: JobManager, owner: str, query: PageQuery, most_bytes: int | None
+) -> bytes:
+    page = manager.datasets(owner, query.cursor, query.limit, most_bytes)
+    return page.model_dump_json().encode()
+
+
+def jobs_json(manager: JobManager, owner: str, query: JobsQuery, most_bytes: int | None) -> bytes:
+    chunks.require_within(query.limit * _BYTES_OF_A_JOB, most_bytes)
+    page = manager.jobs(owner, query.cursor, query.limit, query.state, query.kind)
+    return page.model_dump_json().encode()
+
+
+def result_json(manager: JobManager, owner: str, job_id: str, most_bytes: int | None) -> bytes:
+    return manager.result(owner, job_id, most_bytes=most_bytes)[1]
+
+
+def job_with_result(manager: JobManager, owner: str, job: Job, most_bytes: int | None) -> bytes:
+    """A result can be many megabytes, so it is spliced in as it was stored, and never parsed."""
+    head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
+    return b"".join([head, b',"result":', result_json(manager, owner, job.id, most_bytes), b"}"])
 
 
 def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:

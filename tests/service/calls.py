@@ -1,5 +1,7 @@
 """Calls that the HTTP tests share."""
 
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
@@ -67,3 +69,16 @@ def finished_with_peak(service, request):
         while wait([job], 0.1).not_done:
             peak = max(peak, sum(one.memory_full_info().pss for one in [api, *api.children()]))
     return job.result(), peak
+
+
+def process_id(manager, owner, seconds):
+    """A task for the pool, which must be able to import it."""
+    time.sleep(seconds)
+    return os.getpid()
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

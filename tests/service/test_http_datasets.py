@@ -134,3 +134,11 @@ def test_pages_and_deletion(service):
     assert listed == [ids[3], ids[1], ids[0]]
     assert ids[2] in refusal(client.get(f"/v1/datasets/{ids[2]}"), 404)
     assert ids[2] in refusal(client.post("/v1/intervals", json={"data": {"dataset": ids[2]}}), 404)
+
+
+def test_a_summary_too_large_for_the_api_process_arrives_whole(service):
+    wide = small_table(n=3, p=4000).add_prefix("long name " * 15)
+    dataset = upload(service.client, wide)
+    assert dataset["columns"] == list(wide)
+    assert service.client.get("/v1/datasets", params={"limit": 1}).json()["datasets"] == [dataset]
+    service.client.delete(f"/v1/datasets/{dataset['id']}")

@@ -3,10 +3,15 @@
 import gzip
 import http.client
 import json
+import re
+import tracemalloc
 
 import pytest
 
-from tests.servers import Service
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.simulations import SimulationRequest
+from tests.servers import Service, wait_until
 from tests.service.calls import inline, refusal, small_table
 
 MOST_BYTES = 50_000
@@ -20,6 +25,10 @@ def limited(tmp_path_factory):
         "max_json_bytes": MOST_BYTES,
         "max_cells": 2000,
         "max_unfinished_jobs": 2,
+        "max_open_requests": 2,
+        "max_entries": 500,
+        "max_nested_entries": 20,
+        "max_stored_bytes": 100_000,
     }
     with Service(tmp_path_factory.mktemp("limited"), 0, **limits) as running:
         yield running
@@ -77,3 +86,53 @@ def test_a_full_queue_says_when_to_return(limited):
     assert submit("a").json()["id"] == first.json()["id"]
     limited.client.post(first.json()["links"]["cancel"])
     assert submit("c").status_code == 202
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"targets": ["g0"] * 501}, "entries in targets .* .LASSOBAND_MAX_ENTRIES"),
+        ({"groups": {"all": ["g0"] * 501}}, r"entries in groups\['all'\]"),
+        ({"new_rows": [[0]] * 21}, "new_rows .* .LASSOBAND_MAX_NESTED_ENTRIES"),
+    ],
+)
+def test_a_long_list_is_named(limited, fields, cause):
+    assert re.search(
+        cause, refusal(limited.client.post("/v1/intervals", json=inline(**fields)), 413)
+    )
+
+
+MANY = 2000
+NUMBERED = dict.fromkeys(map(str, range(MANY)))
+
+
+@pytest.mark.parametrize("faulty", [[None] * MANY, [[{}] * MANY], NUMBERED, [NUMBERED]])
+@pytest.mark.parametrize("model", [IntervalsRequest, SimulationRequest])
+def test_every_field_stops_at_its_first_faults(model, faulty):
+    for field in model.model_fields:
+        tracemalloc.start()
+        with pytest.raises(InputError):
+            model.parse({field: faulty})
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 150 * MANY, field  # an error takes over 500 bytes
+
+
+def test_open_requests_are_limited(limited):
+    address = limited.url.removeprefix("http://")
+    stalled = [http.client.HTTPConnection(address) for _ in range(2)]
+    for connection in stalled:
+        connection.request("POST", "/v1/datasets", headers={"Content-Length": "10"})
+    wait_until(lambda: limited.client.get("/v1/jobs").status_code == 429, 30)
+    assert "LASSOBAND_MAX_OPEN_REQUESTS" in refusal(limited.client.get("/v1/jobs"), 429)
+    for connection in stalled:
+        connection.close()
+    wait_until(lambda: limited.client.get("/v1/jobs").is_success, 30)
+
+
+def test_the_quota_counts_the_table_and_not_the_file(limited):
+    small_file = gzip.compress(b"y,a\n" + b"1,2\n2,3\n" * 900)
+    answers = [limited.client.post("/v1/datasets", content=small_file) for _ in range(4)]
+    assert "LASSOBAND_MAX_STORED_BYTES" in refusal(answers[-1], 413)
+    limited.client.delete(answers[0].headers["Location"])
+    assert limited.client.post("/v1/datasets", content=small_file).status_code == 201

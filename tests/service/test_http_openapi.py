@@ -57,7 +57,7 @@ def test_docs_need_no_internet(service):
     addresses = re.findall(r'(?:src|href)="([^"]+)"', service.client.get("/docs").text)
     assert len(addresses) >= 2
     for address in addresses:
-        assert re.match(r"/\w", address)
+        assert re.fullmatch(r"\w[\w./-]+", address)
         assert service.client.get(address).status_code == 200
 
 
@@ -101,3 +101,11 @@ def fuzz(service, operation, known):
             service.client.delete(answer.json()["links"]["self"])
 
     check()
+
+
+def test_every_answer_has_a_schema(specification):
+    for operations in specification["paths"].values():
+        for operation in operations.values():
+            for answer in operation["responses"].values():
+                for media_type, content in answer.get("content", {}).items():
+                    assert content.get("schema"), (operation["operationId"], media_type)

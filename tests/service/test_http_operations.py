@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -11,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.servers import Service, wait_until
-from tests.service.calls import WAIT, finished, inline, refusal, small_table, upload
+from tests.service.calls import WAIT, finished, inline, is_running, refusal, small_table, upload
 
 on_linux = pytest.mark.skipif(not psutil.LINUX, reason="needs /proc and prlimit")
 
@@ -31,6 +32,7 @@ def metric(service, name, **labels):
 
 def pool_of(service):
     children = psutil.Process(service.process.pid).children()
+    children = [child for child in children if is_running(child.pid)]
     return [child for child in children if "spawn_main" in " ".join(child.cmdline())]
 
 
@@ -79,6 +81,27 @@ def test_a_wait_ends_when_its_client_leaves(idle):
     assert wait_until(lambda: metric(idle, "lassoband_http_requests_total", status="499"), 30) == 1
 
 
+def test_an_upload_is_stopped_when_its_client_leaves(idle):
+    upload(idle.client, small_table())
+    frozen = pool_of(idle)
+    for process in frozen:
+        process.suspend()
+    with pytest.raises(httpx.ReadTimeout):
+        idle.client.post("/v1/datasets", content="y,a\n1,2\n3,4\n", timeout=0.2)
+    wait_until(lambda: not all(is_running(process.pid) for process in frozen), 30)
+    for process in frozen:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+    assert upload(idle.client, small_table())["n_rows"] == 30
+
+
+def test_repeated_prefer_headers_are_one_list(idle):
+    link = idle.client.post("/v1/intervals", json=inline()).headers["Location"]
+    given = ['note="a, wait=9"; wait=8', 'Wait = "0.01"; soon', "wait=7"]
+    answer = idle.client.get(link, headers=[("Prefer", value) for value in given])
+    assert answer.headers["Preference-Applied"] == "wait=0.01"
+
+
 @on_linux
 def test_a_full_disk_is_named_and_harms_nothing(idle):
     kept, large = upload(idle.client, small_table()), small_table(n=8000).to_csv().encode()
@@ -115,16 +138,9 @@ def test_stopping_answers_the_waits_and_keeps_their_jobs(idle, how):
         assert idle.stop(how) == 0
     assert waiting.result().status_code == 202
     assert "Traceback" not in idle.log and "unexpected" not in idle.log
-    wait_until(lambda: not any(map(is_running, children)), 10)
+    wait_until(lambda: not any(is_running(child.pid) for child in children), 10)
     idle.start()
     assert idle.client.get(waiting.result().headers["Location"]).json()["state"] == "queued"
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_readiness_follows_the_database_and_the_broker(
@@ -148,6 +164,7 @@ def test_readiness_follows_the_database_and_the_broker(
         ):
             assert "database" in refusal(answer, 503) and answer.headers["Retry-After"]
         assert client.get("/healthz").status_code == 200
+        assert any("refused" in entry.get("cause", "") for entry in service.events("request"))
         assert metric(service, "lassoband_database_up") == 0
     finally:
         postgres_server.start()

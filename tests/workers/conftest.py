@@ -48,7 +48,7 @@ def submit(manager):
 @pytest.fixture
 def work(settings, manager):
     """`work(k)` runs the next k units in this process, and `work()` all of them."""
-    identity = WorkerIdentity("node", "node-1", 1, "first", ctypes.c_bool())
+    identity = WorkerIdentity("node", 1, "first", ctypes.c_bool())
     runner = Runner(settings, manager.database, manager.broker, identity)
 
     def work(count=10**6):

@@ -56,11 +56,13 @@ def test_replicas_and_workers_share_only_the_two_servers(nodes):
     assert not any((node.folder / "data").exists() for node in (nodes.api, nodes.worker))
 
 
-def test_a_fit_does_not_wait_for_a_study(nodes):
+def test_a_short_fit_waits_neither_for_a_long_one_nor_for_a_study(nodes):
+    endless = post(nodes.api, endless_request())
     study = post(nodes.api, study_request(100_000))
-    wait_until(lambda: look(nodes.api, study)["state"] == "running")
+    wait_until(lambda: look(nodes.api, endless)["state"] == "running")
     assert outcome(nodes.api, post(nodes.api, FIT)) == undisturbed(FIT)
-    assert nodes.replica.client.post(f"/v1/jobs/{study}/cancel").json()["state"] == "cancelled"
+    for job in (endless, study):
+        assert nodes.replica.client.post(f"/v1/jobs/{job}/cancel").json()["state"] == "cancelled"
 
 
 def test_cancelling_frees_the_worker(nodes):

@@ -40,13 +40,16 @@ def claim(database, worker="one", lease=60):
 
 def rows_in(database):
     with database.read() as connection:
-        count = sa.select(sa.func.count())
-        return sum(connection.scalar(count.select_from(t)) for t in tables.metadata.tables.values())
+        count, held = (
+            sa.select(sa.func.count()),
+            set(tables.metadata.tables.values()) - {tables.owners},
+        )
+        return sum(connection.scalar(count.select_from(t)) for t in held)
 
 
 def stored_fit(manager, owner="ann"):
     dataset = manager.add_dataset(owner, from_arrays(**FIT["data"]))
-    return FIT | {"data": {"dataset": dataset.id}}
+    return FIT | {"data": {"dataset": dataset}}
 
 
 def together(work, count=8):
@@ -76,7 +79,7 @@ def test_a_value_of_any_length_comes_back_whole(database, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 4)
     values = {f"v/{size}": np.random.default_rng(size).bytes(size) for size in (0, 1, 4, 5, 47)}
     with database.write() as connection:
-        chunks.put(connection, "holder", values)
+        chunks.put(connection, "ann", "holder", values)
         assert {name: chunks.get(connection, "holder", name) for name in values} == values
         assert chunks.get_all(connection, "holder", "") == values
 
@@ -92,10 +95,10 @@ def test_a_disk_that_is_nearly_full_keeps_room_for_deleting(settings, manager, m
     table, stored = from_arrays(np.ones((1000, 100))), []
     with pytest.raises(StorageFullError):
         for _ in range(20):
-            stored.append(manager.add_dataset("ann", table).id)
+            stored.append(manager.add_dataset("ann", table))
     for dataset in stored[:2]:
         manager.delete_dataset("ann", dataset)
-    assert manager.add_dataset("ann", table).n_rows == 1000
+    assert manager.dataset("ann", manager.add_dataset("ann", table)).n_rows == 1000
 
 
 def test_each_unit_goes_to_one_of_many_workers(database, submit):
@@ -196,7 +199,7 @@ def test_another_owner_finds_nothing(manager, submit):
 @pytest.mark.parametrize(("levels", "is_large"), [(2, False), (1000, True)])
 def test_a_small_table_can_make_a_large_design(manager, levels, is_large):
     frame = pd.DataFrame({"site": [f"s{row % levels}" for row in range(3000)]})
-    dataset = manager.add_dataset("ann", from_arrays(frame, np.arange(3000.0))).id
+    dataset = manager.add_dataset("ann", from_arrays(frame, np.arange(3000.0)))
     assert (
         manager.is_large("ann", IntervalsRequest.parse({"data": {"dataset": dataset}})) == is_large
     )
@@ -255,8 +258,8 @@ def test_a_wait_is_woken_by_the_jobs_end(manager, submit, work, monkeypatch):
     threading.Thread(target=manager.listen, daemon=True).start()
     job = submit(FIT)
     threading.Timer(0.1, work).start()
-    ended, result = asyncio.run(asyncio.wait_for(manager.wait("ann", job, 3600), 120))
-    assert (ended.state, result) == ("succeeded", manager.result("ann", job)[1])
+    ended = asyncio.run(asyncio.wait_for(manager.wait("ann", job, 3600), 120))
+    assert ended.state == "succeeded"
 
 
 def test_figures_count_jobs_and_units(database, manager, submit):

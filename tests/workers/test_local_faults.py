@@ -1,5 +1,7 @@
 """A real service on one machine, with its processes killed and its disk filled."""
 
+import os
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -19,6 +21,7 @@ from tests.jobs import (
     wait_for_progress,
 )
 from tests.servers import Service, wait_until
+from tests.service.calls import is_running, small_table, upload
 
 FIT = fit_request()
 # Long enough to be caught at work.
@@ -35,13 +38,6 @@ def local(tmp_path_factory):
 
 def wait_for_start(service, job):
     wait_until(lambda: look(service, job)["state"] == "running", pause=0.01)
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def query(service, sql):
@@ -88,11 +84,12 @@ def test_cancelling_frees_the_worker(local):
 
 
 def test_a_unit_that_kills_every_worker_fails_only_its_own_job(local):
+    """The kernel ends a process that is out of memory with SIGKILL, and earlyoom with SIGTERM."""
     poisonous, other = post(local, endless_request()), post(local, FIT)
-    for lost in range(3):
+    for lost, how in enumerate([signal.SIGTERM, signal.SIGKILL, signal.SIGTERM]):
         holding = f"job_id = '{poisonous}' AND state = 'running' AND workers_lost = {lost}"
         wait_until(lambda own=holding: query(local, f"SELECT id FROM units WHERE {own}"))
-        local.workers()[0].kill()
+        local.workers()[0].send_signal(how)
     assert look(local, poisonous, wait=120)["error"]["type"] == "urn:lassoband:worker-lost"
     assert outcome(local, other) == undisturbed(FIT)
 
@@ -101,7 +98,8 @@ def test_a_graceful_stop_ends_the_workers_and_spends_no_attempt(local):
     job = post(local, endless_request())
     wait_for_start(local, job)
     workers = local.workers()
-    assert local.stop() == 0
+    os.killpg(local.process.pid, signal.SIGTERM)  # every process at once, as systemd does
+    assert local.process.wait(60) == 0
     assert not any(worker.is_running() for worker in workers)
     unit = query(local, f"SELECT state, workers_lost FROM units WHERE job_id = '{job}'")
     local.start().client.delete(f"/v1/jobs/{job}")
@@ -134,13 +132,44 @@ def test_a_full_disk_gives_a_clear_error_and_harms_nothing(local):
     assert query(local, "PRAGMA integrity_check") == [("ok",)]
 
 
-def test_a_spare_worker_runs_a_fit_that_waits_behind_one_long_replicate(local):
+def test_a_short_fit_runs_while_long_work_holds_the_worker(local):
     study = post(local, study_request(n=150, p=[200], methods=[ENDLESS]))
     wait_for_start(local, study)
+    long_fit = post(local, endless_request())
     assert outcome(local, post(local, FIT)) == undisturbed(FIT)
-    assert [entry["role"] for entry in local.events("worker started")].count("spare") == 1
     assert query(local, f"SELECT units_done FROM jobs WHERE id = '{study}'") == [(0,)]
-    local.client.delete(f"/v1/jobs/{study}")
+    assert look(local, long_fit)["state"] == "queued"
+    for job in (long_fit, study):
+        local.client.delete(f"/v1/jobs/{job}")
+
+
+def test_a_backup_taken_under_writes_is_private_and_restores(local, start, tmp_path):
+    ended = post(local, FIT)
+    numbers, running = outcome(local, ended), post(local, endless_request())
+    wait_for_start(local, running)
+    (folder := tmp_path / "data").mkdir()
+    file = folder / "lassoband.db"
+    first, again = local.run("backup", file), local.run("backup", file)
+    local.client.delete(f"/v1/jobs/{running}")
+    assert (first.returncode, again.returncode, "new file" in again.stderr) == (0, 1, True)
+    assert [(own, own.stat().st_mode & 0o777) for own in folder.iterdir()] == [(file, 0o600)]
+    restored = start(Service(tmp_path, workers=0))
+    assert outcome(restored, ended) == numbers
+    assert look(restored, running)["finished_at"] is None
+
+
+def test_a_fit_that_is_cancelled_lets_go_of_its_deleted_table(local):
+    table = small_table(n=150, p=200)
+    dataset = upload(local.client, table)["id"]
+    job = post(local, {"data": {"dataset": dataset}, "methods": ["desparsified", ENDLESS]})
+    wait_for_progress(local, job, beyond=0.5)
+    local.client.delete(f"/v1/datasets/{dataset}")
+    stored = f"SELECT name FROM chunks WHERE holder = '{dataset}'"
+    assert query(local, stored)
+    local.client.post(f"/v1/jobs/{job}/cancel")
+    wait_until(lambda: not query(local, stored))
+    (own,) = local.client.get(f"/v1/jobs/{job}/result?partial=true").json()["results"]
+    assert len(own["coefficients"]) == 200
 
 
 def test_workers_end_with_a_killed_parent(local):
@@ -148,5 +177,5 @@ def test_workers_end_with_a_killed_parent(local):
     wait_for_start(local, job)
     workers = local.workers()
     local.process.kill()
-    wait_until(lambda: all(map(has_ended, workers)))
+    wait_until(lambda: not any(is_running(worker.pid) for worker in workers))
     assert query(local, f"SELECT state FROM units WHERE job_id = '{job}'") == [("queued",)]

@@ -6,10 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
-from lassoband_workers.settings import Settings
+from lassoband_workers.store import quota
+from lassoband_workers.store.database import Database
+from lassoband_workers.store.migrations import migrate
 
 STORED = Path(__file__).with_name("format_1.db.gz")
 RESULTS = {"intervals": IntervalsResult, "simulation": SimulationResult}
@@ -26,9 +29,25 @@ JOBS = [
 
 
 @pytest.fixture
-def settings(tmp_path):
-    (tmp_path / "lassoband.db").write_bytes(gzip.decompress(STORED.read_bytes()))
-    return Settings(data_dir=tmp_path)
+def settings(settings):
+    """Each kind of database, with the stored file's rows in the tables of format 1."""
+    file = settings.data_dir / "lassoband.db"
+    file.write_bytes(gzip.decompress(STORED.read_bytes()))
+    if settings.database_url is not None:
+        copy_to_postgres(file, Database(settings))
+    return settings
+
+
+def copy_to_postgres(file, database):
+    migrate(database, "1")
+    source, stored = sa.create_engine(f"sqlite:///{file}"), sa.MetaData()
+    stored.reflect(source, only=["datasets", "jobs", "units", "chunks"])
+    with source.connect() as reading, database.write() as writing:
+        for table in stored.tables.values():
+            writing.execute(table.insert(), reading.execute(table.select()).mappings().all())
+        writing.exec_driver_sql("SELECT setval('units_id_seq', max(id)) FROM units")
+    source.dispose()
+    database.engine.dispose()
 
 
 @pytest.fixture
@@ -82,3 +101,15 @@ def test_the_unfinished_jobs_carry_on(manager, jobs, work):
     assert (study["complete"], study["cells"][0]["results"][0]["replicates"]) == (True, 8)
     assert [len(own["coefficients"]) for own in two_methods["results"]] == [5, 5]
     assert (inline["n"], inline["p"]) == (30, 12)
+
+
+def test_what_was_stored_counts_against_its_owner(database, manager, jobs):
+    def stored():
+        with database.read() as connection:
+            return quota.stored_bytes(connection, "ann")
+
+    assert stored() > 10_000
+    for job in jobs:
+        manager.delete("ann", job.id)
+    manager.delete_dataset("ann", manager.datasets("ann").datasets[0].id)
+    assert stored() == 0

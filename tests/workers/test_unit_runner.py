@@ -14,13 +14,16 @@ from lassoband.tables import from_frame
 from lassoband_schemas.errors import InputError
 from lassoband_workers.errors import NotFoundError, NotReadyError
 from lassoband_workers.manager import JobManager
-from lassoband_workers.store import datasets, units
+from lassoband_workers.store import units
 from lassoband_workers.work import intervals
 from lassoband_workers.work.tables import Tables
 from tests.jobs import fit_request, numbers, study_request, undisturbed
 
 SAMPLER = {"name": "bayesian_lasso", "draws": 100}
 BOOTSTRAP = {"name": "adaptive_residual", "resamples": 100}
+MANY_DRAWS, MANY_RESAMPLES = SAMPLER | {"draws": 10**6}, BOOTSTRAP | {"resamples": 10**6}
+WILD = {"name": "desparsified", "bootstrap": "wild"}
+ROWS = {"new_rows": [[0] * 12] * 101}
 
 
 def result(manager, job, partial=False):
@@ -60,7 +63,7 @@ def test_stored_tables_give_the_librarys_numbers(manager, submit, work):
     frame = lassoband.example_table().iloc[:40, :25].rename(columns={"y": "yield\0"})
     frame.index = pd.Index([f"s{row}" for row in range(len(frame))], name="sample")
     genes, traits = frame.iloc[:, 1:], frame.iloc[::-1, :1]
-    ids = [manager.add_dataset("ann", from_frame(table)).id for table in (genes, traits)]
+    ids = [manager.add_dataset("ann", from_frame(table)) for table in (genes, traits)]
     fit = submit({"data": {"dataset": ids[0], "traits": ids[1], "response": "yield\0"}})
     spec = {"beta": {"gene_003": 1.0}, "methods": ["desparsified"], "replicates": 8}
     study = submit(spec | {"design": {"dataset": ids[0]}})
@@ -130,7 +133,7 @@ def test_an_unforeseen_error_fails_the_job_without_its_text(manager, submit, wor
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_the_log_says_why_a_study_failed(manager, submit, work, caplog):
     frame = lassoband.example_table().iloc[:30, :12].assign(copy=lambda own: own.gene_001)
-    design = {"dataset": manager.add_dataset("ann", from_frame(frame)).id}
+    design = {"dataset": manager.add_dataset("ann", from_frame(frame))}
     job = submit({"design": design, "beta": {"copy": 1}, "replicates": 8})
     with caplog.at_level("INFO", "lassoband"):
         work()
@@ -157,18 +160,18 @@ def test_a_partial_result_holds_the_finished_units(manager, submit, work):
     assert result(manager, fit, partial=True) == undisturbed(fit_request("desparsified"))
 
 
-def test_a_partial_result_outlives_its_data_set(database, manager, submit, work):
-    dataset = manager.add_dataset("ann", from_frame(lassoband.example_table().iloc[:30, :12])).id
+def test_a_partial_result_outlives_its_table(database, manager, submit, work):
+    dataset = manager.add_dataset("ann", from_frame(lassoband.example_table().iloc[:30, :12]))
     job = submit({"data": {"dataset": dataset}, "methods": ["desparsified", SAMPLER]})
     work(1)
     manager.cancel("ann", job)
     so_far = result(manager, job, partial=True)
-    manager.delete_dataset("ann", dataset)
+    assert manager.delete_dataset("ann", dataset)
     assert result(JobManager(database, manager.broker), job, partial=True) == so_far
-    manager.delete("ann", job)
-    datasets.purge(database)
+    manager.release_table("ann", dataset)
     with pytest.raises(NotFoundError):
         Tables(database)[dataset]
+    assert result(JobManager(database, manager.broker), job, partial=True) == so_far
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -196,6 +199,10 @@ def test_joining_a_study_takes_no_more_memory_for_more_blocks(manager, submit, w
         ({"data": fit_request()["data"] | {"y": [1.0] * 30}}, "constant"),
         ({"data": fit_request()["data"] | {"y": [1.0, 2.0]}}, "2 values"),
         (study_request(10**6), "LASSOBAND_MAX_FITS"),
+        (fit_request(MANY_DRAWS) | ROWS, "draws × contrasts and new rows"),
+        (fit_request(MANY_RESAMPLES) | ROWS, "resamples × contrasts and new rows"),
+        (fit_request(MANY_RESAMPLES | WILD, p=120), "resamples × targets"),
+        (study_request(1, n=300, p=[300], methods=[MANY_RESAMPLES]), "largest possible model"),
     ],
 )
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -208,7 +215,7 @@ def test_bad_input_is_refused_before_it_is_queued(manager, submit, asked, cause)
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 def test_the_api_side_never_imports_numba(settings, manager, submit, work):
     frame = lassoband.example_table().iloc[:30, :12]
-    dataset = manager.add_dataset("ann", from_frame(frame)).id
+    dataset = manager.add_dataset("ann", from_frame(frame))
     own = {"design": {"dataset": dataset}, "methods": ["oracle"], "replicates": 8}
     jobs = [submit(own)]
     work(1)

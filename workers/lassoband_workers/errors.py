@@ -1,5 +1,9 @@
 """What can go wrong with stored jobs and data sets, beyond bad input."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from lassoband_schemas.errors import InputError, LassobandError
 
 
@@ -30,6 +34,12 @@ class QueueFullError(LassobandError):
     status = 429
 
 
+class QuotaError(LassobandError):
+    slug = "quota-exceeded"
+    title = "Storage quota exceeded"
+    status = 413
+
+
 class TimeLimitError(LassobandError):
     slug = "time-limit"
     title = "Time limit exceeded"
@@ -45,6 +55,10 @@ class UnavailableError(LassobandError):
     slug = "unavailable"
     title = "Service unavailable"
     status = 503
+
+    def __init__(self, message: str, cause: str | None = None) -> None:
+        super().__init__(message)
+        self.cause = cause  # for the operator's log, and never shown to a user
 
 
 class StorageFullError(LassobandError):
@@ -69,3 +83,17 @@ class OutOfMemoryError(LassobandError):
             "The service has too little memory for this. Ask for fewer targets or draws, send "
             "a smaller table, or give the service more memory."
         )
+
+
+class ValueTooLargeError(Exception):
+    """A stored value is larger than its reader has agreed to hold in memory."""
+
+
+@contextmanager
+def full_disk_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise StorageFullError from error
+        raise

@@ -4,10 +4,9 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
 from lassoband_workers.processes import background
 from lassoband_workers.store import units
@@ -27,18 +26,26 @@ class Unwanted(BaseException):
 
 @dataclass
 class Hold:
+    """A unit in this worker's hands, and what has happened to it."""
+
     unit: Row
     fraction: float = 0.0
     wanted: bool = True
+    charged_at: float = field(default_factory=time.monotonic)
 
     def progress(self, fraction: float) -> None:
         if not self.wanted:
             raise Unwanted
         self.fraction = float(fraction)
 
+    def take_seconds(self) -> float:
+        """The time worked since the last call, to be counted against the unit's owner."""
+        before, self.charged_at = self.charged_at, time.monotonic()
+        return self.charged_at - before
+
 
 class Leaseholder:
-    """One thread that speaks for whichever unit its worker holds."""
+    """One thread that renews the lease of whichever unit its worker holds."""
 
     def __init__(self, database: Database, lease_seconds: float) -> None:
         self._database, self._lease_seconds = database, lease_seconds
@@ -57,12 +64,15 @@ class Leaseholder:
         while True:
             before = self._held
             time.sleep(_BEAT_SECONDS / 2 if before is None else _BEAT_SECONDS)
-            if before is not None and before is self._held:  # a quick unit costs no write
-                with suppress(LassobandError):  # the work goes on while the database is away
+            if before is not None and before is self._held:  # a quick unit is never renewed
+                try:
                     self._renew(before)
+                except Exception as error:  # the work goes on while the database is away
+                    logs.explain(error)
 
     def _renew(self, held: Hold) -> None:
-        if units.renew(self._database, held.unit, self._lease_seconds, held.fraction):
+        lease, worked = self._lease_seconds, held.take_seconds()
+        if units.renew(self._database, held.unit, lease, held.fraction, worked):
             return
         held.wanted = False
         deadline = time.monotonic() + _GRACE_SECONDS

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from lassoband_schemas.errors import LassobandError
-from lassoband_workers.errors import OutOfMemoryError
+from lassoband_workers.errors import OutOfMemoryError, UnavailableError
 from lassoband_workers.settings import Settings
 
 _log = logging.getLogger("lassoband")
@@ -25,10 +25,22 @@ def explain(error: Exception, **fields: Any) -> LassobandError:
         return error
     if isinstance(error, MemoryError):
         return OutOfMemoryError()
+    fields["code"] = database_code(error)
     _log.error("unexpected error", exc_info=error, extra={"fields": fields})
     return LassobandError(
         f"An unexpected {type(error).__name__} stopped this. The service's log has the details."
     )
+
+
+def cause_of(error: LassobandError) -> str | None:
+    """Why a server was unavailable, if that is the error."""
+    return error.cause if isinstance(error, UnavailableError) else None
+
+
+def database_code(error: Exception) -> str | None:
+    """SQLite's name for an error, or PostgreSQL's SQLSTATE. Neither quotes any data."""
+    original = getattr(error, "orig", None)
+    return getattr(original, "sqlite_errorname", None) or getattr(original, "sqlstate", None)
 
 
 def configure(settings: Settings) -> None:

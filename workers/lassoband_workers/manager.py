@@ -11,9 +11,10 @@ from lassoband.core.run import usable_cores
 from lassoband.tables import Table, dump_table
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.intervals import InlineData, IntervalsRequest
-from lassoband_schemas.jobs import UNFINISHED, DatasetPage, Job, JobPage, Kind, State
+from lassoband_schemas.jobs import DatasetPage, Job, JobPage, Kind, State
 from lassoband_workers import results
 from lassoband_workers.brokers.base import Broker
+from lassoband_workers.errors import NotFoundError
 from lassoband_workers.node import run_node
 from lassoband_workers.processes import background
 from lassoband_workers.progress import describe
@@ -22,13 +23,20 @@ from lassoband_workers.store import chunks, datasets, figures, jobs
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.figures import Figures
 from lassoband_workers.store.owned import Origin, one_line
+from lassoband_workers.supervisor import Supervisor
 from lassoband_workers.waiting import Waiters
 from lassoband_workers.work import outline_job
 from lassoband_workers.work.requests import JobRequest, dataset_ids, to_json, to_parts
 from lassoband_workers.work.tables import Tables
 
 _LOOK_AGAIN_SECONDS = 1.0  # in case the news of an ending was lost
-_SMALL_DESIGN_CELLS = 10**6
+_SMALL_DESIGN_CELLS, _SMALL_DESIGN_COLUMNS = 10**6, 20_000
+# Request fields that cannot make a design larger than its table, as `categorical` can.
+_PLAIN_FIELDS = frozenset(
+    {"methods", "level", "seed", "title", "missing", "intercept", "simultaneous", "cluster"}
+    | {"targets", "adjust_for", "exclude", "treatments", "model", "event", "offset", "weights"}
+)
+_PLAIN_CHARACTERS = 2000  # of those fields together, so that few names are looked up
 
 
 @contextmanager
@@ -37,29 +45,35 @@ def open_manager(settings: Settings, workers: int | None = None) -> Iterator["Jo
     if workers is None:
         workers = usable_cores() if settings.broker_url is None else 0
     with run_node(settings, workers) as node:
-        manager = JobManager(node.database, node.broker, workers)
+        manager = JobManager(node.database, node.broker, node.supervisor)
         background(manager.listen)
         yield manager
 
 
 class JobManager:
-    def __init__(self, database: Database, broker: Broker, workers: int = 0) -> None:
-        self.database, self.broker, self._workers = database, broker, workers
+    """Calls that take `most_bytes` raise ValueTooLargeError rather than read more than that."""
+
+    def __init__(
+        self, database: Database, broker: Broker, supervisor: Supervisor | None = None
+    ) -> None:
+        self.database, self.broker, self._supervisor = database, broker, supervisor
         self._tables, self._waiters = Tables(database), Waiters()
 
     def add_dataset(
         self, owner: str, table: Table, key: str | None = None, name: str | None = None
-    ) -> Dataset:
-        """Store a table. A repeated `key` gives the data set that it made before."""
+    ) -> str:
+        """Store a table and return its id. A repeated `key` finds the data set that it made."""
         stored, summary = dump_table(table), table.describe("")
         summary.name = one_line(name) if name else None
         return datasets.add(self.database, Origin.of(owner, key, stored), stored, summary)
 
-    def dataset(self, owner: str, dataset_id: str) -> Dataset:
-        return datasets.summary(self.database, owner, dataset_id)
+    def dataset(self, owner: str, dataset_id: str, most_bytes: int | None = None) -> Dataset:
+        return datasets.summary(self.database, owner, dataset_id, most_bytes)
 
-    def datasets(self, owner: str, cursor: str | None = None, limit: int = 50) -> DatasetPage:
-        found, cursor = datasets.summaries(self.database, owner, cursor, limit)
+    def datasets(
+        self, owner: str, cursor: str | None = None, limit: int = 50, most_bytes: int | None = None
+    ) -> DatasetPage:
+        found, cursor = datasets.summaries(self.database, owner, cursor, limit, most_bytes)
         return DatasetPage(datasets=found, next_cursor=cursor)
 
     def table(self, owner: str, dataset_id: str) -> Table:
@@ -67,27 +81,35 @@ class JobManager:
             datasets.require(connection, owner, dataset_id)
         return self._tables[dataset_id]
 
-    def delete_dataset(self, owner: str, dataset_id: str) -> None:
-        """Unfinished jobs on it still finish."""
-        datasets.delete(self.database, owner, dataset_id)
+    def delete_dataset(self, owner: str, dataset_id: str) -> bool:
+        """Unfinished jobs on it still finish. True if it also needs `release_table`."""
+        datasets.hide(self.database, owner, dataset_id)
+        datasets.purge(self.database)
+        return bool(datasets.unjoined_fits(self.database, dataset_id))
+
+    def release_table(self, owner: str, dataset_id: str) -> None:
+        """Store the partial results that need this deleted table, and remove it."""
+        results.release_deleted_tables(self.database, dataset_id)
 
     def is_large(self, owner: str, request: IntervalsRequest) -> bool:
-        """Whether `submit` could load a table, or build a design, of more than a few megabytes."""
-        if request.categorical:  # each may have as many levels as there are rows
+        """Whether `submit` could take more than a few megabytes, or more than a moment."""
+        names = request.model_fields_set - {"data"}
+        given = {name: value for name in names if (value := getattr(request, name))}
+        if not given.keys() <= _PLAIN_FIELDS or len(repr(given)) > _PLAIN_CHARACTERS:
             return True
-        data, asked = request.data, len(request.new_rows) + len(request.contrasts)
-        if isinstance(data, InlineData):
-            return asked * max(map(len, data.X), default=0) > _SMALL_DESIGN_CELLS
+        if isinstance(request.data, InlineData):
+            return max(map(len, request.data.X), default=0) > _SMALL_DESIGN_COLUMNS
         rows = columns = 0
         for dataset_id in dataset_ids(request):
-            if not (size := datasets.size(self.database, owner, dataset_id)):
+            try:
+                if datasets.size(self.database, owner, dataset_id) > chunks.CHUNK_BYTES:
+                    return True
+            except NotFoundError:
                 return False  # `submit` refuses it, or finds the job of a retry
-            if size > chunks.CHUNK_BYTES:
-                return True
             table = self._tables[dataset_id].describe(dataset_id)
             rows = max(rows, table.n_rows)
             columns += table.n_columns + sum(map(len, table.categorical.values()))
-        return (rows + asked) * columns > _SMALL_DESIGN_CELLS
+        return rows * columns > _SMALL_DESIGN_CELLS or columns > _SMALL_DESIGN_COLUMNS
 
     def submit(self, owner: str, request: JobRequest, key: str | None = None) -> Job:
         """Check a request against its data and commit its job. A repeated `key` finds that job."""
@@ -121,16 +143,16 @@ class JobManager:
     def delete(self, owner: str, job_id: str) -> None:
         self.broker.send(jobs.delete(self.database, owner, job_id))
 
-    async def wait(self, owner: str, job_id: str, seconds: float) -> tuple[Job, bytes | None]:
-        """The job once it has ended or `seconds` have passed, and its result's JSON if any."""
+    async def wait(self, owner: str, job_id: str, seconds: float) -> Job:
+        """The job once it has ended, or once `seconds` have passed."""
         deadline = time.monotonic() + seconds
         with self._waiters.watch(job_id) as ended:
             while True:
                 ended.clear()
-                found = await asyncio.to_thread(jobs.snapshot, self.database, owner, job_id, True)
+                job = await asyncio.to_thread(self.job, owner, job_id)
                 left = deadline - time.monotonic()
-                if found.job.state not in UNFINISHED or left <= 0 or self._waiters.released:
-                    return describe(found), found.result
+                if job.finished or left <= 0 or self._waiters.released:
+                    return job
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(left, _LOOK_AGAIN_SECONDS)):
                         await ended.wait()
@@ -140,16 +162,22 @@ class JobManager:
         for job_id in self.broker.endings():
             self._waiters.wake(job_id)
 
-    def release_waiters(self) -> None:
-        """Make every wait answer at once, because the service is stopping."""
+    def expect_stop(self) -> None:
+        """The service is stopping: every wait answers at once, and no worker is replaced."""
         self._waiters.release()
+        if self._supervisor is not None:
+            self._supervisor.expect_stop()
 
     def request(self, owner: str, job_id: str) -> bytes:
         return to_json(jobs.request(self.database, self.job(owner, job_id).id))
 
-    def result(self, owner: str, job_id: str, partial: bool = False) -> tuple[Kind, bytes]:
+    def result(
+        self, owner: str, job_id: str, partial: bool = False, most_bytes: int | None = None
+    ) -> tuple[Kind, bytes]:
         """The result's JSON. With `partial`, an unfinished or stopped job gives what it has."""
-        return results.result(self.database, self._tables, owner, job_id, partial)
+        if partial:
+            return results.partial_result(self.database, self._tables, owner, job_id)
+        return results.result(self.database, owner, job_id, most_bytes)
 
     def draws(self, owner: str, job_id: str, method: str | None = None) -> pd.DataFrame:
         return results.draws(self.database, owner, job_id, method)
@@ -160,4 +188,4 @@ class JobManager:
         self.broker.check()
 
     def figures(self) -> Figures:
-        return figures.count(self.database, self._workers)
+        return figures.count(self.database, self._supervisor.count if self._supervisor else 0)

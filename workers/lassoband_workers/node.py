@@ -19,6 +19,7 @@ from lassoband_workers.sweeper import Sweeper
 class Node:
     database: Database
     broker: Broker
+    supervisor: Supervisor
 
 
 @contextmanager
@@ -29,9 +30,9 @@ def run_node(settings: Settings, workers: int) -> Iterator[Node]:
     database, broker = Database(settings), connect(settings)
     migrate(database)
     supervisor = Supervisor(settings, database, broker, workers)
-    sweeper = Sweeper(settings, database, broker, supervisor)
+    sweeper = Sweeper(settings, database, broker)
     try:
-        yield Node(database, broker)
+        yield Node(database, broker, supervisor)
     finally:
         sweeper.stop()
         supervisor.stop()

@@ -9,9 +9,9 @@ from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.results import Timing
 from lassoband_workers.errors import NotFoundError, NotReadyError
-from lassoband_workers.store import chunks, jobs
+from lassoband_workers.store import chunks, datasets, jobs
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.outputs import Outputs
+from lassoband_workers.store.outputs import PARTIAL, Outputs
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work import load_work
 from lassoband_workers.work.intervals import DRAWS
@@ -19,31 +19,51 @@ from lassoband_workers.work.tables import Tables
 
 
 def result(
-    database: Database, tables: Tables, owner: str, job_id: str, partial: bool
+    database: Database, owner: str, job_id: str, most_bytes: int | None = None
 ) -> tuple[Kind, bytes]:
-    if partial:
-        with suppress(NotFoundError):  # if the job succeeds meanwhile, its outputs are dropped
-            if found := _so_far(database, tables, owner, job_id):
-                return found
     with database.read() as connection:
         job = jobs.find(connection, owner, job_id)
         if job.state != "succeeded":
             raise _no_result(job)
+        chunks.require_within(chunks.size(connection, job_id, "result"), most_bytes)
         return job.kind, chunks.get(connection, job_id, "result")
 
 
-def _so_far(
+def partial_result(
     database: Database, tables: Tables, owner: str, job_id: str
-) -> tuple[Kind, bytes] | None:
+) -> tuple[Kind, bytes]:
+    """What has finished of a job, which is all of it if the job has succeeded."""
     with database.read() as connection:
         job = jobs.find(connection, owner, job_id)
+    # Another process may replace the outputs meanwhile, with a partial result or a whole one.
+    with suppress(NotFoundError):
+        if joined := _join_outputs(database, tables, job):
+            return job.kind, joined
+    with suppress(NotFoundError), database.read() as connection:
+        return job.kind, chunks.get(connection, job_id, PARTIAL)
+    return result(database, owner, job_id)
+
+
+def release_deleted_tables(database: Database, dataset_id: str | None = None) -> None:
+    """Store the partial results that need a deleted table, or this one, and then remove it."""
+    tables = Tables(database)
+    for job in datasets.unjoined_fits(database, dataset_id):
+        with suppress(NotFoundError):  # the job was deleted, or another process was first
+            try:
+                joined = _join_outputs(database, tables, job)
+            except InputError:  # a limit has been lowered since, so this result could not be opened
+                joined = None
+            jobs.replace_outputs(database, job, joined)
+    datasets.purge(database)
+
+
+def _join_outputs(database: Database, tables: Tables, job: Row) -> bytes | None:
     if not (job.units_done and (outputs := Outputs(database, job)).stored):
         return None
     timing = Timing(
         queued_seconds=job.started_at - job.created_at, wall_seconds=job.ticked_at - job.started_at
     )
-    joined = load_work(database, job, tables).join(outputs, timing)
-    return job.kind, joined.model_dump_json().encode()
+    return load_work(database, job, tables).join(outputs, timing).model_dump_json().encode()
 
 
 def draws(database: Database, owner: str, job_id: str, label: str | None) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
 from lassoband_workers import logs
 from lassoband_workers.brokers.base import Broker
-from lassoband_workers.errors import StorageFullError, UnavailableError
+from lassoband_workers.errors import QuotaError, StorageFullError, UnavailableError
 from lassoband_workers.identity import WorkerIdentity
 from lassoband_workers.lease import Hold, Leaseholder, Unwanted
 from lassoband_workers.settings import Settings
@@ -45,13 +45,11 @@ class Runner:
         self._studies = RecentStudies()
         self._warming = self._warm_up_steps()
 
-    def run(self, unit_id: int | None = None) -> bool:
-        """Run this unit, or the next in line. False if there was none to claim."""
+    def run(self) -> bool:
+        """Run the unit whose turn it is. False if there was none to claim."""
         identity, lease = self._identity, self._settings.lease_seconds
         try:
-            claimed = units.claim(
-                self._database, identity.name, lease, unit_id, identity.role == "spare"
-            )
+            claimed = units.claim(self._database, identity.name, lease, identity.spares)
         except (UnavailableError, StorageFullError):
             return False
         if claimed is None:
@@ -59,8 +57,10 @@ class Runner:
         claim, news = claimed
         self._broker.send(news)
         began, state, error = time.perf_counter(), "dropped", None
+        identity.busy_since.value = time.monotonic()
         with self._leases.hold(claim.unit) as held, suppress(Unwanted):
             state, error = self._commit(held, self._attempt(claim, held))
+        identity.busy_since.value = 0
         logs.event(
             f"unit {state}",
             logging.INFO if claim.job.labels or claim.ends_job or error else logging.DEBUG,
@@ -120,7 +120,7 @@ class Runner:
         return values | {"result": work.join(outputs, timing).model_dump_json().encode()}
 
     def _threads(self) -> int:
-        """A fit takes the cores that this node's other units leave free."""
+        """The cores that this node's other units leave free."""
         if self._settings.threads is not None:
             return self._settings.threads
         rivals = min(
@@ -133,8 +133,8 @@ class Runner:
         while True:
             values, error = ({}, outcome) if isinstance(outcome, Problem) else (outcome, None)
             try:
-                news = units.finish(self._database, held.unit, values, error)
-            except StorageFullError as full:
+                news = units.finish(self._database, held.unit, values, error, held.take_seconds())
+            except (StorageFullError, QuotaError) as full:
                 outcome = error or full.problem()
                 _pause(held)
             except UnavailableError:

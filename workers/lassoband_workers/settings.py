@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     threads: PositiveInt | None = None
     lease_seconds: float = Field(15, ge=2, le=3600)
     max_job_seconds: PositiveFloat = 86_400
+    max_request_seconds: PositiveFloat = 300
     retention_days: PositiveFloat | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

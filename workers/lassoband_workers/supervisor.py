@@ -1,7 +1,7 @@
 """Keeping a node's worker processes alive.
 
-The first worker compiles the kernels. A spare is added for a while when single fits wait behind
-replicates that take long; it runs only fits.
+The first worker compiles the kernels. While every worker is held by a long unit, a spare stands by
+for short fits. If that one is held too, another is added.
 """
 
 import ctypes
@@ -27,7 +27,10 @@ from lassoband_workers.store.database import Database
 
 _TICK_SECONDS = 0.25
 _SILENT_LEASES = 3  # a worker that is silent for this many leases is frozen, and is replaced
+_HELD_SECONDS = 1.0  # a worker that has been on one unit for this long may stay on it for hours
+_MOST_SPARES = 4
 _SPARE_IDLE_SECONDS = 60
+_STOP_NOTICE_SECONDS = 1.0  # from a signal to the whole node until its supervisor hears of it
 
 
 @dataclass
@@ -41,20 +44,19 @@ class _Child:
 class Supervisor:
     def __init__(self, settings: Settings, database: Database, broker: Broker, count: int) -> None:
         self._settings, self._database, self._broker = settings, database, broker
-        self._node, self._count = secrets.token_hex(4), count
-        self._stopping, self._spare_needed = threading.Event(), threading.Event()
+        self._node, self.count = secrets.token_hex(4), count
+        self._stopping = threading.Event()
         self._compiled = multiprocessing.RawValue(ctypes.c_bool)
         self._children = [self._start("other" if at else "first") for at in range(count)]
         self._watcher = background(self._watch)
 
-    def relieve(self) -> None:
-        """Ask for a spare if a fit is waiting behind a long unit of a study."""
-        if self._count and units.fit_is_held_up(self._database, self._node):
-            self._spare_needed.set()
+    def expect_stop(self) -> None:
+        """From now on a worker that ends is not replaced, and is not held against its unit."""
+        self._stopping.set()
 
     def stop(self) -> None:
         """End the workers at once. Their units go back in the queue and spend no attempt."""
-        self._stopping.set()
+        self.expect_stop()
         self._watcher.join()
         for child in self._children:
             child.process.kill()
@@ -63,10 +65,10 @@ class Supervisor:
             self._give_back(child, lost=False)
 
     def _start(self, role: Role) -> _Child:
-        name = f"{self._node}-{secrets.token_hex(4)}"
-        identity = WorkerIdentity(self._node, name, self._count, role, self._compiled)
+        identity = WorkerIdentity(self._node, self.count, role, self._compiled)
+        identity.needed_at.value = time.monotonic()
         child = _Child(identity, *spawn(_work, self._settings, self._broker, identity))
-        logs.event("worker started", worker_pid=child.process.pid, name=name, role=role)
+        logs.event("worker started", worker_pid=child.process.pid, name=identity.name, role=role)
         return child
 
     def _watch(self) -> None:
@@ -78,13 +80,27 @@ class Supervisor:
 
     def _tend(self) -> None:
         for child in [child for child in self._children if not self._is_alive(child)]:
+            # SIGTERM comes from an init system that stops the whole node, or from a program such
+            # as earlyoom that ends this worker alone. Only the second counts against the unit.
+            was_terminated = child.process.exitcode == -signal.SIGTERM
+            if was_terminated and self._stopping.wait(_STOP_NOTICE_SECONDS):
+                return
             self._bury(child)
             if child.identity.role != "spare":
-                self._children.append(self._start(child.identity.role))
+                self._children.insert(0, self._start(child.identity.role))
             self._children.remove(child)
-        if self._spare_needed.is_set() and len(self._children) == self._count:
+        if self.count:
+            self._keep_a_worker_free()
+
+    def _keep_a_worker_free(self) -> None:
+        """Each spare is needed while all the children before it are held. Spares come last."""
+        now = time.monotonic()
+        for child in self._children:
+            child.identity.needed_at.value = now
+            if not 0 < child.identity.busy_since.value < now - _HELD_SECONDS:
+                return
+        if len(self._children) < self.count + _MOST_SPARES:
             self._children.append(self._start("spare"))
-        self._spare_needed.clear()
 
     def _is_alive(self, child: _Child) -> bool:
         child.silent_ticks += 1
@@ -102,7 +118,7 @@ class Supervisor:
         level = logging.WARNING if code else logging.INFO
         logs.event("worker ended", level, worker_pid=child.process.pid, exit_code=code)
         # In the background, because another worker may be frozen with the database locked.
-        background(lambda: self._give_back(child, lost=code != -signal.SIGTERM))
+        background(lambda: self._give_back(child, lost=True))
 
     def _give_back(self, child: _Child, *, lost: bool) -> None:
         with suppress(LassobandError):  # without the database, the lease runs out instead
@@ -121,15 +137,16 @@ def _work(pulse: Connection, settings: Settings, broker: Broker, identity: Worke
     exit_with_parent(lambda: units.give_back(database, identity.name, lost=False))
     from lassoband_workers.runner import Runner  # only workers load the numerical libraries
 
-    consume = _stand_in if identity.role == "spare" else broker.consume
-    consume(Runner(settings, database, broker, identity))
+    runner = Runner(settings, database, broker, identity)
+    if identity.role == "spare":
+        _stand_by(runner, identity)
+    else:
+        broker.consume(runner)
 
 
-def _stand_in(consumer: Consumer) -> None:
-    """Take units straight from the database, until none has come for a while."""
-    busy_at = time.monotonic()
-    while time.monotonic() - busy_at < _SPARE_IDLE_SECONDS:
-        if consumer.run():
-            busy_at = time.monotonic()
-        else:
+def _stand_by(consumer: Consumer, identity: WorkerIdentity) -> None:
+    """Take short fits straight from the database while needed, and end when long unneeded."""
+    while (unneeded := time.monotonic() - identity.needed_at.value) < _SPARE_IDLE_SECONDS:
+        is_needed = unneeded < _HELD_SECONDS
+        if not (is_needed and consumer.run()) and not consumer.warm_up():
             time.sleep(0.1)

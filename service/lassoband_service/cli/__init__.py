@@ -1,10 +1,11 @@
 """The `lassoband` command. Commands import their libraries when run, so `--help` stays quick."""
 
 import gc
+from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from lassoband_service.cli import stored
 from lassoband_service.cli.fit import fit
@@ -55,6 +56,15 @@ def worker(
     from lassoband_workers.cluster import run_worker
 
     run_worker(concurrency)
+
+
+@app.command()
+def backup(file: Annotated[Path, Argument(help="A new file, which only you can read.")]) -> None:
+    """Copy the service's SQLite database. The service may be running."""
+    from lassoband_workers.settings import Settings
+    from lassoband_workers.store.backup import back_up
+
+    back_up(Settings.load(), file)
 
 
 def _show_version(asked: bool) -> None:

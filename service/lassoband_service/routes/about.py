@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from lassoband import __version__
 from lassoband_schemas.jobs import Health, MethodInfo, MethodList
 from lassoband_schemas.options import DEFAULT_METHOD, METHODS
-from lassoband_service.backend import in_thread
+from lassoband_service.backend import Calling
 from lassoband_service.openapi import files, problems
 from lassoband_service.routes.common import NO_QUERY, as_json
 from lassoband_workers.errors import UnavailableError
@@ -30,10 +30,9 @@ async def get_health() -> Response:
 @router.get("/readyz", response_model=Health, responses=problems(UnavailableError))
 async def get_readiness(request: Request) -> Response:
     """The database and the broker answer."""
-    backend = request.state.backend
     try:
         async with asyncio.timeout(_READY_WITHIN_SECONDS):
-            await in_thread(backend.readers, backend.manager.check)
+            await request.state.backend.check()
     except TimeoutError:
         raise UnavailableError(
             f"The database or the broker did not answer in {_READY_WITHIN_SECONDS} seconds."
@@ -42,9 +41,9 @@ async def get_readiness(request: Request) -> Response:
 
 
 @router.get("/metrics", response_class=Response, responses=files("text/plain"))
-async def get_metrics(request: Request) -> Response:
+async def get_metrics(caller: Calling) -> Response:
     """Requests, jobs and the queue, in Prometheus's text format."""
-    text = await in_thread(request.state.backend.readers, request.state.metrics.render)
+    text = await caller.backend.readers.run(caller.owner, caller.request.state.metrics.render)
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 

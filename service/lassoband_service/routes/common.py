@@ -1,18 +1,19 @@
 """Headers and answers that several routes share."""
 
 import re
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
+from urllib.request import parse_http_list
 
 from fastapi import Depends, Header, Request, Response
 from pydantic import BaseModel
 
 from lassoband_schemas.errors import InputError, name_some
+from lassoband_service.backend import JSON, Caller
 
-JSON = "application/json"
 CSV = "text/csv"
 
 _LONGEST_WAIT_SECONDS = 86_400
-_WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([^,;"]*)', re.IGNORECASE)
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
 
 IdempotencyKey = Annotated[
@@ -24,7 +25,7 @@ IdempotencyKey = Annotated[
         description="Any unique text. Repeating a request with the same key stores nothing new.",
     ),
 ]
-Prefer = Annotated[
+_Prefer = Annotated[
     str | None,
     Header(
         alias="Prefer",
@@ -34,13 +35,21 @@ Prefer = Annotated[
 ]
 
 
-def seconds_to_wait(prefer: str | None) -> float | None:
-    """Other preferences are ignored, as RFC 7240 asks."""
-    if not (asked := _WAIT.search(prefer or "")):
-        return None
-    if not _SECONDS.fullmatch(asked[1].strip()):
-        raise InputError("Prefer: give the wait in seconds, as in 'Prefer: wait=30'.")
-    return min(float(asked[1]), _LONGEST_WAIT_SECONDS)
+async def _seconds_to_wait(request: Request, _: _Prefer = None) -> float | None:
+    """As RFC 7240 asks, repeated headers are one list, and only its first `wait` counts.
+
+    The unused parameter puts the header in the specification.
+    """
+    for preference in parse_http_list(",".join(request.headers.getlist("prefer"))):
+        name, _, value = preference.partition(";")[0].partition("=")
+        if name.strip().lower() == "wait":
+            if not _SECONDS.fullmatch(seconds := value.strip().strip('"')):
+                raise InputError("Prefer: give the wait in seconds, as in 'Prefer: wait=30'.")
+            return min(float(seconds), _LONGEST_WAIT_SECONDS)
+    return None
+
+
+Wait = Annotated[float | None, Depends(_seconds_to_wait)]
 
 
 async def _refuse_query(request: Request) -> None:
@@ -56,6 +65,9 @@ def as_json(answer: BaseModel, status: int = 200, location: str | None = None) -
     return Response(answer.model_dump_json(), status, headers, JSON)
 
 
-def as_csv(content: bytes, name: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return Response(content, headers=headers, media_type=CSV)
+async def csv_download(
+    caller: Caller, name: str, work: Callable[..., bytes], *args: Any
+) -> Response:
+    answer = await caller.download(work, *args, media_type=CSV)
+    answer.headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
+    return answer

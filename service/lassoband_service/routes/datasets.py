@@ -10,7 +10,7 @@ from lassoband_schemas.jobs import DatasetPage, PageQuery, UploadQuery
 from lassoband_service import bodies, openapi, tasks
 from lassoband_service.backend import Calling
 from lassoband_service.openapi import files, problems
-from lassoband_service.routes.common import CSV, NO_QUERY, IdempotencyKey, as_csv, as_json
+from lassoband_service.routes.common import CSV, NO_QUERY, IdempotencyKey, csv_download
 from lassoband_workers.errors import NotFoundError, StorageFullError
 from lassoband_workers.manager import JobManager
 
@@ -30,17 +30,19 @@ async def upload_dataset(
     """Store a CSV, TSV, xlsx or Parquet file, gzipped or not. `notes` says how it was read."""
     request = caller.request
     as_form = request.headers.get("content-type") == "application/x-www-form-urlencoded"
-    async with bodies.uploaded_file(request) as file:
+    async with bodies.uploaded_file(request, caller.transfers) as file:
         options.name = options.name or file.filename
-        dataset = await caller.apart(tasks.store_table, options, key, as_form, file=file.file)
-    request.state.dataset_id = dataset.id
-    return as_json(dataset, 201, f"/v1/datasets/{dataset.id}")
+        dataset_id = await caller.in_pool(tasks.store_table, options, key, as_form, file=file.file)
+    request.state.dataset_id = dataset_id
+    answer = await caller.fetch_json(tasks.dataset_json, dataset_id)
+    answer.status_code, answer.headers["Location"] = 201, f"/v1/datasets/{dataset_id}"
+    return answer
 
 
 @router.get("/v1/datasets", response_model=DatasetPage)
 async def list_datasets(caller: Calling, query: Annotated[PageQuery, Query()]) -> Response:
     """Your data sets, newest first."""
-    return as_json(await caller.read(JobManager.datasets, query.cursor, query.limit))
+    return await caller.fetch_json(tasks.datasets_json, query)
 
 
 @router.get(
@@ -51,7 +53,7 @@ async def list_datasets(caller: Calling, query: Annotated[PageQuery, Query()]) -
 )
 async def get_dataset(caller: Calling, dataset_id: str) -> Response:
     """A data set's size, columns and notes."""
-    return as_json(await caller.read(JobManager.dataset, dataset_id))
+    return await caller.fetch_json(tasks.dataset_json, dataset_id)
 
 
 @router.delete(
@@ -62,11 +64,12 @@ async def get_dataset(caller: Calling, dataset_id: str) -> Response:
 )
 async def delete_dataset(caller: Calling, dataset_id: str) -> Response:
     """Jobs that use the data set still run to their end, and results are kept."""
-    await caller.write(JobManager.delete_dataset, dataset_id)
+    if await caller.write(JobManager.delete_dataset, dataset_id):
+        await caller.in_pool(JobManager.release_table, dataset_id)
     return Response(status_code=204)
 
 
 @router.get("/v1/example", response_class=Response, responses=files(CSV), dependencies=NO_QUERY)
 async def get_example(caller: Calling) -> Response:
     """A small simulated table to try the service on: a response `y` and 200 genes."""
-    return as_csv(await caller.apart(tasks.example_csv), "example")
+    return await csv_download(caller, "example", tasks.example_csv)

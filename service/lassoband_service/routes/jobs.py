@@ -1,11 +1,9 @@
 """Starting, watching, cancelling and deleting jobs."""
 
-import asyncio
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
-from starlette.requests import ClientDisconnect
+from fastapi import APIRouter, Query, Response
 
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.intervals import IntervalsRequest
@@ -15,12 +13,10 @@ from lassoband_service import bodies, examples, tasks
 from lassoband_service.backend import Caller, Calling
 from lassoband_service.openapi import json_body, problems
 from lassoband_service.routes.common import (
-    JSON,
     NO_QUERY,
     IdempotencyKey,
-    Prefer,
+    Wait,
     as_json,
-    seconds_to_wait,
 )
 from lassoband_workers.errors import (
     NotFoundError,
@@ -48,17 +44,15 @@ _ONE_JOB: dict[str, Any] = {"responses": problems(NotFoundError), "dependencies"
 @router.post(
     "/v1/intervals", openapi_extra=json_body(IntervalsRequest, examples.INTERVALS), **_SUBMISSION
 )
-async def submit_intervals(
-    caller: Calling, prefer: Prefer = None, key: IdempotencyKey = None
-) -> Response:
+async def submit_intervals(caller: Calling, seconds: Wait, key: IdempotencyKey = None) -> Response:
     """Compute intervals, by one method or several, for an uploaded data set or inline data."""
-    seconds, job = seconds_to_wait(prefer), None
-    async with bodies.json_body(caller.request) as body:
+    job = None
+    async with bodies.json_body(caller.request, caller.transfers) as body:
         if (body.size or 0) <= bodies.IN_MEMORY_BYTES:
             job = await caller.write(tasks.submit_if_small, key, await body.read())
         if job is None:
             await body.seek(0)
-            job = await caller.apart(tasks.submit, IntervalsRequest, key, file=body.file)
+            job = await caller.in_pool(tasks.submit, IntervalsRequest, key, file=body.file)
     return await _accepted(caller, job, seconds)
 
 
@@ -67,29 +61,25 @@ async def submit_intervals(
     openapi_extra=json_body(SimulationRequest, examples.SIMULATIONS),
     **_SUBMISSION,
 )
-async def submit_simulation(
-    caller: Calling, prefer: Prefer = None, key: IdempotencyKey = None
-) -> Response:
+async def submit_simulation(caller: Calling, seconds: Wait, key: IdempotencyKey = None) -> Response:
     """Measure the methods' coverage, width and power, on drawn designs or on your own."""
-    seconds = seconds_to_wait(prefer)
-    async with bodies.json_body(caller.request) as body:
-        job = await caller.apart(tasks.submit, SimulationRequest, key, file=body.file)
+    async with bodies.json_body(caller.request, caller.transfers) as body:
+        job = await caller.in_pool(tasks.submit, SimulationRequest, key, file=body.file)
     return await _accepted(caller, job, seconds)
 
 
 @router.get("/v1/jobs/{job_id}", response_model=Job, **_ONE_JOB)
-async def get_job(caller: Calling, job_id: str, prefer: Prefer = None) -> Response:
+async def get_job(caller: Calling, job_id: str, seconds: Wait) -> Response:
     """A job's state and progress. Under `Prefer: wait` it holds its `result` once it succeeded."""
-    if (seconds := seconds_to_wait(prefer)) is None:
-        return as_json(await caller.glance(JobManager.job, job_id))
+    if seconds is None:
+        return as_json(await caller.read_briefly(JobManager.job, job_id))
     return (await _wait(caller, job_id, seconds))[1]
 
 
 @router.get("/v1/jobs", response_model=JobPage)
 async def list_jobs(caller: Calling, query: Annotated[JobsQuery, Query()]) -> Response:
     """Your jobs, newest first."""
-    page = await caller.read(JobManager.jobs, query.cursor, query.limit, query.state, query.kind)
-    return as_json(page)
+    return await caller.fetch_json(tasks.jobs_json, query)
 
 
 @router.post("/v1/jobs/{job_id}/cancel", response_model=Job, **_ONE_JOB)
@@ -117,22 +107,10 @@ async def _accepted(caller: Caller, job: Job, seconds: float | None) -> Response
 
 
 async def _wait(caller: Caller, job_id: str, seconds: float) -> tuple[Job, Response]:
-    waiting = asyncio.create_task(caller.backend.manager.wait(caller.owner, job_id, seconds))
-    leaving = asyncio.create_task(_until_client_leaves(caller.request))
-    try:
-        await asyncio.wait((waiting, leaving), return_when=asyncio.FIRST_COMPLETED)
-        if not waiting.done():
-            raise ClientDisconnect
-    finally:
-        waiting.cancel()
-        leaving.cancel()
-    job, result = waiting.result()
-    # A result can be many megabytes, so it is spliced in as it was stored, and never parsed.
-    head = job.model_dump_json(exclude={"result"}).encode().removesuffix(b"}")
-    body = b"".join([head, b',"result":', result or b"null", b"}"])
-    return job, Response(body, 200, {"Preference-Applied": f"wait={seconds:g}"}, JSON)
-
-
-async def _until_client_leaves(request: Request) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
+    job = await caller.while_connected(caller.backend.manager.wait(caller.owner, job_id, seconds))
+    if job.state == "succeeded":
+        answer = await caller.fetch_json(tasks.job_with_result, job)
+    else:
+        answer = as_json(job)
+    answer.headers["Preference-Applied"] = f"wait={seconds:g}"
+    return job, answer

@@ -1,6 +1,6 @@
 """What a job was asked and what it found: its request, result, draws and plots."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
@@ -8,9 +8,9 @@ from lassoband_schemas.jobs import DrawsQuery, PlotQuery, ResultQuery
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_service import tasks
-from lassoband_service.backend import Calling
+from lassoband_service.backend import JSON, Calling
 from lassoband_service.openapi import files, problems
-from lassoband_service.routes.common import CSV, JSON, NO_QUERY, as_csv
+from lassoband_service.routes.common import CSV, NO_QUERY, csv_download
 from lassoband_workers.errors import NotFoundError, NotReadyError
 from lassoband_workers.manager import JobManager
 
@@ -32,11 +32,10 @@ async def get_result(
 ) -> Response:
     """The result as JSON, or as one tidy table in CSV."""
     if query.format == "csv":
-        return as_csv(await caller.apart(tasks.result_csv, job_id, query.partial), "result")
+        return await csv_download(caller, "result", tasks.result_csv, job_id, query.partial)
     if query.partial:
-        return Response(await caller.apart(tasks.partial_result, job_id), media_type=JSON)
-    _, result = await caller.read(JobManager.result, job_id)
-    return Response(result, media_type=JSON)
+        return await caller.download(tasks.partial_result, job_id, media_type=JSON)
+    return await caller.fetch_json(tasks.result_json, job_id)
 
 
 @router.get(
@@ -46,8 +45,9 @@ async def get_result(
 )
 async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Query()]) -> Response:
     """A picture of the result."""
-    picture = await caller.apart(tasks.plot, job_id, query)
-    return Response(picture, headers=_NO_SCRIPTS, media_type=_PICTURES[query.format])
+    answer = await caller.download(tasks.plot, job_id, query, media_type=_PICTURES[query.format])
+    answer.headers.update(_NO_SCRIPTS)
+    return answer
 
 
 @router.get(
@@ -58,12 +58,16 @@ async def get_draws(
 ) -> Response:
     """A method's draws of the request's `targets`, one row for each draw."""
     if query.format == "binary":
-        draws = await caller.apart(tasks.draws_binary, job_id, query.method)
-        return Response(draws, media_type=_BINARY)
-    return as_csv(await caller.apart(tasks.draws_csv, job_id, query.method), "draws")
+        return await caller.download(tasks.draws_binary, job_id, query.method, media_type=_BINARY)
+    return await csv_download(caller, "draws", tasks.draws_csv, job_id, query.method)
 
 
-@router.get("/v1/jobs/{job_id}/request", responses=problems(NotFoundError), dependencies=NO_QUERY)
+@router.get(
+    "/v1/jobs/{job_id}/request",
+    response_model=dict[str, Any],
+    responses=problems(NotFoundError),
+    dependencies=NO_QUERY,
+)
 async def get_request(caller: Calling, job_id: str) -> Response:
     """The job's request. Sending it again gives the same numbers."""
-    return Response(await caller.apart(JobManager.request, job_id), media_type=JSON)
+    return await caller.download(JobManager.request, job_id, media_type=JSON)

@@ -8,8 +8,8 @@ from lassoband_workers.store.queue import News
 
 
 class Consumer(Protocol):
-    def run(self, unit_id: int | None = None) -> bool:
-        """Run this unit, or the next in line. False if there was none to claim."""
+    def run(self) -> bool:
+        """Run the unit whose turn it is. False if there was none to claim."""
 
     def warm_up(self) -> bool:
         """Take one step towards having every kernel loaded. False if none was left."""
@@ -23,7 +23,7 @@ class Broker(Protocol):
         """Make up for lost offers."""
 
     def consume(self, consumer: Consumer) -> None:
-        """Hand units to `consumer`, for ever."""
+        """Have `consumer` run whenever a unit may be waiting, for ever."""
 
     def endings(self) -> Iterator[str]:
         """The ids of jobs as they end, for ever."""

@@ -1,16 +1,21 @@
-"""Celery on Redis as the broker. A message holds a unit's id and is acknowledged early."""
+"""Celery on Redis as the broker.
+
+A message only says that a unit is waiting, and is acknowledged early. The worker that gets it asks
+the database whose turn it is, which a queue's order could not tell.
+"""
 
 import logging
+import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import redis
 from celery import Celery
-from kombu import Queue
 from kombu.exceptions import KombuError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -20,12 +25,14 @@ from lassoband_workers.brokers.base import Consumer
 from lassoband_workers.errors import SetupError, UnavailableError
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.queue import FITS, STUDIES, News
+from lassoband_workers.store.queue import News
 
-_QUEUES = {FITS: "lassoband.fits", STUDIES: "lassoband.studies"}
+_QUEUE = "lassoband.units"
+_LONGEST_QUEUE = 1000  # messages; it is filled up again each second
 _TASK = "lassoband.run_unit"
 _ENDINGS = "lassoband.endings"
 _TIMEOUTS: dict[str, Any] = {"socket_timeout": 3, "socket_connect_timeout": 3}
+_VERIFIED = {"ssl_cert_reqs": "required", "ssl_check_hostname": "true"}
 _FAULTS = (redis.RedisError, KombuError, OSError)
 _PAUSE_SECONDS = 1.0
 _URL_FORM = (
@@ -38,9 +45,9 @@ class CeleryBroker:
     def __init__(self, url: str) -> None:
         if not url.startswith(("redis://", "rediss://")):
             raise SetupError(_URL_FORM)
-        self._url = url
         try:
-            self._redis = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
+            self._url = _with_verification(url)
+            self._redis = redis.Redis.from_url(self._url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
         except ValueError:  # its message quotes part of the password
             raise SetupError(_URL_FORM) from None
         self._sender = ThreadPoolExecutor(1)  # a frozen Redis must not hold up whoever has news
@@ -52,14 +59,17 @@ class CeleryBroker:
 
     @cached_property
     def _app(self) -> Celery:
+        # Celery prefers variables such as CELERY_BROKER_URL, set for another program, to our URL.
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]
         app = Celery("lassoband", broker=self._url, set_as_current=False)
         app.conf.update(
-            task_queues=[Queue(name, routing_key=name) for name in _QUEUES.values()],
+            task_default_queue=_QUEUE,
             task_ignore_result=True,
             task_publish_retry=False,
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
-            broker_transport_options={"queue_order_strategy": "priority", **_TIMEOUTS},
+            broker_transport_options=_TIMEOUTS,
             worker_disable_prefetch=True,
             worker_enable_remote_control=False,
         )
@@ -78,8 +88,8 @@ class CeleryBroker:
             pass
 
         @self._app.task(name=_TASK, shared=False, lazy=False)
-        def run_unit(unit_id: int) -> None:
-            consumer.run(unit_id)
+        def run_unit() -> None:
+            consumer.run()
 
         self._app.set_current()  # Celery looks a delivered task up in the current app
         # This process is one of the supervisor's, which restarts it and handles its signals.
@@ -103,17 +113,15 @@ class CeleryBroker:
     def check(self) -> None:
         try:
             self._redis.ping()
-        except _FAULTS:
-            raise UnavailableError("The broker does not answer. Accepted jobs wait.") from None
+        except _FAULTS as error:
+            message = "The broker does not answer. Accepted jobs wait."
+            raise UnavailableError(message, str(error)) from None
 
     def _top_up(self, database: Database) -> None:
-        """Offer as many units again as a queue is short of, oldest first, so it stays bounded."""
-        waiting = units.waiting(database)
-        for priority, name in _QUEUES.items():
-            if offers := [offer for offer in waiting if offer.priority == priority]:
-                with suppress(*_FAULTS):
-                    missing = len(offers) - int(self._redis.llen(name))
-                    self._publish(News(offers[: max(missing, 0)]))
+        """Send as many messages as the queue lacks to have one for each waiting unit."""
+        if waiting := units.count_waiting(database):
+            with suppress(*_FAULTS):
+                self._publish(News(offers=waiting - self._queue_length()))
 
     def _publish(self, news: News) -> None:
         if time.monotonic() < self._paused_until:
@@ -121,8 +129,20 @@ class CeleryBroker:
         try:
             for job_id in news.ended:
                 self._redis.publish(_ENDINGS, job_id)
-            for offer in news.offers:
-                self._app.send_task(_TASK, [offer.unit_id], queue=_QUEUES[offer.priority])
-        except _FAULTS:
+            if news.offers > 0:
+                for _ in range(min(news.offers, _LONGEST_QUEUE - self._queue_length())):
+                    self._app.send_task(_TASK)
+        except _FAULTS as error:
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
-            logs.event("the broker does not answer", logging.WARNING)
+            logs.event("the broker does not answer", logging.WARNING, cause=str(error))
+
+    def _queue_length(self) -> int:
+        return int(self._redis.llen(_QUEUE))
+
+
+def _with_verification(url: str) -> str:
+    """Celery accepts any certificate for rediss://, unless the URL says otherwise."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    return parts._replace(query=urlencode(_VERIFIED | dict(parse_qsl(parts.query)))).geturl()

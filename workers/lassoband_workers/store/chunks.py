@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from lassoband_workers.errors import NotFoundError
+from lassoband_workers.errors import NotFoundError, ValueTooLargeError
+from lassoband_workers.store import quota
 from lassoband_workers.store.room import require_room
 from lassoband_workers.store.tables import chunks
 
@@ -21,17 +22,33 @@ _NAMED = (chunks.c.holder == sa.bindparam("holder")) & chunks.c.name.startswith(
 )
 _ALL = sa.select(chunks.c.name, chunks.c.data).where(_NAMED).order_by("name", chunks.c.position)
 _NAMES = sa.select(chunks.c.name).where(_NAMED, chunks.c.position == 0)
+_SIZE = sa.select(sa.func.sum(sa.func.length(chunks.c.data))).where(_NAMED)
 _DROP = chunks.delete().where(_NAMED)
 
 
-def put(connection: sa.Connection, holder: str, values: Mapping[str, bytes]) -> None:
-    require_room(connection, sum(map(len, values.values())))
+def put(
+    connection: sa.Connection,
+    owner: str,
+    holder: str,
+    values: Mapping[str, bytes],
+    quotas: int | None = 1,
+) -> None:
+    """Store values that count against `owner`, who may fill this many times the quota, or any."""
+    if not values:
+        return
+    total = sum(map(len, values.values()))
+    quota.require(quota.stored_bytes(connection, owner), total, quotas)
+    require_room(connection, total)
     for name, value in values.items():
         starts = range(0, max(len(value), 1), CHUNK_BYTES)
         row = {"holder": holder, "name": name, "count": len(starts)}
         for position, start in enumerate(starts):
             data = value[start : start + CHUNK_BYTES]
             connection.execute(_INSERT, row | {"position": position, "data": data})
+    # The owner's row is locked only now, so a long write keeps none of their other work waiting.
+    # Another write may have committed meanwhile, so the quota is checked again.
+    quota.add(connection, owner, total)
+    quota.require(quota.stored_bytes(connection, owner) - total, total, quotas)
 
 
 def get(connection: sa.Connection, holder: str, name: str) -> bytes:
@@ -47,10 +64,14 @@ def get(connection: sa.Connection, holder: str, name: str) -> bytes:
     return value.getvalue()
 
 
-def size(connection: sa.Connection, holder: str, name: str) -> int:
-    """The length of a value, rounded up to whole chunks."""
-    key = {"holder": holder, "name": name, "position": 0}
-    return CHUNK_BYTES * (connection.scalar(_ONE.with_only_columns(chunks.c["count"]), key) or 0)
+def size(connection: sa.Connection, holder: str, prefix: str) -> int:
+    """The total length of the values whose names start with `prefix`. It reads none of them."""
+    return connection.scalar(_SIZE, {"holder": holder, "prefix": prefix}) or 0
+
+
+def require_within(size: int, most_bytes: int | None) -> None:
+    if most_bytes is not None and size > most_bytes:
+        raise ValueTooLargeError
 
 
 def get_all(connection: sa.Connection, holder: str, prefix: str) -> dict[str, bytes]:
@@ -72,5 +93,8 @@ def holds(holder: sa.ColumnElement[str], prefix: str) -> sa.ColumnElement[bool]:
     return sa.exists().where(chunks.c.holder == holder, chunks.c.name.startswith(prefix))
 
 
-def drop(connection: sa.Connection, holder: str, prefix: str = "") -> None:
+def drop(connection: sa.Connection, owner: str, holder: str, prefix: str = "") -> None:
+    """Delete the values whose names start with `prefix`. The holder's row must be locked."""
+    freed = size(connection, holder, prefix)
     connection.execute(_DROP, {"holder": holder, "prefix": prefix})
+    quota.add(connection, owner, -freed)

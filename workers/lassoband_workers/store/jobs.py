@@ -10,16 +10,18 @@ from lassoband_schemas.errors import name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind, State
 from lassoband_schemas.limits import limits
 from lassoband_workers.errors import NotFoundError, QueueFullError, TimeLimitError
-from lassoband_workers.store import chunks, datasets, owned, queue
+from lassoband_workers.store import chunks, datasets, owned, queue, turns
 from lassoband_workers.store.database import NOW, Database
+from lassoband_workers.store.outputs import OUTPUT, PARTIAL
 from lassoband_workers.store.owned import Origin, Row
 from lassoband_workers.store.queue import News, is_unfinished
 from lassoband_workers.store.tables import is_id, jobs, units
 
 _REQUEST = "request/"  # followed by the name of a part
 _DATASET_COLUMNS = ("dataset_id", "traits_id")
+_EXPIRED_AT_ONCE = 100
 
-_INSERT = jobs.insert().values(created_at=NOW).returning(jobs)
+_INSERT = jobs.insert().values(created_at=NOW)
 _FIND = jobs.select().filter_by(id=sa.bindparam("id"), owner=sa.bindparam("owner"))
 _COUNT_UNFINISHED = sa.select(sa.func.count()).where(
     jobs.c.owner == sa.bindparam("owner"), is_unfinished(jobs)
@@ -37,13 +39,13 @@ class Outline:
     title: str
     unit_count: int
     labels: list[str]
+    priority: int
 
 
 @dataclass(frozen=True)
 class Snapshot:
     job: Row
     units: list[Row]  # each method's unit, or a study's running ones
-    result: bytes | None = None
 
 
 def screen(database: Database, origin: Origin, dataset_ids: list[str]) -> Row | None:
@@ -67,12 +69,16 @@ def add(
     row |= {"units_released": released, "title": owned.one_line(outline.title)}
     with database.write() as connection:
         origin.lock(connection)
-        if earlier := _screen(connection, origin, dataset_ids):
+        if earlier := _screen(connection, origin, dataset_ids, lock=True):
             return earlier, News()
-        _require_room(connection, origin.owner)
-        job = connection.execute(_INSERT, row).one()
-        chunks.put(connection, job.id, {_REQUEST + name: part for name, part in parts.items()})
-        return job, News(queue.release(connection, job, range(released)))
+        unfinished = _require_room(connection, origin.owner)
+        request = {_REQUEST + name: part for name, part in parts.items()}
+        chunks.put(connection, origin.owner, row["id"], request)
+        if not unfinished:
+            turns.catch_up(connection, origin.owner)
+        connection.execute(_INSERT, row)
+        job = find(connection, origin.owner, row["id"])
+        return job, queue.release(connection, job, range(released))
 
 
 def find(connection: sa.Connection, owner: str, job_id: str, *, lock: bool = False) -> Row:
@@ -82,14 +88,11 @@ def find(connection: sa.Connection, owner: str, job_id: str, *, lock: bool = Fal
     raise NotFoundError(f"There is no job {name_some([job_id[:64]])}. GET /v1/jobs lists yours.")
 
 
-def snapshot(database: Database, owner: str, job_id: str, with_result: bool = False) -> Snapshot:
+def snapshot(database: Database, owner: str, job_id: str) -> Snapshot:
     with database.read() as connection:
         job = find(connection, owner, job_id)
         found = connection.execute(_METHOD_UNITS if job.labels else _RUNNING_UNITS, {"id": job_id})
-        own_units = list(found)
-        if with_result and job.state == "succeeded":
-            return Snapshot(job, own_units, chunks.get(connection, job_id, "result"))
-        return Snapshot(job, own_units)
+        return Snapshot(job, list(found))
 
 
 def snapshots(
@@ -127,16 +130,28 @@ def cancel(database: Database, owner: str, job_id: str) -> News:
 
 def delete(database: Database, owner: str, job_id: str) -> News:
     with database.write() as connection:
-        _remove(connection, find(connection, owner, job_id, lock=True).id)
+        _remove(connection, find(connection, owner, job_id, lock=True))
     return News(ended=[job_id])
+
+
+def replace_outputs(database: Database, job: Row, partial: bytes | None) -> None:
+    """Keep a stopped job's partial result, if it has one, in place of its units' outputs."""
+    with database.write() as connection:
+        find(connection, job.owner, job.id, lock=True)
+        if chunks.names(connection, job.id, OUTPUT):  # unless another process was first
+            chunks.drop(connection, job.owner, job.id, OUTPUT)
+            if partial is not None:
+                chunks.put(connection, job.owner, job.id, {PARTIAL: partial}, quotas=None)
 
 
 def expire(database: Database, seconds: float) -> None:
     """Delete some of the jobs that ended more than `seconds` ago."""
-    old = sa.select(jobs.c.id).where(jobs.c.finished_at < NOW - seconds).limit(100)
-    with database.write() as connection:
-        for job_id in list(connection.scalars(old.with_for_update(skip_locked=True))):
-            _remove(connection, job_id)
+    old = jobs.select().where(jobs.c.finished_at < NOW - seconds).limit(1)
+    for _ in range(_EXPIRED_AT_ONCE):
+        with database.write() as connection:
+            if (job := connection.execute(old.with_for_update(skip_locked=True)).first()) is None:
+                return
+            _remove(connection, job)
 
 
 def stop_overdue(database: Database, seconds: float) -> News:
@@ -153,24 +168,29 @@ def stop_overdue(database: Database, seconds: float) -> News:
     return News(ended=ended)
 
 
-def _screen(connection: sa.Connection, origin: Origin, dataset_ids: list[str]) -> Row | None:
+def _screen(
+    connection: sa.Connection, origin: Origin, dataset_ids: list[str], *, lock: bool = False
+) -> Row | None:
     if earlier := origin.earlier(connection, jobs):
         return earlier
     for dataset_id in dataset_ids:
-        datasets.require(connection, origin.owner, dataset_id)
+        datasets.require(connection, origin.owner, dataset_id, lock=lock)
     return None
 
 
-def _require_room(connection: sa.Connection, owner: str) -> None:
+def _require_room(connection: sa.Connection, owner: str) -> int:
+    """The number of the owner's unfinished jobs, which must leave room for another."""
     most = limits().max_unfinished_jobs
-    if connection.execute(_COUNT_UNFINISHED, {"owner": owner}).scalar_one() >= most:
+    count = connection.execute(_COUNT_UNFINISHED, {"owner": owner}).scalar_one()
+    if count >= most:
         raise QueueFullError(
             f"You have {most:,} unfinished jobs, which is the limit "
             "(LASSOBAND_MAX_UNFINISHED_JOBS). Wait for some to end, or cancel them."
         )
+    return count
 
 
-def _remove(connection: sa.Connection, job_id: str) -> None:
-    connection.execute(jobs.delete().filter_by(id=job_id))
-    connection.execute(units.delete().filter_by(job_id=job_id))
-    chunks.drop(connection, job_id)
+def _remove(connection: sa.Connection, job: Row) -> None:
+    connection.execute(jobs.delete().filter_by(id=job.id))
+    connection.execute(units.delete().filter_by(job_id=job.id))
+    chunks.drop(connection, job.owner, job.id)

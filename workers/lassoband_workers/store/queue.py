@@ -1,11 +1,11 @@
 """How a job moves on: releasing its units, and ending it.
 
-Every transaction locks the job's row before it touches the job's units, so none can deadlock.
+Every transaction locks a job's row first, then its units, then its owner's row. So none can
+deadlock.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,23 +15,18 @@ from lassoband_workers.store.database import NOW
 from lassoband_workers.store.owned import Row
 from lassoband_workers.store.tables import jobs, units
 
-WINDOW = 4  # a job has at most this many units waiting, so jobs take turns
-FITS, STUDIES = 0, 1  # priorities
+WINDOW = 4  # a job has at most this many units waiting, so an owner's jobs take turns
+SHORT_FITS, FITS, STUDIES = -1, 0, 1  # priorities
 
-_RELEASE = units.insert().returning(units.c.id)
+_RELEASE = units.insert()
 _END_JOB = jobs.update().where(jobs.c.id == sa.bindparam("job")).values(finished_at=NOW)
-
-
-class Offer(NamedTuple):
-    unit_id: int
-    priority: int
 
 
 @dataclass
 class News:
     """What other processes should hear after a commit. If it is lost, they find out later."""
 
-    offers: list[Offer] = field(default_factory=list)
+    offers: int = 0  # how many units were queued
     ended: list[str] = field(default_factory=list)
 
 
@@ -39,14 +34,13 @@ def is_unfinished(table: sa.Table) -> sa.ColumnElement[bool]:
     return (table.c.state == "queued") | (table.c.state == "running")
 
 
-def release(connection: sa.Connection, job: Row, positions: Iterable[int]) -> list[Offer]:
-    """Queue these units of a job."""
-    offers = []
+def release(connection: sa.Connection, job: Row, positions: Sequence[int]) -> News:
+    """Queue these units of a job. The unit that joins the others' outputs counts as short."""
     for position in positions:
-        priority = STUDIES if job.kind == "simulation" and position < job.unit_count else FITS
-        row = {"job_id": job.id, "position": position, "priority": priority}
-        offers.append(Offer(connection.execute(_RELEASE, row).scalar_one(), priority))
-    return offers
+        priority = job.priority if position < job.unit_count else SHORT_FITS
+        row = {"job_id": job.id, "owner": job.owner, "position": position, "priority": priority}
+        connection.execute(_RELEASE, row)
+    return News(len(positions))
 
 
 def end(connection: sa.Connection, job_id: str, state: State, error: Problem | None = None) -> News:

@@ -34,6 +34,16 @@ def _owned(name: str, *columns: Any) -> sa.Table:
     )
 
 
+# What each owner has taken of the disk and of the workers.
+owners = sa.Table(
+    "owners",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("stored_bytes", sa.BigInteger, nullable=False),
+    sa.Column("worked_seconds", sa.Double, nullable=False, server_default="0"),
+    sa.Column("short_fit_at", sa.Double, nullable=False, server_default="0"),  # when one last ran
+)
+
 # A deleted data set is hidden at once, and purged when no job needs it.
 datasets = _owned("datasets", sa.Column("deleted", sa.Boolean, nullable=False, default=False))
 
@@ -46,6 +56,7 @@ jobs = _owned(
     sa.Column("traits_id", sa.Text),
     sa.Column("state", sa.Text, nullable=False, default="queued"),
     sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("priority", sa.Integer, nullable=False, server_default="0"),  # of its units
     sa.Column("unit_count", sa.Integer, nullable=False),
     sa.Column("units_released", sa.Integer, nullable=False),
     sa.Column("units_done", sa.Integer, nullable=False, default=0),
@@ -62,8 +73,9 @@ units = sa.Table(
     metadata,
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("job_id", sa.Text, nullable=False),
-    sa.Column("position", sa.Integer, nullable=False),  # at `unit_count`, it joins the others
-    sa.Column("priority", sa.Integer, nullable=False),  # the lower goes first
+    sa.Column("owner", sa.Text, nullable=False, server_default=""),  # its job's
+    sa.Column("position", sa.Integer, nullable=False),  # `unit_count` for the joining unit
+    sa.Column("priority", sa.Integer, nullable=False),  # an owner's lowest goes first
     sa.Column("state", sa.Text, nullable=False, default="queued"),
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("workers_lost", sa.Integer, nullable=False, default=0),
@@ -74,7 +86,7 @@ units = sa.Table(
     sa.Column("started_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Index("units_by_job", "job_id", "position", unique=True),
-    sa.Index("units_by_state", "state", "priority", "id"),
+    sa.Index("units_by_state", "state", "owner", "priority", "id"),
 )
 
 # The named values of a job or data set, such as its request, table or result.

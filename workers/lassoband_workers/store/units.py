@@ -8,50 +8,39 @@ import sqlalchemy as sa
 
 from lassoband_schemas.errors import Problem
 from lassoband_workers.errors import WorkerLostError
-from lassoband_workers.store import chunks, queue
+from lassoband_workers.store import chunks, queue, quota, turns
 from lassoband_workers.store.database import NOW, Database
 from lassoband_workers.store.outputs import OUTPUT
 from lassoband_workers.store.owned import Row
-from lassoband_workers.store.queue import News, Offer, is_unfinished
+from lassoband_workers.store.queue import News, is_unfinished
 from lassoband_workers.store.tables import jobs, units
 
 MOST_WORKERS_LOST = 3
-_LONG_BLOCK_SECONDS = 4.0
-_LONGEST_TICK = 2.0  # a longer silence means that no unit ran, and stays off the job's clock
+_LONGEST_TICK = 2.0  # a longer gap between ticks means that no unit ran, so it is not counted
 
 _JOB = jobs.update().where(jobs.c.id == sa.bindparam("job"))
+_FIND_JOB = jobs.select().filter_by(id=sa.bindparam("job"))
 _SINCE_TICK = NOW - jobs.c.ticked_at
-_TICK = (
-    _JOB.where(is_unfinished(jobs))
-    .values(
-        state="running",
-        started_at=sa.func.coalesce(jobs.c.started_at, NOW),
-        ticked_at=NOW,
-        run_seconds=jobs.c.run_seconds
-        + sa.case((_SINCE_TICK.between(0, _LONGEST_TICK), _SINCE_TICK), else_=0),
-    )
-    .returning(jobs)
+_TICK = _JOB.where(is_unfinished(jobs)).values(
+    state="running",
+    started_at=sa.func.coalesce(jobs.c.started_at, NOW),
+    ticked_at=NOW,
+    run_seconds=jobs.c.run_seconds
+    + sa.case((_SINCE_TICK.between(0, _LONGEST_TICK), _SINCE_TICK), else_=0),
 )
-_QUEUED = units.select().filter_by(state="queued").order_by(units.c.priority, units.c.id)
-_NEXT = _QUEUED.limit(1)
-_NEXT_FIT = _QUEUED.filter_by(priority=queue.FITS).limit(1)
-_NAMED = _QUEUED.filter_by(id=sa.bindparam("unit"))
 _UNIT = units.update().where(units.c.id == sa.bindparam("unit"))
+_FIND_UNIT = units.select().filter_by(id=sa.bindparam("unit"))
 _LEASE = NOW + sa.bindparam("lease", type_=sa.Double)
-_TAKE = (
-    _UNIT.filter_by(state="queued")
-    .values(state="running", started_at=NOW, lease_until=_LEASE)
-    .returning(units)
+_TAKE = _UNIT.filter_by(state="queued", job_id=sa.bindparam("job")).values(
+    state="running", started_at=NOW, lease_until=_LEASE
 )
 _HELD = _UNIT.where(units.c.attempt == sa.bindparam("held"))
 _RENEW = _HELD.values(lease_until=_LEASE)
 _FINISH = _HELD.values(attempt=None, finished_at=NOW)
 _REQUEUE = _HELD.values(state="queued", attempt=None, fraction=0, started_at=None)
+_WAITING = sa.select(sa.func.count()).where(units.c.state == "queued")
 _ON_NODE = (units.c.state == "running") & units.c.worker.startswith(sa.bindparam("node"))
 _RIVALS = sa.select(sa.func.count()).where((units.c.state == "queued") | _ON_NODE)
-_LONG_BLOCKS = sa.select(sa.func.count()).where(
-    _ON_NODE, units.c.priority == queue.STUDIES, units.c.started_at < NOW - _LONG_BLOCK_SECONDS
-)
 
 
 @dataclass(frozen=True)
@@ -70,35 +59,44 @@ class Claim:
 
 
 def claim(
-    database: Database,
-    worker: str,
-    lease: float,
-    unit_id: int | None = None,
-    fits_only: bool = False,
+    database: Database, worker: str, lease: float, spares: str | None = None
 ) -> tuple[Claim, News] | None:
-    """Take this unit, or else the next in line, if it is waiting. Its job then queues another."""
-    query = _NAMED if unit_id is not None else _NEXT_FIT if fits_only else _NEXT
+    """Take the unit whose turn it is, if any. Its job then queues another."""
     while True:
         with database.read() as connection:
-            if (waiting := connection.execute(query, {"unit": unit_id}).first()) is None:
+            if (waiting := turns.next_unit(connection, spares)) is None:
                 return None
-        taking = {"worker": worker, "attempt": secrets.token_hex(8), "lease": lease}
+        keys = {"job": waiting.job_id, "unit": waiting.id}
+        taking = keys | {"worker": worker, "attempt": secrets.token_hex(8), "lease": lease}
         with database.write(durable=False) as connection:
-            if (job := _lock(connection, waiting)) and (
-                unit := connection.execute(_TAKE, taking | {"unit": waiting.id}).first()
-            ):
-                return Claim(job, unit), News(_release_next(connection, job))
+            if (job := _lock(connection, waiting)) and connection.execute(_TAKE, taking).rowcount:
+                unit = connection.execute(_FIND_UNIT, keys).one()
+                news = _release_next(connection, job)
+                turns.charge(connection, unit, 0.0)
+                return Claim(job, unit), news
 
 
-def renew(database: Database, unit: Row, lease: float, fraction: float) -> bool:
-    """Extend the lease and note the progress. False means that the work is no longer wanted."""
+def renew(
+    database: Database, unit: Row, lease: float, fraction: float, worked: float = 0.0
+) -> bool:
+    """Extend the lease, and note the progress and the seconds `worked` since the last renewal.
+
+    False means that the work is no longer wanted.
+    """
     with database.write(durable=False) as connection:
         values = _attempt(unit) | {"lease": lease, "fraction": fraction}
-        return bool(_lock(connection, unit) and connection.execute(_RENEW, values).rowcount)
+        if not (_lock(connection, unit) and connection.execute(_RENEW, values).rowcount):
+            return False
+        turns.charge(connection, unit, worked)
+        return True
 
 
 def finish(
-    database: Database, unit: Row, values: Mapping[str, bytes], error: Problem | None = None
+    database: Database,
+    unit: Row,
+    values: Mapping[str, bytes],
+    error: Problem | None = None,
+    worked: float = 0.0,
 ) -> News | None:
     """Commit a unit's values or its error. None means that the attempt was no longer current.
 
@@ -106,8 +104,11 @@ def finish(
     PostgreSQL would lose it in a mere crash, while clients remember that the job had ended.
     """
     with database.write(durable=not database.is_sqlite) as connection:
-        job = _lock(connection, unit)
-        return _finish(connection, Claim(job, unit), values, error) if job else None
+        if (job := _lock(connection, unit)) is None:
+            return None
+        news = _finish(connection, Claim(job, unit), values, error)
+        turns.charge(connection, unit, worked)
+        return news
 
 
 def give_back(database: Database, worker: str, *, lost: bool) -> News:
@@ -119,10 +120,9 @@ def recover_expired(database: Database) -> News:
     return _recover(database, units.c.lease_until < NOW, lost=True)
 
 
-def waiting(database: Database) -> list[Offer]:
+def count_waiting(database: Database) -> int:
     with database.read() as connection:
-        query = _QUEUED.with_only_columns(units.c.id, units.c.priority)
-        return [Offer(*row) for row in connection.execute(query)]
+        return connection.execute(_WAITING).scalar_one()
 
 
 def count_rivals(database: Database, node: str) -> int:
@@ -131,25 +131,20 @@ def count_rivals(database: Database, node: str) -> int:
         return connection.execute(_RIVALS, {"node": node}).scalar_one()
 
 
-def fit_is_held_up(database: Database, node: str) -> bool:
-    """Whether a fit waits while a study's unit has held one of this node's workers for long."""
-    with database.read() as connection:
-        waits = connection.execute(_NEXT_FIT).first() is not None
-        return waits and bool(connection.scalar(_LONG_BLOCKS, {"node": node}))
-
-
 def _lock(connection: sa.Connection, unit: Row) -> Row | None:
     """Lock the unit's job and advance its clock, unless it has ended."""
-    return connection.execute(_TICK, {"job": unit.job_id}).first()
+    key = {"job": unit.job_id}
+    is_locked = connection.execute(_TICK, key).rowcount
+    return connection.execute(_FIND_JOB, key).one() if is_locked else None
 
 
 def _attempt(unit: Row) -> dict[str, object]:
     return {"unit": unit.id, "held": unit.attempt}
 
 
-def _release_next(connection: sa.Connection, job: Row) -> list[Offer]:
+def _release_next(connection: sa.Connection, job: Row) -> News:
     if job.units_released == job.unit_count:
-        return []
+        return News()
     connection.execute(_JOB, {"job": job.id, "units_released": job.units_released + 1})
     return queue.release(connection, job, [job.units_released])
 
@@ -165,18 +160,18 @@ def _finish(
     )
     if not connection.execute(_FINISH, _attempt(held.unit) | outcome).rowcount:
         return None
-    chunks.put(connection, job.id, values)
+    chunks.put(connection, job.owner, job.id, values, quota.FOR_RESULTS)
     if error and (held.ends_job or not job.labels):  # a failed method leaves the others running
         return queue.end(connection, job.id, "failed", error)
     if held.joins:
-        chunks.drop(connection, job.id, OUTPUT)
+        chunks.drop(connection, job.owner, job.id, OUTPUT)
         spent = units.c.position >= len(job.labels)
         connection.execute(units.delete().where(units.c.job_id == job.id, spent))
     if held.ends_job:
         return queue.end(connection, job.id, "succeeded")
     connection.execute(_JOB, {"job": job.id, "units_done": job.units_done + 1})
     all_done = job.units_done + 1 == job.unit_count
-    return News(queue.release(connection, job, [job.unit_count] if all_done else []))
+    return queue.release(connection, job, [job.unit_count] if all_done else [])
 
 
 def _recover(database: Database, condition: sa.ColumnElement[bool], lost: bool) -> News:
@@ -198,7 +193,7 @@ def _recover(database: Database, condition: sa.ColumnElement[bool], lost: bool) 
 def _requeue(connection: sa.Connection, held: Claim, workers_lost: int) -> News:
     if workers_lost < MOST_WORKERS_LOST:
         connection.execute(_REQUEUE, _attempt(held.unit) | {"workers_lost": workers_lost})
-        return News([Offer(held.unit.id, held.unit.priority)])
+        return News(offers=1)
     error = WorkerLostError(
         f"{workers_lost} workers died or froze on this work, most likely for lack of memory. "
         "Ask for fewer targets or draws, or give the workers more memory."

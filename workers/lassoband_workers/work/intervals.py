@@ -7,16 +7,21 @@ from lassoband.core.run import Progress
 from lassoband.pipeline import combine, failed, fit_method
 from lassoband.preparation.encode import encode
 from lassoband.preparation.prepare import check
+from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.draws import dump_draws
+from lassoband.simulation.cost import Size, replicate_seconds
 from lassoband.tables import load_table
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.results import IntervalsResult, MethodResult, Timing
+from lassoband_schemas.variants import Variant
 from lassoband_workers.store.jobs import Outline
+from lassoband_workers.store.queue import FITS, SHORT_FITS
 from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
 
 DRAWS = "draws/"  # followed by the method's position
+_SHORT_FIT_SECONDS = 5.0
 
 
 class IntervalsWork:
@@ -33,10 +38,23 @@ class IntervalsWork:
 
     def outline(self) -> Outline:
         """The job to store, unless the data cannot be fitted."""
+        check_sizes(self._problem, self._request)
         check(self._problem, self._request)
         labels, (n, p) = self._request.labels, self._problem.X.shape
         title = f"{self._problem.response} on {n:,} × {p:,}: {', '.join(labels)}"
-        return Outline("intervals", self._request.title or title, len(labels), labels)
+        return Outline(
+            "intervals", self._request.title or title, len(labels), labels, self._priority()
+        )
+
+    def _priority(self) -> int:
+        """A fit is short if the estimate of each method's time says so."""
+        problem = self._problem
+        size = Size(len(problem.y), len(problem.names), 0, len(problem.targets))
+        seconds = (
+            replicate_seconds(size, False, [Variant(method.name, method)])
+            for method in self._request.methods
+        )
+        return SHORT_FITS if max(seconds) <= _SHORT_FIT_SECONDS else FITS
 
     def run(
         self, position: int, progress: Progress, threads: int

@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from lassoband.core.run import Progress
+from lassoband.preparation.sizes import check_draws
 from lassoband.simulation.plan import Block, Plan, make_plan
 from lassoband.simulation.summary import summarise
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_workers.store.jobs import Outline
+from lassoband_workers.store.queue import STUDIES
 from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
 
@@ -22,8 +24,11 @@ if TYPE_CHECKING:
 def outline_study(request: SimulationRequest, tables: Tables) -> tuple[Outline, bytes]:
     """The job and its blocks, which are stored because a later release may cut differently."""
     plan = _plan(request, tables)
+    for n, p, _, scored in set(map(plan.size, plan.settings)):
+        for variant in plan.variants:
+            check_draws(variant.method, n, p, scored)
     blocks = plan.blocks()
-    outline = Outline("simulation", request.title or plan.title, len(blocks), [])
+    outline = Outline("simulation", request.title or plan.title, len(blocks), [], STUDIES)
     return outline, json.dumps(blocks).encode()
 
 

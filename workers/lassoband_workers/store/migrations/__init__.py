@@ -11,7 +11,7 @@ from lassoband_workers.errors import SetupError, UnavailableError
 from lassoband_workers.store.database import Database, lock
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, to_format: str = "head") -> None:
     """Upgrade in one transaction under a lock, so that many processes may start at once."""
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
@@ -21,9 +21,10 @@ def migrate(database: Database) -> None:
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             lock(connection, "migrations")
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            command.upgrade(config, to_format)
     except CommandError:
         raise SetupError("A newer lassoband wrote this database. Upgrade this one.") from None
     except (UnavailableError, sa.exc.DatabaseError) as error:
-        cause = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).split())
+        cause = error.cause if isinstance(error, UnavailableError) else error.orig
+        cause = " ".join(str(cause).split())
         raise SetupError(f"The database cannot be opened: {cause}") from None

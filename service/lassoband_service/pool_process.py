@@ -1,0 +1,106 @@
+"""One process of the pool, and both ends of its pipe."""
+
+import io
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import IO, Any, TypeVar
+
+from lassoband.tables import parse_table
+from lassoband_schemas.errors import LassobandError
+from lassoband_workers import logs
+from lassoband_workers.brokers.base import Broker
+from lassoband_workers.errors import UnavailableError, full_disk_explained
+from lassoband_workers.manager import JobManager
+from lassoband_workers.processes import background, exit_with_parent, spawn
+from lassoband_workers.settings import Settings
+from lassoband_workers.store.database import Database
+
+T = TypeVar("T")
+
+_PIECE_BYTES = 2**20
+
+
+class PoolProcess:
+    def __init__(self, settings: Settings, broker: Broker) -> None:
+        self._process, self._pipe = spawn(_serve_tasks, settings, broker)
+        self._is_killed = False
+
+    def wait_until_ready(self) -> None:
+        with suppress(EOFError, OSError):
+            self._pipe.recv_bytes()
+
+    def is_alive(self) -> bool:
+        return not self._is_killed and self._process.is_alive()
+
+    def kill(self) -> None:
+        self._is_killed = True
+        self._process.kill()
+        background(self._process.join)  # a large process takes a while to end
+
+    def call(
+        self,
+        task: Callable[..., T],
+        args: tuple[Any, ...],
+        request_id: str,
+        file: IO[bytes] | None,
+        into: IO[bytes] | None,
+    ) -> T:
+        """Block until the process has run the task. `Pool.run` describes the arguments."""
+        try:
+            with full_disk_explained():
+                self._pipe.send((task, args, request_id, file is not None, into is not None))
+                if file is not None:
+                    _send_file(self._pipe, file)
+                outcome = self._pipe.recv()
+                if into is not None and not isinstance(outcome, LassobandError):
+                    _receive_file(self._pipe, into)
+        except Exception as error:
+            self.kill()  # the pipe may be left in the middle of a message
+            if not isinstance(error, EOFError | OSError):
+                raise
+            raise UnavailableError(
+                "The process that handled this request ended, perhaps for lack of memory. Try "
+                "again; if it recurs, send a smaller table or give the service more memory."
+            ) from None
+        if isinstance(outcome, LassobandError):
+            raise outcome
+        return outcome
+
+
+def _serve_tasks(pipe: Connection, settings: Settings, broker: Broker) -> None:
+    exit_with_parent()
+    manager = JobManager(Database(settings), broker)
+    parse_table(b"y,x\n1,2\n3,4\n")  # loads the readers before the first upload needs them
+    with suppress(EOFError, BrokenPipeError):
+        pipe.send_bytes(b"")
+        while True:
+            _serve_one(pipe, manager)
+
+
+def _serve_one(pipe: Connection, manager: JobManager) -> None:
+    task, args, request_id, takes_file, gives_file = pipe.recv()
+    if takes_file:
+        with io.BytesIO() as content:
+            _receive_file(pipe, content)
+            args = (*args, content.getvalue())
+    try:
+        outcome = task(manager, *args)
+    except Exception as cause:
+        pipe.send(logs.explain(cause, request_id=request_id))
+        return
+    pipe.send(None if gives_file else outcome)
+    if gives_file:
+        _send_file(pipe, io.BytesIO(outcome))
+
+
+def _send_file(pipe: Connection, file: IO[bytes]) -> None:
+    while piece := file.read(_PIECE_BYTES):
+        pipe.send_bytes(piece)
+    pipe.send_bytes(b"")
+
+
+def _receive_file(pipe: Connection, file: IO[bytes]) -> None:
+    while piece := pipe.recv_bytes():
+        file.write(piece)
+    file.flush()
