@@ -26,8 +26,10 @@ def no_progress(fraction: float) -> None:
 
 
 def usable_cores() -> int:
-    """The cores that this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, within its container's CPU quota."""
+    from joblib import cpu_count  # slow to import, and not needed when the threads are given
+
+    return cpu_count()
 
 
 def default_threads() -> int:
