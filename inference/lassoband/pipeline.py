@@ -14,6 +14,7 @@ from lassoband.core.version import __version__
 from lassoband.methods import estimate
 from lassoband.preparation.identifiability import scattered_relations
 from lassoband.preparation.prepare import Prepared, prepare
+from lassoband.reporting.account import with_account
 from lassoband.reporting.agreement import find_agreement
 from lassoband.reporting.report import Report
 from lassoband_schemas import errors
@@ -91,7 +92,7 @@ def combine(
     problem: Problem, analysis: Analysis, results: list[MethodResult], timing: Timing
 ) -> IntervalsResult:
     """Join the methods' results. The notes on the data come first, then each method's own."""
-    return IntervalsResult(
+    result = IntervalsResult(
         n=len(problem.y),
         p=len(problem.names),
         response=problem.response,
@@ -105,3 +106,4 @@ def combine(
         comparison=find_agreement(problem, results, analysis.level),
         timing=timing,
     )
+    return with_account(result, problem, analysis)

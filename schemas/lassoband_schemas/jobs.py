@@ -124,11 +124,16 @@ class _OutcomeQuery(Request):
     """Give what has finished of a job that is running, failed or cancelled."""
 
 
-class ResultQuery(_OutcomeQuery):
+class TableQuery(Request):
+    summary: bool = False
+    """In a study's CSV, a row for each cell and method in place of one for each coefficient."""
+
+
+class ResultQuery(_OutcomeQuery, TableQuery):
     format: Literal["json", "csv"] = "json"
 
 
-class PlotQuery(_OutcomeQuery):
+class PictureQuery(Request):
     kind: str | None = None
     """`forest` (the default) or `traces`; for a study `coverage` (the default) or `power`."""
     format: Literal["svg", "png", "pdf"] = "svg"
@@ -136,6 +141,10 @@ class PlotQuery(_OutcomeQuery):
     """The most coefficients to show."""
     width: float | None = None
     """In CSS pixels."""
+
+
+class PlotQuery(_OutcomeQuery, PictureQuery):
+    pass
 
 
 class DrawsQuery(Request):

@@ -56,6 +56,8 @@ class MethodResult(Answer):
     tuning: dict[str, Any] = {}
     diagnostics: dict[str, Any] = {}
     notes: list[str] = []
+    warning: str | None = None
+    """Set when the design is like those on which our studies show this method failing."""
     coefficients: list[Coefficient] = []
     groups: list[GroupTest] = []
     contrasts: list[Interval] = []
@@ -72,7 +74,7 @@ class Finding(Answer):
     name: str
     selected_by: list[str]
     significant_in: list[str]
-    """Methods whose `p_adjusted` is at most 1 − level, or, without one, whose interval omits 0."""
+    """Methods whose `p_adjusted` is at most 1 − level. One without p-values is never listed."""
 
 
 class Agreement(Answer):
@@ -92,6 +94,11 @@ class IntervalsResult(Answer):
     n: int
     p: int
     response: str
+    data_name: str | None = None
+    """The name of the data set or file, where it has one."""
+    treatments: list[str] = []
+    adjust_for: list[str] = []
+    cluster: str | None = None
     level: float
     simultaneous: bool = False
     seed: int
@@ -99,6 +106,8 @@ class IntervalsResult(Answer):
     notes: list[str] = []
     dropped_rows: list[str] = []
     """Each row left out for a missing value: its id, or else `line 7` of the file or `row 6`."""
+    methods_paragraph: str | None = None
+    """How this was fitted, in words for a paper's methods section."""
     results: list[MethodResult]
     comparison: Agreement = Agreement()
     timing: Timing

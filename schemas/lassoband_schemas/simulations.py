@@ -12,9 +12,12 @@ from lassoband_schemas.variants import Variant, expand_variants
 
 T = TypeVar("T")
 
+FEWEST_ROWS = 10
+
 Covariance = Literal["ar1", "compound", "independent"]
 Distribution = Literal["normal", "t", "heteroscedastic"]
-Rows = Annotated[int, Field(ge=10, lt=2**63)]
+Verdict = Literal["holds", "fails", "unclear"]
+Rows = Annotated[int, Field(ge=FEWEST_ROWS, lt=2**63)]
 Count = Annotated[int, Field(ge=1, lt=2**63)]
 Correlation = Annotated[float, Field(gt=-1, lt=1)]
 Effect = Annotated[float, Field(ge=-1e100, le=1e100)]
@@ -75,11 +78,18 @@ class OwnDesign(Request):
     dataset: str
     response: str | None = None
     """The column that is not a predictor; by default `y`, if there is one."""
+    traits: str | None = None
+    """A second data set, joined on the row labels."""
+    targets: list[str] | None = Field(None, min_length=1)
+    """Score only these coefficients, in place of `report`."""
     adjust_for: list[str] = []
+    interactions: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
     exclude: list[str] = []
     categorical: list[str] = []
     reference: dict[str, str] = {}
     missing: Literal["error", "drop_rows"] = "error"
+    cluster: str | None = None
+    """A column that groups rows. They share part of their noise, and the methods allow for it."""
 
 
 def _kind_of_design(given: Any) -> str:
@@ -94,6 +104,9 @@ class Noise(Request):
     """`t` has 3 degrees of freedom; `heteroscedastic` has a spread ∝ √(1 + 3x₁²)."""
     sigma: Grid[Positive] | None = None
     """The standard deviation; by default 1, or that of the fit where `beta` is `fitted`."""
+    cluster_share: float | None = Field(None, ge=0, lt=1)
+    """With `design.cluster`, the share of the variance that the rows of a cluster have in common;
+    by default 0.5, or that of the fit where `beta` is `fitted`."""
 
 
 class SimulationRequest(Request):
@@ -111,6 +124,8 @@ class SimulationRequest(Request):
     On a data set, `fitted` (the default there) takes them from a sparse fit to its response.
     """
     noise: Noise = Noise()
+    treatments: list[str] = []
+    """Columns that the methods treat as a fit's `treatments`. By default only they are scored."""
     methods: list[str | dict[str, Any]] = Field([DEFAULT_METHOD], min_length=1)
     """Names of methods or `oracle`, or objects with a `name` and options. Lists span a grid."""
     replicates: Count = 500
@@ -128,11 +143,18 @@ class SimulationRequest(Request):
     seed: Seed = 0
     title: Title | None = None
     """What a service calls the job; by default its cells, replicates and methods."""
+    notes: list[Annotated[str, Field(max_length=1000)]] = Field([], max_length=20)
+    """Remarks to put at the head of the result's notes."""
 
     @property
     def dataset(self) -> str | None:
         """The id of the stored data set that the study needs."""
         return self.design.dataset if isinstance(self.design, OwnDesign) else None
+
+    @property
+    def traits(self) -> str | None:
+        """The id of the stored data set that is joined to it."""
+        return self.design.traits if isinstance(self.design, OwnDesign) else None
 
     @property
     def variants(self) -> list[Variant]:
@@ -149,6 +171,15 @@ class SimulationRequest(Request):
     def _check_methods(cls, methods: list[Any]) -> list[Any]:
         expand_variants(methods)
         return methods
+
+    @model_validator(mode="after")
+    def _check_own_design(self) -> Self:
+        own = self.design if isinstance(self.design, OwnDesign) else OwnDesign(dataset="")
+        if own.targets and self.report is not None:
+            raise ValueError("report: design.targets already says what is scored; remove one")
+        if own.cluster is None and self.noise.cluster_share is not None:
+            raise ValueError("noise.cluster_share: this needs design.cluster")
+        return self
 
     @model_validator(mode="after")
     def _check_drawn_designs(self) -> Self:
@@ -222,6 +253,11 @@ class MethodScore(Answer):
     failed: int = 0
     failure: str | None = None
     """Why the first failed fit failed."""
+    verdict: Verdict | None = None
+    """Whether the intervals kept their level, on average and for the worst signal. `unclear` means
+    that there were too few replicates to tell. Null in results stored by release 0.1."""
+    advice: str | None = None
+    """The verdict as a sentence, with the figure behind it."""
     nonzero: GroupScore | None = None
     zero: GroupScore | None = None
     power: float | None = None
@@ -255,6 +291,10 @@ class SimulationResult(Answer):
     """While a study runs, it holds the cells and methods that have a finished replicate."""
 
     preset: Preset | None = None
+    design: str | None = None
+    """What all the cells have in common, in words."""
+    data_name: str | None = None
+    """The name of the data set or file whose predictors were used, where it has one."""
     replicates: int
     level: float
     seed: int

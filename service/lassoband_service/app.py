@@ -16,7 +16,7 @@ from lassoband_service.backend import Backend
 from lassoband_service.gate import Gate
 from lassoband_service.metrics import Metrics
 from lassoband_service.pool import Pool
-from lassoband_service.routes import about, datasets, jobs, results
+from lassoband_service.routes import about, datasets, jobs, rendering, results
 from lassoband_workers.manager import JobManager
 
 _DESCRIPTION = """\
@@ -49,7 +49,7 @@ def create_app(manager: JobManager, pool: Pool, access: Access) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )
-    for module in (datasets, jobs, results, about):
+    for module in (datasets, jobs, results, rendering, about):
         app.include_router(module.router)
     app.get("/docs", include_in_schema=False)(_reference)
     page.mount(app)

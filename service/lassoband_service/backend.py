@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import IO, Annotated, Any, TypeVar
 
 from fastapi import Depends, Request, Response
@@ -80,12 +80,20 @@ class Caller:
             self.backend.pool.run(self.owner, work, args, request_id, file, into)
         )
 
-    async def download(self, work: Callable[..., bytes], *args: Any, media_type: str) -> Response:
-        """An answer of any size, made in another process and sent from a temporary file."""
+    async def download(
+        self, work: Callable[..., bytes], *args: Any, media_type: str, of_body: bool = False
+    ) -> Response:
+        """An answer of any size, made in another process and sent from a temporary file.
+
+        With `of_body`, the request's JSON is a last argument.
+        """
         until_answered = self.request.state.until_answered
         await until_answered.enter_async_context(self.transfers)
         file = await until_answered.enter_async_context(bodies.temporary_file())
-        await self.in_pool(work, *args, into=file.file)
+        # The body counts under the share taken above. Waiting for a second could wait for ever.
+        reading = bodies.json_body(self.request, asyncio.Semaphore()) if of_body else nullcontext()
+        async with reading as body:
+            await self.in_pool(work, *args, file=body.file if body else None, into=file.file)
         return bodies.FileAnswer(file, media_type)
 
     async def fetch_json(self, work: Callable[..., bytes], *args: Any) -> Response:

@@ -6,12 +6,21 @@ from pydantic_core import from_json
 
 from lassoband.reporting import results
 from lassoband.reporting.draws import dump_draws
-from lassoband.simulation import study
+from lassoband.simulation.study import Study
 from lassoband.tables import parse_table
 from lassoband.tables.example import example_table
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
-from lassoband_schemas.jobs import Job, JobsQuery, PageQuery, PlotQuery, UploadQuery
+from lassoband_schemas.jobs import (
+    Job,
+    JobsQuery,
+    PageQuery,
+    PictureQuery,
+    PlotQuery,
+    ResultQuery,
+    TableQuery,
+    UploadQuery,
+)
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_service.errors import MalformedError
@@ -86,10 +95,8 @@ def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:
     return manager.result(owner, job_id, partial=True)[1]
 
 
-def result_csv(manager: JobManager, owner: str, job_id: str, partial: bool) -> bytes:
-    result = _result(manager, owner, job_id, partial)
-    table = results.tidy(result) if isinstance(result, IntervalsResult) else study.tidy(result)
-    return results.to_csv(table).encode()
+def result_csv(manager: JobManager, owner: str, job_id: str, query: ResultQuery) -> bytes:
+    return _csv(_result(manager, owner, job_id, query.partial), query)
 
 
 def draws_csv(manager: JobManager, owner: str, job_id: str, method: str | None) -> bytes:
@@ -105,7 +112,34 @@ def example_csv(manager: JobManager, owner: str) -> bytes:
 
 
 def plot(manager: JobManager, owner: str, job_id: str, query: PlotQuery) -> bytes:
-    result = _result(manager, owner, job_id, query.partial)
+    return _picture(_result(manager, owner, job_id, query.partial), query)
+
+
+def render_given(
+    manager: JobManager, owner: str, query: PictureQuery | TableQuery, body: bytes
+) -> bytes:
+    """A result may have been edited on its way here, so that its parts no longer fit together."""
+    fields = _json_object(body)
+    try:
+        result = (SimulationResult if "cells" in fields else IntervalsResult).model_validate(fields)
+        return _picture(result, query) if isinstance(query, PictureQuery) else _csv(result, query)
+    except InputError:
+        raise
+    except (ArithmeticError, LookupError, TypeError, ValueError):
+        raise InputError("The body must be a job's result, as the service gave it.") from None
+
+
+def _csv(result: IntervalsResult | SimulationResult, query: TableQuery) -> bytes:
+    if isinstance(result, SimulationResult):
+        table = Study(result).summary if query.summary else Study(result).table
+    elif query.summary:
+        raise InputError("summary: only a study has one.")
+    else:
+        table = results.tidy(result)
+    return results.to_csv(table).encode()
+
+
+def _picture(result: IntervalsResult | SimulationResult, query: PictureQuery) -> bytes:
     from lassoband import plots  # matplotlib loads only where plots are asked for
 
     return plots.render(plots.figure(result, query.kind, query.top, query.width), query.format)

@@ -27,7 +27,8 @@ def test_a_comparison_holds_each_methods_own_numbers_and_their_agreement():
     for method in methods:
         alone = lassoband.intervals(TABLE, "y", method, seed=3)
         pd.testing.assert_frame_equal(comparison[method].table, alone.table)
-    assert comparison.findings.significant_in["gene_075"] == methods
+    assert comparison.findings.selected_by["gene_075"] == methods
+    assert comparison.findings.significant_in["gene_075"] == ["desparsified"]
     expected = TABLE[comparison.findings.index].corr()
     np.testing.assert_allclose(comparison.correlation, expected, atol=1e-9)
 

@@ -1,5 +1,7 @@
 """The plots, checked by what they draw: where the marks are, and that all text can be read."""
 
+import io
+import warnings
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -8,10 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
 
 import lassoband
 from lassoband import plots
 from lassoband.core.rounding import rounded_alike
+from lassoband.plots.fonts import families
 from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Timing
 
 LONG = "ENSG00000{} solute carrier family 25, mitochondrial adenine nucleotide translocator {}"
@@ -135,3 +139,32 @@ def test_rounding_resolves_the_interval(middle, half, exponent):
     values = np.array([middle, middle - half, middle + half]) * 10.0**exponent
     read = np.array(list(map(float, rounded_alike(*values))))
     assert np.abs(read - values).max() <= 0.04 * (values[2] - values[1])
+
+
+def test_marks_without_an_adjusted_p_are_not_filled():
+    result = made_up("abc")
+    for entry in result.results[0].coefficients:
+        entry.p_adjusted = None
+    marks = [line for line in plots.figure(result).axes[0].lines if line.get_ls() == "None"]
+    assert {line.get_mfc() for line in marks if len(line.get_xdata())} == {"white"}
+
+
+def test_a_png_has_300_dpi():
+    image = Image.open(io.BytesIO(plots.render(plots.figure(made_up("ab"), width=960), "png")))
+    assert (image.width, round(image.info["dpi"][0])) == (3000, 300)
+
+
+@pytest.mark.parametrize("format", ["png", "pdf"])
+def test_cjk_names_are_drawn_where_the_machine_has_a_font(format, caplog):
+    if len(families("基因")) == len(families("gene")):
+        pytest.skip("No font for Chinese, Japanese and Korean is installed.")
+    result = made_up(["基因", "遺伝子あ", "유전자"]).model_copy(update={"response": "体重"})
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")  # matplotlib warns of each letter that it cannot draw
+        plots.render(plots.figure(result), format)
+    assert [record.message for record in caplog.records if record.levelname == "WARNING"] == []
+
+
+def test_a_study_with_data_in_one_cell_names_that_cell(study):
+    partial = study.model_copy(update={"cells": study.cells[1:], "complete": False})
+    assert "ρ=0.5" in " ".join(texts(plots.figure(partial)))

@@ -185,7 +185,7 @@ def test_traits_have_reading_options_and_are_never_left_out_unread(page):
     page.get_by_text("More settings").click()
     file = {"name": "traits.csv", "mimeType": "text/csv", "buffer": traits.to_csv().encode()}
     page.get_by_label("Sample traits").set_input_files(file)
-    expect(page.get_by_role("alert")).to_contain_text("missing_marks")
+    expect(page.get_by_role("alert")).to_contain_text("“Further marks of a missing value”")
     button(page, "Compute intervals").click()
     expect(page.get_by_role("alert").last).to_contain_text("have not been read")
     form = page.locator("main form")

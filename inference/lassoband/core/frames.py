@@ -1,4 +1,4 @@
-"""The entries of a result as a DataFrame, and the order in which tables and plots show them."""
+"""The entries of a result as a DataFrame, and how tables and plots order and mark them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +16,12 @@ def as_frame(entries: Sequence[BaseModel], model: type[BaseModel]) -> pd.DataFra
         columns[name] = np.array(values, float) if declared.annotation == float | None else values
     index = pd.Index(columns.pop("name"), name="name")
     return pd.DataFrame(columns, index=index)
+
+
+def is_significant(p_adjusted: float | None, level: float) -> bool:
+    """The one rule for every method. An interval that leaves out zero is not enough, because
+    among many intervals some do so by chance."""
+    return p_adjusted is not None and p_adjusted <= 1 - level
 
 
 def ranked(table: pd.DataFrame) -> pd.DataFrame:

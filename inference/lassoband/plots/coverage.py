@@ -18,6 +18,7 @@ def coverage(sheet: Sheet, result: SimulationResult, top: int) -> None:
     most = MOST_MARKS // len(methods)
     if len(result.cells) == 1:
         labels, panels, shown = _by_coefficient(result.cells[0], min(top, most), result.level)
+        shown = f"Cell: {result.cells[0].label}. {shown}"
     else:
         labels, panels, shown = _by_cell(result, methods, min(_MOST_CELLS, most))
     sheet.heading(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lassoband.core.frames import as_frame, ranked
+from lassoband.core.frames import as_frame, is_significant, ranked
 from lassoband.core.rounding import rounded_alike
 from lassoband.plots.rows import MOST_MARKS, Bar, Mark, Panel, draw_rows
 from lassoband.plots.sheet import Sheet, style
@@ -29,7 +29,7 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
     kind = "simultaneous intervals" if result.simultaneous else "intervals"
     # The most extreme of many intervals miss zero by chance, so the plot says which ones stand.
     has_open = any(isinstance(mark, Bar) and mark.is_open for own in marks for mark in own)
-    key = f" An open mark has an adjusted p above {1 - result.level:.3g}." * has_open
+    key = f" Only marks with an adjusted p of at most {1 - result.level:.3g} are filled." * has_open
     sheet.heading(
         f"{result.level * 100:g}% {kind} for {result.response}",
         f"{shown}n = {result.n:,}, p = {result.p:,}.{key}",
@@ -47,7 +47,7 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
 
 
 def _leading(tables: list[pd.DataFrame], top: int) -> list[str]:
-    """Each method's first choice, then each one's second, and so on."""
+    """Each method's first choice, then each one's second, and so on, as in the page's table."""
     ranks = []
     for table in map(ranked, tables):
         rank = pd.Series(range(len(table)), index=table.index)
@@ -59,7 +59,7 @@ def _leading(tables: list[pd.DataFrame], top: int) -> list[str]:
 
 def _marks(table: pd.DataFrame, level: float) -> list[Mark]:
     return [
-        Bar(row.estimate, row.lower, row.upper, is_open=row.p_adjusted > 1 - level)
+        Bar(row.estimate, row.lower, row.upper, is_open=not is_significant(row.p_adjusted, level))
         if row.status == "ok"
         else row.status.replace("_", " ")
         for row in table.itertuples()

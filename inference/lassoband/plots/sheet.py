@@ -4,6 +4,7 @@ import io
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
+from math import sqrt
 from typing import Any, cast
 
 import matplotlib
@@ -16,6 +17,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, ScaledTranslation
 
+from lassoband.plots.fonts import families
 from lassoband_schemas.errors import InputError
 
 INK, MUTED, RULE, BAND = "#1c2530", "#5a6675", "#d9dee5", "#f4f6f8"
@@ -28,6 +30,9 @@ _MARKERS = "osD^vPX*"
 _PIXELS_PER_INCH = 96
 _POINTS_PER_PIXEL = 0.75
 _LONGEST_TEXT = 400
+_MOST_SERIES = 256
+_DPI = 300
+_MOST_DOTS = 1.2e8  # a picture this large takes 480 MB to draw, so a larger one gets fewer dpi
 
 # Text stays text in SVG and PDF, and the same figure gives the same bytes. matplotlib takes
 # these only as global settings, hence the lock.
@@ -40,12 +45,13 @@ warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from", module=__name__)
 
 
 def render(figure: Figure, format: str) -> bytes:
-    """The figure as `svg`, `png` (at twice its size in pixels) or `pdf`."""
+    """The figure as `svg`, `png` (at 300 dpi) or `pdf`."""
     if format not in _METADATA:
         raise InputError(f"format: a plot is svg, png or pdf, not {format!r}.")
     file = io.BytesIO()
+    dpi = min(_DPI, int(sqrt(_MOST_DOTS / figure.get_size_inches().prod())))
     with _SAVING_LOCK, matplotlib.rc_context(_SAVING):
-        figure.savefig(file, format=format, dpi=2 * _PIXELS_PER_INCH, metadata=_METADATA[format])
+        figure.savefig(file, format=format, dpi=dpi, metadata=_METADATA[format])
     return file.getvalue()
 
 
@@ -67,7 +73,7 @@ def points(pixels: float) -> float:
 
 def measure(text: str, size: float = BODY, weight: str = "normal") -> float:
     """The width of a line of text."""
-    font = FontProperties(size=size, weight=weight)
+    font = FontProperties(family=families(text), size=size, weight=weight)
     return text_to_path.get_text_width_height_descent(_printable(text), font, ismath=False)[0]
 
 
@@ -118,6 +124,7 @@ class Sheet:
             _printable(text),
             transform=self._pixels,
             fontsize=points(size),
+            family=families(text),
             parse_math=False,
             usetex=False,
             **{"color": INK, **look},
@@ -135,6 +142,8 @@ class Sheet:
 
     def legend(self, entries: dict[str, dict[str, Any]]) -> None:
         """A label for each series' style, flowing over as many lines as it takes."""
+        if len(entries) > _MOST_SERIES:
+            raise InputError(f"A plot shows at most {_MOST_SERIES} methods or chains.")
         x, indent, line = float(MARGIN), 16, 18
         for label, look in entries.items():
             shown = shorten(label, self.room - indent, SMALL + 0.5)

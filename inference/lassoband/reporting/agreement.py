@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from lassoband.core.frames import is_significant
 from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
-from lassoband_schemas.results import Agreement, Coefficient, Finding, MethodResult
+from lassoband_schemas.results import Agreement, Finding, MethodResult
 
 MOST_PREDICTORS = 200
 
@@ -14,7 +15,7 @@ def find_agreement(problem: Problem, results: list[MethodResult], level: float) 
     findings: dict[int, Finding] = {}
     for result in results:
         for column, coefficient in zip(problem.targets.tolist(), result.coefficients, strict=False):
-            significant = _significant(coefficient, level)
+            significant = is_significant(coefficient.p_adjusted, level)
             if coefficient.selected or significant:
                 empty = Finding(name=coefficient.name, selected_by=[], significant_in=[])
                 finding = findings.setdefault(column, empty)
@@ -27,11 +28,3 @@ def find_agreement(problem: Problem, results: list[MethodResult], level: float) 
     Xt = standardise(problem.X[:, columns])[0]
     correlation = np.round(np.einsum("ji,ki->jk", Xt, Xt) / len(problem.y), 10)
     return Agreement(predictors=[findings[j] for j in columns], correlation=correlation.tolist())
-
-
-def _significant(coefficient: Coefficient, level: float) -> bool:
-    if coefficient.p_adjusted is not None:
-        return coefficient.p_adjusted <= 1 - level
-    if coefficient.status != "ok" or coefficient.lower is None or coefficient.upper is None:
-        return False
-    return coefficient.lower > 0 or coefficient.upper < 0

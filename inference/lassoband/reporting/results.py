@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from lassoband.core.frames import as_frame, ranked
+from lassoband.reporting.paragraph import describe_fit, methods_paragraph
 from lassoband_schemas.results import (
     Coefficient,
     Finding,
@@ -86,6 +87,16 @@ class Fit:
         """Each row that was left out for a missing value, by its id or its place."""
         return self.result.dropped_rows
 
+    @property
+    def warning(self) -> str | None:
+        """Set when the design is like those on which our studies show this method failing."""
+        return self._own.warning
+
+    @property
+    def methods_paragraph(self) -> str:
+        """How this was fitted, in words for a paper's methods section."""
+        return methods_paragraph(self.result, [self._own])
+
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
         """The rows of `table` whose estimates lie furthest from zero for their width."""
         return ranked(self.table).head(top)
@@ -118,7 +129,13 @@ class Fit:
     def _footer(self) -> list[str]:
         count = len(self.table)
         more = [f"The leading {_SHOWN} of {count:,} coefficients; all are in .table."]
-        return more * (count > _SHOWN) + self.notes
+        warning = [f"Warning: {self.warning}"] if self.warning else []
+        return [
+            *warning,
+            *more * (count > _SHOWN),
+            describe_fit(self.result, self._own),
+            *self.notes,
+        ]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -149,7 +166,7 @@ class Comparison:
 
     @property
     def findings(self) -> pd.DataFrame:
-        """Which methods selected each predictor, and which found it significant."""
+        """Which methods selected each predictor, and in which its adjusted p is significant."""
         return as_frame(self.result.comparison.predictors, Finding)
 
     @property
@@ -165,6 +182,11 @@ class Comparison:
     @property
     def dropped_rows(self) -> list[str]:
         return self.result.dropped_rows
+
+    @property
+    def methods_paragraph(self) -> str:
+        """How these were fitted, in words for a paper's methods section."""
+        return methods_paragraph(self.result, self.result.results)
 
     def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
         """A forest plot with the methods side by side."""

@@ -26,7 +26,8 @@ def simulate(
 
     `spec` is a simulation request as a dict, or the name of a preset; other keywords override its
     fields. With `X`, the study runs on those predictors, with the coefficients in `beta` or else
-    those fitted to `y`. `progress` is called with the fraction done. A long study uses `workers`
+    those fitted to `y`; `traits`, `targets`, `adjust_for` and `cluster` then apply as in a fit.
+    `progress` is called with the fraction done. A long study uses `workers`
     processes, by default one for each core; the numbers do not depend on how many.
     """
     if workers is not None and (not isinstance(workers, int) or workers < 1):

@@ -1,10 +1,11 @@
-"""Short names for cells."""
+"""Short names for cells, and for the design that they share."""
 
 from collections import Counter
 from itertools import groupby
 
 from lassoband.simulation.cells import Setting
-from lassoband_schemas.simulations import Beta
+from lassoband_schemas.errors import name_some
+from lassoband_schemas.simulations import Beta, OwnDesign, SimulationRequest
 
 _MOST_SHOWN = 6
 
@@ -17,6 +18,22 @@ def label_cells(settings: list[Setting]) -> list[str]:
     labels = [", ".join(filter(None, (parts[key] for key in shown))) for parts in described]
     counts = Counter(labels)
     return [label + f" (cell {at})" * (counts[label] > 1) for at, label in enumerate(labels, 1)]
+
+
+def describe_design(request: SimulationRequest, settings: list[Setting]) -> str:
+    """What all the cells have in common."""
+    first, *others = map(_describe, settings)
+    shared = [text for key, text in first.items() if all(text == parts[key] for parts in others)]
+    if isinstance(own := request.design, OwnDesign):
+        shared = [
+            "your predictors",
+            *[f"adjusted for {name_some(own.adjust_for)}"] * bool(own.adjust_for),
+            *[f"clustered by {own.cluster!r}"] * bool(own.cluster),
+            *[f"scoring {name_some(own.targets or [])}"] * bool(own.targets),
+            *shared,
+        ]
+    shared += [f"treatments {name_some(request.treatments)}"] * bool(request.treatments)
+    return ", ".join(filter(None, shared))
 
 
 def _describe(setting: Setting) -> dict[str, str]:

@@ -23,7 +23,9 @@ class OwnData:
     problem: Problem  # where no cell is fitted, its y is a stand-in
     analysis: Analysis
     coding: Coding
-    reported: Indices | None  # the columns that `report` asks for
+    reported: Indices | None  # the columns that `report` or `targets` asks for
+    scores_planted: bool  # whether the planted columns are scored too
+    cluster_share: float | None
 
     def planted(self, beta: Beta) -> Floats:
         """(p,) the coefficients that the user chose."""
@@ -39,8 +41,11 @@ class OwnData:
 def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) -> OwnData:
     design = request.design
     assert isinstance(design, OwnDesign)
-    fields = design.model_dump(exclude={"dataset", "response"})
+    fields = design.model_dump(exclude={"dataset", "response", "traits"})
+    fields["treatments"] = request.treatments
     analysis = Analysis.parse(fields | {"level": request.level, "seed": request.seed})
+    if methods := sorted({variant.method.name for variant in request.variants} - {"oracle"}):
+        Analysis.parse(fields | {"methods": methods})  # refuses what a method cannot honour
     response = design.response or table.response or Lookup(table.names).get("y")
     is_fitted = any(setting.beta == "fitted" for setting in settings)
     if is_fitted and response is None:
@@ -54,11 +59,16 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
     check(problem, analysis)
 
     reported = None
-    if isinstance(request.report, list):
+    only_targets = bool(design.targets or (request.treatments and request.report is None))
+    if only_targets:
+        reported = problem.targets
+    elif isinstance(request.report, list):
         reported = coding.columns(request.report, "report")
     elif request.report:
         reported = np.arange(min(request.report, len(problem.names)))
-    own = OwnData(problem, analysis, coding, reported)
+    own = OwnData(
+        problem, analysis, coding, reported, not only_targets, request.noise.cluster_share
+    )
     for setting in settings:
         if setting.beta != "fitted":
             _refuse_constant(problem, np.flatnonzero(own.planted(setting.beta)))

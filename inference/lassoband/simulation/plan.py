@@ -9,10 +9,11 @@ import numpy as np
 
 from lassoband.simulation.cells import Setting, count_settings, list_settings
 from lassoband.simulation.cost import Size, replicate_seconds
+from lassoband.simulation.labels import label_cells
 from lassoband.simulation.truth import drawn_truth
 from lassoband_schemas.errors import InputError, LimitError
 from lassoband_schemas.limits import enforce
-from lassoband_schemas.simulations import SimulationRequest
+from lassoband_schemas.simulations import FEWEST_ROWS, SimulationRequest
 from lassoband_schemas.variants import Variant
 
 if TYPE_CHECKING:
@@ -45,8 +46,11 @@ class Plan:
     def title(self) -> str:
         methods = ", ".join(dict.fromkeys(variant.method.name for variant in self.variants))
         count = len(self.settings)
-        cells = self.request.preset or f"{count:,} cell{'s' * (count > 1)}"
-        return f"{cells} × {self.request.replicates:,} replicates: {methods}"
+        cells = f"{count:,} designs" if count > 1 else label_cells(self.settings)[0]
+        if self.own is not None:
+            cells = "a table of {:,} × {:,}".format(*self.own.problem.X.shape)
+        replicates = f"{self.request.replicates:,} replicates"
+        return f"Coverage on {self.request.preset or cells}, {replicates}: {methods}"
 
     def blocks(self, size: int | None = None) -> list[Block]:
         """Blocks of `size` replicates, or by default of a second or two.
@@ -81,8 +85,9 @@ class Plan:
 
     def size(self, setting: Setting) -> Size:
         if setting.shape is not None:
-            truth = drawn_truth(setting, self.request.report)
-            return Size(setting.shape.n, setting.shape.p, len(truth.support), len(truth.scored))
+            truth = drawn_truth(setting, self.request)
+            signals = len(np.union1d(truth.support, truth.treatments))
+            return Size(setting.shape.n, setting.shape.p, signals, len(truth.scored))
         assert self.own is not None
         problem, reported = self.own.problem, self.own.reported
         in_model = problem.forced
@@ -110,6 +115,8 @@ def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
     for setting in settings:
         if setting.shape is not None:
             enforce("max_cells", setting.shape.n * setting.shape.p, "cells in the design")
+            if setting.shape.n < (fewest := FEWEST_ROWS + len(set(request.treatments))):
+                raise InputError(f"treatments: so many need at least {fewest} rows in every cell.")
     plan = Plan(request, settings, variants, own)
     _check_sizes(plan)
     return plan

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.predictors import standardise
+from lassoband.core.predictors import project_off, standardise
 from lassoband.core.run import Run
 from lassoband.kernels.regression.variance import CLASSICAL
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.simulation.cells import Setting
+from lassoband.simulation.clusters import estimate_share
 from lassoband.simulation.own import OwnData
 from lassoband.simulation.scene import Scene
 from lassoband.simulation.tally import Facts
@@ -21,6 +23,13 @@ from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.options.desparsified import Desparsified
 
 _SPREAD_ZEROS = 10
+_USUAL_CLUSTER_SHARE = 0.5
+
+
+class _SparseFit(NamedTuple):
+    beta: Floats  # (p,) in the user's units
+    sigma: float
+    residual: Floats
 
 
 class Planter:
@@ -42,26 +51,38 @@ class Planter:
         scored = prepared.columns[design.targets[order]]
         if not len(scored):
             raise InputError("report: none of these columns has a coefficient that can be scored.")
+        notes, share = self._notes(setting, beta), self._cluster_share(setting)
+        if design.cluster is not None:
+            notes.append(f"The rows of a cluster share {share:.0%} of the noise's variance.")
         facts = Facts(
             n=design.n,
             p=len(names),
-            sigma=setting.sigma or self._fit[1],
+            sigma=setting.sigma or self._fit.sigma,
             names=[names[column] for column in scored],
             beta=beta[scored].tolist(),
             planted={names[column]: beta[column] for column in np.flatnonzero(beta)},
-            notes=[*self.own.problem.notes, *prepared.notes, *self._notes(setting, beta)],
+            notes=[*self.own.problem.notes, *prepared.notes, *notes],
         )
         signal = standardised[support] @ design.Xt[support]
         driver = min(support, key=lambda at: prepared.columns[at], default=design.targets[0])
         scale = prepared.scale[design.targets[order]]
-        return Scene(design, support, signal, int(driver), order, scale, facts)
+        return Scene(design, support, signal, int(driver), order, scale, facts, share)
+
+    def _cluster_share(self, setting: Setting) -> float:
+        if (cluster := self.own.problem.cluster) is None:
+            return 0.0
+        if self.own.cluster_share is not None:
+            return self.own.cluster_share
+        if setting.beta != "fitted":
+            return _USUAL_CLUSTER_SHARE
+        return estimate_share(self._fit.residual, cluster)
 
     def _beta(self, setting: Setting) -> Floats:
-        return self._fit[0] if setting.beta == "fitted" else self.own.planted(setting.beta)
+        return self._fit.beta if setting.beta == "fitted" else self.own.planted(setting.beta)
 
     @cached_property
-    def _fit(self) -> tuple[Floats, float]:
-        """β and σ from least squares on the columns that the scaled lasso keeps.
+    def _fit(self) -> _SparseFit:
+        """Least squares on the treatments and on the columns that the scaled lasso keeps.
 
         Columns in `adjust_for` get no effect: no method's other intervals depend on theirs.
         """
@@ -69,17 +90,20 @@ class Planter:
         design, options = prepared.design, Desparsified(initial="scaled_lasso")
         initial = fit_initial(design, options, response_unit(design.y), self._run)
         kept = np.union1d(np.arange(design.n_forced), np.flatnonzero(initial.coefficients[0]))
-        free = kept[design.n_forced :]
-        fit = fit_linear(design, kept, np.eye(len(kept))[design.n_forced :], CLASSICAL)
+        is_treatment = np.isin(prepared.columns[kept], self.own.problem.treatments)
+        has_effect = (kept >= design.n_forced) | is_treatment
+        free = kept[has_effect]
+        fit = fit_linear(design, kept, np.eye(len(kept))[has_effect], CLASSICAL)
         beta = np.zeros(len(self.own.problem.names))
         beta[prepared.columns[free]] = fit.estimate / prepared.scale[free]
-        return beta, fit.noise_sd
+        residual = project_off(design.y, np.linalg.qr(design.Xt[kept].T)[0])
+        return _SparseFit(beta, fit.noise_sd, residual)
 
     @cached_property
     def _prepared(self) -> Prepared:
         planted = np.flatnonzero(np.any([self._beta(cell) != 0 for cell in self.settings], axis=0))
         others = self._usual_zeros(planted) if self.own.reported is None else self.own.reported
-        return self._prepare(np.union1d(planted, others))
+        return self._prepare(np.union1d(planted, others) if self.own.scores_planted else others)
 
     def _prepare(self, targets: Indices) -> Prepared:
         return prepare(replace(self.own.problem, targets=targets), self.own.analysis, self._run)
@@ -107,7 +131,9 @@ class Planter:
             return []
         if not beta.any():
             return ["The sparse fit kept no predictor, so every fitted coefficient is zero."]
+        kept = "are treatments or that " * bool(len(self.own.problem.treatments))
+        kept += "the scaled lasso kept"
         return [
             f"The fitted coefficients come from least squares on the {np.count_nonzero(beta)} "
-            "predictors that the scaled lasso kept. The study takes the others to be zero."
+            f"predictors that {kept}. The study takes the others to be zero."
         ]

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lassoband.preparation.arguments import plain
-from lassoband.tables import Table, from_arrays
+from lassoband.tables import Table, from_arrays, from_frame
+from lassoband.tables.join import join
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
 
@@ -22,21 +23,35 @@ def parse_study(
         )
     given = {"preset": spec} if isinstance(spec, str) else dict(spec or {})
     given |= {key: value for key, value in fields.items() if value is not None}
+    traits = given.pop("traits", None)
     given = plain(given)
     if fields.get("method") is not None and "methods" not in fields:  # as `intervals` spells it
         given["methods"] = given.pop("method")
-    for key in ("methods", "report", "adjust_for", "exclude", "categorical"):
+    for key in (
+        "methods",
+        "report",
+        "treatments",
+        "targets",
+        "adjust_for",
+        "exclude",
+        "categorical",
+    ):
         if isinstance(given.get(key), str | dict):
             given[key] = [given[key]]
     if X is None:
-        if y is not None:
-            raise InputError("y needs an X. Without data, describe the design in spec.")
+        if y is not None or traits is not None:
+            needy = "traits" if y is None else "y"
+            raise InputError(f"{needy} needs an X. Without data, describe the design in spec.")
         return SimulationRequest.parse(given), None
 
     design = given.get("design", {})
     if not isinstance(design, dict) or design.keys() - OwnDesign.model_fields.keys():
         raise InputError("design: X is the design here, so remove one or the other.")
     design |= {key: given.pop(key) for key in OwnDesign.model_fields if key in given}
+    if "traits" in design:
+        raise InputError("design.traits names a data set of a service. Here, pass traits=table.")
     table = from_arrays(X, y)
+    if traits is not None:
+        table = join(table, traits if isinstance(traits, Table) else from_frame(traits))
     design |= {"dataset": "X", "response": table.response or design.get("response")}
     return SimulationRequest.parse(given | {"design": design}), table

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lassoband.core.arrays import Floats
+from lassoband.core.arrays import Floats, Mask
 from lassoband.core.blas import serial_blas
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
@@ -64,17 +64,17 @@ class Runner:
 
     def _scenes(self, setting: Setting, run: Run) -> Callable[[np.random.Generator], Scene]:
         """What gives each replicate its scene."""
-        request = self._plan.request
+        request, level = self._plan.request, self._plan.request.level
         if self._planter is not None:
             scene = self._planter.scene(setting, run)
             return lambda _: scene
-        truth = drawn_truth(setting, request.report)
+        truth = drawn_truth(setting, request)
         facts = drawn_facts(setting, truth)
         if not setting.fixed:
-            return lambda rng: drawn_scene(draw_columns(setting, rng), truth, facts, request.level)
+            return lambda rng: drawn_scene(draw_columns(setting, truth, rng), truth, facts, level)
         if (key := setting.design_key) not in self._fixed:
-            self._fixed = {key: draw_columns(setting, self._stream(key))}
-        scene = drawn_scene(self._fixed[key], truth, facts, request.level)
+            self._fixed = {key: draw_columns(setting, truth, self._stream(key))}
+        scene = drawn_scene(self._fixed[key], truth, facts, level)
         return lambda _: scene
 
     def _stream(self, *path: int) -> np.random.Generator:
@@ -86,7 +86,7 @@ def _score_fit(scene: Scene, design: Design, variant: Variant, run: Run, out: Fl
     """Fit one method and write its scores to `out`. Returns why it failed, if it did."""
     (once, each), began = split_scores(out), time.process_time()
     try:
-        intervals = _fit(scene, design, variant, run)
+        intervals, is_given = _fit(scene, design, variant, run)
     except _FAILURES as error:
         once[Once.FAILED] = 1
         return str(error) or type(error).__name__
@@ -96,25 +96,33 @@ def _score_fit(scene: Scene, design: Design, variant: Variant, run: Run, out: Fl
     beta = np.array(scene.facts.beta)
     bounds = np.array([intervals.lower, intervals.upper])[:, scene.order] / scene.scale
     lower, upper = bounds.min(axis=0), bounds.max(axis=0)
-    each[Each.COVERED] = covered = (lower <= beta) & (beta <= upper)
-    each[Each.REJECTED] = (lower > 0) | (upper < 0)
+    each[Each.COVERED] = covered = (lower <= beta) & (beta <= upper) & is_given
+    each[Each.REJECTED] = ((lower > 0) | (upper < 0)) & is_given
     each[Each.WIDTH] = upper - lower
     each[Each.ERROR] = intervals.estimate[scene.order] / scene.scale - beta
     once[Once.NONZERO_COVERED_SQUARED] = covered[beta != 0].sum() ** 2
     once[Once.ZERO_COVERED_SQUARED] = covered[beta == 0].sum() ** 2
     if intervals.p_value is not None:
-        found = holm(intervals.p_value[scene.order], len(beta)) <= 1 - design.level
+        found = (
+            holm(np.where(is_given, intervals.p_value[scene.order], 1), len(beta))
+            <= 1 - design.level
+        )
         once[Once.TESTED] = 1
         once[Once.FALSE_FINDING] = found[beta == 0].any()
         once[Once.TRUE_FINDINGS] = found[beta != 0].sum()
     return None
 
 
-def _fit(scene: Scene, design: Design, variant: Variant, run: Run) -> Intervals:
+def _fit(scene: Scene, design: Design, variant: Variant, run: Run) -> tuple[Intervals, Mask]:
+    """The intervals, and for each scored one whether a user would get it, as it has converged."""
+    is_given = np.ones(len(scene.order), bool)
     if variant.method.name == "oracle":
         intervals = oracle(design, scene.support)
     else:
-        intervals = estimate(design, variant.options(design.n, design.p), run).coefficients
+        estimates = estimate(design, variant.options(design.n, design.p), run)
+        intervals = estimates.coefficients
+        if estimates.not_converged is not None:
+            is_given = ~estimates.not_converged[scene.order]
     if not np.isfinite([intervals.estimate, intervals.lower, intervals.upper]).all():
         raise ConvergenceError("Some intervals are not finite.")
-    return intervals
+    return intervals, is_given

@@ -18,10 +18,13 @@ _KEYS = ("cell", *_CELL_FIELDS, "method", "label", "replicates", "failed")
 _GROUP_FIELDS = ("coverage", "coverage_se", "min_coverage", "mean_width", "bias")
 _RATES = ("power", "type_i_error", "adjusted_power", "familywise_error", "cpu_seconds_per_fit")
 _COEFFICIENT_FIELDS = ("name", "beta", *Score.model_fields)
+_WORST_FIRST = ("fails", "unclear", "holds")
 _GROUPS = ("nonzero", "zero")
 _SHOWN = {
+    "verdict": "verdict",
     "nonzero_coverage": "coverage",
     "nonzero_coverage_se": "±",
+    "nonzero_min_coverage": "worst",
     "nonzero_mean_width": "width",
     "zero_coverage": "zeros covered",
     "power": "power",
@@ -41,19 +44,24 @@ class Study:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each cell and method, with the zero and non-zero coefficients apart."""
+        """A row for each cell and method, with its `verdict` and `advice`.
+
+        The zero and non-zero coefficients are scored apart.
+        """
         groups = [(group, field) for group in _GROUPS for field in _GROUP_FIELDS]
         rows = [
             [
                 *_keys(cell, own),
                 *(getattr(getattr(own, group), field, None) for group, field in groups),
                 *(getattr(own, rate) for rate in _RATES),
+                own.verdict,
+                own.advice,
             ]
             for cell in self.result.cells
             for own in cell.results
         ]
         numbers = [*map("_".join, groups), *_RATES]
-        return _frame(rows, numbers, numbers)
+        return _frame(rows, [*numbers, "verdict", "advice"], numbers)
 
     @property
     def notes(self) -> list[str]:
@@ -69,26 +77,43 @@ class Study:
 
         return plots.figure(self.result, kind=kind, top=top)
 
-    def _title(self) -> str:
-        result = self.result
-        return (
-            f"{result.level * 100:g}% intervals over {result.replicates:,} replicates"
-            f"{' (unfinished)' * (not result.complete)}; "
-            "coverage and width are means over the non-zero coefficients"
-        )
-
     def _shown(self) -> pd.DataFrame:
         shown = self.summary.set_index(["cell", "label"])[list(_SHOWN)].rename(columns=_SHOWN)
         return shown.rename_axis(["cell", "method"]).dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
         table = self._shown().to_string(float_format="{:#.3g}".format, na_rep="")
-        return "\n".join([self._title(), table, *self.notes])
+        return "\n".join([*headline(self.result), table, *main_advice(self.result), *self.notes])
 
     def _repr_html_(self) -> str:
         table = self._shown().to_html(float_format="{:#.3g}".format, na_rep="")
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        return f"<p><b>{escape(self._title())}</b></p>{table}{notes}"
+        title = "<br>".join(map(escape, headline(self.result)))
+        lines = [*main_advice(self.result), *self.notes]
+        return f"<p><b>{title}</b></p>{table}" + "".join(f"<p>{escape(line)}</p>" for line in lines)
+
+
+def headline(result: SimulationResult) -> list[str]:
+    """The lines above a table of the study's scores."""
+    design = "; ".join(filter(None, [result.data_name, result.design]))
+    return [
+        *[f"Design: {design}"] * bool(design),
+        f"{result.level * 100:g}% intervals over {result.replicates:,} replicates"
+        f"{' (unfinished)' * (not result.complete)}; "
+        "coverage and width are means over the non-zero coefficients",
+    ]
+
+
+def main_advice(result: SimulationResult) -> list[str]:
+    """For each method, the advice of the cell where it did worst."""
+    worst: dict[str, tuple[tuple[int, float], str]] = {}
+    for cell in result.cells:
+        where = f"At {cell.label}: " * (len(result.cells) > 1)
+        for own in cell.results:
+            if own.verdict is not None:
+                lowest = own.nonzero.min_coverage if own.nonzero else 1.0
+                found = (_WORST_FIRST.index(own.verdict), lowest), f"{where}{own.advice}"
+                worst[own.label] = min(worst.get(own.label, found), found)
+    return [advice for _, advice in worst.values()]
 
 
 def tidy(result: SimulationResult) -> pd.DataFrame:
@@ -98,10 +123,10 @@ def tidy(result: SimulationResult) -> pd.DataFrame:
         for own in cell.results:
             keys = _keys(cell, own)
             rows += [
-                [*keys, *(getattr(score, field) for field in _COEFFICIENT_FIELDS)]
+                [*keys, *(getattr(score, field) for field in _COEFFICIENT_FIELDS), own.verdict]
                 for score in own.coefficients
             ]
-    return _frame(rows, _COEFFICIENT_FIELDS, _COEFFICIENT_FIELDS[1:])
+    return _frame(rows, [*_COEFFICIENT_FIELDS, "verdict"], _COEFFICIENT_FIELDS[1:])
 
 
 def _keys(cell: Cell, own: MethodScore) -> list[Any]:

@@ -9,8 +9,9 @@ import numpy as np
 from lassoband.core.arrays import Floats, Mask
 from lassoband.core.version import __version__
 from lassoband.simulation.cells import Setting, list_settings
-from lassoband.simulation.labels import label_cells
+from lassoband.simulation.labels import describe_design, label_cells
 from lassoband.simulation.tally import Each, Once, Tally, merge, split_scores
+from lassoband.simulation.verdict import judge
 from lassoband_schemas.results import Timing
 from lassoband_schemas.simulations import (
     Cell,
@@ -31,9 +32,12 @@ def summarise(
     labels = label_cells(settings)
     cells = [_cell(labels[tally.cell], settings[tally.cell], variants, tally) for tally in merged]
     scores = [own for cell in cells for own in cell.results]
-    notes = [note for tally in merged for note in tally.facts.notes]
+    for own in scores:
+        own.verdict, own.advice = judge(own, request.level)
+    notes = [*request.notes, *(note for tally in merged for note in tally.facts.notes)]
     return SimulationResult(
         preset=request.preset,
+        design=describe_design(request, settings),
         replicates=request.replicates,
         level=request.level,
         seed=request.seed,

@@ -9,11 +9,10 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.simulation.cells import Setting
 from lassoband_schemas.errors import InputError
+from lassoband_schemas.simulations import SimulationRequest
 
 _FEWEST_SCORED = 10
 _SCORED_ZEROS = 5
-
-Report = int | list[str] | None
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Truth:
     support: Indices  # the columns whose coefficients are not zero, ascending
     effects: Floats  # their coefficients
     scored: Indices  # ascending
+    treatments: Indices  # ascending
 
     @property
     def scored_beta(self) -> Floats:
@@ -31,10 +31,12 @@ class Truth:
         return beta
 
 
-def drawn_truth(setting: Setting, report: Report) -> Truth:
-    """By default the first ten columns are scored, and each given one with the five after it."""
+def drawn_truth(setting: Setting, request: SimulationRequest) -> Truth:
+    """By default the treatments are scored. Without any, the first ten columns are, and each
+    given one with the five after it."""
     assert setting.shape is not None and setting.beta != "fitted"
-    p, beta = setting.shape.p, setting.beta
+    p, beta, report = setting.shape.p, setting.beta, request.report
+    treatments = np.unique(_drawn_columns(request.treatments, p, "treatments"))
     if isinstance(beta, dict):
         given, effects = _drawn_columns(beta, p, "beta"), np.array(list(beta.values()))
     else:
@@ -43,12 +45,14 @@ def drawn_truth(setting: Setting, report: Report) -> Truth:
         scored = np.sort(_drawn_columns(dict.fromkeys(report), p, "report"))
     elif report is not None:
         scored = np.arange(min(report, p))
+    elif len(treatments):
+        scored = treatments
     else:
         following = np.add.outer(given, np.arange(_SCORED_ZEROS + 1))
         scored = np.union1d(np.arange(_FEWEST_SCORED), following)
     order = np.argsort(given)
     order = order[effects[order] != 0]
-    return Truth(given[order], effects[order], scored[scored < p])
+    return Truth(given[order], effects[order], scored[scored < p], treatments)
 
 
 def drawn_names(columns: Indices) -> list[str]:

@@ -16,21 +16,15 @@ def fit(
     method: options.Methods = None,
     level: options.Level = None,
     seed: options.Seed = None,
-    targets: Annotated[
-        options.Names, Option(metavar="A,B,…", help="Report only these coefficients.")
-    ] = None,
+    treatments: options.Treatments = None,
+    targets: options.Targets = None,
     adjust_for: options.AdjustFor = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
     reference: options.Reference = None,
-    interactions: Annotated[
-        options.Names,
-        Option(metavar="A:B,…", help="Add products of columns or patterns, as in female:exp*."),
-    ] = None,
+    interactions: options.Interactions = None,
     missing: options.Missing = None,
-    traits: Annotated[
-        Path | None, Option(metavar="FILE", help="A second table, joined on the row labels.")
-    ] = None,
+    traits: options.Traits = None,
     traits_options: options.SecondReading = None,
     group: Annotated[
         options.Names, Option(metavar="NAME=A,B,…", help="Test a set of columns. Repeatable.")
@@ -44,9 +38,7 @@ def fit(
     ] = None,
     new_rows_options: options.SecondReading = None,
     intercept: Annotated[bool, Option("--intercept", help="Report the intercept too.")] = False,
-    cluster: Annotated[
-        str | None, Option(help="A column that groups rows with correlated noise.")
-    ] = None,
+    cluster: options.Cluster = None,
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Intervals that all cover at once.")
     ] = False,
@@ -72,6 +64,9 @@ def fit(
     draws: Annotated[
         Path | None, Option(metavar="FILE", help="Save the draws of bayesian_lasso as CSV.")
     ] = None,
+    paragraph: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a paragraph for a paper's methods section.")
+    ] = None,
     url: options.Url = None,
     title: options.Title = None,
 ) -> None:
@@ -85,12 +80,14 @@ def fit(
         raise InputError("--new-rows-options applies only with --new-rows.")
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
     parsing.check_output(draws, "--draws")
+    parsing.check_output(paragraph, "--paragraph")
     fields = parsing.json_object(request, "--request") if request else {}
     fields |= parsing.given(
         methods=parsing.methods(method),
         level=level,
         seed=seed,
         title=title,
+        treatments=parsing.names(treatments),
         targets=parsing.names(targets),
         adjust_for=parsing.names(adjust_for),
         exclude=parsing.names(exclude),
@@ -131,7 +128,9 @@ def fit(
                 comparison = client.analyse(
                     table, response, analysis, joined, progress, draws=draws is not None
                 )
+    comparison.result.data_name = output.file_name(file)
     output.write_intervals(comparison, format, top)
+    output.save_paragraph(comparison, paragraph)
     output.save_draws(comparison, draws)
     output.save_plot(comparison.result, plot, plot_kind, top)
     output.raise_failures(comparison)

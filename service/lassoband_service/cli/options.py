@@ -21,12 +21,23 @@ Level = Annotated[float | None, Option(help="Coverage of each interval; 0.95 by 
 Seed = Annotated[int | None, Option(help="The same seed gives the same numbers; 0 by default.")]
 
 Names = list[str] | None
+Treatments = Annotated[
+    Names, Option(metavar="A,B,…", help="Columns whose effects are the question.")
+]
+Targets = Annotated[Names, Option(metavar="A,B,…", help="Report only these coefficients.")]
+Interactions = Annotated[
+    Names, Option(metavar="A:B,…", help="Add products of columns or patterns, as in female:exp*.")
+]
 AdjustFor = Annotated[Names, Option(metavar="A,B,…", help="Columns always in the model.")]
 Exclude = Annotated[Names, Option(metavar="A,B,…", help="Columns to leave out.")]
 Categorical = Annotated[Names, Option(metavar="A,B,…", help="Numeric columns that are categories.")]
 Reference = Annotated[Names, Option(metavar="COLUMN=LEVEL", help="A category's reference level.")]
 Missing = Annotated[
     Literal["error", "drop_rows"] | None, Option(help="What to do about missing values.")
+]
+Cluster = Annotated[str | None, Option(help="A column that groups rows with correlated noise.")]
+Traits = Annotated[
+    Path | None, Option(metavar="FILE", help="A second table, joined on the row labels.")
 ]
 
 Separator = Annotated[str | None, Option(help="Between cells: a character, tab or space.")]

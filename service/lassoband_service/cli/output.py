@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lassoband_schemas.errors import InputError, LassobandError
-from lassoband_service.cli.terminal import tell, write_data
+from lassoband_service.cli.terminal import printable, tell, write_data
 
 if TYPE_CHECKING:
     from lassoband.reporting.results import Comparison
@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from lassoband_schemas.simulations import SimulationResult
 
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")
+
+
+def file_name(path: Path | None) -> str | None:
+    """What a result calls the file that it came from. Standard input has no name."""
+    return None if path is None or str(path) == "-" else printable(path.name)
 
 
 def write_intervals(comparison: "Comparison", format: str, top: int) -> None:
@@ -25,18 +30,20 @@ def write_intervals(comparison: "Comparison", format: str, top: int) -> None:
     elif format == "csv":
         write_data(to_csv(tidy(comparison.result)))
     _finish(comparison.result, format)
+    for fit in comparison.fits.values():
+        if fit.warning:
+            tell(f"Warning: {fit.warning}")
 
 
-def write_study(study: "Study", format: str) -> None:
+def write_study(study: "Study", format: str, summary: bool) -> None:
     from lassoband.reporting.results import to_csv
-    from lassoband.simulation.study import tidy
 
     if format == "table":
         from lassoband_service.cli.tables import print_study
 
         print_study(study.result)
     elif format == "csv":
-        write_data(to_csv(tidy(study.result)))
+        write_data(to_csv(study.summary if summary else study.table))
     _finish(study.result, format)
 
 
@@ -56,6 +63,11 @@ def save_plot(
         from lassoband import plots
 
         path.write_bytes(plots.render(plots.figure(result, kind, top), path.suffix[1:].lower()))
+
+
+def save_paragraph(comparison: "Comparison", path: Path | None) -> None:
+    if path is not None:
+        path.write_text(comparison.methods_paragraph + "\n", "utf-8")
 
 
 def save_draws(comparison: "Comparison", path: Path | None) -> None:

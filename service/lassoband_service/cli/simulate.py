@@ -28,11 +28,17 @@ def simulate(
     response: Annotated[
         str | None, Option("--response", "-r", help="The table's response; y by default.")
     ] = None,
+    treatments: options.Treatments = None,
+    targets: options.Targets = None,
     adjust_for: options.AdjustFor = None,
     exclude: options.Exclude = None,
     categorical: options.Categorical = None,
+    interactions: options.Interactions = None,
     reference: options.Reference = None,
     missing: options.Missing = None,
+    cluster: options.Cluster = None,
+    traits: options.Traits = None,
+    traits_options: options.SecondReading = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
@@ -43,6 +49,9 @@ def simulate(
     text: options.Text = None,
     transpose: options.Transpose = False,
     format: options.Format = "table",
+    summary: Annotated[
+        bool, Option("--summary", help="In CSV, a row for each cell and method, with its verdict.")
+    ] = False,
     plot: options.Plot = None,
     plot_kind: Annotated[Literal["coverage", "power"], Option(help="What to plot.")] = "coverage",
     workers: Annotated[
@@ -57,21 +66,37 @@ def simulate(
 
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
     fields = _read_spec(spec) | parsing.given(
-        methods=parsing.methods(method), replicates=replicates, level=level, seed=seed, title=title
+        methods=parsing.methods(method),
+        replicates=replicates,
+        level=level,
+        seed=seed,
+        title=title,
+        treatments=parsing.names(treatments),
     )
     design = parsing.given(
+        targets=parsing.names(targets),
         adjust_for=parsing.names(adjust_for),
         exclude=parsing.names(exclude),
         categorical=parsing.names(categorical),
+        interactions=parsing.interactions(interactions),
         reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
         missing=missing,
+        cluster=cluster,
     )
     reading = parsing.reading(context.params)
     if spec is None and data is None:
         raise InputError("Give a study as SPEC, or a table with --data.")
-    stray = [*parsing.given(response=response), *design, *sorted(reading.model_fields_set)]
+    stray = [
+        *parsing.given(response=response, traits=traits),
+        *design,
+        *sorted(reading.model_fields_set),
+    ]
     if data is None and stray:
         raise InputError(f"--{stray[0].replace('_', '-')} applies only with --data.")
+    if traits_options and not traits:
+        raise InputError("--traits-options applies only with --traits.")
+    if summary and format != "csv":
+        raise InputError("--summary applies only with --format csv.")
     if url is not None and workers is not None:
         raise InputError("--workers applies only without --url; a service has its own.")
 
@@ -79,6 +104,8 @@ def simulate(
     from lassoband.tables import parse_table
 
     X = parse_table(parsing.content(data), reading).to_frame() if data else None
+    if traits:
+        design["traits"] = parsing.second_table(traits, "--traits", traits_options, reading)
     with progress_bar("Simulating") as progress:
         if url is None:
             study = lassoband.simulate(
@@ -87,7 +114,8 @@ def simulate(
         else:
             with lassoband.Client(url) as client:
                 study = client.simulate(fields, X, response, progress=progress, **design)
-    output.write_study(study, format)
+    study.result.data_name = output.file_name(data)
+    output.write_study(study, format, summary)
     output.save_plot(study.result, plot, plot_kind)
 
 

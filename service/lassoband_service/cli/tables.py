@@ -9,7 +9,9 @@ from rich.console import Console
 from rich.table import Table
 
 from lassoband.core.rounding import rounded_alike
+from lassoband.reporting.paragraph import describe_fit
 from lassoband.reporting.results import Comparison, Fit
+from lassoband.simulation.study import headline
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_service.cli.terminal import printable
 
@@ -52,6 +54,7 @@ def _print_fit(console: Console, fit: Fit, top: int) -> None:
         if entries:
             console.line(at > 0)
             _print_table(console, [_row(kind, vars(entry)) for entry in entries])
+    console.print(f"\n{printable(describe_fit(fit.result, own))}")
 
 
 def _row(kind: str, entry: Row) -> Row:
@@ -66,15 +69,17 @@ def _row(kind: str, entry: Row) -> Row:
 
 def print_study(result: SimulationResult) -> None:
     console = _console()
-    title = f"{result.level * 100:g}% intervals over {result.replicates:,} replicates"
-    console.print(f"{title}; coverage and width are means over the non-zero coefficients")
+    for line in headline(result):
+        console.print(printable(line))
     for cell in result.cells:
         console.print(f"\n{printable(cell.label)}", style="bold")
         rows = [
             {
                 "method": own.label,
+                "verdict": own.verdict,
                 "coverage": _share(own.nonzero and own.nonzero.coverage),
                 "±": _share(own.nonzero and own.nonzero.coverage_se),
+                "worst": _share(own.nonzero and own.nonzero.min_coverage),
                 "width": own.nonzero and own.nonzero.mean_width,
                 "zeros covered": _share(own.zero and own.zero.coverage),
                 "power": _share(own.power),
@@ -84,6 +89,8 @@ def print_study(result: SimulationResult) -> None:
             for own in cell.results
         ]
         _print_table(console, rows)
+        for advice in filter(None, (own.advice for own in cell.results)):
+            console.print(printable(advice))
 
 
 def _share(value: Any) -> str | None:
@@ -100,7 +107,7 @@ def _print_table(console: Console, rows: list[Row]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     heads = [head for head in rows[0] if any(row[head] is not None for row in rows)]
     for at, head in enumerate(heads):
-        is_text = at == 0 or head == "status"
+        is_text = at == 0 or head in ("status", "verdict")
         table.add_column(
             head, justify="left" if is_text else "right", overflow="fold", no_wrap=at > 0
         )

@@ -12,6 +12,7 @@ from lassoband_schemas.errors import InputError, name_some
 from lassoband_service.backend import JSON, Caller
 
 CSV = "text/csv"
+PICTURES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 
 _LONGEST_WAIT_SECONDS = 86_400
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
@@ -66,8 +67,16 @@ def as_json(answer: BaseModel, status: int = 200, location: str | None = None) -
 
 
 async def csv_download(
-    caller: Caller, name: str, work: Callable[..., bytes], *args: Any
+    caller: Caller, name: str, work: Callable[..., bytes], *args: Any, of_body: bool = False
 ) -> Response:
-    answer = await caller.download(work, *args, media_type=CSV)
+    answer = await caller.download(work, *args, media_type=CSV, of_body=of_body)
     answer.headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'
+    return answer
+
+
+async def picture_download(
+    caller: Caller, format: str, work: Callable[..., bytes], *args: Any, of_body: bool = False
+) -> Response:
+    answer = await caller.download(work, *args, media_type=PICTURES[format], of_body=of_body)
+    answer.headers["Content-Security-Policy"] = "script-src 'none'"
     return answer

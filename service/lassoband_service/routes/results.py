@@ -10,7 +10,7 @@ from lassoband_schemas.simulations import SimulationResult
 from lassoband_service import tasks
 from lassoband_service.backend import JSON, Calling
 from lassoband_service.openapi import files, problems
-from lassoband_service.routes.common import CSV, NO_QUERY, csv_download
+from lassoband_service.routes.common import CSV, NO_QUERY, PICTURES, csv_download, picture_download
 from lassoband_workers.errors import NotFoundError, NotReadyError
 from lassoband_workers.manager import JobManager
 
@@ -18,8 +18,6 @@ router = APIRouter(tags=["results"])
 
 _NO_RESULT = problems(NotFoundError, NotReadyError)
 _BINARY = "application/octet-stream"
-_PICTURES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
-_NO_SCRIPTS = {"Content-Security-Policy": "script-src 'none'"}
 
 
 @router.get(
@@ -32,7 +30,7 @@ async def get_result(
 ) -> Response:
     """The result as JSON, or as one tidy table in CSV."""
     if query.format == "csv":
-        return await csv_download(caller, "result", tasks.result_csv, job_id, query.partial)
+        return await csv_download(caller, "result", tasks.result_csv, job_id, query)
     if query.partial:
         return await caller.download(tasks.partial_result, job_id, media_type=JSON)
     return await caller.fetch_json(tasks.result_json, job_id)
@@ -41,13 +39,11 @@ async def get_result(
 @router.get(
     "/v1/jobs/{job_id}/plot",
     response_class=Response,
-    responses=files(*_PICTURES.values()) | _NO_RESULT,
+    responses=files(*PICTURES.values()) | _NO_RESULT,
 )
 async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Query()]) -> Response:
     """A picture of the result."""
-    answer = await caller.download(tasks.plot, job_id, query, media_type=_PICTURES[query.format])
-    answer.headers.update(_NO_SCRIPTS)
-    return answer
+    return await picture_download(caller, query.format, tasks.plot, job_id, query)
 
 
 @router.get(

@@ -26,6 +26,7 @@ _SHORT_FIT_SECONDS = 5.0
 
 class IntervalsWork:
     def __init__(self, parts: Parts, tables: Tables) -> None:
+        self._data_name: str | None = None
         if "table" in parts:
             self._request = Analysis.model_validate_json(parts["fields"])
             table = load_table(parts["table"])
@@ -35,6 +36,7 @@ class IntervalsWork:
             data = cast(StoredData, request.data)
             traits = None if data.traits is None else tables[data.traits]
             self._problem = encode(tables[data.dataset], data.response, request, traits)
+            self._data_name = tables.name(data.dataset)
 
     def outline(self) -> Outline:
         """The job to store, unless the data cannot be fitted."""
@@ -71,7 +73,9 @@ class IntervalsWork:
         self, outputs: Mapping[int, MethodResult | bytes | Problem], timing: Timing
     ) -> IntervalsResult:
         results = [self._result(position, output) for position, output in outputs.items()]
-        return combine(self._problem, self._request, results, timing)
+        result = combine(self._problem, self._request, results, timing)
+        result.data_name = self._data_name
+        return result
 
     def _result(self, position: int, output: MethodResult | bytes | Problem) -> MethodResult:
         if isinstance(output, Problem):

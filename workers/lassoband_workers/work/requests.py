@@ -21,7 +21,7 @@ Parts = Mapping[str, bytes]  # "fields", with an inline "table" or a study's "bl
 def dataset_ids(request: JobRequest) -> list[str]:
     """The stored data sets that a request names."""
     if isinstance(request, SimulationRequest):
-        named = [request.dataset]
+        named = [request.dataset, request.traits]
     else:
         data = request.data
         named = [data.dataset, data.traits] if isinstance(data, StoredData) else []

@@ -9,6 +9,7 @@ from lassoband.core.run import Progress
 from lassoband.preparation.sizes import check_draws
 from lassoband.simulation.plan import Block, Plan, make_plan
 from lassoband.simulation.summary import summarise
+from lassoband.tables.join import join
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
@@ -48,7 +49,9 @@ class StudyWork:
 
     def join(self, outputs: Mapping[int, bytes | Problem], timing: Timing) -> SimulationResult:
         tallies = (output for output in outputs.values() if isinstance(output, bytes))
-        return summarise(self._request, tallies, timing)
+        result = summarise(self._request, tallies, timing)
+        result.data_name = self._tables.name(self._request.dataset)
+        return result
 
     @cached_property
     def _runner(self) -> "Runner":
@@ -58,4 +61,9 @@ class StudyWork:
 
 
 def _plan(request: SimulationRequest, tables: Tables) -> Plan:
-    return make_plan(request, None if request.dataset is None else tables[request.dataset])
+    if request.dataset is None:
+        return make_plan(request)
+    table = tables[request.dataset]
+    return make_plan(
+        request, table if request.traits is None else join(table, tables[request.traits])
+    )

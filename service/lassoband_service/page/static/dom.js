@@ -1,5 +1,7 @@
 // Building elements. Strings always become text nodes, so users' names are never read as markup.
 
+import { inPageWords } from "./labels.js";
+
 let lastId = 0;
 export const newId = () => `part-${++lastId}`;
 
@@ -20,7 +22,7 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const problem = (message) => h("p", { class: "problem", role: "alert" }, message);
+export const problem = (message) => h("p", { class: "problem", role: "alert" }, inPageWords(message));
 
 export const muted = (...children) => h("p", { class: "muted" }, children);
 
@@ -33,16 +35,32 @@ export const fold = (title, ...children) =>
   h("details", {}, h("summary", {}, title), h("div", { class: "stack" }, children));
 
 export const notes = (lines) =>
-  lines.length > 0 && h("ul", { class: "notes" }, lines.map((line) => h("li", {}, line)));
+  lines.length > 0 && h("ul", { class: "notes" }, lines.map((line) => h("li", {}, inPageWords(line))));
 
 export const button = (label, onclick, kind) =>
   h("button", { type: "button", class: kind, onclick }, label);
 
 export const badge = (state) => h("span", { class: `badge ${state}` }, state);
 
+/** A list of `[name, text]` pairs. Those without a text are left out. */
+export const facts = (pairs) =>
+  h("dl", {}, pairs.filter(([, text]) => text).map(([name, text]) => h("div", {}, h("dt", {}, name), h("dd", {}, text))));
+
+/** Copies an element's text. Browsers offer the clipboard only over HTTPS or on this machine. */
+export function copyButton(source) {
+  const copy = button("Copy", async () => {
+    await navigator.clipboard.writeText(source.textContent);
+    fill(copy, "Copied");
+    setTimeout(() => fill(copy, "Copy"), 2000);
+  }, "small");
+  return navigator.clipboard && copy;
+}
+
 /** A place for errors. `guard(work)` is a listener that shows them there and ignores repeats. */
 export function errorSlot() {
   const element = h("div", { class: "slot" });
+  const clear = () => fill(element);
+  const show = (error) => fill(element, problem(error.message)).scrollIntoView({ block: "nearest" });
   const guard = (work) => {
     let isBusy = false;
     return async (event) => {
@@ -51,16 +69,16 @@ export function errorSlot() {
       const control = event?.submitter ?? event?.currentTarget;
       isBusy = true;
       control?.setAttribute("aria-busy", "true");
-      fill(element);
+      clear();
       try {
         await work(event);
       } catch (error) {
-        fill(element, problem(error.message)).scrollIntoView({ block: "nearest" });
+        show(error);
       } finally {
         isBusy = false;
         control?.removeAttribute("aria-busy");
       }
     };
   };
-  return { element, guard };
+  return { element, guard, show, clear };
 }

@@ -49,4 +49,4 @@ export function duration(seconds) {
 }
 
 export const moment = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });

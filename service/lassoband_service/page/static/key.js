@@ -16,13 +16,18 @@ function open(reason) {
 export const askForKey = () =>
   open(apiKey() ? "The service refused this key; enter another." : "This service needs a key.");
 
-export function watchKey(onChange) {
+/** `onSame` is called when the key is confirmed as it was. */
+export function watchKey(onSame) {
   document
     .querySelector("#key-button")
     .addEventListener("click", () => open("A key is needed only if the service has keys set."));
   form.elements.close.addEventListener("click", () => dialog.close());
   form.addEventListener("submit", (event) => {
-    sessionStorage.setItem(STORED_AS, form.elements.key.value.trim());
-    onChange(event);
+    const key = form.elements.key.value.trim();
+    if (key === apiKey()) return onSame(event);
+    sessionStorage.setItem(STORED_AS, key);
+    // Another key is another owner. Only a reload drops every form, file and call of the last one.
+    document.querySelector("main").replaceChildren();
+    location.reload();
   });
 }

@@ -1,6 +1,7 @@
 // Shows the view that the address names, so every view has a link that survives a reload.
 
 import { h, problem } from "./dom.js";
+import { kept } from "./kept.js";
 import { watchKey } from "./key.js";
 import { datasetView } from "./views/dataset.js";
 import { jobView } from "./views/job.js";
@@ -8,20 +9,11 @@ import { jobsView } from "./views/jobs.js";
 import { startView } from "./views/start.js";
 import { studyView } from "./views/study.js";
 
-const forms = new Map();
-
-/** A form is built once, so that coming back from a job finds it as it was left. */
-const kept = (view) => async (context) => {
-  const { hash } = location;
-  if (!forms.has(hash)) forms.set(hash, await view(context));
-  return forms.get(hash);
-};
-
 const ROUTES = [
-  [/^#\/datasets\/([\w-]+)$/, "intervals", kept(datasetView)],
+  [/^#\/datasets\/(?<id>[\w-]+)(\/from\/(?<from>[\w-]+))?$/, "intervals", kept(datasetView)],
   [/^#\/study$/, "study", kept(studyView)],
   [/^#\/jobs$/, "jobs", jobsView],
-  [/^#\/jobs\/([\w-]+)$/, "jobs", jobView],
+  [/^#\/jobs\/(?<id>[\w-]+)$/, "jobs", jobView],
   [/^/, "intervals", startView],
 ];
 
@@ -37,7 +29,7 @@ async function show(event) {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.dataset.section === section ? "page" : null;
   }
-  const content = await view({ id: pattern.exec(location.hash)[1], signal }).catch((error) =>
+  const content = await view({ ...pattern.exec(location.hash).groups, signal }).catch((error) =>
     h("div", { class: "stack" }, h("h1", {}, "This cannot be shown"), problem(error.message)),
   );
   if (signal.aborted) return;

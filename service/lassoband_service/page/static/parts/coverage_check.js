@@ -1,25 +1,38 @@
 // A study of a request's methods on its own predictors, with signals fitted to its response.
 
-import { startJob } from "../api.js";
+import { shortened, startJob } from "../api.js";
+import { LABELS, named } from "../labels.js";
 
 const REPLICATES = 200;
 
 /** Studies score Holm's correction themselves, and refuse these options. */
 export const NOT_IN_STUDIES = ["correction", "family"];
 
-export function checkCoverage(request) {
-  const { data, adjust_for, categorical, reference, missing, cluster, level, seed } = request;
-  if (data.traits) throw new Error("A coverage check takes one table. Put the traits in it first.");
-  const { dataset, response } = data;
-  const exclude = cluster && !adjust_for?.includes(cluster) ? [...(request.exclude ?? []), cluster] : request.exclude;
+/** The fields that a study's design takes as they are. The study says that it left out any other. */
+const CARRIED = ["targets", "adjust_for", "exclude", "categorical", "interactions", "reference", "missing", "cluster"];
+
+export function checkCoverage({ data, methods, treatments, level, seed, title, ...fields }) {
+  const given = Object.entries(fields).filter(([, value]) => isSet(value));
+  const left = given.map(([name]) => name).filter((name) => !CARRIED.includes(name));
+  const corrected = methods?.some((method) => NOT_IN_STUDIES.some((option) => method[option]));
+  const unchecked = [
+    ...left.map((name) => (name in LABELS ? named(name) : name)),
+    ...(corrected ? ["your correction for multiplicity"] : []),
+  ];
+  const note = `Not checked: ${unchecked.join(", ")}. This study scores each coefficient's own interval.`;
   return startJob("simulations", {
-    design: { dataset, response, adjust_for, exclude, categorical, reference, missing },
-    methods: request.methods?.map(forStudy),
+    design: { ...data, ...Object.fromEntries(given.filter(([name]) => CARRIED.includes(name))) },
+    methods: methods?.map(forStudy),
+    treatments,
     replicates: REPLICATES,
     level,
     seed,
+    title: title && shortened(`Coverage check of ${title}`),
+    notes: unchecked.length ? [note] : undefined,
   });
 }
+
+const isSet = (value) => (value && typeof value === "object" ? Object.keys(value).length > 0 : Boolean(value));
 
 const forStudy = (method) =>
   typeof method === "string"

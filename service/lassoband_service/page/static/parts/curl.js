@@ -1,7 +1,7 @@
 // The curl call that does what a form or a job does.
 
 import { address } from "../api.js";
-import { button, fill, fold, h, row } from "../dom.js";
+import { copyButton, fill, fold, h, muted, row } from "../dom.js";
 import { apiKey } from "../key.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -15,6 +15,7 @@ const escaped = (json) =>
 /** `body` is JSON text, or `@` and a file's name. */
 export const curlCall = (path, body) =>
   [
+    apiKey() && ': "${LASSOBAND_API_KEY:?set this variable to your API key first}" &&',
     `curl ${quoted(address(path).href)}`,
     apiKey() && '-H "Authorization: Bearer $LASSOBAND_API_KEY"',
     "-H 'Content-Type: application/json' -H 'Prefer: wait=60'",
@@ -26,15 +27,10 @@ export const curlCall = (path, body) =>
 /** `command` gives the text, and is asked again at each `refresh`. */
 export function curlPanel(command, ...actions) {
   const code = h("pre", { class: "code" });
-  const copy = button("Copy", async () => {
-    await navigator.clipboard.writeText(code.textContent);
-    fill(copy, "Copied");
-  }, "small");
-  // Browsers offer the clipboard only over HTTPS or on this machine.
-  const element = fold("The same call with curl", code, row(navigator.clipboard && copy, actions));
+  const hint = apiKey() && muted("Set LASSOBAND_API_KEY to your key first. The page never puts the key in a command.");
+  const element = fold("The same call with curl", hint || null, code, row(copyButton(code), actions));
 
   function refresh() {
-    fill(copy, "Copy");
     try {
       fill(code, command());
     } catch (error) {

@@ -1,6 +1,11 @@
-// Labelled form controls, and reading what was typed into them.
+// Labelled form controls.
+//
+// A control is `{ element, value(), set(value) }`, where the value is the one that a request holds,
+// or undefined for none. It may also have `accepts(value)`, if there are values it cannot show.
 
 import { h, newId } from "../dom.js";
+import { LABELS } from "../labels.js";
+import { readNumbers } from "../typed.js";
 
 export const input = (attributes) => h("input", { autocomplete: "off", ...attributes });
 
@@ -29,39 +34,90 @@ export const check = (label, control) => h("label", { class: "check" }, control,
 
 export const grid = (...fields) => h("div", { class: "grid" }, fields);
 
-/** Values between commas or spaces. What no double holds stays text, for the service to judge. */
-export const values = (text) =>
-  text
-    .replaceAll("−", "-")
-    .split(/[,\s]+/)
-    .filter(Boolean)
-    .map((part) => (Math.abs(Number(part)) <= Number.MAX_SAFE_INTEGER ? Number(part) : part));
+/** Tell the form that a control has changed, where the browser would not. */
+export const changed = (element) => element.dispatchEvent(new Event("input", { bubbles: true }));
 
-/** One value, a list of several, or undefined for none. */
-export function typed(control) {
-  const found = values(control.value);
-  return found.length > 1 ? found : found[0];
-}
+/** A control for a text box or a menu. */
+export const textControl = (label, hint, box = input(), ...extras) => ({
+  element: field(label, box, hint, extras),
+  value: () => box.value || undefined,
+  set: (value) => (box.value = value ?? ""),
+});
 
-/** The level, the seed and free JSON, which both kinds of request have. */
-export function commonFields(example) {
-  const level = input({ value: "0.95", inputmode: "decimal" });
-  const seed = input({ value: "0", inputmode: "numeric" });
-  const further = h("textarea", { rows: 2, class: "code", spellcheck: "false", placeholder: example });
+export const menuControl = (label, hint, options) => textControl(label, hint, select(options));
+
+/** One number, or a list if `several` were typed. `rules` are those of `readNumbers`. */
+export function numberControl(label, hint, attributes, rules) {
+  const box = input(attributes);
   return {
-    level: field("Level", level, "The coverage of each interval."),
-    seed: field("Seed", seed, "The same seed gives the same numbers."),
-    further: field("Further request fields", further, "A JSON object, laid over the form's request."),
-    value: () => ({ level: typed(level), seed: typed(seed), ...parseObject(further.value) }),
+    element: field(label, box, hint),
+    value() {
+      const found = readNumbers(box.value, label, rules);
+      return found.length > 1 ? found : found[0];
+    },
+    set: (value) => (box.value = [value ?? box.defaultValue].flat().join(", ")),
   };
 }
 
-function parseObject(text) {
-  try {
-    const parsed = JSON.parse(text.trim() || "{}");
-    if (parsed?.constructor === Object) return parsed;
-    throw new Error("it must be an object in braces");
-  } catch (error) {
-    throw new Error(`Further request fields: ${error.message}`);
+/** `ticked` is the value while the box is ticked. */
+export function checkControl(label, ticked = true) {
+  const box = checkbox();
+  return {
+    element: check(label, box),
+    value: () => (box.checked ? ticked : undefined),
+    set: (value) => (box.checked = value === ticked),
+  };
+}
+
+/** `controls` is an object of controls, here and below. */
+export const elements = (controls) => Object.values(controls).map(({ element }) => element);
+
+export const valuesOf = (controls) =>
+  Object.fromEntries(
+    Object.entries(controls)
+      .map(([name, control]) => [name, control.value()])
+      .filter(([, value]) => value !== undefined),
+  );
+
+/** Show `values` in the controls, and give back those that none of them can show. */
+export function setValues(controls, values) {
+  const rest = { ...values };
+  for (const [name, control] of Object.entries(controls)) {
+    if (name in values && (control.accepts?.(values[name]) ?? true)) {
+      control.set(values[name]);
+      delete rest[name];
+    }
   }
+  return rest;
+}
+
+/** The fields that both kinds of request have. */
+export const commonControls = () => ({
+  level: numberControl(LABELS.level, "The coverage of each interval.", { value: "0.95", inputmode: "decimal" }),
+  seed: numberControl(
+    LABELS.seed,
+    "The same seed gives the same numbers.",
+    { value: "0", inputmode: "numeric" },
+    { whole: true },
+  ),
+  title: textControl(LABELS.title, "What the list of jobs calls this one.", input({ maxlength: 200 })),
+});
+
+/** Free JSON, for what has no control of its own. */
+export function furtherFields(example) {
+  const label = "Further request fields";
+  const box = h("textarea", { rows: 2, class: "code", spellcheck: "false", placeholder: example });
+  return {
+    element: field(label, box, "A JSON object, laid over the form's request."),
+    value() {
+      try {
+        const parsed = JSON.parse(box.value.trim() || "{}");
+        if (parsed?.constructor === Object) return parsed;
+        throw new Error("it must be an object in braces");
+      } catch (error) {
+        throw new Error(`“${label}”: ${error.message}`);
+      }
+    },
+    set: (fields) => (box.value = Object.keys(fields).length ? JSON.stringify(fields) : ""),
+  };
 }

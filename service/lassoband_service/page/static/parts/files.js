@@ -1,15 +1,15 @@
-// Uploading a table, with overrides for how it is read.
+// Uploading a table, with overrides for how it is read, and saying what was found in it.
 
 import { upload } from "../api.js";
-import { fold, row } from "../dom.js";
-import { check, checkbox, field, grid, input, select } from "./fields.js";
+import { fold, h, notes, row } from "../dom.js";
+import { shape, some } from "../format.js";
+import { LABELS } from "../labels.js";
+import { checkControl, elements, grid, input, menuControl, numberControl, setValues, textControl, valuesOf } from "./fields.js";
+import { someColumns } from "./columns.js";
 
 const DETECT = ["", "Detect"];
 const SEPARATORS = ["Comma", "Semicolon", "Tab", "Pipe", "Space"];
-const LISTS = ["missing_marks", "skip", "text"];
-
-const entry = ([name, { value }]) =>
-  [name, LISTS.includes(name) ? value.split(",").map((part) => part.trim()) : value];
+const MOST_CATEGORIES = 8;
 
 /** The last upload, kept so that it can be read again with other options. */
 export let lastUpload = {};
@@ -20,39 +20,44 @@ export async function openFile(file, options) {
   location.hash = `#/datasets/${dataset.id}`;
 }
 
-export function readOptions(given, action, title = "Reading options") {
+export const nameOf = (dataset) => dataset.name ?? "Your table";
+
+export function describe(dataset) {
+  const categories = Object.entries(dataset.categorical).slice(0, MOST_CATEGORIES);
+  return [
+    h("p", {}, h("b", {}, `${shape(dataset)}: `), some(dataset.columns)),
+    notes([
+      ...dataset.notes,
+      ...categories.map(([name, levels]) => `${name} has the levels ${some(levels)}.`),
+    ]),
+  ];
+}
+
+/** Hand `take` the first file that is dropped on `target`, and light `zone` up while one is over it. */
+export function onDrop(target, zone, take, signal) {
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    target.addEventListener(type, () => zone.classList.toggle("over", type === "dragover"), { signal });
+  }
+  const drop = ({ dataTransfer }) => dataTransfer.files.length > 0 && take(dataTransfer.files[0]);
+  target.addEventListener("drop", drop, { signal });
+}
+
+/** `names` gives the columns to suggest, once the file has been read. */
+export function readOptions({ given = {}, action, title = "Reading options", names = () => [] }) {
+  const transpose = checkControl(`${LABELS.transpose}, samples in columns`);
   const controls = {
-    separator: select([DETECT, ...SEPARATORS.map((name) => [name.toLowerCase(), name])]),
-    decimal: select([DETECT, [".", "Point"], [",", "Comma"]]),
-    encoding: input({ placeholder: "Detect" }),
-    sheet: input({ placeholder: "Detect" }),
-    header: input({ placeholder: "Detect", inputmode: "numeric" }),
-    missing_marks: input({ placeholder: "Such as n.d., -999" }),
-    skip: input({ placeholder: "Names, between commas" }),
-    text: input({ placeholder: "Names, between commas" }),
+    separator: menuControl(LABELS.separator, null, [DETECT, ...SEPARATORS.map((name) => [name.toLowerCase(), name])]),
+    decimal: menuControl(LABELS.decimal, null, [DETECT, [".", "Point"], [",", "Comma"]]),
+    encoding: textControl(LABELS.encoding, null, input({ placeholder: "Detect" })),
+    sheet: textControl(LABELS.sheet, null, input({ placeholder: "Detect" })),
+    header: numberControl(LABELS.header, "0 if there is none.", { placeholder: "Detect", inputmode: "numeric" }, { whole: true }),
+    missing_marks: someColumns(LABELS.missing_marks, "Such as n.d. or -999.", () => []),
+    skip: someColumns(LABELS.skip, null, names),
+    text: someColumns(LABELS.text, null, names),
   };
-  const transpose = checkbox();
-  transpose.checked = Boolean(given.transpose);
-  for (const [name, control] of Object.entries(controls)) control.value = given[name] ?? "";
+  setValues({ transpose, ...controls }, given);
   return {
-    element: fold(
-      title,
-      check("Variables are in rows, samples in columns", transpose),
-      grid(
-        field("Separator", controls.separator),
-        field("Decimal mark", controls.decimal),
-        field("Encoding", controls.encoding),
-        field("Worksheet", controls.sheet),
-        field("Line of names, or 0 for none", controls.header),
-        field("Further marks of a missing value", controls.missing_marks),
-        field("Columns to skip", controls.skip),
-        field("Columns to read as text", controls.text),
-      ),
-      row(action),
-    ),
-    value: () => ({
-      ...Object.fromEntries(Object.entries(controls).map(entry)),
-      transpose: transpose.checked,
-    }),
+    element: fold(title, transpose.element, grid(elements(controls)), row(action)),
+    value: () => valuesOf({ transpose, ...controls }),
   };
 }

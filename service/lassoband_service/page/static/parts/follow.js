@@ -1,25 +1,26 @@
 // Watching a job until it ends.
 
-import { json } from "../api.js";
+import { json, pause, persist } from "../api.js";
 
 const FIRST_PAUSE_SECONDS = 0.15;
+const PATIENCE_SECONDS = 10; // a frozen service never refuses a call
 
 export const isFinished = (job) => !["queued", "running"].includes(job.state);
+
+/** What a badge says of a job that can no longer be watched because of `error`. */
+export const stateAfter = (error) => (error.status === 404 ? "deleted" : "unknown");
 
 /**
  * Ask after a job, ever less often, and give its last state. `onUpdate` gets each state;
  * `onLost` is called while the service is away, which does not end the watch.
  */
 export async function follow(id, { longestPause, signal, onUpdate, onLost }) {
-  for (let pause = FIRST_PAUSE_SECONDS; ; pause = Math.min(1.3 * pause, longestPause)) {
-    await new Promise((resolve) => setTimeout(resolve, 1000 * pause));
-    try {
-      const job = await json(`jobs/${id}`, { signal });
-      onUpdate(job);
-      if (isFinished(job)) return job;
-    } catch (error) {
-      if (signal.aborted || (error.status >= 400 && error.status < 500)) throw error;
-      onLost?.();
-    }
+  const ask = () =>
+    json(`jobs/${id}`, { signal: AbortSignal.any([signal, AbortSignal.timeout(1000 * PATIENCE_SECONDS)]) });
+  for (let seconds = FIRST_PAUSE_SECONDS; ; seconds = Math.min(1.3 * seconds, longestPause)) {
+    await pause(seconds);
+    const job = await persist(ask, { signal, onLost });
+    onUpdate(job);
+    if (isFinished(job)) return job;
   }
 }

@@ -1,55 +1,68 @@
 // Choosing methods. They and their options come from the service, so a new one needs no change here.
 
 import { fold, h } from "../dom.js";
-import { checkbox, field, grid, input, select, typed } from "./fields.js";
+import { checkbox, elements, field, grid, numberControl, select, setValues, valuesOf } from "./fields.js";
 
-/** `hidden` names options to leave out. */
-export function methodPicker(methods, hidden = []) {
-  const choices = methods.map((method) => methodChoice(method, hidden));
+export const methodName = (method) => method.name ?? method;
+
+/** `hidden` names options to leave out. With `grids`, an option may list several values. */
+export function methodPicker(methods, { hidden = [], grids = false } = {}) {
+  const choices = methods.map((method) => methodChoice(method, hidden, grids));
   return {
-    element: h("div", { class: "methods" }, choices.map((choice) => choice.element)),
+    element: h("div", { class: "methods" }, elements(choices)),
     value() {
-      const chosen = choices.filter(({ box }) => box.checked).map((choice) => choice.value());
+      const chosen = Object.values(valuesOf(choices));
       if (!chosen.length) throw new Error("Choose at least one method.");
       return chosen;
     },
-  };
-}
-
-function methodChoice(method, hidden) {
-  const box = checkbox();
-  box.checked = method.default;
-  const options = Object.entries(method.options)
-    .filter(([name]) => !hidden.includes(name))
-    .map(([name, schema]) => optionField(name, schema));
-  const text = h("span", {}, h("b", {}, method.name), " ", h("small", {}, method.use_when));
-  return {
-    box,
-    element: h(
-      "div",
-      { class: "method" },
-      h("label", { class: "check", title: method.description }, box, text),
-      options.length > 0 && fold("Options", grid(options.map((option) => option.element))),
-    ),
-    value() {
-      const given = options.map((option) => option.entry()).filter(([, v]) => v !== undefined);
-      return given.length ? { name: method.name, ...Object.fromEntries(given) } : method.name;
+    accepts: (given) => new Set(given.map(methodName)).size === given.length,
+    set(given) {
+      methods.forEach(({ name }, at) => choices[at].set(given.find((own) => methodName(own) === name)));
     },
   };
 }
 
-/** A menu where the JSON Schema lists every value, or else a text box. */
-function optionField(name, schema) {
+function methodChoice(method, hidden, grids) {
+  const box = checkbox();
+  box.checked = method.default;
+  const shown = Object.entries(method.options).filter(([name]) => !hidden.includes(name));
+  const options = Object.fromEntries(shown.map(([name, schema]) => [name, optionControl(name, schema, grids)]));
+  const folded = shown.length > 0 && fold("Options", grid(elements(options)));
+  const text = h("span", {}, h("b", {}, method.name), " ", h("small", {}, method.use_when));
+  return {
+    element: h("div", { class: "method" }, h("label", { class: "check", title: method.description }, box, text), folded),
+    value() {
+      if (!box.checked) return undefined;
+      const given = valuesOf(options);
+      return Object.keys(given).length ? { name: method.name, ...given } : method.name;
+    },
+    set(given) {
+      box.checked = Boolean(given);
+      if (!given?.name || !folded) return;
+      setValues(options, given);
+      folded.open = Object.keys(valuesOf(options)).length > 0;
+    },
+  };
+}
+
+/** A menu where the JSON Schema lists every value, or else a box for numbers. */
+function optionControl(name, schema, grids) {
   const branches = (schema.anyOf ?? [schema]).filter(({ type }) => type !== "null");
   const listed = branches.map((branch) => (branch.type === "boolean" ? [true, false] : branch.enum));
-  const usual = schema.default ?? "default";
+  const usual = [schema.default ?? "default"].flat().join(", ");
+  const hint = schema.description?.replaceAll("`", "");
+  if (!listed.every(Boolean)) {
+    return numberControl(name, hint, { placeholder: usual }, {
+      whole: branches.every(({ type }) => type === "integer"),
+      several: grids || branches.some(({ type }) => type === "array"),
+      words: listed.flat().filter(Boolean),
+    });
+  }
   const others = listed.flat().filter((value) => value !== schema.default);
-  const isMenu = listed.every(Boolean);
-  const control = isMenu
-    ? select([["", `${usual}`], ...others.map((value, at) => [at, `${value}`])])
-    : input({ placeholder: usual });
+  const menu = select([["", usual], ...others.map((value, at) => [at, `${value}`])]);
   return {
-    element: field(name, control, schema.description?.replaceAll("`", "")),
-    entry: () => [name, isMenu ? others[control.value] : typed(control)],
+    element: field(name, menu, hint),
+    value: () => others[menu.value],
+    set: (value) => (menu.selectedIndex = others.indexOf(value) + 1),
   };
 }

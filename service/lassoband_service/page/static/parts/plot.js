@@ -1,14 +1,15 @@
 // A job's plot, drawn by the service at the width it has on the screen.
 
-import { call, download } from "../api.js";
-import { button, errorSlot, fill, h, problem, row } from "../dom.js";
+import { persist, save } from "../api.js";
+import { button, errorSlot, fill, h, muted, problem, row } from "../dom.js";
+import { plotOf } from "./downloads.js";
 import { select } from "./fields.js";
 
 const [NARROWEST, WIDEST] = [280, 2400];
 
 /** `kinds` are pairs of a kind and its label; `tops` are the numbers of rows on offer. */
-export function plotPanel({ job, partial, signal }, kinds, tops = [], firstTop = "") {
-  const path = `jobs/${job.id}/plot`;
+export function plotPanel(context, kinds, tops = [], firstTop = "") {
+  const { signal } = context;
   const errors = errorSlot();
   const frame = h("div", { class: "plot" });
   const kind = select(kinds, { "aria-label": "Plot", onchange: draw, hidden: kinds.length < 2 });
@@ -17,7 +18,7 @@ export function plotPanel({ job, partial, signal }, kinds, tops = [], firstTop =
     { "aria-label": "Coefficients in the plot", onchange: draw, hidden: tops.length < 2 },
   );
   top.value = firstTop;
-  const query = () => ({ kind: kind.value, top: top.value, partial });
+  const query = () => ({ kind: kind.value, top: top.value });
   let latest = 0;
   let width = 0;
   let timer;
@@ -31,8 +32,9 @@ export function plotPanel({ job, partial, signal }, kinds, tops = [], firstTop =
   }
 
   async function picture() {
-    const response = await call(path, { query: { ...query(), format: "svg", width }, signal });
-    const src = URL.createObjectURL(await response.blob());
+    const onLost = () => fill(frame, muted("The service is not answering; trying again…"));
+    const fetchSvg = () => plotOf(context, { ...query(), format: "svg", width }, signal);
+    const src = URL.createObjectURL(await persist(fetchSvg, { signal, onLost }));
     signal.addEventListener("abort", () => URL.revokeObjectURL(src));
     return h("img", { src, alt: `${kind.selectedOptions[0].text}. The table has the numbers.` });
   }
@@ -48,8 +50,8 @@ export function plotPanel({ job, partial, signal }, kinds, tops = [], firstTop =
   signal.addEventListener("abort", () => observer.disconnect());
 
   const saves = ["svg", "png"].map((format) => {
-    const save = () => download(`${kind.value}.${format}`, path, { ...query(), format });
-    return button(format.toUpperCase(), errors.guard(save), "small save");
+    const saveAs = async () => save(`${kind.value}.${format}`, await plotOf(context, { ...query(), format }));
+    return button(format.toUpperCase(), errors.guard(saveAs), "small save");
   });
   return [h("div", { class: "row spread" }, row(kind, top), row(saves)), errors.element, frame];
 }

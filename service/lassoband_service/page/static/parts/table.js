@@ -1,6 +1,6 @@
 // A table that sorts and searches. It draws a page of rows at a time.
 
-import { button, fill, h, row } from "../dom.js";
+import { badge, button, fill, h, row } from "../dom.js";
 import { count, plural } from "../format.js";
 import { input } from "./fields.js";
 
@@ -8,7 +8,10 @@ const PAGE = 20;
 const collator = new Intl.Collator("en", { numeric: true });
 const isAbsent = (value) => value === null || value === undefined;
 
-/** Columns are `[key, title, format]`; one with a format holds numbers. Empty ones are dropped. */
+/**
+ * Columns are `[key, title, format]`; one with a format holds numbers. Empty ones are dropped.
+ * A verdict is shown as a badge, and a row with `stands_out` in bold.
+ */
 export function dataTable(name, allColumns, rows) {
   const columns = allColumns.filter(([key]) => rows.some((entry) => !isAbsent(entry[key])));
   const textKeys = columns.filter(([, , format]) => !format).map(([key]) => key);
@@ -59,9 +62,9 @@ export function dataTable(name, allColumns, rows) {
     const cells = columns.map(([key, , format]) => {
       const value = entry[key];
       const text = isAbsent(value) ? "" : (format?.(value, entry) ?? value);
-      return h("td", { class: format && "number" }, text);
+      return h("td", { class: format && "number" }, key === "verdict" && text ? badge(text) : text);
     });
-    return h("tr", {}, cells);
+    return h("tr", { class: entry.stands_out && "stands-out" }, cells);
   }
 
   const table = h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, heads)), body);

@@ -1,12 +1,14 @@
 // The result of a request for intervals.
 
-import { download } from "../api.js";
-import { button, card, errorSlot, fold, h, notes, problem, row } from "../dom.js";
+import { call } from "../api.js";
+import { button, card, errorSlot, facts, fold, h, muted, problem, row } from "../dom.js";
 import { bound, count, duration, finer, number, percent, share, words } from "../format.js";
+import { forget } from "../kept.js";
 import { checkCoverage } from "../parts/coverage_check.js";
-import { resultDownloads } from "../parts/downloads.js";
+import { resultDownloads, saveButton } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
 import { dataTable } from "../parts/table.js";
+import { isSignificant, whatWasFitted, whatWasFound } from "./intervals_account.js";
 
 const ESTIMATES = [
   ["name", "Name"],
@@ -38,16 +40,18 @@ export function intervalsResult(result, context) {
   if (!fitted.length) return context.job.error ? [] : messages;
 
   const rowsOf = (entries) =>
-    fitted.flatMap((own) => entries(own).map((entry) => shown(entry, fitted.length > 1 && own.label)));
+    fitted.flatMap((own) => entries(own).map((entry) => shown(entry, fitted.length > 1 && own.label, result.level)));
+  const ranked = fitted.map((own) => strongestFirst(own.coefficients));
   const sampled = fitted.filter((own) => Object.keys(own.traces).length);
   const kinds = [["forest", "Forest plot"], ...(sampled.length ? [["traces", "Traces"]] : [])];
   const tops = fitted[0].coefficients.length > 10 ? [10, 20, 50, 100] : [];
-  const coefficients = leadingFirst(rowsOf((own) => own.coefficients));
+  const coefficients = leadingFirst(rowsOf((own) => own.coefficients), ranked);
   return [
     messages,
     actions(context, sampled, errors.guard),
     errors.element,
-    notes(result.notes),
+    whatWasFound(result, fitted, ranked),
+    whatWasFitted(result, fitted),
     h("section", { class: "card stack" }, plotPanel(context, kinds, tops, fitted.length > 1 ? 10 : 20)),
     card(
       `Coefficients, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
@@ -63,33 +67,48 @@ export function intervalsResult(result, context) {
 }
 
 function actions(context, sampled, guard) {
-  const { job, request } = context;
+  const { job, request, canRerun } = context;
   const draws = sampled.map(({ label }) => {
-    const save = () => download("draws.csv", `jobs/${job.id}/draws`, { method: label });
-    return button(sampled.length > 1 ? `Draws of ${label}` : "Draws", guard(save), "save");
+    const content = () => call(`jobs/${job.id}/draws`, { query: { method: label } });
+    return saveButton(sampled.length > 1 ? `Draws of ${label}` : "Draws", "draws.csv", content, guard);
   });
-  const stored = request.data.dataset && [
-    h("a", { class: "button", href: `#/datasets/${encodeURIComponent(request.data.dataset)}` }, "New fit"),
-    button("Check coverage", guard(() => checkCoverage(request)), "primary"),
+  const href = `#/datasets/${encodeURIComponent(request.data.dataset)}/from/${job.id}`;
+  const stored = canRerun && request.data.dataset && [
+    h("a", { class: "button", href, onclick: () => forget(href) }, "New fit"),
+    button("Check coverage", guard(() => checkCoverage({ ...request, title: job.title })), "primary"),
   ];
   return h("div", { class: "row spread" }, row(resultDownloads(context, guard), draws), row(stored));
 }
 
 /** A coefficient that was not selected has no interval to show. */
-function shown(entry, method) {
+function shown(entry, method, level) {
   const named = { name: entry.name, method: method || null };
-  if (entry.status === "ok") return { ...entry, ...named, status: null };
-  return { ...named, status: words(entry.status) };
+  if (entry.status !== "ok") return { ...named, status: words(entry.status) };
+  return { ...entry, ...named, status: null, stands_out: isSignificant(entry, level) };
 }
 
-/** Furthest from zero for their width first, with the methods of one coefficient together. */
-function leadingFirst(rows) {
-  const strength = (entry) => Math.abs(entry.estimate) / (entry.upper - entry.lower) || 0;
-  const inclusion = (entry) => entry.inclusion_probability ?? (entry.status ? -1 : 0);
-  const ranked = rows.toSorted((a, b) => strength(b) - strength(a) || inclusion(b) - inclusion(a));
-  const byName = new Map(ranked.map(({ name }) => [name, []]));
-  for (const entry of rows) byName.get(entry.name).push(entry);
-  return [...byName.values()].flat();
+/** One method's coefficients, starting with those furthest from zero for their width. */
+function strongestFirst(entries) {
+  const strength = ({ status, estimate, lower, upper }) => {
+    const ratio = Math.abs(estimate) / (upper - lower);
+    return status === "ok" && !Number.isNaN(ratio) ? ratio : -1;
+  };
+  const inclusion = (entry) => entry.inclusion_probability ?? 0;
+  return entries.toSorted((a, b) => strength(b) - strength(a) || inclusion(b) - inclusion(a));
+}
+
+/** In the plot's order: each method's first choice, then each one's second, and so on. */
+function leadingFirst(rows, ranked) {
+  const places = new Map(ranked[0].map(({ name }) => [name, { best: Infinity, sum: 0 }]));
+  for (const entries of ranked) {
+    entries.forEach(({ name, status }, at) => {
+      const [place, rank] = [places.get(name), status === "ok" ? at : entries.length];
+      place.best = Math.min(place.best, rank);
+      place.sum += rank;
+    });
+  }
+  const byName = Map.groupBy(rows, ({ name }) => name);
+  return [...places].sort(([, a], [, b]) => a.best - b.best || a.sum - b.sum).flatMap(([name]) => byName.get(name));
 }
 
 function agreement(predictors) {
@@ -100,7 +119,8 @@ function agreement(predictors) {
       significant_in: significant_in.join(", "),
       selected_by: selected_by.join(", "),
     }));
-  return rows.length > 0 && card("Where the methods agree", dataTable("findings", FINDINGS, rows));
+  const rule = muted("Significance goes by the adjusted p, so a method without p-values can only select.");
+  return rows.length > 0 && card("Where the methods agree", rule, dataTable("findings", FINDINGS, rows));
 }
 
 function details({ label, tuning, diagnostics, timing }) {
@@ -108,7 +128,6 @@ function details({ label, tuning, diagnostics, timing }) {
     if (typeof value === "number") return Number.isInteger(value) ? count(value) : finer(value);
     return typeof value === "string" ? value : JSON.stringify(value);
   };
-  const facts = Object.entries({ ...tuning, ...diagnostics, time: duration(timing.wall_seconds) });
-  const fact = ([name, value]) => h("div", {}, h("dt", {}, words(name)), h("dd", {}, text(value)));
-  return [h("h3", {}, label), h("dl", {}, facts.map(fact))];
+  const entries = Object.entries({ ...tuning, ...diagnostics, time: duration(timing.wall_seconds) });
+  return [h("h3", {}, label), facts(entries.map(([name, value]) => [words(name), text(value)]))];
 }

@@ -1,10 +1,11 @@
 // One job: its progress while it runs, then its result.
 
-import { call, download, json } from "../api.js";
+import { call, json, persist, text } from "../api.js";
 import { badge, button, errorSlot, fill, h, muted, problem, row } from "../dom.js";
 import { duration, moment } from "../format.js";
 import { curlCall, curlPanel } from "../parts/curl.js";
-import { follow, isFinished } from "../parts/follow.js";
+import { saveButton } from "../parts/downloads.js";
+import { follow, isFinished, stateAfter } from "../parts/follow.js";
 import { intervalsResult } from "./intervals_result.js";
 import { studyResult } from "./study_result.js";
 
@@ -13,54 +14,80 @@ const KINDS = {
   simulation: { path: "simulations", draw: studyResult },
 };
 const LONGEST_SHOWN_BODY = 4000;
+const TABLE_IS_GONE = "This job's table is no longer on the service. To run it again, upload the file again.";
 
 export async function jobView({ id, signal }) {
-  const [job, body] = await Promise.all([
-    json(`jobs/${id}`, { signal }),
-    call(`jobs/${id}/request`, { signal }).then((response) => response.text()),
-  ]);
+  const [job, body] = await Promise.all([json(`jobs/${id}`, { signal }), text(`jobs/${id}/request`, { signal })]);
+  const request = JSON.parse(body);
+  const canRerun = await hasItsTables(request, signal);
   const errors = errorSlot();
   const heading = h("h1", { tabindex: -1 }, job.title);
   const state = h("p", { class: "row muted", role: "status" });
   const outcome = h("div", { class: "stack slot" });
   let shownState;
-  let latest = 0;
+  let hasEnded = false;
 
-  async function showResult(partial) {
-    const mine = ++latest;
-    const result = await json(`jobs/${id}/result`, { query: { partial }, signal });
-    if (mine !== latest) return;
-    const context = { job, partial, signal, request: JSON.parse(body) };
-    fill(outcome, KINDS[job.kind].draw(result, context));
+  const fetchResult = (partial) => text(`jobs/${id}/result`, { query: { partial }, signal });
+
+  function showResult(resultText, partial) {
+    const context = { job, request, canRerun, partial, text: resultText, signal };
+    fill(outcome, KINDS[job.kind].draw(JSON.parse(resultText), context));
+  }
+
+  async function showSoFar() {
+    const soFar = await fetchResult(true);
+    if (!hasEnded) showResult(soFar, true);
   }
 
   const progress = progressPanel(
-    button("Cancel", errors.guard(() => call(`jobs/${id}/cancel`, { method: "POST" }))),
-    (job.kind === "simulation" || job.progress.methods.length > 1) &&
-      button("Show results so far", errors.guard(() => showResult(true))),
+    () => call(`jobs/${id}/cancel`, { method: "POST" }),
+    (job.kind === "simulation" || job.progress.methods.length > 1) && showSoFar,
   );
+
+  function showState(word, finishedAt) {
+    if (word === shownState) return;
+    shownState = word;
+    const took = finishedAt && (new Date(finishedAt) - new Date(job.created_at)) / 1000;
+    fill(state, badge(word), moment(job.created_at), took ? ` · ${duration(took)}` : null);
+  }
 
   function onUpdate(now) {
     progress.update(now);
     const done = isFinished(now) ? "" : `${Math.floor(100 * now.progress.fraction)}% · `;
     document.title = `${done}${job.title} · lassoband`;
-    if (now.state === shownState) return;
-    shownState = now.state;
-    const took = now.finished_at && (new Date(now.finished_at) - new Date(now.created_at)) / 1000;
-    fill(state, badge(now.state), moment(now.created_at), took && ` · ${duration(took)}`);
+    showState(now.state, now.finished_at);
+  }
+
+  function onLost() {
+    progress.lose();
+    showState("unknown");
+  }
+
+  async function lastState() {
+    try {
+      return isFinished(job) ? job : await follow(id, { longestPause: 1, signal, onUpdate, onLost });
+    } catch (error) {
+      showState(stateAfter(error));
+      if (!signal.aborted) document.title = `${job.title} · lassoband`;
+      throw error;
+    } finally {
+      hasEnded = true;
+      if (progress.element.contains(document.activeElement)) heading.focus();
+      progress.element.remove();
+    }
   }
 
   async function watch() {
-    const last = isFinished(job)
-      ? job
-      : await follow(id, { longestPause: 1, signal, onUpdate, onLost: progress.lose });
-    if (progress.element.contains(document.activeElement)) heading.focus();
-    progress.element.remove();
-    if (last.state === "succeeded") return showResult(false);
-    state.after(last.error ? problem(last.error.detail) : muted("This job was cancelled."));
-    return showResult(true).catch((error) => {
+    const last = await lastState();
+    const partial = last.state !== "succeeded";
+    if (partial) state.after(last.error ? problem(last.error.detail) : muted("This job was cancelled."));
+    const waiting = () => fill(outcome, muted("The service is not answering. The result is kept; trying again…"));
+    try {
+      showResult(await persist(() => fetchResult(partial), { signal, onLost: waiting }), partial);
+    } catch (error) {
+      fill(outcome);
       if (error.status !== 409) throw error; // 409: no part of the job had finished
-    });
+    }
   }
 
   const view = h(
@@ -71,14 +98,23 @@ export async function jobView({ id, signal }) {
     progress.element,
     errors.element,
     outcome,
-    curlOf(job, body, errors.guard),
+    canRerun ? curlOf(job, body, errors.guard) : muted(TABLE_IS_GONE),
   );
   onUpdate(job);
   errors.guard(watch)();
   return view;
 }
 
-function progressPanel(...actions) {
+/** Whether the tables that a request names, if any, are still on the service. */
+async function hasItsTables(request, signal) {
+  const { dataset, traits } = request.data ?? request.design ?? {};
+  const asked = [dataset, traits].filter(Boolean).map((id) => call(`datasets/${encodeURIComponent(id)}`, { signal }));
+  return (await Promise.allSettled(asked)).every(({ reason }) => reason?.status !== 404);
+}
+
+/** The errors of its buttons go away with it, or as soon as they no longer hold. */
+function progressPanel(cancel, showSoFar) {
+  const errors = errorSlot();
   const bar = h("progress", { "aria-label": "Progress" });
   const summary = h("p");
   const methods = h("div", { class: "bars slot" });
@@ -87,10 +123,20 @@ function progressPanel(...actions) {
     h("progress", { "aria-label": label, value: fraction }),
     badge(state),
   ];
+  const actions = row(
+    button("Cancel", errors.guard(cancel)),
+    showSoFar && button("Show results so far", errors.guard(showSoFar)),
+  );
+  let wasLost = false;
   return {
-    element: h("section", { class: "card stack" }, summary, bar, methods, row(actions)),
-    lose: () => fill(summary, "The service is not answering. The job is kept; trying again…"),
+    element: h("section", { class: "card stack" }, summary, bar, methods, actions, errors.element),
+    lose() {
+      wasLost = true;
+      fill(summary, "The service is not answering. The job is kept; trying again…");
+    },
     update({ state, progress }) {
+      if (wasLost) errors.clear();
+      wasLost = false;
       bar.value = progress.fraction;
       const left = progress.eta_seconds >= 1 ? `, about ${duration(progress.eta_seconds)} left` : "";
       const done = `${Math.floor(100 * progress.fraction)}% done${left}.`;
@@ -107,7 +153,7 @@ function progressPanel(...actions) {
 /** A long request, such as one with inline data, is offered as a file. */
 function curlOf(job, body, guard) {
   const isLong = body.length > LONGEST_SHOWN_BODY;
-  const save = guard(() => download("request.json", `jobs/${job.id}/request`));
+  const saver = saveButton("request.json", "request.json", () => new Blob([body]), guard, "small save");
   const command = () => curlCall(KINDS[job.kind].path, isLong ? "@request.json" : body);
-  return curlPanel(command, isLong && button("request.json", save, "small save")).element;
+  return curlPanel(command, isLong && saver).element;
 }

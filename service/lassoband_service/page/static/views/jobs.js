@@ -3,7 +3,7 @@
 import { call, json } from "../api.js";
 import { badge, button, errorSlot, fill, h, muted, row } from "../dom.js";
 import { moment } from "../format.js";
-import { follow, isFinished } from "../parts/follow.js";
+import { follow, isFinished, stateAfter } from "../parts/follow.js";
 
 const PAGE = 25;
 const REFRESH_SECONDS = 3;
@@ -36,8 +36,9 @@ export async function jobsView({ signal }) {
 
     showState(job);
     if (!isFinished(job)) {
-      const watch = { longestPause: REFRESH_SECONDS, signal, onUpdate: showState };
-      follow(job.id, watch).catch(() => fill(state, badge("unknown")));
+      const onLost = () => fill(state, "The service is not answering", badge("unknown"));
+      const watch = { longestPause: REFRESH_SECONDS, signal, onUpdate: showState, onLost };
+      follow(job.id, watch).catch((error) => fill(state, badge(stateAfter(error))));
     }
     const link = h("a", { href: `#/jobs/${job.id}` }, job.title);
     const item = h(

@@ -2,8 +2,8 @@
 
 import { call, json } from "../api.js";
 import { button, errorSlot, fill, h, muted, row } from "../dom.js";
-import { shape, some } from "../format.js";
-import { openFile, readOptions } from "../parts/files.js";
+import { moment, shape, some } from "../format.js";
+import { nameOf, onDrop, openFile, readOptions } from "../parts/files.js";
 
 const MOST_RECENT = 5;
 
@@ -27,20 +27,20 @@ export async function startView({ signal }) {
   });
   const again = button("Read the file again", read, "small");
   again.hidden = true;
-  const options = readOptions({}, again);
+  const options = readOptions({ action: again });
 
-  function take(files) {
-    if (!files.length) return;
-    [file] = files;
+  function take(chosen) {
+    if (!chosen) return;
+    file = chosen;
     picker.value = "";
     read();
   }
 
   async function takeExample() {
-    await openFile(new File([await (await call("example")).blob()], "example.csv"), {});
+    await openFile(new File([await call("example")], "example.csv"), {});
   }
 
-  const picker = h("input", { type: "file", hidden: true, onchange: () => take(picker.files) });
+  const picker = h("input", { type: "file", hidden: true, onchange: () => take(picker.files[0]) });
   const zone = h(
     "div",
     { class: "drop stack" },
@@ -54,10 +54,7 @@ export async function startView({ signal }) {
     status,
   );
   // The whole window takes the file, so a drop need not be aimed.
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    addEventListener(type, () => zone.classList.toggle("over", type === "dragover"), { signal });
-  }
-  addEventListener("drop", (event) => take(event.dataTransfer.files), { signal });
+  onDrop(window, zone, take, signal);
   return h(
     "div",
     { class: "stack start" },
@@ -72,6 +69,11 @@ export async function startView({ signal }) {
 
 function recent(datasets) {
   const link = (dataset) =>
-    h("a", { href: `#/datasets/${dataset.id}` }, `${shape(dataset)}: ${some(dataset.columns, 4)}`);
+    h(
+      "a",
+      { href: `#/datasets/${dataset.id}` },
+      nameOf(dataset),
+      h("small", {}, `${moment(dataset.created_at)} · ${shape(dataset)}: ${some(dataset.columns, 4)}`),
+    );
   return h("section", { class: "recent stack" }, h("h2", {}, "Recent tables"), datasets.map(link));
 }

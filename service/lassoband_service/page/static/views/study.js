@@ -2,10 +2,12 @@
 
 import { json } from "../api.js";
 import { card, fold, h, muted } from "../dom.js";
+import { LABELS } from "../labels.js";
 import { NOT_IN_STUDIES } from "../parts/coverage_check.js";
-import { check, checkbox, commonFields, field, grid, input, select, typed, values } from "../parts/fields.js";
+import { checkControl, commonControls, elements, field, furtherFields, grid, menuControl, numberControl, select, valuesOf } from "../parts/fields.js";
 import { methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
+import { readNumbers } from "../typed.js";
 
 const PRESETS = [
   ["", "Your own"],
@@ -22,23 +24,29 @@ const ORACLE = {
 
 export async function studyView() {
   const { methods } = await json("methods");
-  const picker = methodPicker([...methods, ORACLE], NOT_IN_STUDIES);
+  const picker = methodPicker([...methods, ORACLE], { hidden: NOT_IN_STUDIES, grids: true });
   const design = designFields();
-  const common = commonFields('{"report": 50}');
-  const replicates = input({ value: "100", inputmode: "numeric" });
+  const common = commonControls();
+  const further = furtherFields('{"report": 50}');
+  const replicates = numberControl(
+    LABELS.replicates,
+    "Simulated data sets per cell. A verdict takes about 200.",
+    { value: "200", inputmode: "numeric" },
+    { whole: true },
+  );
   const own = h("div", { class: "stack" }, design.element, card("Methods", picker.element));
   const preset = select(PRESETS, { oninput: () => (own.hidden = Boolean(preset.value)) });
 
   const request = () => ({
     ...(preset.value ? { preset: preset.value } : { ...design.value(), methods: picker.value() }),
-    replicates: typed(replicates),
-    ...common.value(),
+    ...valuesOf({ replicates, ...common }),
+    ...further.value(),
   });
 
   const study = card(
     "Study",
-    grid(field("Preset", preset), field("Replicates", replicates, "Simulated data sets per cell.")),
-    fold("More settings", grid(common.level, common.seed), common.further),
+    grid(field(LABELS.preset, preset), replicates.element),
+    fold("More settings", grid(elements(common)), further.element),
   );
   return h(
     "div",
@@ -54,29 +62,26 @@ export async function studyView() {
 }
 
 function designFields() {
-  const [n, p, rho, sigma] = ["100", "200", "0, 0.9", "1"].map((value) => input({ value }));
-  const [covariance, distribution] = [select(COVARIANCES), select(NOISES)];
+  const numbers = (name, value, whole) => numberControl(LABELS[name], null, { value }, { several: true, whole });
+  const sizes = { n: numbers("n", "100", true), p: numbers("p", "200", true), rho: numbers("rho", "0, 0.9") };
+  const covariance = menuControl(LABELS.covariance, null, COVARIANCES);
+  const noise = { distribution: menuControl(LABELS.distribution, null, NOISES), sigma: numbers("sigma", "1") };
   const beta = h("textarea", { rows: 2 }, "5, -4, 3, -2, 1");
-  const fixed = checkbox();
+  const fixed = checkControl("Draw the predictors once, and only the noise each time");
+  const readLine = (line) => readNumbers(line, LABELS.beta, { several: true });
   return {
     element: card(
       "Design",
-      muted("Several values between commas span a grid of cells."),
-      grid(field("Rows, n", n), field("Predictors, p", p), field("Correlation, ρ", rho)),
-      grid(field("Covariance", covariance), field("Noise", distribution), field("Noise level, σ", sigma)),
-      field("Coefficients, β", beta, "The leading ones; the rest are zero. One set on each line."),
-      check("Draw the predictors once, and only the noise each time", fixed),
+      muted("Several values, as in 0, 0.9, span a grid of cells."),
+      grid(elements(sizes)),
+      grid(covariance.element, elements(noise)),
+      field(LABELS.beta, beta, "The leading ones; the rest are zero. One set on each line."),
+      fixed.element,
     ),
     value: () => ({
-      design: {
-        covariance: covariance.value,
-        n: typed(n),
-        p: typed(p),
-        rho: typed(rho),
-        fixed: fixed.checked || undefined,
-      },
-      beta: beta.value.split("\n").map(values).filter((line) => line.length),
-      noise: { distribution: distribution.value, sigma: typed(sigma) },
+      design: valuesOf({ covariance, ...sizes, fixed }),
+      beta: beta.value.split("\n").map(readLine).filter((line) => line.length),
+      noise: valuesOf(noise),
     }),
   };
 }

@@ -1,0 +1,84 @@
+// What the page calls each field of the API, and the service's messages put in those words.
+
+export const LABELS = {
+  response: "Response",
+  treatments: "Treatments",
+  adjust_for: "Adjust for",
+  exclude: "Leave out",
+  targets: "Report only",
+  categorical: "Treat as categories",
+  cluster: "Cluster by",
+  reference: "Reference levels",
+  interactions: "Interactions",
+  groups: "Groups to test",
+  contrasts: "Contrasts",
+  new_rows: "Means at new rows",
+  missing: "Drop rows with missing values",
+  simultaneous: "Simultaneous intervals",
+  intercept: "An interval for the intercept",
+  traits: "Sample traits",
+  methods: "Methods",
+  level: "Level",
+  seed: "Seed",
+  title: "Title",
+  // Reading a file
+  transpose: "Variables are in rows",
+  separator: "Separator",
+  decimal: "Decimal mark",
+  encoding: "Encoding",
+  sheet: "Worksheet",
+  header: "Line of names",
+  missing_marks: "Further marks of a missing value",
+  skip: "Columns to skip",
+  text: "Columns to read as text",
+  // Studies
+  preset: "Preset",
+  replicates: "Replicates",
+  n: "Rows, n",
+  p: "Predictors, p",
+  rho: "Correlation, ρ",
+  covariance: "Covariance",
+  distribution: "Noise",
+  sigma: "Noise level, σ",
+  beta: "Coefficients, β",
+};
+
+export const named = (field) => `“${LABELS[field]}”`;
+
+const FIELDS = Object.keys(LABELS);
+const anyOf = (fields) => `(${fields.join("|")})\\b`;
+const LISTS = ["treatments", "exclude", "targets", "categorical", "cluster", "skip", "text"];
+const MARKS = { ".": "Point", ",": "Comma" };
+
+// Advice that holds quotes of its own, or that is meant for programs.
+const PHRASES = [
+  [/There is no (job|data set) '[\w-]*'\. GET \S+ lists yours\./g, (_, kind) =>
+    `This ${kind === "job" ? "job" : "table"} is not on the service. It was deleted or has expired, or it belongs to another API key.`],
+  [/The job is \w+\. Ask again later.*/g, "No part of this job has finished yet."],
+  [/^(Send your API key|Authorization: ).*/g, "This service needs a valid key. Choose “API key” to enter one."],
+  [/set missing: "drop_rows"/g, `tick ${named("missing")}`],
+  [/decimal='([.,])'/g, (_, mark) => `${named("decimal")} set to ${MARKS[mark]}`],
+  [/(cannot honour) '(\w+)'/g, (whole, verb, field) => (field in LABELS ? `${verb} ${named(field)}` : whole)],
+];
+
+// A field is known by its underscore, or by the words around it.
+const MENTIONS = [
+  [new RegExp(`(^|; )(?:data\\.|design\\.|noise\\.)?${anyOf(FIELDS)}(?:\\[\\d+\\])*(?:\\.([^:]+))?:`, "g"),
+    (_, before, field, part) => `${before}${named(field)}${part ? `, ${part}` : ""}:`],
+  [new RegExp(`\\b${anyOf(FIELDS.filter((field) => field.includes("_")))}`, "g"), (field) => named(field)],
+  [new RegExp(`\\bin ${anyOf(LISTS)}`, "g"), (_, field) => `under ${named(field)}`],
+  [/\bwith transpose\b/g, `with ${named("transpose")} ticked`],
+  [/\bwith sheet\b/g, `under ${named("sheet")}`],
+  [/\bheader=(\d+)/g, `${named("header")} set to $1`],
+];
+
+// Users' own names come in quotes, and are left as they are.
+const QUOTED = /((?<!\w)'(?:[^'\\]|\\.)*'(?!\w)|"(?:[^"\\]|\\.)*")/;
+
+const rewrite = (text, rules) => rules.reduce((done, [from, to]) => done.replace(from, to), text);
+
+export const inPageWords = (message) =>
+  rewrite(message, PHRASES)
+    .split(QUOTED)
+    .map((part, at) => (at % 2 ? part : rewrite(part, MENTIONS)))
+    .join("");

@@ -1,0 +1,63 @@
+// The words around a table of intervals: what was found, what was fitted, and a paragraph for a paper.
+
+import { card, copyButton, facts, fold, h, notes, row } from "../dom.js";
+import { count, plural, some } from "../format.js";
+
+const CORRECTIONS = { holm: "Holm", bh: "Benjamini–Hochberg", max_t: "Max-T" };
+
+/** The same rule for every method, and the same as in the plot. */
+export const isSignificant = ({ p_adjusted }, level) => (p_adjusted ?? Infinity) <= 1 - level;
+
+/** `ranked` holds each method's coefficients, the strongest first. */
+export function whatWasFound(result, fitted, ranked) {
+  const bar = `an adjusted p of at most ${Number((1 - result.level).toPrecision(6))}`;
+  const names = (entries) => some(entries.map(({ name }) => name));
+
+  function sentence(entries) {
+    if (entries.every((entry) => entry.p_adjusted === null)) {
+      const selected = entries.filter((entry) => entry.selected);
+      const choice = selected.length ? ` It selected ${names(selected)}.` : "";
+      return `There are no p-values, so nothing is called significant.${choice}`;
+    }
+    const found = entries.filter((entry) => isSignificant(entry, result.level));
+    const all = plural(entries.length, "coefficient");
+    return found.length
+      ? `Significant, with ${bar}: ${names(found)} (${count(found.length)} of ${all}).`
+      : `Of ${all}, none has ${bar}. That does not show that they are zero: the intervals say how large each could be.`;
+  }
+
+  return card(
+    "What was found",
+    fitted.map((own, at) => [
+      h("p", {}, fitted.length > 1 && h("strong", {}, `${own.label}. `), sentence(ranked[at])),
+      own.warning && h("p", { class: "warning" }, own.warning),
+    ]),
+  );
+}
+
+export function whatWasFitted(result, fitted) {
+  const corrections = fitted
+    .filter(({ options }) => options.correction)
+    .map(({ options }) => {
+      const family = options.family === "all" ? "all predictors" : "those reported";
+      return `${CORRECTIONS[options.correction]}, over ${result.treatments?.length ? `the treatments; others over ${family}` : family}`;
+    });
+  const dropped = result.dropped_rows ?? [];
+  const paragraph = h("p", {}, result.methods_paragraph);
+  return card(
+    "What was fitted",
+    facts([
+      ["File", result.data_name],
+      ["Model", `Linear, for ${result.response}`],
+      ["Size", `${plural(result.n, "row")}, ${plural(result.p, "predictor")}`],
+      ["Treatments", some(result.treatments ?? [])],
+      ["Adjusted for", some(result.adjust_for ?? [])],
+      ["Clusters", result.cluster],
+      ["Correction", [...new Set(corrections)].join("; ")],
+      ["Seed", `${result.seed}`],
+      ["Rows dropped", dropped.length > 0 && `${count(dropped.length)}: ${some(dropped)}`],
+    ]),
+    notes(result.notes),
+    result.methods_paragraph && fold("A paragraph for your methods section", paragraph, row(copyButton(paragraph))),
+  );
+}

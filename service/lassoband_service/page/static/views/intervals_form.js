@@ -1,0 +1,100 @@
+// The form that asks for intervals. A new request field needs a label, and one line in `controlsOf`.
+
+import { shortened } from "../api.js";
+import { card, fold, muted } from "../dom.js";
+import { LABELS } from "../labels.js";
+import { oneColumn, someColumns } from "../parts/columns.js";
+import { checkCoverage } from "../parts/coverage_check.js";
+import { contrasts, groups, interactions, newRows, referenceLevels } from "../parts/entries.js";
+import { changed, checkControl, commonControls, elements, furtherFields, grid, setValues, valuesOf } from "../parts/fields.js";
+import { methodName, methodPicker } from "../parts/methods.js";
+import { requestForm } from "../parts/request_form.js";
+import { traitsControl } from "../parts/traits.js";
+
+/** The controls under the names of their request fields, grouped as they stand on the page. */
+function controlsOf(names, levels) {
+  const one = (field, hint) => oneColumn(LABELS[field], hint, names);
+  const some = (field, hint) => someColumns(LABELS[field], hint, names);
+  return {
+    main: {
+      treatments: some("treatments", "Columns whose effects are the question, chosen before seeing the data."),
+      adjust_for: some("adjust_for", "Covariates that are always in the model."),
+      exclude: some("exclude", "Columns that are not predictors."),
+    },
+    rows: { missing: checkControl(LABELS.missing, "drop_rows") },
+    more: {
+      targets: some("targets", "The others are still adjusted for."),
+      categorical: some("categorical", "Numbers that are labels, such as a batch."),
+      cluster: one("cluster", "A column that groups rows with correlated noise."),
+      ...commonControls(),
+    },
+    terms: { reference: referenceLevels(levels), interactions: interactions(names) },
+    questions: {
+      simultaneous: checkControl(`${LABELS.simultaneous}, which all cover at once`),
+      intercept: checkControl(LABELS.intercept),
+      groups: groups(names),
+      contrasts: contrasts(names),
+      new_rows: newRows(),
+    },
+  };
+}
+
+/** `dataset` is a function, since reading the file again replaces the table under the form. */
+export function intervalsForm(dataset, methods) {
+  const traits = traitsControl();
+  const names = () => dataset().columns.concat(traits.dataset()?.columns ?? []);
+  const levels = () => ({ ...dataset().categorical, ...traits.dataset()?.categorical });
+  const response = oneColumn(LABELS.response, "The column to explain.", names, {
+    placeholder: "Type a name",
+    required: true,
+  });
+  const parts = controlsOf(names, levels);
+  const picker = methodPicker(methods);
+  const controls = Object.assign({ methods: picker }, ...Object.values(parts));
+  const further = furtherFields('{"methods": ["desparsified", {"name": "desparsified", "robust": true}]}');
+
+  function request() {
+    const data = { dataset: dataset().id, ...valuesOf({ response, traits }) };
+    const fields = { data, ...valuesOf(controls), ...further.value() };
+    const table = dataset().name;
+    const title = table && `${data.response} in ${table}: ${[fields.methods].flat().map(methodName).join(", ")}`;
+    return { ...fields, title: fields.title ?? (table ? shortened(title) : undefined) };
+  }
+
+  const folds = [
+    [
+      fold("More settings", grid(elements(parts.more)), traits.element, elements(parts.terms), further.element),
+      { traits, ...parts.more, ...parts.terms },
+    ],
+    [fold("Groups, contrasts and means", elements(parts.questions)), parts.questions],
+  ];
+  const element = requestForm({
+    path: "intervals",
+    request,
+    settled: traits.settled,
+    label: "Compute intervals",
+    actions: [["Check coverage", checkCoverage]],
+    sections: [
+      card("Model", grid(response.element, elements(parts.main)), elements(parts.rows), folds.map(([own]) => own)),
+      card(LABELS.methods, muted("Choose several to see them side by side."), picker.element),
+    ],
+  });
+
+  return {
+    element,
+    /** Call this whenever the table has been read. */
+    refresh() {
+      response.set(response.value() ?? dataset().columns.find((name) => name.toLowerCase() === "y"));
+      changed(element);
+    },
+    /** Take a job's settings, and open the folds that hold any. Its title is left behind. */
+    set({ data, title, level = 0.95, seed = 0, ...fields }) {
+      setValues({ response, traits }, { response: "y", ...data });
+      const rest = setValues(controls, { level, seed, ...fields });
+      further.set(rest);
+      const given = Object.keys({ ...data, ...fields });
+      for (const [folded, held] of folds) folded.open = given.some((name) => name in held);
+      folds[0][0].open ||= level !== 0.95 || seed !== 0 || Object.keys(rest).length > 0;
+    },
+  };
+}
