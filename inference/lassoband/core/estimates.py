@@ -1,11 +1,11 @@
 """What a method returns, on the scale of the standardised design."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from lassoband.core.arrays import Floats, Indices, Mask, Singles
 
@@ -24,6 +24,19 @@ class Intervals:
         margin = -stdtrit(df, (1 - level) / 2) * std_error
         p_value = 2 * stdtr(df, -np.abs(estimate / std_error))
         return cls(estimate, estimate - margin, estimate + margin, std_error, p_value)
+
+    def with_p_values(self, p_value: Floats, alpha: Floats | float) -> Self:
+        """Take larger p-values, and widen the intervals to agree with them.
+
+        An interval then holds zero just if its p-value is above `alpha`. One that already
+        agrees with its p-value, as Student's do, is left as it is.
+        """
+        score = np.maximum(-ndtri(p_value / 2), 0.1)
+        reach = np.where(p_value > alpha, -ndtri(alpha / 2) / score, p_value / alpha)
+        margin = np.abs(self.estimate) * reach * (1 - 1e-9)
+        lower = np.minimum(self.lower, self.estimate - margin)
+        upper = np.maximum(self.upper, self.estimate + margin)
+        return replace(self, lower=lower, upper=upper, p_value=p_value)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ the estimate is b_j = b⁰_j + z_jᵀr / z_jᵀx_j.
 
 import numpy as np
 
+from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
@@ -14,6 +15,7 @@ from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.methods.desparsified.variance import Variance
 from lassoband.solvers.lasso.solver import response_unit
+from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.options.desparsified import Desparsified
 
 
@@ -42,6 +44,12 @@ def fit(design: Design, options: Desparsified, run: Run) -> Estimates:
         resampled = None
         intervals = Intervals.student(estimate, std_error, df, design.level)
 
+    def rows(some: Indices) -> tuple[Floats, Floats]:
+        """The influence vectors, and the starting fit's residuals without each target."""
+        own = initial.coefficients[0, targets[some], None] * design.Xt[targets[some]]
+        return influence[some], initial.residuals[0] + own
+
+    intervals = guard_tails(intervals, rows, design.n, design.level)
     joint = None
     if design.joint:
         factor = variance.factor(initial)

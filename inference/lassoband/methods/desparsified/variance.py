@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.methods.desparsified.initial import Initial
+from lassoband.solvers.sandwich import robust_factor
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,8 @@ class Variance:
             return fits.noise_sd[at] * self.influence
         scores = self.influence * fits.residuals[at]
         scores -= scores.mean(axis=1, keepdims=True)
-        if self.cluster is None:
-            return scores
-        count, n = self._membership.shape
-        correction = count / (count - 1) * (n - 1) / fits.df[at]  # CR1
-        return np.sqrt(correction) * (self._membership @ scores.T).T
+        return robust_factor(scores, self.cluster, fits.df[at])
 
     @cached_property
     def _squares(self) -> Floats:
         return self.influence**2
-
-    @cached_property
-    def _membership(self) -> csr_array:
-        """(clusters, n) which rows each cluster holds."""
-        n = self.influence.shape[1]
-        return csr_array((np.ones(n), (self.cluster, np.arange(n))))

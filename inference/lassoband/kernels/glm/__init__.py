@@ -1,0 +1,1 @@
+"""Likelihoods of the logistic, Poisson and Cox models, and the fit that they share."""

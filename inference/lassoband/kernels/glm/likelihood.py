@@ -1,0 +1,173 @@
+"""Each model's score and information at a linear predictor η."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.kernels.compile import kernel
+
+LINEAR, LOGISTIC, POISSON, COX = range(4)
+_LARGEST_LOG_ODDS = 30.0  # beyond it a probability rounds to 0 or 1
+_LARGEST_EXPONENT = 300.0
+
+
+class Likelihood(NamedTuple):
+    model: int
+    y: Floats
+    weights: Floats  # sampling weights
+    offset: Floats
+    dispersion: float  # α in a count's variance, μ + αμ²
+    event: Mask  # for Cox's model, as are the next two
+    order: Indices  # the rows from the latest time to the earliest
+    starts: Indices  # where each distinct time starts in `order`, and then its length
+
+
+@kernel
+def score(likelihood: Likelihood, eta: Floats, residual: Floats, curvature: Floats) -> None:
+    """Set the score residuals u and weights w: the score is Xᵀu and the information XᵀWX.
+
+    For Cox's model u is the martingale residual, and `information` subtracts a term.
+    """
+    y, weights, offset = likelihood.y, likelihood.weights, likelihood.offset
+    if likelihood.model == COX:
+        curvature[:] = _expected_events(likelihood, _risks(likelihood, eta), np.empty(0))
+        for i in range(len(y)):
+            residual[i] = weights[i] * likelihood.event[i] - curvature[i]
+    elif likelihood.model == LOGISTIC:
+        for i in range(len(y)):
+            log_odds = min(max(eta[i] + offset[i], -_LARGEST_LOG_ODDS), _LARGEST_LOG_ODDS)
+            mean = 1.0 / (1.0 + np.exp(-log_odds))
+            residual[i], curvature[i] = weights[i] * (y[i] - mean), weights[i] * mean * (1 - mean)
+    elif likelihood.model == POISSON:
+        for i in range(len(y)):
+            mean = np.exp(min(max(eta[i] + offset[i], -_LARGEST_EXPONENT), _LARGEST_EXPONENT))
+            weight = weights[i] / (1.0 + likelihood.dispersion * mean)
+            residual[i], curvature[i] = weight * (y[i] - mean), weight * mean
+    else:
+        for i in range(len(y)):
+            residual[i], curvature[i] = weights[i] * (y[i] - eta[i] - offset[i]), weights[i]
+
+
+@kernel
+def information(likelihood: Likelihood, eta: Floats, curvature: Floats, Xt: Floats) -> Floats:
+    """The information for the coefficients of the rows of `Xt`, given the weights from `score`."""
+    weighted = np.empty(Xt.shape)
+    for j in range(len(Xt)):
+        for i in range(len(eta)):
+            weighted[j, i] = Xt[j, i] * curvature[i]
+    total = np.dot(weighted, Xt.T)
+    if likelihood.model == COX:
+        risks, shares = _risks(likelihood, eta), _event_weights(likelihood)
+        means = np.empty((len(Xt), len(shares)))
+        for j in range(len(Xt)):
+            _risk_set_sums(likelihood, risks * Xt[j], means[j])
+        scale = np.empty(len(shares))
+        _risk_set_sums(likelihood, risks, scale)
+        means *= np.sqrt(shares) / scale
+        total -= np.dot(means, means.T)
+    return total
+
+
+@kernel
+def cox_score_terms(likelihood: Likelihood, eta: Floats, x: Floats) -> Floats:
+    """Each row's part of the score for column x, measured against the means of the risk sets."""
+    risks, count = _risks(likelihood, eta), likelihood.event.sum()
+    means, sizes = np.empty(count), np.empty(count)
+    _risk_set_sums(likelihood, risks * x, means)
+    _risk_set_sums(likelihood, risks, sizes)
+    means /= sizes
+    terms = _expected_events(likelihood, risks, means)
+    terms -= x * _expected_events(likelihood, risks, np.empty(0))
+    at = 0
+    for time in range(len(likelihood.starts) - 1):
+        rows = likelihood.order[likelihood.starts[time] : likelihood.starts[time + 1]]
+        tied = _count_events(likelihood, rows)
+        mean = means[at : at + tied].sum() / max(tied, 1)
+        for row in rows:
+            if likelihood.event[row]:
+                terms[row] += likelihood.weights[row] * (x[row] - mean)
+        at += tied
+    return terms
+
+
+# Efron's method gives each of d tied events its own risk set. In the one numbered l, from 0, the
+# tied events count for 1 − l/d. Arrays with a value for each event follow `Likelihood.order`.
+
+
+@kernel
+def _risks(likelihood: Likelihood, eta: Floats) -> Floats:
+    risks, top = np.empty(len(eta)), -np.inf
+    for i in range(len(eta)):
+        top = max(top, eta[i] + likelihood.offset[i])
+    for i in range(len(eta)):
+        exponent = max(eta[i] + likelihood.offset[i] - top, -_LARGEST_EXPONENT)
+        risks[i] = likelihood.weights[i] * np.exp(exponent)
+    return risks
+
+
+@kernel
+def _count_events(likelihood: Likelihood, rows: Indices) -> int:
+    count = 0
+    for row in rows:
+        count += likelihood.event[row]
+    return count
+
+
+@kernel
+def _risk_set_sums(likelihood: Likelihood, values: Floats, out: Floats) -> None:
+    """For each event, the sum of `values` over its risk set."""
+    order, starts, event = likelihood.order, likelihood.starts, likelihood.event
+    total, at = 0.0, 0
+    for time in range(len(starts) - 1):
+        tied, of_tied = 0, 0.0
+        for place in range(starts[time], starts[time + 1]):
+            total += values[order[place]]
+            if event[order[place]]:
+                tied, of_tied = tied + 1, of_tied + values[order[place]]
+        for turn in range(tied):
+            out[at + turn] = total - turn / tied * of_tied
+        at += tied
+
+
+@kernel
+def _event_weights(likelihood: Likelihood) -> Floats:
+    """For each event, the mean sampling weight of the events at its time."""
+    order, starts, event = likelihood.order, likelihood.starts, likelihood.event
+    shares, at = np.empty(event.sum()), 0
+    for time in range(len(starts) - 1):
+        tied, total = 0, 0.0
+        for place in range(starts[time], starts[time + 1]):
+            if event[order[place]]:
+                tied, total = tied + 1, total + likelihood.weights[order[place]]
+        for turn in range(tied):
+            shares[at + turn] = total / tied
+        at += tied
+    return shares
+
+
+@kernel
+def _expected_events(likelihood: Likelihood, risks: Floats, factors: Floats) -> Floats:
+    """Each row's risk times the baseline hazard up to its time.
+
+    If there are `factors`, each event's step in that hazard is multiplied by its own.
+    """
+    order, starts, event = likelihood.order, likelihood.starts, likelihood.event
+    steps = _event_weights(likelihood)
+    sizes = np.empty(len(steps))
+    _risk_set_sums(likelihood, risks, sizes)
+    for at in range(len(steps)):
+        steps[at] *= (factors[at] if len(factors) else 1.0) / sizes[at]
+    expected, hazard, at = np.empty(len(risks)), 0.0, len(steps)
+    for time in range(len(starts) - 2, -1, -1):
+        tied, missed = 0, 0.0
+        for place in range(starts[time], starts[time + 1]):
+            tied += event[order[place]]
+        at -= tied
+        for turn in range(tied):
+            hazard += steps[at + turn]
+            missed += steps[at + turn] * turn / tied
+        for place in range(starts[time], starts[time + 1]):
+            row = order[place]
+            expected[row] = risks[row] * (hazard - missed * event[row])
+    return expected

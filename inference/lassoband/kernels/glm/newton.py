@@ -1,0 +1,95 @@
+"""Newton's method for the coefficients of a few columns."""
+
+import numpy as np
+
+from lassoband.core.arrays import Floats
+from lassoband.core.tolerances import SPANNED
+from lassoband.kernels.compile import kernel
+from lassoband.kernels.glm.likelihood import COX, LOGISTIC, Likelihood, information, score
+from lassoband.kernels.vectors import dot
+
+_LONGEST_STEP = 4.0  # in any row's linear predictor, since a longer one can overshoot for good
+# Under Cox's model the penalty is a normal prior, with this standard deviation, on the log hazard
+# ratio between a column's two extremes.
+_WIDEST_LOG_HAZARD_RATIO = 8.0
+
+
+@kernel
+def newton(
+    likelihood: Likelihood,
+    Xt: Floats,
+    coefficients: Floats,
+    penalised: bool,
+    tolerance: float,
+    most_steps: int,
+) -> tuple[Floats, bool]:
+    """Improve `coefficients` in place. Returns their covariance, and whether they converged.
+
+    They have converged once a step's squared length, in standard errors, is under `tolerance`.
+    A `penalised` fit is finite under separation. It has Firth's (1993) adjustment, or for Cox's
+    model a weak prior.
+    """
+    k, n = Xt.shape
+    residual, curvature = np.empty(n), np.empty(n)
+    eta, ridge = np.dot(coefficients, Xt), np.zeros(k)
+    if penalised and likelihood.model == COX:
+        for j in range(k):
+            ridge[j] = ((Xt[j].max() - Xt[j].min()) / _WIDEST_LOG_HAZARD_RATIO) ** 2
+    covariance, last_step, damping = np.empty((k, k)), np.zeros(k), 1.0
+    for _ in range(most_steps):
+        score(likelihood, eta, residual, curvature)
+        precision = information(likelihood, eta, curvature, Xt)
+        for j in range(k):
+            precision[j, j] += ridge[j]
+        covariance = inverse(precision)
+        if penalised and likelihood.model != COX:
+            _adjust_for_bias(likelihood, Xt, covariance, curvature, residual)
+        gradient = np.dot(Xt, residual) - ridge * coefficients
+        step = np.dot(covariance, gradient)
+        length = dot(step, gradient)
+        if dot(last_step, gradient) < -0.5 * length * damping:  # the last step went far too far
+            damping *= 0.7
+        change = np.dot(step, Xt)
+        share = min(damping, _LONGEST_STEP / np.abs(change).max())
+        last_step = share * step
+        coefficients += last_step
+        eta += share * change
+        if length < tolerance:
+            return covariance, True
+    return covariance, False
+
+
+@kernel
+def _adjust_for_bias(
+    likelihood: Likelihood, Xt: Floats, covariance: Floats, curvature: Floats, residual: Floats
+) -> None:
+    """Add Firth's term to each score residual: h·(½ − μ) for log odds, h/2 for a log mean."""
+    solved, spread = np.dot(covariance, Xt), np.zeros(len(residual))
+    for j in range(len(Xt)):
+        for i in range(len(residual)):
+            spread[i] += solved[j, i] * Xt[j, i]
+    for i in range(len(residual)):
+        pull = 0.5
+        if likelihood.model == LOGISTIC:
+            pull -= likelihood.y[i] - residual[i] / likelihood.weights[i]
+        residual[i] += curvature[i] * spread[i] * pull
+
+
+@kernel
+def inverse(matrix: Floats) -> Floats:
+    """Invert a symmetric matrix by sweeping. A column that earlier ones span gets zeros."""
+    k, swept = len(matrix), matrix.copy()
+    row = np.empty(k)
+    for pivot in range(k):
+        size = swept[pivot, pivot]
+        scale = 1.0 / size if size > 0.01 * SPANNED * matrix[pivot, pivot] else 0.0
+        for b in range(k):
+            row[b] = swept[pivot, b]
+        for a in range(k):
+            factor = row[a] * scale
+            for b in range(k):
+                swept[a, b] -= factor * row[b]
+        for b in range(k):
+            swept[pivot, b] = swept[b, pivot] = row[b] * scale
+        swept[pivot, pivot] = -scale
+    return -swept

@@ -1,0 +1,100 @@
+"""Likelihood fits of a few columns under the logistic, Poisson and Cox models."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+from lassoband.core.arrays import Floats
+from lassoband.core.response import Response
+from lassoband.kernels.glm.likelihood import COX, LINEAR, LOGISTIC, POISSON, Likelihood, score
+from lassoband.kernels.glm.newton import newton
+
+_CODES = {"linear": LINEAR, "logistic": LOGISTIC, "poisson": POISSON, "cox": COX}
+_TOLERANCE, _MOST_STEPS = 1e-14, 200
+_STEPS_IF_FINITE = 20  # a maximum that exists is reached well within these
+_LARGEST_DISPERSION = 1e3
+
+
+@dataclass(frozen=True)
+class GlmFit:
+    """`coefficients` and `covariance` end with the intercept, except under Cox's model."""
+
+    columns: Floats  # (k, n) what was fitted, with the intercept's ones
+    coefficients: Floats
+    covariance: Floats  # the inverse of the information
+    eta: Floats  # the linear predictor, without the offset
+    converged: bool
+
+
+def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
+    """The response as the kernels take it. Counts have the variance μ + `dispersion`·μ²."""
+    y, n = np.array(response.y, np.float64), len(response.y)
+    order = np.argsort(-y, kind="stable")
+    return Likelihood(
+        _CODES[response.model],
+        y,
+        np.ones(n) if response.weights is None else np.array(response.weights, np.float64),
+        np.zeros(n) if response.offset is None else np.array(response.offset, np.float64),
+        float(dispersion),
+        np.zeros(n, bool) if response.event is None else np.array(response.event, bool),
+        order,
+        np.flatnonzero(np.diff(y[order], prepend=np.inf, append=-np.inf)),
+    )
+
+
+def score_and_weights(likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
+    """Each row's score residual and weight at the linear predictor `eta`."""
+    residual, curvature = np.empty((2, len(eta)))
+    score(likelihood, eta, residual, curvature)
+    return residual, curvature
+
+
+def fit_glm(likelihood: Likelihood, Xt: Floats, always_penalised: bool = True) -> GlmFit:
+    """Fit the rows of `Xt` and an intercept. `newton` describes the penalty.
+
+    Unless `always_penalised`, counts and times get it only if their likelihood has no maximum.
+    """
+    has_intercept = likelihood.model != COX
+    columns = np.vstack([Xt, np.ones((int(has_intercept), Xt.shape[1]))])
+    if not len(columns):
+        return GlmFit(columns, np.empty(0), np.empty((0, 0)), np.zeros(Xt.shape[1]), True)
+    must_penalise = always_penalised or likelihood.model == LOGISTIC
+    for penalised in [True] if must_penalise else [False, True]:
+        coefficients = np.zeros(len(columns))
+        coefficients[len(Xt) :] = null_intercept(likelihood)
+        steps = _MOST_STEPS if penalised else _STEPS_IF_FINITE
+        covariance, converged = newton(
+            likelihood, columns, coefficients, penalised, _TOLERANCE, steps
+        )
+        if converged:
+            break
+    return GlmFit(columns, coefficients, covariance, coefficients @ columns, converged)
+
+
+def null_intercept(likelihood: Likelihood) -> float:
+    """About the intercept of a model without columns."""
+    y, weights, offset = likelihood.y, likelihood.weights, likelihood.offset
+    mean = np.average(y, weights=weights)
+    if likelihood.model == LOGISTIC:
+        return float(np.log(mean / (1 - mean)) - offset.mean())
+    if likelihood.model == POISSON:
+        top = offset.max()
+        return float(np.log(mean / np.average(np.exp(offset - top), weights=weights)) - top)
+    return 0.0
+
+
+def estimate_dispersion(likelihood: Likelihood, eta: Floats, fitted: int) -> float:
+    """The α that brings Pearson's statistic down to its degrees of freedom; 0 except for counts."""
+    if likelihood.model != POISSON:
+        return 0.0
+
+    def excess(dispersion: float) -> float:
+        residual, curvature = score_and_weights(likelihood._replace(dispersion=dispersion), eta)
+        return float(np.sum(residual**2 / curvature)) - max(len(eta) - fitted, 1)
+
+    if excess(0.0) <= 0:
+        return 0.0
+    if excess(_LARGEST_DISPERSION) >= 0:
+        return _LARGEST_DISPERSION
+    return brentq(excess, 0.0, _LARGEST_DISPERSION, xtol=1e-14, rtol=1e-8)

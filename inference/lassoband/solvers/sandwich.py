@@ -1,0 +1,88 @@
+"""Classical, robust and clustered variances of estimates whose error is influence·noise.
+
+A variance comes with a factor: a matrix F with a row for each estimate, such that F·Fᵀ is their
+covariance.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.response import Response
+
+_NO_ROOM = 1e-8  # 1 − leverage below which a row is fitted exactly
+
+
+class Errors(Enum):
+    CLASSICAL = "classical"
+    ROBUST = "robust"
+    LARGER = "the larger of both"
+
+
+@dataclass(frozen=True)
+class Variances:
+    variance: Floats  # (estimates,)
+    factor: Floats  # (estimates, rows or clusters)
+
+
+def corrected_residuals(residual: Floats, leverage: Floats, noise: Floats | float) -> Floats:
+    """Residuals with the noise's variance (HC2). A row that is fitted exactly gets √`noise`."""
+    room = 1.0 - leverage
+    corrected = residual / np.sqrt(np.maximum(room, _NO_ROOM))
+    return np.where(room > _NO_ROOM, corrected, np.sqrt(noise))
+
+
+def robust_factor(terms: Floats, cluster: Indices | None, df: Floats | float) -> Floats:
+    """`terms` (estimates, n) are influence × residual. Clusters add theirs up, as in CR1."""
+    if cluster is None:
+        return terms
+    sums = sum_clusters(terms, cluster)
+    count, n = sums.shape[1], len(cluster)
+    return sums * np.sqrt(count / (count - 1) * (n - 1) / np.asarray(df))[..., None]
+
+
+def sum_clusters(terms: Floats, cluster: Indices) -> Floats:
+    """(estimates, clusters) the sums of `terms` (estimates, n) within each cluster."""
+    n = len(cluster)
+    return (csr_array((np.ones(n), (cluster, np.arange(n)))) @ terms.T).T
+
+
+def choose_variances(classical: Floats, robust: Floats, errors: Errors) -> Variances:
+    """The variances that `errors` asks for, from a classical factor and a robust one."""
+    squares = np.vecdot(classical, classical), np.vecdot(robust, robust)
+    variance = {
+        Errors.CLASSICAL: squares[0],
+        Errors.ROBUST: squares[1],
+        Errors.LARGER: np.maximum(*squares),
+    }[errors]
+    # Only the robust factor knows how clusters make estimates move together.
+    is_robust = errors is Errors.ROBUST or robust.shape != classical.shape
+    factor, own = (robust, squares[1]) if is_robust else (classical, squares[0])
+    stretch = np.sqrt(np.divide(variance, own, out=np.zeros_like(own), where=own > 0))
+    return Variances(variance, factor * stretch[:, None])
+
+
+def estimate_design_effect(design: Design) -> float:
+    """How many rows tell as much about a typical column as one independent row would."""
+    if design.cluster is None:
+        return 1.0
+    Xt, y = design.predictors.free_Xt, design.free_y
+    blocks = np.array_split(Xt, 1 + Xt.size // 2**20)
+    together = sum(np.square(sum_clusters(block * y, design.cluster)).sum() for block in blocks)
+    apart = np.einsum("ji,ji->i", Xt, Xt) @ np.square(y)
+    most = max(1.0, design.df / (design.response.units - 1))
+    return float(np.clip(together / apart, 1.0, most))
+
+
+def spare_rows(df: Floats | float, chosen: Floats | int, design_effect: float) -> Floats:
+    """What is left of `df` when each of the `chosen` free columns uses `design_effect` rows."""
+    return np.maximum(df - (design_effect - 1) * chosen, design_effect)
+
+
+def reference_df(response: Response, residual_df: Floats | float) -> Floats:
+    """Degrees of freedom for t quantiles: with clusters, at most one fewer than their number."""
+    return np.minimum(residual_df, np.inf if response.cluster is None else response.units - 1)

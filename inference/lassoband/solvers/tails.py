@@ -1,0 +1,99 @@
+"""Tail probabilities that hold when an estimate rests on a few rows.
+
+Student's t assumes that an estimate aᵀy is a sum of many small terms. If the influence vector a
+lies on a few rows and one of them is wild, it gives p-values far below any honest one. Let e be the
+residuals of the fit without the target. Where they are clearly not normal and a few rows give much
+of aᵀe, it is also referred to the distribution of aᵀe*, with each e* drawn from e. That
+distribution comes from a saddlepoint approximation, in the r* form of Barndorff-Nielsen (1986).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtr
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.estimates import Intervals
+
+_SCREEN = 0.01  # a larger p-value lies where the shape of the noise hardly matters
+_CLEARLY_NOT_NORMAL = 13.0  # Jarque–Bera's statistic, which normal noise passes under 1% of times
+_FEW_ROWS, _THEIR_SHARE = 3, 1 / 3  # an estimate rests on a few rows if they give this much of it
+_ALLOWANCE = 1.25  # times the normal tail: resampling from tame residuals stays under this
+_INSIDE = 0.98  # of the statistic; this keeps it short of the largest value that resampling gives
+_HALVINGS, _TILTS = 14, (0.02, 200.0)
+_BLOCK_CELLS = 2**19
+
+# Gives, for some of the estimates, their influence vectors and the residuals without them.
+Rows = Callable[[Indices], tuple[Floats, Floats]]
+
+
+def guard_tails(intervals: Intervals, rows: Rows, n: int, level: float) -> Intervals:
+    """Raise the p-values that wild rows make too small, and widen their intervals to agree."""
+    assert intervals.p_value is not None and intervals.std_error is not None
+    p_value, t = intervals.p_value.copy(), np.abs(intervals.estimate / intervals.std_error)
+    score = t * np.sqrt((n - 1) / (n - 2 + t**2))  # t, had the noise been measured without it
+    screened = np.flatnonzero(p_value < _SCREEN)
+    for block in np.array_split(screened, 1 + len(screened) * max(n, 1000) // _BLOCK_CELLS):
+        if len(block):
+            p_value[block] += _excess_tail(*rows(block), score[block])
+    if np.array_equal(p_value, intervals.p_value):
+        return intervals
+    return intervals.with_p_values(np.minimum(p_value, 1.0), 1 - level)
+
+
+def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:
+    """How far the resampled two-sided tail beyond each `score` exceeds the normal one."""
+    influence, residual, n = _standardised(influence), _standardised(residual), residual.shape[1]
+    squares = residual**2
+    skewness, kurtosis = np.vecdot(squares, residual) / n, np.vecdot(squares, squares) / n - 3
+    is_wild = n * (skewness**2 / 6 + kurtosis.clip(0) ** 2 / 24) > _CLEARLY_NOT_NORMAL
+    terms = influence * residual
+    terms *= np.sign(terms.sum(axis=1, keepdims=True))
+    leading = np.partition(terms, -_FEW_ROWS, axis=1)[:, -_FEW_ROWS:]
+    is_wild &= leading.sum(axis=1) > _THEIR_SHARE * terms.sum(axis=1)
+    excess = np.zeros(len(score))
+    if is_wild.any():
+        influence, residual = influence[is_wild] / np.sqrt(n), residual[is_wild]
+        score = np.minimum(score[is_wild], _INSIDE * np.abs(np.vecdot(influence, residual)))
+        tail = resampled_tail(influence, residual, score) + resampled_tail(
+            -influence, residual, score
+        )
+        excess[is_wild] = (tail - _ALLOWANCE * 2 * ndtr(-score)).clip(0)
+    return excess
+
+
+def resampled_tail(influence: Floats, residual: Floats, bound: Floats) -> Floats:
+    """For each row of the arguments, P(Σ a_i e*_i ≥ bound). The sum has mean 0 and variance 1."""
+    (a, counts), (e, _) = _binned(influence), _binned(residual)
+    terms, shares = a[:, :, None] * e[:, None, :], counts / counts.sum()
+    largest = terms.max(axis=2)
+    terms -= largest[:, :, None]
+    low, high = (np.full(len(bound), np.log(tilt)) for tilt in _TILTS)
+    for _ in range(_HALVINGS):  # find the tilt under which the sum's mean is the bound
+        tilt = np.exp((low + high) / 2)
+        tilted = np.exp(tilt[:, None, None] * terms)
+        total = tilted @ shares
+        means = (tilted * terms) @ shares / total
+        is_short = (means + largest) @ counts < bound
+        low, high = np.where(is_short, np.log(tilt), low), np.where(is_short, high, np.log(tilt))
+    cumulant = (np.log(total) + tilt[:, None] * largest) @ counts
+    variance = ((tilted * terms**2) @ shares / total - means**2) @ counts
+    root = np.sqrt(np.maximum(2 * (tilt * bound - cumulant), 1e-12))
+    corrected = root + np.log(tilt * np.sqrt(np.maximum(variance, 1e-300)) / root) / root
+    return np.minimum(ndtr(-corrected), np.exp(-(root**2) / 2))  # never above Chernoff's bound
+
+
+def _standardised(rows: Floats) -> Floats:
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-300)
+
+
+def _binned(rows: Floats) -> tuple[Floats, Floats]:
+    """Each row as the means of a few bins, with their counts. The extremes stand alone."""
+    n = rows.shape[1]
+    inward = np.unique(np.geomspace(1, n / 2, 2 * int(np.log2(n)) + 2).astype(int))
+    edges = np.unique(np.concatenate([[0], inward, n - inward]))
+    counts = np.diff(edges, append=n).astype(float)
+    means = np.add.reduceat(np.sort(rows, axis=1), edges, axis=1) / counts
+    kept = np.maximum(np.square(means) @ counts, 1e-300)
+    return means * np.sqrt(np.vecdot(rows, rows) / kept)[:, None], counts
