@@ -9,8 +9,14 @@ import pandas as pd
 from lassoband.core.problem import Problem
 from lassoband.core.run import Progress, no_progress
 from lassoband.pipeline import Outcome, combine, failed, fit_method
-from lassoband.preparation.arguments import MethodSpec, parse_call, parse_fields
-from lassoband.preparation.encode import encode_arrays
+from lassoband.preparation.arguments import (
+    MethodSpec,
+    parse_call,
+    parse_fields,
+    read_data,
+    read_traits,
+)
+from lassoband.preparation.encode import encode
 from lassoband.reporting.results import Comparison, Fit
 from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_schemas.intervals import Analysis
@@ -33,8 +39,10 @@ def intervals(
     table to join on the row labels. `progress` is called with the fraction done. Other keywords
     are request fields (`level`, `seed`, `targets`, `adjust_for`, …) or options of the method.
     """
+    table, response, keywords = read_data(X, y, keywords)
     analysis = parse_call(method, keywords)
-    (fit,) = analyse(encode_arrays(X, y, analysis, traits), analysis, progress).fits.values()
+    problem = encode(table, response, analysis, read_traits(traits))
+    (fit,) = analyse(problem, analysis, progress).fits.values()
     return fit
 
 
@@ -48,8 +56,9 @@ def compare(
     **fields: Any,
 ) -> Comparison:
     """Like `intervals`, for several methods: names, or dicts with a `name` and options."""
+    table, response, fields = read_data(X, y, fields)
     analysis = parse_fields({**fields, "methods": methods})
-    return analyse(encode_arrays(X, y, analysis, traits), analysis, progress)
+    return analyse(encode(table, response, analysis, read_traits(traits)), analysis, progress)
 
 
 def analyse(problem: Problem, analysis: Analysis, progress: Progress = no_progress) -> Comparison:

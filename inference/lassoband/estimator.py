@@ -122,7 +122,7 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
     def _parse(self, **more: Any) -> Analysis:
         keywords = self.get_params(deep=False)
         method, options = keywords.pop("method"), keywords.pop("options")
-        return parse_call(method, keywords | dict(options or {}) | more)
+        return parse_call(method, keywords | {"model": "linear"} | dict(options or {}) | more)
 
     def _validate(self, X: Any, y: Any) -> tuple[Any, Any]:
         if is_frame(X):

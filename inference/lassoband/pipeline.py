@@ -96,6 +96,7 @@ def combine(
         n=len(problem.y),
         p=len(problem.names),
         response=problem.response,
+        model=problem.model,
         level=analysis.level,
         simultaneous=analysis.simultaneous,
         seed=analysis.seed,

@@ -90,6 +90,8 @@ class MethodInfo(Answer):
     default: bool
     features: list[str]
     """The request fields that the method honours, beyond those that all do."""
+    models: list[str] = ["linear"]
+    """The response models that it fits."""
     options: dict[str, dict[str, Any]]
     """The JSON Schema of each option, with its `description` and `default`."""
 

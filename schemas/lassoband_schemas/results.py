@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
+from lassoband_schemas.options.base import Model
 
 Status = Literal["ok", "not_selected", "constant", "not_identifiable", "not_converged"]
 
@@ -20,7 +21,19 @@ class Interval(Answer):
     status: Status = "ok"
 
 
-class Coefficient(Interval):
+class Contrast(Interval):
+    """A weighted sum of coefficients. The estimate and its bounds are on the link scale."""
+
+    ratio: float | None = None
+    """Outside the linear model, the estimate's exponential: an odds, rate or hazard ratio. A
+    ratio or bound above 1e308 is null."""
+    ratio_lower: float | None = None
+    ratio_upper: float | None = None
+
+
+class Coefficient(Contrast):
+    """The effect of one predictor. The estimate and its bounds are on the link scale."""
+
     p_adjusted: float | None = None
     inclusion_probability: float | None = None
     mc_error: float | None = None
@@ -60,9 +73,11 @@ class MethodResult(Answer):
     """Set when the design is like those on which our studies show this method failing."""
     coefficients: list[Coefficient] = []
     groups: list[GroupTest] = []
-    contrasts: list[Interval] = []
+    contrasts: list[Contrast] = []
     means: list[Interval] = []
+    """On the response's scale: probabilities under `logistic`, expected counts under `poisson`."""
     intercept: Interval | None = None
+    """On the link scale."""
     traces: dict[str, list[list[float]]] = {}
     """Thinned draws for plotting: name → chain → values."""
     timing: MethodTiming | None = None
@@ -99,6 +114,11 @@ class IntervalsResult(Answer):
     treatments: list[str] = []
     adjust_for: list[str] = []
     cluster: str | None = None
+    event: str | None = None
+    offset: str | None = None
+    weights: str | None = None
+    model: Model = "linear"
+    """As fitted. Results from before this field was added were all linear."""
     level: float
     simultaneous: bool = False
     seed: int

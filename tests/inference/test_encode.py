@@ -172,7 +172,7 @@ ROW = FRAME.iloc[0].to_dict()
         ({"frame": FRAME.assign(AGE=1), "y": "Age"}, "could be any of 'age', 'AGE'"),
         ({"frame": FRAME.select_dtypes("number").T}, "read the file with transpose"),
         ({"frame": np.eye(3), "y": 0}, "a name, not a position"),
-        ({"y": "sex"}, "must be a number"),
+        ({"y": "sex", "model": "cox", "event": "y"}, "must hold times"),
         ({"y": "sample"}, "labels the rows"),
         ({"frame": GAPPED}, "'age' in row 4 ('S03'). Fill them in, or set missing: \"drop_rows\""),
         ({"frame": FRAME.assign(note=["ok", *[None] * 23])}, "or list 'note' in exclude"),

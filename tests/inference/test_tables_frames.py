@@ -125,7 +125,7 @@ def test_a_response_without_labels_is_taken_in_order():
         (X.T, Y, "transpose it"),
         (X, X, "y must be one column"),
         (X, None, "not None"),
-        (X, ["a", "b"] * 6, "must be a number"),
+        (X, ["a", "b", "c"] * 4, "must be a number"),
         (X, [*Y[:-1], "<5"], "row 12 has '<5'"),
         ([[1, 2], [3]], Y, "row 2 has 1 values, but row 1 has 2"),
         (X[None], Y, "shape (1, 12, 3)"),

@@ -12,14 +12,19 @@ import pandas as pd
 
 from lassoband.client.connection import Connection, ServiceError, as_error
 from lassoband.core.run import Progress, no_progress
-from lassoband.preparation.arguments import MethodSpec, parse_call, parse_fields
+from lassoband.preparation.arguments import (
+    MethodSpec,
+    parse_call,
+    parse_fields,
+    read_data,
+    read_traits,
+)
 from lassoband.reporting.draws import load_draws
 from lassoband.reporting.results import Comparison, Fit
 from lassoband.simulation.request import parse_study
 from lassoband.simulation.study import Study
 from lassoband.tables import Table, dump_table, from_frame
 from lassoband.tables.files import read_file
-from lassoband.tables.matrices import with_response
 from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import LassobandError
@@ -66,8 +71,11 @@ class Client:
         **keywords: Any,
     ) -> Fit:
         """As `lassoband.intervals`. An interrupt, or an error from `progress`, cancels the job."""
+        table, response, keywords = read_data(X, y, keywords)
         analysis = parse_call(method, keywords)
-        (fit,) = self._analyse_arrays(X, y, traits, analysis, progress).fits.values()
+        (fit,) = self.analyse(
+            table, response, analysis, read_traits(traits), progress
+        ).fits.values()
         return fit
 
     def compare(
@@ -81,8 +89,9 @@ class Client:
         **fields: Any,
     ) -> Comparison:
         """As `lassoband.compare`."""
+        table, response, fields = read_data(X, y, fields)
         analysis = parse_fields({**fields, "methods": methods})
-        return self._analyse_arrays(X, y, traits, analysis, progress)
+        return self.analyse(table, response, analysis, read_traits(traits), progress)
 
     def simulate(
         self,
@@ -194,13 +203,6 @@ class Client:
 
     def __repr__(self) -> str:
         return f"Client({self._connection.url!r})"
-
-    def _analyse_arrays(
-        self, X: Any, y: Any, traits: pd.DataFrame | None, analysis: Analysis, progress: Progress
-    ) -> Comparison:
-        table, response = with_response(X, y)
-        joined = None if traits is None else from_frame(traits)
-        return self.analyse(table, response, analysis, joined, progress)
 
     def _run(
         self, request: JobRequest, progress: Progress, draws: bool = True

@@ -1,17 +1,62 @@
 """What a response model says about y."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
+from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
 from lassoband_schemas.options.base import Model
+
+FEWEST_INFORMATIVE_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """How a drawn response varies around its mean. Each family reads its own field."""
+
+    noise_sd: float = 1.0  # linear
+    dispersion: float = 0.0  # Poisson: α in the variance μ + αμ²
+    censoring: float = 0.3  # Cox: the expected share of times that do not end in the event
 
 
 class Family(ABC):
     """One response model. Its score and information, which inner loops need, are kernels."""
 
     model: ClassVar[Model]
+    ratio_name: ClassVar[str | None] = None  # what the exponential of a coefficient is called
 
     @abstractmethod
     def check(self, response: Response, name: str) -> None:
         """Raise an InputError if the column called `name` cannot be fitted under this model."""
+
+    @abstractmethod
+    def informative_rows(self, response: Response) -> int:
+        """The sample size that counts: rare outcomes tell less than the number of rows suggests."""
+
+    @abstractmethod
+    def inverse_link(self, linear_predictor: Floats) -> Floats:
+        """The mean of y, or under Cox's model the relative hazard."""
+
+    @abstractmethod
+    def inverse_link_slope(self, linear_predictor: Floats) -> Floats:
+        """The derivative of `inverse_link`, which carries a standard error to the mean's scale."""
+
+    @abstractmethod
+    def draw(
+        self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter
+    ) -> Response:
+        """A random response. `linear_predictor` includes the intercept and any offset."""
+
+
+class LogLinkFamily(Family):
+    """A model whose linear predictor is the logarithm of a rate."""
+
+    def inverse_link(self, linear_predictor: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(linear_predictor)
+
+    def inverse_link_slope(self, linear_predictor: Floats) -> Floats:
+        return self.inverse_link(linear_predictor)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lassoband.tables.frames import as_pandas, is_frame
+from lassoband.tables.frames import as_pandas, from_frame, is_frame
+from lassoband.tables.matrices import with_response, with_vector
+from lassoband.tables.table import Table
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.intervals import ROW_FIELDS, Analysis
 
 MethodSpec = str | Mapping[str, Any]
 
@@ -17,10 +19,26 @@ _LISTS = ("methods", "treatments", "targets", "adjust_for", "exclude", "categori
 _HABITS = {
     "alpha": "give level, such as level=0.95",
     "random_state": "give seed",
+    "sample_weight": "give weights",
+    "exposure": "give its logarithm as offset",
     "n_jobs": "set LASSOBAND_THREADS",
     "names": "pass a DataFrame with named columns",
     "transpose": "it is an option of read_table",
 }
+
+
+def read_data(X: Any, y: Any, keywords: Mapping[str, Any]) -> tuple[Table, str, dict[str, Any]]:
+    """A call's table, the name of its response, and the keywords with names in place of vectors."""
+    table, response = with_response(X, y)
+    named = dict(keywords)
+    for field in ROW_FIELDS:
+        if not isinstance(keywords.get(field), str | int | None):
+            table, named[field] = with_vector(table, X, keywords[field], field)
+    return table, response, named
+
+
+def read_traits(traits: Any) -> Table | None:
+    return None if traits is None else from_frame(traits)
 
 
 def parse_call(method: MethodSpec, keywords: Mapping[str, Any]) -> Analysis:

@@ -32,6 +32,8 @@ def find_level(levels: Sequence[str], given: str | float, field: str) -> str:
         truth = {"1": "True", "0": "False"}  # a request turns true into 1
         is_truth = {level.title() for level in levels} <= set(truth.values())
         text = truth.get(text, text) if is_truth else text.removesuffix(".0")
+        if {*levels} <= truth.keys():  # and a table turns a column of truth values into numbers
+            text = {word: digit for digit, word in truth.items()}.get(text.title(), text)
     return Lookup(levels, "level").find(text, field)
 
 
@@ -143,6 +145,15 @@ class Coding:
                 )
         return self._fill_products(row)
 
+    def amount(
+        self, row: Mapping[str, _Cell] | Sequence[_Cell], column: str, field: str
+    ) -> float | None:
+        """A new row's number in a column that is no predictor, if the row gives one."""
+        for name, value in row.items() if isinstance(row, Mapping) else ():
+            if value is not None and self._table_lookup.get(name) == column:
+                return value if isinstance(value, float) else _number(value, f"{field}.{name}")
+        return None
+
     def _fill_products(self, X: Floats) -> Floats:
         """Compute the last columns of a matrix, or the last values of a row, from the others."""
         for at, (left, right) in enumerate(self.products, len(self._main_names)):
@@ -170,8 +181,8 @@ class Coding:
             return given
         if given in self.table.names or self.table.names_labels(given):
             raise InputError(
-                f"{field}: {given!r} is not a predictor: it is the response, the cluster, "
-                "a label or excluded."
+                f"{field}: {given!r} is not a predictor: it is the response, the event, the "
+                "offset, the weights, the cluster, a label or excluded."
             )
         for name, column in self.categories.items():
             if given == f"{name}[{column.categories[0]}]":

@@ -13,6 +13,7 @@ from lassoband.preparation.coding import Coding, as_category, find_level
 from lassoband.preparation.interactions import with_interactions
 from lassoband.preparation.missing import complete_rows
 from lassoband.preparation.prepare import FEWEST_ROWS
+from lassoband.preparation.response import read_response, weighted_rows
 from lassoband.preparation.roles import assign_roles
 from lassoband.tables import Table, from_frame
 from lassoband.tables.columns import category
@@ -43,10 +44,11 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     """The problem and the coding of its columns. Without a response, y is zero."""
     table = _with_labels_as_column(table, analysis.cluster)
     roles = assign_roles(table, response, analysis)
-    used = [*filter(None, [roles.response, roles.cluster]), *roles.predictors]
     drop = analysis.missing == "drop_rows"
     fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
-    rows, dropped_rows, dropped = complete_rows(table, used, drop, fewest)
+    rows, dropped_rows, dropped = complete_rows(table, roles.used, drop, fewest)
+    rows, weightless = weighted_rows(table, roles.weights, rows)
+    observed, on_response = read_response(table, rows, roles, analysis)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
         name: _with_reference(as_category(table.column(name)[taken]), name, level)
@@ -67,9 +69,12 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     forced[treatments] = True
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
     targets = analysis.targets or analysis.treatments
+    new_rows = _named_rows(table, analysis)
+    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles.offset)
+    notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
     problem = Problem(
         X=coding.matrix(rows),
-        y=np.zeros(n) if roles.response is None else np.array(table.column(roles.response)[taken]),
+        y=observed.y,
         names=coding.names,
         response=roles.response or "y",
         forced=forced,
@@ -78,9 +83,17 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
         groups={name: _group(coding, name, group) for name, group in analysis.groups.items()},
         factors=coding.factors,
         contrasts={name: _contrast(coding, name, c) for name, c in analysis.contrasts.items()},
-        new_rows=_new_rows(coding, analysis),
-        cluster=pd.factorize(table.column(roles.cluster)[taken])[0] if roles.cluster else None,
-        notes=[*table.notes, *roles.notes, *dropped, *_category_notes(categories)],
+        new_rows={
+            name: coding.row(row, f"new_rows[{at}]")
+            for at, (name, row) in enumerate(new_rows.items())
+        },
+        new_offsets=new_offsets,
+        model=observed.model,
+        event=observed.event,
+        offset=observed.offset,
+        weights=observed.weights,
+        cluster=observed.cluster,
+        notes=[*notes, *_category_notes(categories)],
         dropped_rows=dropped_rows,
     )
     problem.notes.extend(_copied_rows(problem, table, rows))
@@ -116,13 +129,29 @@ def _contrast(coding: Coding, name: str, given: dict[str, float]) -> Floats:
     return weights
 
 
-def _new_rows(coding: Coding, analysis: Analysis) -> dict[str, Floats]:
-    """The rows, under their ids if each has its own."""
-    given, label = analysis.new_rows, coding.table.label_name
+def _named_rows(table: Table, analysis: Analysis) -> dict[str, Any]:
+    """The request's new rows, under their ids if each has its own."""
+    given, label = analysis.new_rows, table.label_name
     names = [spell(row[label]) for row in given if isinstance(row, dict) and label in row]
     if len(set(names)) < len(given):
         names = [f"row {at + 1}" for at in range(len(given))]
-    return {name: coding.row(given[at], f"new_rows[{at}]") for at, name in enumerate(names)}
+    return dict(zip(names, given, strict=True))
+
+
+def _new_offsets(
+    coding: Coding, new_rows: dict[str, Any], offset: str | None
+) -> tuple[dict[str, float], list[str]]:
+    """The offsets that the new rows give, and a note on the rows that give none."""
+    if offset is None:
+        return {}, []
+    found = {
+        name: value
+        for at, (name, row) in enumerate(new_rows.items())
+        if (value := coding.amount(row, offset, f"new_rows[{at}]")) is not None
+    }
+    without = [name for name in new_rows if name not in found]
+    note = f"New rows with no value for {offset!r} are at an offset of 0: {name_some(without)}."
+    return found, [note] * bool(without)
 
 
 def _copied_rows(problem: Problem, table: Table, rows: Indices | None) -> list[str]:

@@ -1,6 +1,6 @@
 """From a problem in the user's units to the standardised design, and what it takes to go back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Prepared:
     design: Design
     columns: Indices  # the problem's column behind each column of the design
     scale: Floats  # for each column of the design, signed: β in the user's units is β / scale
-    y_mean: float
+    y_mean: float  # what was taken off y; 0 outside the linear model
     status: np.ndarray  # for each column of the problem: ok, constant or not_identifiable
     groups: dict[str, Indices]  # columns of the design; empty if the group cannot be tested
     contrasts: dict[str, int | None]  # the row of `design.contrasts`, or None if not identifiable
@@ -79,11 +79,10 @@ def prepare(
     contrasts = [weights[columns] / scale[columns] for weights in estimable.values()]
     rows = [*problem.new_rows.values(), *([np.zeros(len(Xt))] if analysis.intercept else [])]
     rows = [(row - mean) / np.where(scale != 0, scale, np.inf) for row in rows]
-    y_mean = float(problem.y.mean())
-    y = problem.y - y_mean
+    response, y_mean = _centred_response(problem)
     design = Design(
         predictors,
-        Response(y - y.mean(), cluster=problem.cluster),
+        response,
         targets=np.flatnonzero((wanted & ok)[columns]),
         level=analysis.level,
         treatments=position[problem.treatments[(wanted & ok)[problem.treatments]]],
@@ -105,6 +104,21 @@ def prepare(
     )
 
 
+def _linear_y(problem: Problem) -> Floats:
+    """Under the linear model, an offset is simply subtracted."""
+    return problem.y if problem.offset is None else problem.y - problem.offset
+
+
+def _centred_response(problem: Problem) -> tuple[Response, float]:
+    """The response as methods take it, and the mean that was taken off. Only a linear one is."""
+    if problem.model != "linear":
+        return problem.observed, 0.0
+    y = _linear_y(problem)
+    mean = float(y.mean())
+    y = y - mean
+    return replace(problem.observed, y=y - y.mean(), offset=None), mean
+
+
 def _refuse_unusable(problem: Problem) -> None:
     n, n_forced = len(problem.y), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
@@ -116,8 +130,10 @@ def _refuse_unusable(problem: Problem) -> None:
             f"cluster: there are {count} clusters; the minimum is {FEWEST_CLUSTERS}. "
             "With so few, put the column in adjust_for instead."
         )
-    FAMILIES["linear"].check(Response(problem.y), problem.response)
-    (y,), _, y_scale = standardise(problem.y[:, None])
+    is_linear = problem.model == "linear"
+    observed = replace(problem.observed, y=_linear_y(problem)) if is_linear else problem.observed
+    FAMILIES[problem.model].check(observed, problem.response)
+    (y,), _, y_scale = standardise(observed.y[:, None])
     columns = standardised_columns(problem)
     Xt, scale = columns.Xt, np.abs(columns.scale)
     if not scale.any():
@@ -129,7 +145,7 @@ def _refuse_unusable(problem: Problem) -> None:
             f"The spread of {name_some([names[j] for j in extreme])} is outside "
             f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
         )
-    if culprits := determine_response(Xt, y, problem.forced):
+    if is_linear and (culprits := determine_response(Xt, y, problem.forced)):
         raise ExactFitError(
             f"The response {problem.response!r} is an exact linear function of "
             f"{name_some([problem.names[j] for j in sorted(culprits)])}, so there is no noise "
@@ -163,8 +179,6 @@ def _notes(
         return name_some([problem.names[j] for j in columns])
 
     notes = []
-    if len(np.unique(problem.y)) == 2:
-        notes.append("The response has two values. The model is linear in it, and not logistic.")
     if constant.any():
         notes.append(f"Constant, so without a coefficient: {named(np.flatnonzero(constant))}.")
     distinct = sorted({tuple(sorted(members)) for members in sets})

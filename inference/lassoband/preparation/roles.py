@@ -13,7 +13,7 @@ from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Column, Table, spell_cells
 from lassoband.tables.words import is_date
 from lassoband_schemas.errors import InputError, name_some
-from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.intervals import ROW_FIELDS, Analysis
 
 _GROUPING = re.compile(r"(batch|plate|site|cent(er|re)|cage|litter|lane|group)[ _.]?(no\.?)?", re.I)
 _DATE_NAME = re.compile(r"(?<![a-z])dat(e|um)(?![a-z])", re.I)
@@ -24,45 +24,58 @@ _FEW_LEVELS = 5
 @dataclass(frozen=True)
 class Roles:
     response: str | None
+    event: str | None
+    offset: str | None
+    weights: str | None
     cluster: str | None
     predictors: list[str]
-    references: dict[str, str | None]  # for each category: the level asked for, if any
+    references: dict[str, str | None]  # for each categorical predictor: the level asked for, if any
+    response_reference: str | None
+    event_reference: str | None
     notes: list[str]
+
+    @property
+    def used(self) -> list[str]:
+        """Every column that the fit reads."""
+        apart = [self.response, self.event, self.offset, self.weights, self.cluster]
+        return [*dict.fromkeys(filter(None, apart)), *self.predictors]
 
 
 def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Roles:
     find, notes = _Finder(table), []
     if response is not None:
         given, response = response, find(response, "response")
-        _check_response(table, response)
+        _refuse_flaw(table, response)
         notes += [f"The response is the column {response!r}."] * (response != given)
-    cluster = None if analysis.cluster is None else find(analysis.cluster, "cluster")
-    if cluster is not None and cluster == response:
-        raise InputError(f"cluster: {cluster!r} is the response.")
+    event, offset, weights, cluster = _row_columns(table, find, response, analysis)
     # Patterns and products in these lists are found later, among the columns of the design.
-    adjust_for = [
+    forced = [
         find(name, field)
         for field in ("treatments", "adjust_for")
         for name in getattr(analysis, field)
         if find.is_plain(name)
     ]
+    no_predictors = {response, event, offset, weights}
     unwanted = [name for name in analysis.exclude if not find.is_label(name)]
-    exclude = find.all(unwanted, "exclude", spared={response, *adjust_for})
-    if clash := [name for name in [response, *adjust_for] if name in exclude]:
+    exclude = find.all(unwanted, "exclude", spared={*no_predictors, *forced})
+    if clash := [name for name in [response, *forced] if name in exclude]:
         raise InputError(
             f"exclude: {name_some(clash)} is also the response, a treatment or in adjust_for."
         )
     notes += [f"Excluded: {name_some(list(exclude))}."] * bool(exclude)
-    declared = find.all(analysis.categorical, "categorical", spared={response})
+    declared = find.all(analysis.categorical, "categorical", spared=no_predictors)
     if response in declared:
-        raise InputError(f"categorical: {response!r} is the response, which must be a number.")
+        raise InputError(
+            f"categorical: {response!r} is the response, and this list is for predictors. A "
+            "response with two values is fitted as logistic without it."
+        )
 
-    unused = {response, *exclude} | ({cluster} - set(adjust_for))
+    unused = {*no_predictors, *exclude} | ({cluster} - set(forced))
     if table.optional:
-        named = {response, cluster, *declared, *map(find.behind, _named_columns(analysis))}
+        named = {cluster, *declared, *map(find.behind, _named_columns(analysis))}
         unused.update(name for name in table.optional if name not in named)
     text = [n for n, c in table.apart.items() if isinstance(c, pd.Categorical) and n not in unused]
-    ids = _check_text(table, [name for name in text if name not in declared], set(adjust_for))
+    ids = _check_text(table, [name for name in text if name not in declared], set(forced))
     notes += [f"Set aside, as each row has its own text: {name_some(ids)}."] * bool(ids)
     unused.update(ids)
     predictors = [name for name in table.names if name not in unused]
@@ -70,15 +83,51 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
         raise InputError("No column is left to be a predictor.")
     references: dict[str, str | None] = {n: None for n in [*text, *declared] if n not in unused}
     numeric = [name for name in predictors if name not in references]
-    notes += _check_codes(table, numeric, set(adjust_for))
+    notes += _check_codes(table, numeric, set(forced))
+    asked: dict[str | None, str] = {}
     for given, level in analysis.reference.items():
-        if (name := find(given, "reference")) not in references:
+        asked[name := find(given, "reference")] = level
+        if name in references:
+            references[name] = level
+        elif name not in (response, event):
             raise InputError(
                 f"reference: {name!r} is not a categorical predictor. If its numbers stand for "
                 "categories, list it in categorical."
             )
-        references[name] = level
-    return Roles(response, cluster, predictors, references, notes)
+    return Roles(
+        response=response,
+        event=event,
+        offset=offset,
+        weights=weights,
+        cluster=cluster,
+        predictors=predictors,
+        references=references,
+        response_reference=asked.get(response),
+        event_reference=asked.get(event),
+        notes=notes,
+    )
+
+
+def _row_columns(
+    table: Table, find: "_Finder", response: str | None, analysis: Analysis
+) -> tuple[str | None, str | None, str | None, str | None]:
+    """The columns of the event, the offset, the weights and the cluster."""
+    found = {}
+    for field in (*ROW_FIELDS, "cluster"):
+        if (given := getattr(analysis, field)) is None:
+            continue
+        found[field] = name = find(given, field)
+        if name == response:
+            raise InputError(f"{field}: {name!r} is the response.")
+        if field != "cluster":
+            _refuse_flaw(table, name)
+        if field in ("offset", "weights") and isinstance(
+            text := table.column(name), pd.Categorical
+        ):
+            raise InputError(
+                f"{field}: {name!r} must hold numbers, but it has {name_some(text.categories)}."
+            )
+    return found.get("event"), found.get("offset"), found.get("weights"), found.get("cluster")
 
 
 def _named_columns(analysis: Analysis) -> Iterator[str]:
@@ -130,14 +179,9 @@ class _Finder:
         return self._columns.get(given) is None and self._table.names_labels(given)
 
 
-def _check_response(table: Table, name: str) -> None:
+def _refuse_flaw(table: Table, name: str) -> None:
     if name in table.flaws:
         raise InputError(f"{table.flaws[name]} Correct the cell.")
-    if isinstance(column := table.column(name), pd.Categorical):
-        raise InputError(
-            f"The response {name!r} must be a number, but it holds text or categories: "
-            f"{name_some(column.categories)}."
-        )
 
 
 def _check_text(table: Table, names: list[str], adjust_for: set[str]) -> list[str]:

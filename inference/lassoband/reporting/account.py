@@ -16,6 +16,7 @@ def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) 
     result.treatments = _as_in_table(problem, problem.treatments)
     result.adjust_for = _as_in_table(problem, covariates)
     result.cluster = analysis.cluster
+    result.event, result.offset, result.weights = analysis.event, analysis.offset, analysis.weights
     for own in result.results:
         own.warning = caution(problem, own)
     result.methods_paragraph = methods_paragraph(result, result.results)

@@ -10,6 +10,7 @@ import pandas as pd
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.estimates import Estimates, Intervals
 from lassoband.core.problem import Problem
+from lassoband.families import FAMILIES, Family
 from lassoband.preparation.prepare import Prepared
 from lassoband.reporting.multiplicity import JointInference, benjamini_hochberg, holm
 from lassoband_schemas.errors import ConvergenceError, name_some
@@ -19,7 +20,8 @@ from lassoband_schemas.results import GroupTest, MethodResult
 
 _TRACE_LENGTH = 250
 _TRACED_COEFFICIENTS = 4
-_WITHOUT_BOUNDS = {"estimate", "mc_error", "inclusion_probability", "selected"}
+_RATIOS = {"ratio": "estimate", "ratio_lower": "lower", "ratio_upper": "upper"}
+_WITHOUT_BOUNDS = {"estimate", "ratio", "mc_error", "inclusion_probability", "selected"}
 
 Columns = dict[str, np.ndarray]
 
@@ -66,6 +68,10 @@ class Report:
         frame = pd.DataFrame(values.reshape(chains * length, len(names)), columns=names)
         return pd.concat([pd.DataFrame(front), frame], axis=1)
 
+    @property
+    def _family(self) -> Family:
+        return FAMILIES[self.problem.model]
+
     @cached_property
     def _columns(self) -> Indices:
         """The problem's column behind each estimate."""
@@ -94,7 +100,7 @@ class Report:
         if self.analysis.simultaneous and len(reliable):
             intervals = self._joint.band(reliable)
         scale = self.prepared.scale[self.prepared.design.targets]
-        fields = _in_units(intervals, scale)
+        fields = self._with_ratios(_in_units(intervals, scale))
         if estimates.mc_error is not None:
             fields["mc_error"] = estimates.mc_error / np.abs(scale)
         if estimates.inclusion_probability is not None:
@@ -159,7 +165,7 @@ class Report:
             intervals, on_targets = self.estimates.contrasts, design.contrasts[:, design.targets]
             if intervals is None:
                 intervals = self._joint.contrasts(on_targets)
-            records = _records(_in_units(intervals))
+            records = _records(self._with_ratios(_in_units(intervals)))
             for row in np.flatnonzero(on_targets[:, ~self._converged].any(axis=1)):
                 records[row] = {"status": "not_converged"}
         return [
@@ -176,19 +182,39 @@ class Report:
             "there. The other coefficients are not affected."
         ]
 
+    def _with_ratios(self, fields: Columns) -> Columns:
+        if self._family.ratio_name is None:
+            return fields
+        with np.errstate(over="ignore"):
+            return fields | {ratio: _or_none(np.exp(fields[log])) for ratio, log in _RATIOS.items()}
+
     def _means(self) -> list[dict[str, Any]]:
         """The new rows, then the intercept. A p-value would test against ȳ, so none is given."""
         if self.estimates.means is None:
             return []
-        fields = _in_units(self.estimates.means, offset=self.prepared.y_mean)
-        fields.pop("p_value", None)
-        names = [*self.problem.new_rows, "intercept"]
+        problem, count = self.problem, len(self.problem.new_rows)
+        offsets = [problem.new_offsets.get(name, 0.0) for name in problem.new_rows]
+        shift = self.prepared.y_mean + np.array(offsets + [0.0] * self.analysis.intercept)
+        linked = _in_units(self.estimates.means, shift=shift)
+        linked.pop("p_value", None)
+        records = _records(self._on_response_scale(linked))[:count] + _records(linked)[count:]
         return [
             {"name": name, **(record if estimable else {"status": "not_identifiable"})}
             for name, record, estimable in zip(
-                names, _records(fields), self.prepared.estimable_rows, strict=False
+                [*problem.new_rows, "intercept"],
+                records,
+                self.prepared.estimable_rows,
+                strict=False,
             )
         ]
+
+    def _on_response_scale(self, linked: Columns) -> Columns:
+        """Bounds go through the inverse link, and the standard error through its slope."""
+        fields = {name: self._family.inverse_link(linked[name]) for name in _RATIOS.values()}
+        if "std_error" in linked:
+            slope = self._family.inverse_link_slope(linked["estimate"])
+            fields["std_error"] = slope * linked["std_error"]
+        return {name: _or_none(values) for name, values in fields.items()}
 
     @cached_property
     def _drawn(self) -> tuple[list[str], Floats]:
@@ -215,11 +241,13 @@ class Report:
         return {name: chains.tolist() for name, chains in traces.items()}
 
 
-def _in_units(intervals: Intervals, scale: Floats | float = 1.0, offset: float = 0.0) -> Columns:
-    """Adding the offset also turns −0 into 0."""
-    lower, upper = intervals.lower / scale + offset, intervals.upper / scale + offset
+def _in_units(
+    intervals: Intervals, scale: Floats | float = 1.0, shift: Floats | float = 0.0
+) -> Columns:
+    """Adding the shift also turns −0 into 0."""
+    lower, upper = intervals.lower / scale + shift, intervals.upper / scale + shift
     fields = {
-        "estimate": intervals.estimate / scale + offset,
+        "estimate": intervals.estimate / scale + shift,
         "lower": np.minimum(lower, upper),
         "upper": np.maximum(lower, upper),
     }
@@ -233,6 +261,13 @@ def _in_units(intervals: Intervals, scale: Floats | float = 1.0, offset: float =
             "that others almost determine."
         )
     return fields
+
+
+def _or_none(values: Floats) -> np.ndarray:
+    """JSON has no infinity, so an exponential that overflowed is null in every interface."""
+    plain = values.astype(object)
+    plain[~np.isfinite(values)] = None
+    return plain
 
 
 def _records(fields: Columns) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from lassoband.core.frames import as_frame, ranked
 from lassoband.reporting.paragraph import describe_fit, methods_paragraph
 from lassoband_schemas.results import (
     Coefficient,
+    Contrast,
     Finding,
     GroupTest,
     Interval,
@@ -46,7 +47,7 @@ class Fit:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The coefficients, indexed by name. A field that the method does not define is NaN."""
-        return as_frame(self._own.coefficients, Coefficient)
+        return _for_model(as_frame(self._own.coefficients, Coefficient), self.result)
 
     @property
     def groups(self) -> pd.DataFrame:
@@ -54,7 +55,7 @@ class Fit:
 
     @property
     def contrasts(self) -> pd.DataFrame:
-        return as_frame(self._own.contrasts, Interval)
+        return _for_model(as_frame(self._own.contrasts, Contrast), self.result)
 
     @property
     def means(self) -> pd.DataFrame:
@@ -223,7 +224,14 @@ def tidy(result: IntervalsResult) -> pd.DataFrame:
         for kind, entries in parts.items():
             rows += [{"method": own.label, "kind": kind, **vars(entry)} for entry in entries]
     tests = GroupTest.model_fields if any(own.groups for own in result.results) else {}
-    return pd.DataFrame(rows, columns=["method", "kind", *(Coefficient.model_fields | tests)])
+    columns = ["method", "kind", *(Coefficient.model_fields | tests)]
+    return _for_model(pd.DataFrame(rows, columns=columns), result)
+
+
+def _for_model(table: pd.DataFrame, result: IntervalsResult) -> pd.DataFrame:
+    """The linear model has no ratios, so its tables have no columns for them."""
+    ratios = Contrast.model_fields.keys() - Interval.model_fields.keys()
+    return table.drop(columns=list(ratios)) if result.model == "linear" else table
 
 
 def to_csv(frame: pd.DataFrame) -> str:

@@ -42,7 +42,7 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
     design = request.design
     assert isinstance(design, OwnDesign)
     fields = design.model_dump(exclude={"dataset", "response", "traits"})
-    fields["treatments"] = request.treatments
+    fields |= {"treatments": request.treatments, "model": "linear"}
     analysis = Analysis.parse(fields | {"level": request.level, "seed": request.seed})
     if methods := sorted({variant.method.name for variant in request.variants} - {"oracle"}):
         Analysis.parse(fields | {"methods": methods})  # refuses what a method cannot honour

@@ -20,7 +20,7 @@ from lassoband.tables.frames import (
     spell_index,
 )
 from lassoband.tables.join import match_rows
-from lassoband.tables.table import Table, default_names, spell
+from lassoband.tables.table import Table, default_names, spell, spell_cells
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
 
@@ -32,8 +32,31 @@ def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Ta
         return table
     if isinstance(y, str | int | np.integer):
         return replace(table, response=str(y))
-    are_indexed = all(isinstance(part, pd.DataFrame | pd.Series) for part in (X, y))
-    return _add_response(table, y, X.index if are_indexed else None)
+    series, notes = _in_row_order(table, X, y, "y")
+    name = (series.name is not None and spell(series.name)) or "y"
+    if name in table.names and series.name is not None:
+        notes.append(f"X also has a column {name!r}. If y was made from it, leave it out.")
+    while name in table.names:
+        name += " (response)"
+    return replace(_add_column(table, series, name, notes), response=name)
+
+
+def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, str]:
+    """The table of X with a column for the values of a field, such as `weights`, and its name.
+
+    If X has them already, under their own name or the field's, that column is the one. A copy
+    would leave it among the predictors.
+    """
+    series, notes = _in_row_order(table, X, values, field)
+    name = (series.name is not None and spell(series.name)) or field
+    cells = spell_cells(as_column(series, name))
+    for own in (name, field):
+        if own in table.names and own != table.response and spell_cells(table.column(own)) == cells:
+            notes.append(f"The column {own!r} of X is the {field}, and so no predictor.")
+            return replace(table, notes=table.notes + notes), own
+    while name in table.names:
+        name += f" ({field})"
+    return _add_column(table, series, name, notes), name
 
 
 def with_response(X: Any, y: Any) -> tuple[Table, str]:
@@ -97,53 +120,52 @@ def _as_array(values: Any, field: str) -> np.ndarray:
         return np.array(values, object)
 
 
-def _add_response(table: Table, y: Any, index: pd.Index | None) -> Table:
-    y, notes = _as_series(y), []
-    if len(y) != table.n_rows:
-        turn = " X needs a row for each sample: transpose it." * (len(y) == len(table.names))
-        raise InputError(f"X has {table.n_rows} rows, but y has {len(y)} values.{turn}")
-    if index is not None and not index.equals(y.index):
-        rows = _align(table, index, y.index)
-        y = y if rows is None else y.iloc[rows]
-        manner = "in order" if rows is None else "by their index"
-        notes.append(f"X and y have different indexes; their rows were matched {manner}.")
-    name = (y.name is not None and spell(y.name)) or "y"
-    if name in table.names and y.name is not None:
-        notes.append(f"X also has a column {name!r}. If y was made from it, leave it out.")
-    while name in table.names:
-        name += " (response)"
-    column, flaws = as_column(y, name), {}
-    if isinstance(column, pd.Categorical) and not isinstance(y.dtype, pd.CategoricalDtype):
-        alone = Table([name], np.empty((len(y), 0)), {name: column})
+def _in_row_order(table: Table, X: Any, values: Any, field: str) -> tuple[pd.Series, list[str]]:
+    """A value for each row of X. Where both have an index, it matches them, with a note."""
+    series = _as_series(values, field)
+    if len(series) != table.n_rows:
+        turn = " X needs a row for each sample: transpose it." * (len(series) == len(table.names))
+        raise InputError(f"X has {table.n_rows} rows, but {field} has {len(series)} values.{turn}")
+    are_indexed = all(isinstance(part, pd.DataFrame | pd.Series) for part in (X, values))
+    if not are_indexed or X.index.equals(series.index):
+        return series, []
+    rows = _align(table, X.index, series.index, field)
+    manner = "in order" if rows is None else "by their index"
+    note = f"X and {field} have different indexes; their rows were matched {manner}."
+    return series if rows is None else series.iloc[rows], [note]
+
+
+def _add_column(table: Table, series: pd.Series, name: str, notes: list[str]) -> Table:
+    column, flaws = as_column(series, name), {}
+    if isinstance(column, pd.Categorical) and not isinstance(series.dtype, pd.CategoricalDtype):
+        alone = Table([name], np.empty((len(series), 0)), {name: column})
         alone = interpret(alone, place=table.row_name)
-        column, flaws = alone.apart[name], alone.flaws
-        notes += alone.notes
+        column, flaws, notes = alone.apart[name], alone.flaws, notes + alone.notes
     return replace(
         table,
         names=[name, *table.names],
         apart={name: column} | table.apart,
         flaws=table.flaws | flaws,
-        response=name,
         notes=table.notes + notes,
     )
 
 
-def _as_series(y: Any) -> pd.Series:
-    if isinstance(y, pd.Series):
-        return y
-    if is_frame(y) and y.shape[1] == 1:
-        return as_pandas(y).iloc[:, 0]
-    values = _as_array(y, "y")
+def _as_series(given: Any, field: str) -> pd.Series:
+    if isinstance(given, pd.Series):
+        return given
+    if is_frame(given) and given.shape[1] == 1:
+        return as_pandas(given).iloc[:, 0]
+    values = _as_array(given, field)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise InputError(
-            "y must be one column, or the name of one; "
-            f"this {type(y).__name__} has the shape {values.shape}."
+            f"{field} must be one column, or the name of one; "
+            f"this {type(given).__name__} has the shape {values.shape}."
         )
     return pd.Series(values.ravel(), copy=False)
 
 
-def _align(table: Table, index: pd.Index, y_index: pd.Index) -> Indices | None:
-    """The row of y for each row of X, or None if either has no labels to go by."""
+def _align(table: Table, index: pd.Index, y_index: pd.Index, field: str) -> Indices | None:
+    """The row of the vector for each row of X, or None if either has no labels to go by."""
     labels, y_labels = spell_index(index), spell_index(y_index)
     if labels == y_labels:
         return None
@@ -153,4 +175,4 @@ def _align(table: Table, index: pd.Index, y_index: pd.Index) -> Indices | None:
         if counts_rows(index) and y_index.dtype.kind in "iu" and y_index.name is None:
             return None
         labels = table.labels
-    return match_rows(labels, y_labels, "y")
+    return match_rows(labels, y_labels, field)

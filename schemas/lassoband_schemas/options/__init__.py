@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from lassoband_schemas.options.adaptive import AdaptivePerturbation, AdaptiveResidual
-from lassoband_schemas.options.base import MethodOptions
+from lassoband_schemas.options.base import MethodOptions, point_family_to_model
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 from lassoband_schemas.options.desparsified import Desparsified
 from lassoband_schemas.options.model_averaged import ModelAveraged
@@ -19,6 +19,7 @@ DEFAULT_METHOD = "model_averaged"
 
 def refuse_foreign_options(given: dict[str, Any]) -> None:
     """Point a misplaced option to the methods that have it."""
+    point_family_to_model(given.get("family"))
     if model := METHODS.get(given["name"]):
         for option in given:
             owners = [name for name, other in METHODS.items() if option in other.model_fields]

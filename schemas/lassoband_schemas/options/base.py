@@ -1,14 +1,30 @@
 """What the options of all methods have in common."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import AfterValidator
 
 from lassoband_schemas.base import Request
+from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
 
 Model = Literal["linear", "logistic", "poisson", "cox"]
-Feature = Literal["groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous"]
+Feature = Literal[
+    "groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous", "offset", "weights"
+]
+
+_MODEL_OF_FAMILY: dict[str, Model] = {model: model for model in get_args(Model)} | {
+    "gaussian": "linear",
+    "binomial": "logistic",
+    "quasibinomial": "logistic",
+    "quasipoisson": "poisson",
+}
+
+
+def point_family_to_model(family: object) -> None:
+    """R's glm and glmnet call the response model `family`, which has another meaning here."""
+    if model := _MODEL_OF_FAMILY.get(str(family).lower()):
+        raise InputError(f'family does not choose the response model: set model: "{model}" instead')
 
 
 def _within_draw_limit(count: int) -> int:
@@ -26,6 +42,7 @@ class MethodOptions(Request):
 
     use_when: ClassVar[str]
     features: ClassVar[frozenset[Feature]]  # the request fields that the method honours
+    models: ClassVar[tuple[Model, ...]] = ("linear",)  # the response models that it fits
     module: ClassVar[str | None] = None  # in `lassoband.methods`, unless it has the method's name
     # Seconds for a fit with default options: a constant, and an amount for each million cells.
     usual_cost: ClassVar[tuple[float, float]]

@@ -1,11 +1,11 @@
 """Options of `desparsified`."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from lassoband_schemas.base import Positive
-from lassoband_schemas.options.base import DrawCount, TestingOptions
+from lassoband_schemas.options.base import DrawCount, Model, TestingOptions
 
 _RESAMPLES = 1000
 
@@ -14,7 +14,8 @@ class Desparsified(TestingOptions):
     """The de-sparsified lasso of van de Geer, Bühlmann, Ritov and Dezeure (2014)."""
 
     use_when = "You use R's hdi::lasso.proj today and want its results."
-    features = frozenset({"groups", "contrasts", "cluster", "simultaneous"})
+    features = frozenset({"groups", "contrasts", "cluster", "simultaneous", "offset", "weights"})
+    models = get_args(Model)
     usual_cost = 0.02, 0.5
     warm_up_calls = {}, {"initial": "scaled_lasso", "bootstrap": "wild", "resamples": 100}
 

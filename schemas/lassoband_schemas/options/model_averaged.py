@@ -1,19 +1,18 @@
 """Options of `model_averaged`."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
-from lassoband_schemas.options.base import TestingOptions
+from lassoband_schemas.options.base import Feature, Model, TestingOptions
 
 
 class ModelAveraged(TestingOptions):
     """Double selection, averaged over the supports that the data find plausible."""
 
     use_when = "The default: intervals that keep their coverage under strong correlation."
-    features = frozenset(
-        {"groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous"}
-    )
+    features = frozenset(get_args(Feature))
+    models = get_args(Model)
     usual_cost = 0.03, 1.0
     warm_up_calls = ({"intercept": True},)
 

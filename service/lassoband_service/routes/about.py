@@ -67,5 +67,6 @@ def _describe(name: str) -> MethodInfo:
         use_when=model.use_when,
         default=name == DEFAULT_METHOD,
         features=sorted(model.features),
+        models=list(model.models),
         options={option: schema for option, schema in options.items() if option != "name"},
     )

@@ -8,10 +8,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lassoband.tables import dump_table, from_arrays, load_table
-from lassoband.tables.table import default_names
-from lassoband_schemas.intervals import InlineData, IntervalsRequest, StoredData
+from lassoband.tables.matrices import with_vector
+from lassoband.tables.table import Column, default_names
+from lassoband_schemas.intervals import ROW_FIELDS, InlineData, IntervalsRequest, StoredData
 from lassoband_schemas.simulations import SimulationRequest
 
 JobRequest = IntervalsRequest | SimulationRequest
@@ -30,9 +32,13 @@ def dataset_ids(request: JobRequest) -> list[str]:
 
 def to_parts(request: JobRequest) -> Parts:
     if isinstance(request, IntervalsRequest) and isinstance(data := request.data, InlineData):
+        table, columns = from_arrays(data.X, data.y, data.names), {}
+        for field, values in request.vectors.items():
+            table, columns[field] = with_vector(table, None, values, field)
+        fields = request.model_copy(update=columns)
         return {
-            "fields": request.model_dump_json(exclude_unset=True, exclude={"data"}).encode(),
-            "table": dump_table(from_arrays(data.X, data.y, data.names)),
+            "fields": fields.model_dump_json(exclude_unset=True, exclude={"data"}).encode(),
+            "table": dump_table(table),
         }
     return {"fields": request.model_dump_json(exclude_unset=True).encode()}
 
@@ -41,15 +47,17 @@ def to_json(parts: Parts) -> bytes:
     """The request, fit to be sent again."""
     if "table" not in parts:
         return parts["fields"]
-    table = load_table(parts["table"])
-    y = np.asarray(table.column(str(table.response)))
-    data = {"X": _with_nulls(table.numbers), "y": _with_nulls(y)}
+    table, fields = load_table(parts["table"]), json.loads(parts["fields"])
+    data = {"X": _with_nulls(table.numbers), "y": _with_nulls(table.column(str(table.response)))}
+    for field in ROW_FIELDS:
+        if fields.get(field) in table.apart:  # its values came beside X
+            data[field] = _with_nulls(table.column(fields.pop(field)))
     if (names := list(table.positions)) != default_names(len(names)):
         data["names"] = names
-    return json.dumps({"data": data} | json.loads(parts["fields"]), separators=(",", ":")).encode()
+    return json.dumps({"data": data} | fields, separators=(",", ":")).encode()
 
 
-def _with_nulls(values: np.ndarray) -> list[Any]:
-    cells = values.astype(object)
-    cells[np.isnan(values)] = None
+def _with_nulls(values: Column) -> list[Any]:
+    cells = np.array(values, object)
+    cells[pd.isna(values)] = None
     return cells.tolist()

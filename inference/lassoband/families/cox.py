@@ -1,0 +1,57 @@
+"""Cox's model: y is a time that may be censored, and the linear predictor is a log hazard."""
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
+
+from lassoband.core.arrays import Floats
+from lassoband.core.response import Response
+from lassoband.families.base import FEWEST_INFORMATIVE_ROWS, LogLinkFamily, Scatter
+from lassoband_schemas.errors import InputError
+
+
+class Cox(LogLinkFamily):
+    model = "cox"
+    ratio_name = "hazard ratio"
+
+    def check(self, response: Response, name: str) -> None:
+        times = response.y
+        if times.min() < 0:
+            raise InputError(
+                f"The response {name!r} is negative in {(times < 0).sum():,} of {len(times):,} "
+                f"rows, down to {times.min():g}. Cox's model takes times, which are 0 or more."
+            )
+        if times.min() == times.max():
+            raise InputError(
+                f"The response {name!r} is constant, so the times have no order. To explain who "
+                "had the event, make that column the response."
+            )
+        if (events := self.informative_rows(response)) < FEWEST_INFORMATIVE_ROWS:
+            raise InputError(
+                f"Too few events: {events} of the {len(times):,} times in {name!r} ended in one. "
+                f"Cox's model needs at least {FEWEST_INFORMATIVE_ROWS}."
+            )
+
+    def informative_rows(self, response: Response) -> int:
+        """The events."""
+        assert response.event is not None
+        return int(response.event.sum())
+
+    def draw(
+        self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter
+    ) -> Response:
+        """Exponential times, censored by exponential times that do not depend on the predictors."""
+        n = len(linear_predictor)
+        log_times = np.log(rng.standard_exponential((2, n)))
+        to_event = log_times[0] - linear_predictor
+        to_censoring = log_times[1] - _log_censoring_rate(linear_predictor, scatter.censoring)
+        ranks = np.minimum(to_event, to_censoring).argsort().argsort()
+        return Response(ranks + 1.0, self.model, to_event <= to_censoring)  # only the order counts
+
+
+def _log_censoring_rate(log_hazard: Floats, share: float) -> float:
+    """The rate at which this share of the rows is censored before the event, on average."""
+    if share == 0:
+        return -np.inf
+    lowest, highest = log_hazard.min() - 50, log_hazard.max() + 50
+    return brentq(lambda rate: expit(rate - log_hazard).mean() - share, lowest, highest)

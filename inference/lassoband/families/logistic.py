@@ -1,0 +1,41 @@
+"""Logistic regression: y is 0 or 1, and the linear predictor is the log odds of 1."""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from lassoband.core.arrays import Floats
+from lassoband.core.response import Response
+from lassoband.families.base import FEWEST_INFORMATIVE_ROWS, Family, Scatter
+from lassoband_schemas.errors import InputError
+
+
+class Logistic(Family):
+    model = "logistic"
+    ratio_name = "odds ratio"
+
+    def check(self, response: Response, name: str) -> None:
+        if (rows := self.informative_rows(response)) < FEWEST_INFORMATIVE_ROWS:
+            raise InputError(
+                f"Too few events: the rarer value of the response {name!r} is in {rows // 2} of "
+                f"{len(response.y):,} rows. The logistic model needs at least "
+                f"{math.ceil(FEWEST_INFORMATIVE_ROWS / 2)} of each."
+            )
+
+    def informative_rows(self, response: Response) -> int:
+        """Twice the rarer class."""
+        ones = int(response.y.sum())
+        return 2 * min(ones, len(response.y) - ones)
+
+    def inverse_link(self, linear_predictor: Floats) -> Floats:
+        return expit(linear_predictor)
+
+    def inverse_link_slope(self, linear_predictor: Floats) -> Floats:
+        return expit(linear_predictor) * expit(-linear_predictor)
+
+    def draw(
+        self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter
+    ) -> Response:
+        is_one = rng.random(len(linear_predictor)) < self.inverse_link(linear_predictor)
+        return Response(is_one.astype(float), self.model)
