@@ -1,5 +1,6 @@
 """However a study is cut up and wherever it runs, its numbers are the same."""
 
+import os
 import subprocess
 import sys
 from itertools import pairwise
@@ -146,3 +147,14 @@ def test_costly_options_make_blocks_shorter():
         for draws in (None, 100_000)
     )
     assert long.stop == 1 < usual.stop
+
+
+def test_a_worker_that_has_just_compiled_its_kernels_gives_the_same_bits(tmp_path):
+    """After an interruption the kernels come from the cache, and must round as they did before."""
+    spec = GRID | {"methods": [{"name": "desparsified", "penalty": 0.1, "nodewise_penalty": 0.1}]}
+    code = f"import lassoband; print(lassoband.simulate({spec}, workers=1).table.bias.tolist())"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled, loaded = (
+        subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(2)
+    )
+    assert compiled == loaded

@@ -44,17 +44,17 @@ def judge(score: MethodScore, level: float) -> tuple[Verdict, str]:
     failing = [check for check in checks if check.upper(risk) < check.fails_below]
     doubtful = [check for check in checks if check.lower(_RISK_OF_HOLDING) < check.holds_above]
     worst = min(failing or doubtful or checks, key=lambda check: check.coverage)
-    covered = f"its {level * 100:g}% intervals covered"
+    figures = str(checks[0]) if worst is checks[0] else f"{checks[0]}, and {worst}"
+    covered = f"its {level * 100:g}% intervals covered {figures}."
     verdict: Verdict
     if failing:
-        verdict, advice = "fails", f"Do not rely on {score.label} here: {covered} {worst}."
+        verdict, advice = "fails", f"Do not rely on {score.label} here: {covered}"
     elif doubtful:
         replicates = f"{score.replicates:,} replicate{'s' * (score.replicates > 1)}"
         verdict = "unclear"
-        advice = f"Run more than {replicates} to judge {score.label}: so far {covered} {worst}."
+        advice = f"Run more than {replicates} to judge {score.label}: so far {covered}"
     else:
-        verdict, advice = "holds", f"{score.label} can be relied on here: {covered} {checks[0]}"
-        advice += "." if worst is checks[0] else f", and {worst}."
+        verdict, advice = "holds", f"{score.label} keeps its coverage here: {covered}"
     return verdict, " ".join([advice, *_reservations(score, verdict)])
 
 

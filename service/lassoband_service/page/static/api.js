@@ -33,7 +33,8 @@ export async function call(path, { query = {}, headers = {}, ...options } = {}) 
   }
   const key = apiKey() ? { Authorization: `Bearer ${apiKey()}` } : {};
   const response = await fetch(url, { ...options, headers: { ...key, ...headers } }).catch(noAnswer);
-  if (response.ok) return response.blob().catch(noAnswer);
+  const type = response.headers.get("Content-Type") ?? "";
+  if (response.ok) return new Blob([await response.arrayBuffer().catch(noAnswer)], { type });
   if (response.status === 401) askForKey();
   const { detail } = await response.json().catch(() => ({}));
   throw new ApiError(detail ?? `The service answered ${response.status}.`, response.status);

@@ -36,6 +36,7 @@ function entries(label, hint, noun, makeParts) {
   const legend = h("legend", {}, label, hint && h("small", {}, hint));
   return {
     element: h("fieldset", { class: "stack" }, legend, list, row(adder)),
+    add,
     value() {
       const typed = [...all].map((parts) => parts.map((part) => part.value()));
       const filled = typed.filter((values) => values.some((value) => value !== undefined));
@@ -53,7 +54,7 @@ function entries(label, hint, noun, makeParts) {
 function namedEntries(label, ...rest) {
   const pairs = entries(label, ...rest);
   return {
-    element: pairs.element,
+    ...pairs,
     value() {
       const found = pairs.value();
       const repeated = found?.find(([name], at) => found.findIndex(([other]) => other === name) < at);
@@ -85,10 +86,12 @@ export const groups = (names) =>
   ]);
 
 export const contrasts = (names) =>
-  namedEntries(LABELS.contrasts, "Weighted sums of coefficients, such as 1 and −1 for a difference.", "contrast", () => [
-    textControl("Contrast name"),
-    namedEntries("Terms", null, "term", () => [oneColumn("Column", null, names), numberControl("Weight")]),
-  ]);
+  namedEntries(LABELS.contrasts, "Weighted sums of coefficients, such as 1 and −1 for a difference.", "contrast", () => {
+    const terms = namedEntries("Terms", null, "term", () => [oneColumn("Column", null, names), numberControl("Weight")]);
+    terms.add();
+    terms.add();
+    return [textControl("Contrast name"), terms];
+  });
 
 /** Cells pasted from a spreadsheet. They stay text, for the service to read as it reads a file's. */
 export function newRows() {

@@ -29,9 +29,11 @@ function controlsOf(names, levels) {
       ...commonControls(),
     },
     terms: { reference: referenceLevels(levels), interactions: interactions(names) },
-    questions: {
+    switches: {
       simultaneous: checkControl(`${LABELS.simultaneous}, which all cover at once`),
       intercept: checkControl(LABELS.intercept),
+    },
+    questions: {
       groups: groups(names),
       contrasts: contrasts(names),
       new_rows: newRows(),
@@ -63,8 +65,8 @@ export function intervalsForm(dataset, methods) {
 
   const folds = [
     [
-      fold("More settings", grid(elements(parts.more)), traits.element, elements(parts.terms), further.element),
-      { traits, ...parts.more, ...parts.terms },
+      fold("More settings", grid(elements(parts.more)), elements(parts.switches), traits.element, elements(parts.terms), further.element),
+      { traits, ...parts.more, ...parts.switches, ...parts.terms },
     ],
     [fold("Groups, contrasts and means", elements(parts.questions)), parts.questions],
   ];

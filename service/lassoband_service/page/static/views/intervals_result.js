@@ -113,7 +113,7 @@ function leadingFirst(rows, ranked) {
 
 function agreement(predictors) {
   const rows = predictors
-    .toSorted((a, b) => b.significant_in.length - a.significant_in.length)
+    .toSorted((a, b) => b.significant_in.length - a.significant_in.length || b.selected_by.length - a.selected_by.length)
     .map(({ name, significant_in, selected_by }) => ({
       name,
       significant_in: significant_in.join(", "),

@@ -1,108 +1,44 @@
-"""The web page in headless Chromium, against a real service."""
+"""The page from start to end, as its users go through it."""
 
 import csv
 import io
 import json
 import os
-import shutil
+import re
 import subprocess
-from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import lassoband
-from tests.servers import Service
+from tests.inference.lasso_cases import correlated
+from tests.page.steps import (
+    KEYS,
+    button,
+    choose_file,
+    choose_only,
+    download,
+    drop,
+    enter_key,
+    first_column,
+    job_id,
+    open_table,
+    small_table,
+    submit,
+    wait_for_plot,
+)
 
-PATIENCE_MS = 120_000  # a first fit may have to compile
 MARKUP, FORMULA, QUOTES = "<b>x</b>", "=1+1", "it's $(false) `false`"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        give_up = pytest.fail if os.environ.get("LASSOBAND_REQUIRE_SERVERS") == "1" else pytest.skip
-        give_up("The page is not tested without chromium.")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    """The page lists stored tables and jobs, so it shares no service with other tests."""
-    with Service(tmp_path_factory.mktemp("page"), workers=1) as running:
-        yield running
-
-
-@pytest.fixture
-def page(browser, service):
-    """A fresh tab, which must raise no error and ask nothing of another host."""
-    with browser.new_context(base_url=service.url) as context:
-        page, errors, hosts = context.new_page(), [], set()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-        yield page
-    assert errors == []
-    assert hosts <= {"127.0.0.1", None}
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name)
-
-
-def small_table(names=("a", "b", "c")):
-    X = np.random.default_rng(0).standard_normal((30, len(names) + 1))
-    table = pd.DataFrame(X[:, 1:], columns=names)
-    return table.assign(y=table.sum(axis=1) + 0.1 * X[:, 0])
-
-
-def choose_file(page, text):
-    with page.expect_file_chooser() as chooser:
-        button(page, "Choose a file").click()
-    content = text if isinstance(text, bytes) else text.encode()
-    chooser.value.set_files({"name": "mine.csv", "mimeType": "text/csv", "buffer": content})
-
-
-def choose_only(page, method):
-    page.get_by_role("checkbox", name="model_averaged").uncheck()
-    page.get_by_role("checkbox", name=method).check()
-
-
-def download(page, name):
-    with page.expect_download() as saved:
-        button(page, f"Download {name}").click()
-    return saved.value.path().read_bytes()
-
-
-def wait_for_plot(page):
-    picture = page.locator(".plot:not([aria-busy]) img")
-    expect(picture).to_have_js_property("complete", True)
-    assert picture.evaluate("image => image.naturalWidth") > 0
-
-
-def first_column(page, table):
-    return page.get_by_role("table", name=table).locator("td:first-child")
-
-
-def job_id(page):
-    page.wait_for_url("**/jobs/*")
-    return page.url.rpartition("/")[2]
 
 
 def test_from_a_dropped_file_to_downloads(page):
     table = lassoband.example_table().rename(columns={"y": "yield"})
     page.goto("/")
-    dropped = page.evaluate_handle(
-        "text => { const held = new DataTransfer(); held.items.add(new File([text], 'mine.csv'));"
-        " return held; }",
-        table.to_csv(sep=";", decimal=",", index=False),
-    )
-    page.get_by_text("Drop a table here").dispatch_event("drop", {"dataTransfer": dropped})
+    text = table.to_csv(sep=";", decimal=",", index=False)
+    drop(page, page.get_by_text("Drop a table here"), "mine.csv", text)
     expect(page.get_by_text("80 rows × 201 columns")).to_be_visible()
     expect(page.get_by_text("semicolon").first).to_be_visible()
     page.get_by_label("Response").fill("yield")
@@ -123,6 +59,8 @@ def test_from_a_dropped_file_to_downloads(page):
 
     names = first_column(page, "coefficients")
     expect(names.first).to_have_text("gene_020")
+    plotted = ElementTree.fromstring(download(page, "SVG")).itertext()
+    assert [text for text in plotted if text.startswith("gene_")] == names.all_inner_texts()[::2]
     button(page, "Estimate").click()
     expect(names.first).to_have_text(expected.estimate.idxmin()[1])
     page.get_by_label("Search coefficients").fill("_199")
@@ -165,13 +103,15 @@ def test_an_unreadable_file_is_explained_and_can_be_read_again(page):
 
     choose_file(page, small_table().T.to_csv())
     expect(page.get_by_text("4 rows × 30 columns")).to_be_visible()
+    page.get_by_label("Response").fill("weight")
     page.get_by_text("Reading options").click()
     page.get_by_role("checkbox", name="Variables are in rows").check()
     button(page, "Read the file again").click()
     expect(page.get_by_text("30 rows × 4 columns")).to_be_visible()
-    page.get_by_label("Response").fill("weight")
-    button(page, "Compute intervals").click()
-    expect(page.get_by_role("alert")).to_contain_text("'weight'")
+    button(page, "Compute intervals").click()  # the form has been kept
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("“Response”.*'weight'"))
+    page.reload()
+    expect(page.get_by_text("30 rows × 4 columns")).to_be_visible()
 
 
 def test_traits_have_reading_options_and_are_never_left_out_unread(page):
@@ -203,7 +143,7 @@ def test_an_uploaded_table_is_found_again_and_deleted(page, service):
     page.wait_for_url("**/datasets/*")
     path = f"/v1/datasets/{page.url.rpartition('/')[2]}"
     page.get_by_role("link", name="Intervals").click()
-    page.get_by_role("link", name="found, again, y").click()
+    page.get_by_role("link", name=re.compile(r"mine.csv.*\d{4}.*found, again, y")).click()
     page.on("dialog", lambda dialog: dialog.accept())
     button(page, "Delete").click()
     expect(page.get_by_text("Drop a table here")).to_be_visible()
@@ -282,19 +222,47 @@ def test_cancelling_then_deleting(page, service):
     assert service.client.get(path).status_code == 404
 
 
-def test_a_service_with_keys(page, start, tmp_path):
-    key = "the-right-key-0123456789"
-    page.goto(start(Service(tmp_path, api_keys=f"ann:{key}")).url)
+def test_a_service_with_keys(page, keyed_service):
+    key = KEYS["ann"]
+    page.goto(keyed_service.url)
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("needs a key")
     page.keyboard.type("a-wrong-key\n")
     expect(dialog).to_contain_text("refused this key")
-    page.keyboard.type(f"{key}\n")
-    button(page, "Use the example").click()
-    button(page, "Compute intervals").click()
-    job_id(page)
+    enter_key(page, key)
+    choose_file(page, small_table().to_csv(index=False))
+    submit(page)
     page.reload()
-    wait_for_plot(page)
-    assert b"gene_020" in download(page, "CSV")
-    assert "$LASSOBAND_API_KEY" in page.locator("pre").text_content()
+    expect(first_column(page, "coefficients")).to_have_count(3)
+    assert b"model_averaged" in download(page, "CSV")
     assert key not in page.content() + page.url
+
+    def paste_curl(**variables):
+        command = ["sh", "-c", page.locator("pre").text_content()]
+        path = {"PATH": os.environ["PATH"]}
+        return subprocess.run(command, env=path | variables, capture_output=True, text=True)
+
+    assert "LASSOBAND_API_KEY: set this variable" in paste_curl().stderr
+    assert json.loads(paste_curl(LASSOBAND_API_KEY=key).stdout)["state"] == "succeeded"
+
+
+def test_a_result_says_what_was_found_and_a_check_whether_to_trust_it(page):
+    X, y = correlated(40, 50, (5, -4, 3), rho=0.9)
+    table = pd.DataFrame(X).add_prefix("g").assign(y=y)
+    table.loc[4, "g9"] = np.nan
+    open_table(page, table)
+    page.get_by_label("Adjust for").fill("g40")
+    page.get_by_label("Drop rows").check()
+    choose_only(page, "desparsified")
+    submit(page)
+    fitted = page.locator("section", has_text="What was fitted")
+    for fact in ("mine.csv", "Linear", "g40", "Holm", "Seed0", "dropped1: row 5"):
+        expect(fitted).to_contain_text(fact)
+    fit = lassoband.intervals(table, "y", "desparsified", adjust_for="g40", missing="drop_rows")
+    expect(fitted).to_contain_text(fit.methods_paragraph)
+    expect(page.locator(".warning")).to_have_text(fit.warning)
+
+    submit(page, "Check coverage")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("y in mine.csv")
+    summary = pd.read_csv(io.BytesIO(download(page, "Summary")))
+    expect(page.locator(".verdicts")).to_have_text(summary.verdict[0] + summary.advice[0])
