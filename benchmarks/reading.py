@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import report
+from benchmarks.targets import Targets
 from lassoband.preparation.encode import encode_arrays
 from lassoband.tables import parse_table
 from lassoband_schemas.intervals import Analysis
@@ -21,6 +22,7 @@ FILES = [
     (200, 20_000, "quoted ids"),
     (10_000, 50, "plain"),
     (100_000, 50, "plain"),
+    (100_000, 50, "a footnote"),
 ]
 ARRAYS = [(80, 200), (500, 10_000), (500, 100_000), (100_000, 50)]
 
@@ -31,24 +33,29 @@ def make_csv(n: int, p: int, style: str) -> bytes:
     quote = '"' * (style == "quoted ids")
     ids = ["id", *(f"S{i}" for i in range(n))]
     lines = (f"{quote}{id}{quote},{','.join(row)}" for id, row in zip(ids, rows, strict=True))
-    return "\n".join(lines).encode()
+    return ("\n".join(lines) + "\n\nSource: the lab" * (style == "a footnote")).encode()
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     times = []
-    for _ in range(3):
+    for _ in range(5):
         began = time.process_time()
         work()
         times.append(time.process_time() - began)
     return min(times)
 
 
-def files() -> Iterator[list[str]]:
+def files(targets: Targets) -> Iterator[list[str]]:
     for n, p, style in FILES:
         content = make_csv(n, p, style)
         own = cpu_seconds(partial(parse_table, content))
         peer = cpu_seconds(lambda content=content: pd.read_csv(io.BytesIO(content)))
-        yield [f"{n:,} × {p:,}, {style}", f"{own:.3f} s", f"{peer:.3f} s", f"{own / peer:.2f}"]
+        case = f"{n:,} × {p:,}, {style}"
+        if n > p:
+            targets.record("A tall file in at most 1.5 times pandas' time", case, own <= 1.5 * peer)
+        elif p >= 1000:
+            targets.record("A wide file in at most pandas' time", case, own <= peer)
+        yield [case, f"{own:.3f} s", f"{peer:.3f} s", f"{own / peer:.2f}"]
 
 
 def arrays() -> Iterator[list[str]]:
@@ -64,12 +71,14 @@ def arrays() -> Iterator[list[str]]:
 
 
 def main() -> None:
+    targets = Targets()
     parts = [
-        report.table(["CSV file", "Reading", "`pandas.read_csv`", "Ratio"], files()),
+        report.table(["CSV file", "Reading", "`pandas.read_csv`", "Ratio"], files(targets)),
         report.table(["Array", "Encoding", "Extra memory, as a share of the array"], arrays()),
         f"On a {report.hardware()}.",
     ]
     report.publish("data.md", "reading", "\n\n".join(parts))
+    targets.publish("reading")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
 """A small study, and the ways in which tests save and read it."""
 
 import io
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 
 import lassoband
+
+INPUTS = Path(__file__).with_name("inputs")
 
 
 def study(n=24, genes=4, seed=0):
@@ -50,3 +54,15 @@ def assert_same(frame, clean, labels=True):
     assert frame.to_dict("list") == clean.to_dict("list")
     assert list(frame.columns) == list(clean.columns)
     assert not labels or list(frame.index) == list(clean.index)
+
+
+def example(name, **options):
+    return lassoband.read_table(INPUTS / name, **options)
+
+
+def zipped(parts):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()

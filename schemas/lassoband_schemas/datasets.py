@@ -20,17 +20,25 @@ class ReadOptions(Request):
     encoding: str | None = Field(None, pattern=r"^[\w .-]{1,40}$")
     """The text encoding, such as `utf-8` or `cp1252`."""
     sheet: str | None = None
-    """The worksheet of an xlsx file; by default the first that holds a table."""
+    """The worksheet of a workbook, by default the first with a table; or an R file's table."""
     header: int | None = Field(None, ge=0)
     """The line that holds the names, counted from 1; 0 if there is none."""
     transpose: bool = False
     """The file has variables in rows and samples in columns."""
+    keep: list[str] = []
+    """Read only these columns, by name or pattern, and the ids. With transpose, the samples."""
     skip: list[str] = []
     """Columns of the file to leave unread, such as remarks or the lengths of genes."""
+    labels: str | None = None
+    """The column that holds the row ids. With transpose, the one that names the variables."""
     text: list[str] = []
-    """Columns to read as categories, although they hold numbers."""
+    """Columns to read as categories, as they stand, although they hold numbers or `NA`."""
     missing_marks: list[str] = []
     """Further cells that stand for a missing value, such as `n.d.` or `-999`."""
+    real: list[str] = []
+    """Values such as `-9`, and samples, that are data although they look like something else."""
+    number_repeats: bool = False
+    """With transpose, keep rows that share a name, as `TP53` and `TP53 (2)`."""
 
     @field_validator("separator")
     @classmethod
@@ -41,7 +49,7 @@ class ReadOptions(Request):
             return given
         raise ValueError(f"give one character, or one of {', '.join(SEPARATORS)}")
 
-    @field_validator("skip", "text", "missing_marks", mode="before")
+    @field_validator("keep", "skip", "text", "missing_marks", "real", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | int | float) else given

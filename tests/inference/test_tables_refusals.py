@@ -3,6 +3,7 @@
 import gzip
 import io
 import re
+import sys
 import zipfile
 
 import openpyxl
@@ -15,7 +16,7 @@ import lassoband
 from lassoband import InputError
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.limits import limits
-from tests.sample_tables import read, rows_of, study, xlsx
+from tests.sample_tables import read, rows_of, study, xlsx, zipped
 
 CLEAN = study()
 CSV = CLEAN.to_csv(lineterminator="\n")
@@ -25,13 +26,6 @@ def with_cell(value, column="age"):
     frame = CLEAN.astype(object)
     frame.loc["S02", column] = value
     return frame
-
-
-def zipped(name, content):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return file.getvalue()
 
 
 def parquet(**columns):
@@ -79,7 +73,7 @@ REFUSED = [
     (gzip.compress(CSV.encode())[:-20], "gzip file is damaged"),
     (xlsx(data=rows_of(CLEAN))[:-200], "xlsx file is damaged"),
     (xlsx(data=[]), "empty"),
-    (zipped("study.csv", CSV), "zip archive"),
+    (zipped({"a.csv": CSV, "b.csv": CSV}), "zip archive must hold one file"),
     (b"\xd0\xcf\x11\xe0" + bytes(600), "xls or a password"),
     (parquet(y=[1.0])[:-12], "Parquet file is damaged"),
     (parquet(y=[[1.0]]), "lists or records"),
@@ -155,7 +149,7 @@ def small_limits(monkeypatch):
     ("make", "setting"),
     [
         (lambda: gzip.compress(bytes(4_000_000)), "MAX_UPLOAD_BYTES"),
-        (lambda: zipped("xl/workbook.xml", bytes(4_000_000)), "MAX_UPLOAD_BYTES"),
+        (lambda: zipped({"xl/workbook.xml": bytes(4_000_000)}), "MAX_UPLOAD_BYTES"),
         (lambda: parquet(y=range(500), note=["a" * 10_000] * 500), "MAX_UPLOAD_BYTES"),
         (lambda: gzip.compress(b"a,b,c\n" + b"1,2,3\n" * 400_000), "MAX_CELLS"),
         (lambda: "a,b\n" + "1,2\n" * 2000, "MAX_CELLS"),
@@ -172,6 +166,27 @@ def test_a_design_at_the_limit_is_read(small_limits):
     assert read(study(n=20, genes=47).to_csv()).shape == (20, 51)
 
 
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="memory is capped only on Linux")
+
+
+@pytest.mark.parametrize("blank", [b"\n", b" \r\n", b",,\n"])
+def test_blank_lines_count_towards_the_limit(blank):
+    with pytest.raises(LimitError, match="blank line"):
+        read(b"y,a,b\n1,2,3\n" + blank * 2**21 + b"4,5,6\n")
+
+
+@ON_LINUX
+def test_shared_strings_count_towards_the_limit():
+    book = zipfile.ZipFile(io.BytesIO(xlsx(data=[["y"]])))
+    rows = ("<row>" + '<c t="s"><v>0</v></c>' * 10 + "</row>") * 10_000
+    parts = {name: book.read(name) for name in book.namelist()}
+    parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'a' * 32_000}</t></si></sst>"
+    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+    with pytest.raises(LimitError, match="repeat a long text"):
+        read(zipped(parts))
+
+
+@ON_LINUX
 def test_a_far_cell_is_refused_before_its_rectangle_is_allocated():
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active["A1"], book.active["ZZ20000"] = "y", 1

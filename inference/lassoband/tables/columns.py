@@ -9,23 +9,25 @@ import pandas as pd
 
 from lassoband.tables import words
 from lassoband.tables.labels import holds_ids, is_identifier, names_rows
-from lassoband.tables.table import Table, from_codes, spell
+from lassoband.tables.table import Table, from_codes, spell_all
 from lassoband_schemas.errors import InputError, name_some
 
 MISSING_MARKS = frozenset(
     {"", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "./."}
 )
 
-_MOST_NOTES = 20
+_MERGERS_NAMED = 10
+_MOST_SORTED_IDS = 1000  # sorting more takes longer than reading them, and their order is of no use
 _MOST_BANDS = 10  # "<30", ">60" and the like are a category if there are no more than this
 _SHORTEST_WORD = 3  # A and a may be two alleles
 
 
-def category(cells: Sequence[object], marks: Collection[str] = MISSING_MARKS) -> pd.Categorical:
-    """Cells as a category of text, with its levels in sorted order."""
-    values = np.asarray(cells, object)
-    codes, found = pd.factorize(values)
-    return _relabel(codes, [spell(value) for value in found], marks)
+def category(
+    cells: Sequence[object], marks: Collection[str] = MISSING_MARKS, order: Sequence[str] = ()
+) -> pd.Categorical:
+    """Cells as a category of text, with its levels in this `order`, or else sorted."""
+    codes, found = pd.factorize(np.asarray(cells, object))
+    return _relabel(codes, spell_all(found.tolist()), marks, order)
 
 
 def interpret(
@@ -40,7 +42,7 @@ def interpret(
     """
     if not table.n_rows or not table.names:
         raise InputError(f"The table has no {'columns' if table.n_rows else 'rows of data'}.")
-    apart, flaws, notes, declared = dict(table.apart), {}, [], set(declared)
+    apart, flaws, merged, declared = dict(table.apart), {}, [], set(declared)
     manners: dict[str, list[str]] = {}
     for name, column in table.apart.items():
         if name in declared or not isinstance(column, pd.Categorical) or names_rows(name, column):
@@ -60,22 +62,23 @@ def interpret(
                 )
             else:
                 apart[name] = _merge(column, twins)
-                notes += [
-                    f"In {name!r}, {name_some(levels)} are one level." for levels in twins[:3]
-                ]
+                merged += [f"In {name!r}, {name_some(levels)} are one level." for levels in twins]
+    more = len(merged) - _MERGERS_NAMED
+    notes = [" ".join(merged[:_MERGERS_NAMED]) + f" So are {more:,} more sets." * (more > 0)]
     notes += [f"Read as {manner}: {name_some(names)}." for manner, names in manners.items()]
-    return replace(table, apart=apart, flaws=flaws, notes=table.notes + notes[-_MOST_NOTES:])
+    notes = list(filter(None, notes))
+    return replace(table, apart=apart, flaws=flaws, notes=table.notes + notes)
 
 
 def refuse_flaws(table: Table) -> None:
     """A file is refused when it is read, while its read options can still be changed."""
-    if table.flaws:
-        name, flaw = next(iter(table.flaws.items()))
-        others = list(table.flaws)[1:]
+    if flawed := [name for name in table.flaws if name not in table.optional]:
+        name, *others = flawed
         more = f" See also {name_some(others)}." if others else ""
         raise InputError(
-            f"{flaw} Correct the cell; or read the file with that value in missing_marks, or "
-            f"with {name!r} in text (a category as it stands) or in skip.{more}"
+            f"{table.flaws[name]} Correct the cell; or read the file with that value in "
+            f"missing_marks, or with {name!r} in text (a category as it stands) or in skip."
+            f"{more}"
         )
 
 
@@ -104,9 +107,18 @@ def _merge(column: pd.Categorical, twins: list[list[str]]) -> pd.Categorical:
     return _relabel(column.codes, [usual.get(level, level) for level in column.categories], ())
 
 
-def _relabel(codes: np.ndarray, texts: list[str], marks: Collection[str]) -> pd.Categorical:
+def _relabel(
+    codes: np.ndarray, texts: list[str], marks: Collection[str], order: Sequence[str] = ()
+) -> pd.Categorical:
     """The category in which each code stands for its text. Texts may repeat."""
-    levels = sorted(sorted(set(texts).difference(marks)), key=str.casefold)
-    position = {level: at for at, level in enumerate(levels)}
-    recode = np.array([*(position.get(text, -1) for text in texts), -1])
-    return from_codes(recode[codes], levels)
+    if not order and _MOST_SORTED_IDS < len(texts) == len(codes) and codes.min() >= 0:
+        ids = pd.Index(texts, object)
+        if ids.is_unique and not any(mark in ids for mark in marks):
+            return pd.Categorical.from_codes(codes, ids)
+    recode, found = pd.factorize(np.array([*order, *texts], object))
+    kept = np.flatnonzero(~pd.Index(found, object).isin(marks))
+    if not order:
+        kept = np.array(sorted(kept, key=lambda at: (found[at].casefold(), found[at])), int)
+    position = np.full(len(found), -1)
+    position[kept] = np.arange(len(kept))
+    return from_codes(np.append(position[recode[len(order) :]], -1)[codes], found[kept])

@@ -1,12 +1,13 @@
 """Tables from DataFrames."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lassoband.tables.columns import category, interpret
+from lassoband.tables.columns import MISSING_MARKS, category, interpret
 from lassoband.tables.labels import take_labels
 from lassoband.tables.table import Column, Table, from_codes, refuse_repeats, spell
 from lassoband_schemas.errors import InputError
@@ -73,7 +74,7 @@ def _listed(attribute: object) -> list[str]:
     return list(map(str, attribute)) if isinstance(attribute, list) else []
 
 
-def as_column(column: pd.Series, name: str) -> Column:
+def as_column(column: pd.Series, name: str, marks: Collection[str] = MISSING_MARKS) -> Column:
     """Numbers as they are, and anything else as text that is yet to be interpreted."""
     kind = column.dtype.kind
     if kind in NUMERIC_KINDS:
@@ -93,7 +94,7 @@ def as_column(column: pd.Series, name: str) -> Column:
     if pd.api.types.infer_dtype(cells) in ("floating", "integer", "mixed-integer-float"):
         return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
     try:
-        return category(cells)
+        return category(cells, marks)
     except TypeError:
         raise InputError(f"Column {name!r} has cells that are neither numbers nor text.") from None
 
@@ -109,7 +110,7 @@ def spell_index(index: pd.Index) -> list[str]:
 
 
 def _from_polars(frame: Any) -> pd.DataFrame:
-    """polars' own `to_pandas` needs pyarrow."""
+    """Unlike polars' own `to_pandas`, this makes one matrix of all numbers, decimals among them."""
     import polars as pl
 
     numeric = frame.select(pl.selectors.numeric() | pl.selectors.boolean())

@@ -1,7 +1,9 @@
 """Matching rows by their labels."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,12 +13,24 @@ from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Table, spell_cells
 from lassoband_schemas.errors import InputError, name_some
 
+_SEARCHED_COLUMNS = 50
+_WORD_BREAK = re.compile(r"([ _.:|/-])")
+
 
 def join(table: Table, traits: Table) -> Table:
     """The table with the columns of `traits` after its own."""
     key, traits_key = _shared_key(table, traits)
     traits_labels = _labels(traits, traits_key, "traits")
-    rows = match_rows(_labels(table, key, "data"), traits_labels, "traits")
+    labels, notes = _labels(table, key, "data"), [f"Traits: {note}" for note in traits.notes]
+    if key is None:
+        _refuse_doubtful_labels(traits, traits_labels, labels, "traits")
+        _refuse_doubtful_labels(table, labels, traits_labels, "data")
+    if (bare := _without_shared_words(labels)) != labels and _match_only(
+        bare, labels, traits_labels
+    ):
+        notes.append(f"Samples such as {labels[0]!r} were matched with the traits as {bare[0]!r}.")
+        labels = bare
+    rows = match_rows(labels, traits_labels, "traits")
     added = {name: traits.column(name)[rows] for name in traits.names if name != traits_key}
     for name in [name for name in table.names if name in added]:
         if spell_cells(added.pop(name)) != spell_cells(table.column(name)):
@@ -24,7 +38,6 @@ def join(table: Table, traits: Table) -> Table:
                 f"traits: both tables have {name!r}, with other values. If it names the samples, "
                 "call it 'id' in both; otherwise rename one."
             )
-    notes = [f"Traits: {note}" for note in traits.notes]
     notes.append(f"Joined on {repr(key) if key else 'the row labels'}: {name_some(list(added))}.")
     if unused := [traits_labels[row] for row in np.setdiff1d(np.arange(traits.n_rows), rows)]:
         notes.append(f"Rows of the traits that the data lack were set aside: {name_some(unused)}.")
@@ -47,6 +60,42 @@ def _shared_key(table: Table, traits: Table) -> tuple[str | None, str | None]:
         if (key := own.get(name)) is not None:
             return key, name
     return None, None
+
+
+def _refuse_doubtful_labels(table: Table, labels: list[str], others: list[str], which: str) -> None:
+    """Refuse labels that are row numbers, or do not match, if a column has the `others`' ids."""
+    wanted, keys = set(map(_key, others)), list(map(_key, labels))
+    are_row_numbers = table.label_name is None and all(map(str.isdecimal, labels))
+    if not are_row_numbers and 2 * len(wanted.intersection(keys)) > min(len(wanted), len(keys)):
+        return
+    for name in dict.fromkeys([*table.names[:_SEARCHED_COLUMNS], *table.apart]):
+        cells = list(map(_key, spell_cells(table.column(name))))
+        is_distinct = 10 * len(set(cells)) >= 9 * len(cells)
+        n_matched = len(wanted.intersection(cells))
+        if is_distinct and 2 * n_matched > min(len(wanted), len(cells)) and cells != keys:
+            how = "row numbers" if are_row_numbers else f"{name_some(labels[:2])} and so on"
+            raise InputError(
+                f"traits: the {which} are labelled by {how}, but it is their column {name!r} "
+                f"that may hold the other table's ids. Read the {which} with labels={name!r}, or "
+                "with labels='' if the unnamed first column is right. For a DataFrame, set and "
+                "name its index."
+            )
+
+
+def _without_shared_words(labels: list[str]) -> list[str]:
+    """The labels without the words that all begin or end with, as in "S1.mzML Peak area"."""
+    words = [_WORD_BREAK.split(label) for label in labels]
+    first, cut = (
+        len(list(takewhile(lambda alike: len(set(alike)) == 1, zip(*rows, strict=False))))
+        for rows in (words, map(reversed, words))
+    )
+    return ["".join(parts[first : len(parts) - cut]) for parts in words]
+
+
+def _match_only(bare: list[str], labels: list[str], others: list[str]) -> bool:
+    """Whether the bare labels match where the whole ones do not. Numbers could by chance."""
+    are_telling = not any(map(str.isdecimal, bare))
+    return are_telling and set(bare) <= set(others) and set(labels).isdisjoint(others)
 
 
 def _labels(table: Table, key: str | None, which: str) -> list[str]:
@@ -79,13 +128,15 @@ def match_rows(labels: list[str], others: list[str], field: str) -> Indices:
 
 
 def _key(label: str) -> str:
-    """Spreadsheets and pandas turn the id 007 into 7 or 7.0."""
-    whole = label.removesuffix(".0")
-    return whole.lstrip("0") or "0" if whole.isdecimal() else label
+    """Spreadsheets and pandas turn the id 007 into 7 or 7.0, and 12.30 into 12.3."""
+    whole, _, fraction = label.partition(".")
+    if not whole.isdecimal() or not (fraction or "0").isdecimal():
+        return label
+    return f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".removesuffix(".")
 
 
 def _unlabelled(table: Table, which: str) -> InputError:
-    advice = "Give each table a column of distinct sample ids, named 'id'."
+    advice = "Give each table a column of distinct sample ids, named 'id' or chosen with labels."
     for name in filter(is_id_name, table.names):
         counts = Counter(spell_cells(table.column(name)))
         if repeated := [label for label, count in counts.items() if count > 1]:

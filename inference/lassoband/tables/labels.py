@@ -10,12 +10,17 @@ from lassoband.tables.table import Column, Table, from_codes, spell_cells, take_
 
 _INDEX = r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1"  # as pandas, Arrow and readr call it
 _ID = (
-    r"(?i:id|[efip]id|usubjid|index|level_0|row[ _.]?names?|barcode|#|no\.|nr\.?|n°|.+[ _.-]id"
-    r"|(id[ _.-])?(sample|specimen|subj(ect)?|patient|participant|proband|individual|donor|animal"
-    r"|mouse|row|obs|record|id(?=[ _.-]))[ _.-]?(ids?|no\.?|nr\.?|number|names?|code|#)?)"
+    r"(?i:#?id|[efip]id|usubjid|index|level_0|row[ _.]?names?|barcode|#|no\.|nr\.?|n°|.+[ _.-]id"
+    r"|#? ?(id[ _.-])?(sample|specimen|subj(ect)?|patient|participant|proband|individual|donor"
+    r"|animal|mouse|row|obs|record|id(?=[ _.-]))[ _.-]?(ids?|no\.?|nr\.?|number|names?|code|#)?)"
     r"|No|ids|[A-Z]?[a-z]+I[Dd]"
 )
-_FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*")  # an "index" or an "obs" may be a measurement
+_FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*")
+# An "index" or an "obs" may be a measurement. Under these names even fractions are ids.
+_SURE_ID = re.compile(
+    r"(?i:#?id|[efip]id|.+[ _.-]id|#? ?(sample|subject|patient)[ _.-]?(id|name)?)|.*[a-z]I[Dd]"
+)
+_PADDED_ID = re.compile(r"[1-9]\d+\.000\d{3,}")  # a study's number, a point and a sample's
 _SAMPLED_LEVELS = 1000
 _INDEX_NAME = re.compile(_INDEX)
 _ID_NAME = re.compile(f"{_INDEX}|{_ID}")
@@ -25,12 +30,17 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
+def are_padded_ids(cells: list[str]) -> bool:
+    """Whether the cells are distinct ids such as 20417.000000130, whatever their column's name."""
+    return all(map(_PADDED_ID.fullmatch, cells)) and 2 < len(cells) == len(set(cells))
+
+
 def is_identifier(column: Column) -> bool:
     """Whether a column is text with another value in every row."""
     return (
         isinstance(column, pd.Categorical)
         and 2 < len(column) <= len(column.categories) + 1
-        and len(np.unique(column.codes)) == len(column)
+        and np.bincount(column.codes.astype(int) + 1).max() == 1
     )
 
 
@@ -38,10 +48,13 @@ def holds_ids(name: str, column: Column) -> bool:
     """Whether a column is called an id, and is not made of fractions."""
     if not is_id_name(name):
         return False
+    if _SURE_ID.fullmatch(name) and is_identifier(column):
+        return True
     if isinstance(column, pd.Categorical):
         levels = column.categories[:_SAMPLED_LEVELS].tolist()
         return 2 * sum(map(bool, map(_FRACTION.fullmatch, levels))) < len(levels)
-    return bool((column == np.round(column)).all())
+    is_distinct = bool(_SURE_ID.fullmatch(name)) and len(np.unique(column)) == len(column)
+    return is_distinct or bool((column == np.round(column)).all())
 
 
 def names_rows(name: str, column: Column) -> bool:
@@ -50,23 +63,27 @@ def names_rows(name: str, column: Column) -> bool:
         return True
     if not holds_ids(name, column):
         return False
-    return 2 < len(column) == len(np.unique(getattr(column, "codes", column)))
+    return is_identifier(column) or 2 < len(column) == len(pd.unique(column))
 
 
-def take_labels(table: Table) -> Table:
-    """Make one column the labels and drop row numbers. Further ids stay, as text, for joins."""
+def take_labels(table: Table, given: str | None = None) -> Table:
+    """Make one column the labels, by default the likeliest, and drop row numbers.
+
+    Further ids stay, as text, for joins.
+    """
     ids = [n for n in filter(_ID_NAME.fullmatch, table.names) if names_rows(n, table.column(n))]
     indexes = list(filter(_INDEX_NAME.fullmatch, ids)) + ["X"] * _has_row_names_of_r(table)
     ids = [name for name in ids if name not in indexes] + indexes
     texts = [n for n, c in table.apart.items() if n not in table.flaws and is_identifier(c)]
     # Text says more than a row number, and a column that is called an id more than other text.
     telling = [name for name in ids if not _counts_rows(table.column(name))]
-    if not (ranked := telling + [name for name in texts if name not in ids] + ids):
+    ranked = [given] if given is not None else []
+    if not (ranked := ranked + telling + [name for name in texts if name not in ids] + ids):
         return table
     is_open = table.labels is None or (
         bool(telling) and table.label_name is None and _are_positions(table.labels)
     )
-    chosen = ranked[0] if is_open else None
+    chosen = ranked[0] if is_open or given is not None else None
     taken = dict.fromkeys(name for name in ranked if name == chosen or name in indexes)
     further = {name: _as_text(table.column(name)) for name in ids if name not in taken}
     notes = [
@@ -78,7 +95,7 @@ def take_labels(table: Table) -> Table:
     labels, label_name = table.labels, table.label_name
     if chosen is not None:
         labels = spell_cells(table.column(chosen))
-        label_name = None if chosen in indexes else chosen
+        label_name = None if chosen in indexes and given is None else chosen or "row"
     kept = [at for name, at in table.positions.items() if name not in taken and name not in further]
     return replace(
         table,

@@ -54,6 +54,10 @@ class Lookup:
             found += matches or [self.find(entry, field)]
         return list(dict.fromkeys(found))
 
+    def matching_any(self, given: Iterable[str]) -> set[str]:
+        """The names that some entry stands for. An entry need not match."""
+        return {name for entry in given for name in self.matching(entry)}
+
     def is_pattern(self, given: str) -> bool:
         return "*" in given and given not in self._exact
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -125,8 +125,15 @@ def spell(value: object) -> str:
     return unicodedata.normalize("NFC", str(value).replace("\u200b", "").strip())
 
 
+def spell_all(values: list[Any]) -> list[str]:
+    """Like `spell` for each value, and quick where all are plain text."""
+    if set(map(type, values)) == {str} and all(map(str.isascii, values)):
+        return list(map(str.strip, values))
+    return list(map(spell, values))
+
+
 def spell_cells(column: Column) -> list[str]:
     """Each cell as text, which is empty where the value is missing."""
     if isinstance(column, pd.Categorical):
-        return np.array([*column.categories.tolist(), ""], object)[column.codes].tolist()
+        return np.append(column.categories.to_numpy(object), "")[column.codes].tolist()
     return ["" if cell != cell else spell(cell) for cell in column.tolist()]

@@ -11,7 +11,7 @@ from lassoband_service.cli.terminal import progress_bar, tell
 
 def fit(
     context: Context,
-    file: Annotated[Path, Argument(help="CSV, TSV, xlsx or Parquet; - for standard input.")],
+    file: Annotated[Path, Argument(help="A table, such as a CSV file; - for standard input.")],
     response: Annotated[str, Option("--response", "-r", help="The column to explain.")] = "y",
     method: options.Methods = None,
     level: options.Level = None,
@@ -54,9 +54,13 @@ def fit(
     sheet: options.Sheet = None,
     header: options.Header = None,
     missing_marks: options.MissingMarks = None,
+    real: options.Real = None,
+    keep: options.Keep = None,
     skip: options.Skip = None,
+    labels: options.Labels = None,
     text: options.Text = None,
     transpose: options.Transpose = False,
+    number_repeats: options.NumberRepeats = False,
     format: options.Format = "table",
     top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
     plot: options.Plot = None,

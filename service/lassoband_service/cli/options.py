@@ -43,11 +43,19 @@ Traits = Annotated[
 Separator = Annotated[str | None, Option(help="Between cells: a character, tab or space.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark, . or ,")]
 Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1252.")]
-Sheet = Annotated[str | None, Option(help="The worksheet of an xlsx file.")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, or an R file's table.")]
 Header = Annotated[int | None, Option(metavar="LINE", help="The line of names; 0 for none.")]
 MissingMarks = Annotated[Names, Option(metavar="A,B,…", help="Further cells that mean missing.")]
+Keep = Annotated[Names, Option(metavar="A,B*,…", help="Read only these columns of the file.")]
 Skip = Annotated[Names, Option(metavar="A,B,…", help="Columns of the file to leave unread.")]
+Labels = Annotated[str | None, Option(metavar="COLUMN", help="The column of row ids.")]
 Text = Annotated[Names, Option(metavar="A,B,…", help="Columns to read as text, not as numbers.")]
+Real = Annotated[
+    Names, Option(metavar="A,B,…", help="Values such as -9, and samples, that are real data.")
+]
+NumberRepeats = Annotated[
+    bool, Option("--number-repeats", help="With --transpose, number the names that repeat.")
+]
 Transpose = Annotated[bool, Option("--transpose", help="The file has variables in rows.")]
 SecondReading = Annotated[
     str | None,

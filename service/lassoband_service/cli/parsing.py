@@ -15,7 +15,7 @@ from lassoband_schemas.errors import InputError, name_some
 if TYPE_CHECKING:
     from lassoband.tables import Table
 
-_LISTS = ("skip", "text", "missing_marks")  # of the read options
+_LISTS = ("keep", "skip", "text", "missing_marks", "real")  # of the read options
 _BEFORE_OPTION = re.compile(r",\s*(?=\w+\s*=)")
 
 

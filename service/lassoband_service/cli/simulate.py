@@ -45,9 +45,13 @@ def simulate(
     sheet: options.Sheet = None,
     header: options.Header = None,
     missing_marks: options.MissingMarks = None,
+    real: options.Real = None,
+    keep: options.Keep = None,
     skip: options.Skip = None,
+    labels: options.Labels = None,
     text: options.Text = None,
     transpose: options.Transpose = False,
+    number_repeats: options.NumberRepeats = False,
     format: options.Format = "table",
     summary: Annotated[
         bool, Option("--summary", help="In CSV, a row for each cell and method, with its verdict.")

@@ -29,6 +29,10 @@ export const LABELS = {
   sheet: "Worksheet",
   header: "Line of names",
   missing_marks: "Further marks of a missing value",
+  real: "Values and samples that are real",
+  keep: "Columns to keep",
+  labels: "Column of row ids",
+  number_repeats: "Number the names that repeat",
   skip: "Columns to skip",
   text: "Columns to read as text",
   // Studies
@@ -47,7 +51,7 @@ export const named = (field) => `“${LABELS[field]}”`;
 
 const FIELDS = Object.keys(LABELS);
 const anyOf = (fields) => `(${fields.join("|")})\\b`;
-const LISTS = ["treatments", "exclude", "targets", "categorical", "cluster", "skip", "text"];
+const LISTS = ["treatments", "exclude", "targets", "categorical", "cluster", "keep", "skip", "text", "real"];
 const MARKS = { ".": "Point", ",": "Comma" };
 
 // Advice that holds quotes of its own, or that is meant for programs.

@@ -52,8 +52,12 @@ export function readOptions({ given = {}, action, title = "Reading options", nam
     sheet: textControl(LABELS.sheet, null, input({ placeholder: "Detect" })),
     header: numberControl(LABELS.header, "0 if there is none.", { placeholder: "Detect", inputmode: "numeric" }, { whole: true }),
     missing_marks: someColumns(LABELS.missing_marks, "Such as n.d. or -999.", () => []),
+    real: someColumns(LABELS.real, "Such as -9, where it is no code for missing.", () => []),
+    keep: someColumns(LABELS.keep, "A * matches any text.", names),
+    labels: textControl(LABELS.labels, null, input({ placeholder: "Detect" })),
     skip: someColumns(LABELS.skip, null, names),
     text: someColumns(LABELS.text, null, names),
+    number_repeats: checkControl(LABELS.number_repeats),
   };
   setValues({ transpose, ...controls }, given);
   return {

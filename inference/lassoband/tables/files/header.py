@@ -1,23 +1,27 @@
-"""Finding the names of the columns among the first records of a file."""
+"""Finding the names of the columns among the first rows of a file."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field
+from itertools import pairwise, zip_longest
 from statistics import median_high
 
 from lassoband.tables.columns import category
-from lassoband.tables.labels import is_id_name, names_rows
-from lassoband.tables.source import BETWEEN, Record, Source, excerpt
+from lassoband.tables.files.grid import Layout
+from lassoband.tables.files.text import Row, Text, enforce_idle, excerpt
+from lassoband.tables.labels import are_padded_ids, is_id_name, names_rows
 from lassoband.tables.table import default_names
 from lassoband_schemas.errors import InputError
+
+GCT_VERSIONS = ("#1.2", "#1.3")
 
 _NUMBER = re.compile(r"\s*[-+−]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?\s*", re.I)
 _PREAMBLE = ("!", "##")  # as in the series matrices of GEO, and in VCF
 _HEAD_ROWS = 200
-_HEAD_CELLS = 20_000
+_HEAD_CELLS = 5_000
 _FEWEST_HEAD_ROWS = 7
 _SAMPLED_CELLS = 200
+_PREAMBLE_ROWS = 1000
 
 _Row = list[str]
 
@@ -25,31 +29,35 @@ _Row = list[str]
 @dataclass(frozen=True)
 class Header:
     names: list[str]  # up to the last one; empty where a column has none
-    start: int  # the number of the first record that may hold data
+    above: list[Row]
+    below: list[Row]  # the first few rows
+    numeric: set[int]  # those of the first columns that begin with numbers
     notes: list[str]
+    layout: Layout = field(default_factory=Layout)
 
 
-def read_header(source: Source, given: int | None) -> Header:
-    """`given` is the number of the header's record, or 0 if there is none."""
-    preamble, head = _read_head(source, given)
-    rows = [text.split(BETWEEN) for _, text in head]
-    if given == 0:
-        return Header(default_names(max(map(_extent, rows))), 0, [])
+def read_header(text: Text, given: int | None) -> Header:
+    """`given` is the line of the header, or 0 if there is none."""
+    preamble, head = _read_head(text, given)
+    rows = [cells for _, cells in head]
     numeric = _numeric_columns(rows[max(len(rows) // 2, 1) :])
-    at = 0 if given else _find_header(rows, numeric)
-    (number, text), place = head[at], source.place(head[at][0])
-    names = [name.strip() for name in unicodedata.normalize("NFC", text).split(BETWEEN)]
-    notes = []
-    if above := preamble + head[:at]:
+    if given == 0:
+        return Header(default_names(max(map(extent, rows))), [], head, numeric, [])
+    is_gct = given is None and rows[0][0].strip() in GCT_VERSIONS and len(rows) > 2
+    at = 0 if given else 2 if is_gct else _find_header(rows, numeric)
+    number, notes = head[at][0], []
+    place, above = f"{text.unit} {number}", preamble + head[:at]
+    names = [unicodedata.normalize("NFC", name).strip() for name in rows[at]]
+    if above and not given:
         notes.append(
             f"The header is {place}; the text above was set aside: {excerpt(above[0][1])}."
         )
-    if names[0] == "#" and source.separator == " ":  # numpy.savetxt writes "# y x1 x2"
+    if names[0] == "#" and text.separator == " ":  # numpy.savetxt writes "# y x1 x2"
         del names[0]
     names[0] = names[0].removeprefix("# ")
     if _lacks_first_name(names, rows[at + 1 :]):
         names.insert(0, "")
-    elif given is None and numeric and _is_like_data(names, numeric):
+    elif given is None and not is_gct and numeric and _is_like_data(names, numeric):
         if not _are_numeric_names(names, rows[at + 1 :]):
             raise InputError(
                 f"{place.capitalize()} holds numbers where the names of the columns should be. "
@@ -59,26 +67,27 @@ def read_header(source: Source, given: int | None) -> Header:
         notes.append(f"The numbers in {place} were taken as names.")
     if not any(names):
         raise InputError(f"{place.capitalize()} names no column.")
-    return Header(names[: _extent(names)], number + 1, notes)
+    return Header(names[: extent(names)], above, head[at + 1 :], numeric, notes)
 
 
-def _read_head(source: Source, given: int | None) -> tuple[list[Record], list[Record]]:
-    """The first line of a marked preamble, if any, and the records after the preamble."""
-    preamble: list[Record] = []
-    head: list[Record] = []
-    cells = 0
-    for record in source.filled(given or 0):
-        if given is None and not head and record[1].startswith(_PREAMBLE):
-            preamble = preamble or [record]
+def _read_head(text: Text, given: int | None) -> tuple[list[Row], list[Row]]:
+    """The rows that cannot be the header, and then a few more."""
+    preamble: list[Row] = []
+    head: list[Row] = []
+    n_cells = 0
+    for count, (number, cells) in enumerate(text.rows(), start=1):
+        if not head and (number < given if given is not None else cells[0].startswith(_PREAMBLE)):
+            enforce_idle(count, "line above the header")
+            preamble += [(number, cells)] * (len(preamble) < _PREAMBLE_ROWS)
             continue
-        head.append(record)
-        count = record[1].strip().count(BETWEEN)
-        cells += count
-        if len(head) == _HEAD_ROWS or cells > max(_HEAD_CELLS, _FEWEST_HEAD_ROWS * count):
+        head.append((number, cells))
+        n_cells += len(cells)
+        is_gct = head[0][1][0].strip() == "#1.3"  # its rows of traits are read from the head
+        is_long = n_cells > max(_HEAD_CELLS, _FEWEST_HEAD_ROWS * len(cells))
+        if len(head) == _HEAD_ROWS * (1 + 4 * is_gct) or (is_long and not is_gct):
             break
     if not head:
-        below = f" from {source.place(given)} on" if given else ""
-        raise InputError(f"The file is empty{below}.")
+        raise InputError(f"The file is empty{f' from {text.unit} {given} on' if given else ''}.")
     return preamble, head
 
 
@@ -92,7 +101,7 @@ def _find_header(rows: list[_Row], numeric: set[int]) -> int:
     def spans(cells: _Row, count: int) -> bool:
         if count != typical - 1:
             return typical <= count <= widest
-        has_empty_corner = _extent(cells) == left + typical and not cells[left].strip()
+        has_empty_corner = extent(cells) == left + typical and not cells[left].strip()
         return has_empty_corner or len(cells) == count > 2  # the labels have no name
 
     first = list(map(spans, rows, filled)).index(True)
@@ -107,10 +116,8 @@ def _find_header(rows: list[_Row], numeric: set[int]) -> int:
 def _numeric_columns(body: list[_Row]) -> set[int]:
     """Those of the first columns in which most of these rows have a number."""
     body = body[:_FEWEST_HEAD_ROWS]
-    votes = [0] * _SAMPLED_CELLS
-    for cells in body:
-        for at, cell in enumerate(cells[:_SAMPLED_CELLS]):
-            votes[at] += bool(_NUMBER.fullmatch(cell))
+    columns = zip_longest(*(cells[:_SAMPLED_CELLS] for cells in body), fillvalue="")
+    votes = (sum(map(bool, map(_NUMBER.fullmatch, column))) for column in columns)
     return {at for at, count in enumerate(votes) if 2 * count > len(body)}
 
 
@@ -124,12 +131,13 @@ def _are_numeric_names(names: _Row, body: list[_Row]) -> bool:
     """Probe numbers, sample numbers and wavelengths, as opposed to a row of measurements."""
     if names[0][:1].isalpha() and any(cells[0] == names[0] for cells in body):
         return False  # a level of a category
-    names = names[: min(_extent(names), _SAMPLED_CELLS)]
+    names = names[: min(extent(names), _SAMPLED_CELLS)]
     numbers = list(filter(_NUMBER.fullmatch, names))
     values = [float(cell.replace(",", ".").replace("−", "-")) for cell in numbers]
     is_ordered = len({(a < b) - (a > b) for a, b in pairwise(values)}) <= 1
     if not all(map(str.isdecimal, numbers)):
-        return not names[0] or is_id_name(names[0]) or (is_ordered and len(values) >= 10)
+        are_ids = not names[0] or is_id_name(names[0]) or are_padded_ids(numbers)
+        return are_ids or (is_ordered and len(values) >= 10)
     below = (cell for cells in body[:3] for cell in cells[:_SAMPLED_CELLS])
     has_fractions = any(_NUMBER.fullmatch(cell) and not cell.strip().isdecimal() for cell in below)
     return is_ordered or has_fractions or not any(map(str.isdigit, names[0]))
@@ -137,17 +145,17 @@ def _are_numeric_names(names: _Row, body: list[_Row]) -> bool:
 
 def _lacks_first_name(names: _Row, body: list[_Row]) -> bool:
     """Whether each row starts with a label that has no name, as R's write.table leaves them."""
-    longer = [cells for cells in body if _extent(cells) == len(names) + 1]
+    longer = [cells for cells in body if extent(cells) == len(names) + 1]
     if 2 * len(longer) <= len(body) or len({cells[0] for cells in longer}) < len(longer):
         return False
     if not is_id_name(names[0]):
         return True
     # The first cells may be these ids, and another name be missing, unless ids follow them too.
     are_row_names = all(cells[0].isdecimal() or cells[0] == cells[1] for cells in longer)
-    return are_row_names and names_rows("id", category([cells[1] for cells in longer]))
+    return are_row_names and names_rows("obs", category([cells[1] for cells in longer]))
 
 
-def _extent(cells: _Row) -> int:
+def extent(cells: _Row) -> int:
     """The number of cells up to the last that is filled."""
     end = len(cells)
     while end and not cells[end - 1].strip():

@@ -1,0 +1,46 @@
+"""Reading a file of any supported kind."""
+
+import os
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from lassoband.tables.table import Table
+from lassoband_schemas.datasets import ReadOptions
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.limits import enforce
+
+
+def read_table(path: str | os.PathLike[str] | IO[Any], **options: Any) -> pd.DataFrame:
+    """Read delimited text, a workbook, or a Parquet, Stata, SPSS, SAS, R or npy file.
+
+    Sample ids become the index, and text columns categories. `attrs["notes"]` says how the file
+    was read. The options override that: `separator`, `decimal`, `encoding`, `sheet`, `header`,
+    `transpose`, `keep`, `skip`, `labels`, `text`, `missing_marks`, `real` and `number_repeats`.
+    """
+    if isinstance(path, str | os.PathLike):
+        content = read_file(path)
+    elif not hasattr(path, "read"):
+        raise InputError(f"Expected a path or an open file, not {type(path).__name__}.")
+    elif isinstance(content := path.read(), str):
+        content, options = content.encode(), options | {"encoding": "utf-8"}
+    return parse_table(content, ReadOptions.parse(options)).to_frame()
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A file that is past the limit is refused unread."""
+    file = Path(path).expanduser()
+    try:
+        enforce("max_upload_bytes", file.stat().st_size, "bytes in the file")
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+
+
+def parse_table(content: bytes, options: ReadOptions | None = None) -> Table:
+    """The table in a file. Its kind is told from its first bytes."""
+    from lassoband.tables.files.formats import parse  # only those who read files import the readers
+
+    enforce("max_upload_bytes", len(content), "bytes in the file")
+    return parse(content, options or ReadOptions())

@@ -1,0 +1,144 @@
+"""Telling a file's format from its first bytes, and calling its reader."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+from zipfile import ZipFile
+
+from lassoband.tables.files import typed
+from lassoband.tables.files.arrange import arrange
+from lassoband.tables.files.delimited import read_delimited
+from lassoband.tables.files.text import open_text
+from lassoband.tables.files.workbook import read_sheet
+from lassoband.tables.stored import MAGIC, load_table
+from lassoband.tables.table import Table
+from lassoband_schemas.datasets import ReadOptions
+from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.limits import enforce
+
+_MAGIC = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh\d",
+    "xz": rb"\xfd7zXZ",
+    "zip": rb"PK\x03\x04",
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "lassoband": re.escape(MAGIC),
+    "Parquet": rb"PAR1[^ -~\t\r\n]|PAR1$",
+    "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01\x00",
+    "SPSS": rb"\$FL[23]@",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "R": rb"(RD[XA][23]\n)?(X\n\x00\x00\x00|A\n[23]\n\d{6}\n)",
+    "npy": rb"\x93NUMPY",
+    "HDF5": rb"\x89HDF",
+    "MATLAB": rb"MATLAB \d\.\d MAT",
+    "Matrix Market": rb"%%MatrixMarket",
+    "PLINK bed": rb"\x6c\x1b[\x00\x01]",
+    "pickle": rb"\x80[\x02-\x05]",
+}
+_CONVERSIONS = {
+    "HDF5": 'anndata.read_h5ad("data.h5ad").to_df().to_parquet("data.parquet")',
+    "MATLAB": 'writematrix(load("data.mat").X, "data.csv")',
+    "Matrix Market": 'numpy.save("data.npy", scipy.io.mmread("data.mtx").toarray())',
+    "PLINK bed": "plink --bfile data --recode A --out data",
+    "pickle": 'pandas.read_pickle("data.pkl").to_parquet("data.parquet")',
+}
+_PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+}
+_WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+_TYPED: dict[str, Callable[[bytes], Any]] = {
+    "Parquet": typed.read_parquet,
+    "Stata": partial(typed.read_statistical, suffix="dta"),
+    "SPSS": partial(typed.read_statistical, suffix="sav"),
+    "SAS": partial(typed.read_statistical, suffix="sas7bdat"),
+    "SAS transport": partial(typed.read_statistical, suffix="xport"),
+    "npy": typed.read_npy,
+}
+_MOST_PACKINGS = 2  # an rds file in a zip archive is packed twice
+
+
+def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) -> Table:
+    start = bytes(content[:32])
+    kind = next((kind for kind, magic in _MAGIC.items() if re.match(magic, start)), "text")
+    if kind == "lassoband":
+        _refuse_options(options, "a lassoband table", *ReadOptions.model_fields)
+        table = load_table(content)
+        enforce("max_cells", table.n_rows * (len(table.names) - 1), "cells in the table")
+        return table
+    if kind in _CONVERSIONS:
+        raise InputError(f"This is a {kind} file. Convert it first: {_CONVERSIONS[kind]}")
+    content, archive = bytes(content), None
+    if kind == "zip":
+        with _blame("zip or xlsx"):
+            archive = ZipFile(io.BytesIO(content))
+        unpacked = sum(part.file_size for part in archive.infolist())
+        enforce("max_upload_bytes", unpacked, "bytes after decompression")
+        kind = next(filter(None, map(_WORKBOOK_PARTS.get, archive.namelist())), kind)
+    if kind in _PACKINGS or kind == "zip":
+        if len(packings) == _MOST_PACKINGS:
+            raise InputError(f"The file is packed more than {_MOST_PACKINGS} times. Unpack it.")
+        return parse(_unpack(content, kind, archive), options, (*packings, kind))
+    if kind == "text":
+        _refuse_options(options, "a text file", "sheet")
+        grid = read_delimited(open_text(content, options), options)
+    elif kind in _TYPED or kind == "R":
+        unusable = ["separator", "encoding", "header", *["sheet"] * (kind != "R")]
+        _refuse_options(options, f"a file of {kind} data", *unusable)
+        with _blame(kind):
+            frame = typed.read_r(content, options.sheet) if kind == "R" else _TYPED[kind](content)
+            grid = typed.frame_grid(frame, kind, options)
+    else:
+        _refuse_options(options, f"an {kind} file", "separator", "encoding")
+        grid = read_sheet(content, archive, kind, options)
+    table = arrange(grid, options)
+    table.notes[:0] = [f"Unpacked from {' and '.join(packings)}."] * bool(packings)
+    return table
+
+
+def _unpack(content: bytes, kind: str, archive: ZipFile | None) -> bytes:
+    unpacked = io.BytesIO()
+    with (
+        _blame(kind),
+        _only_file(archive) if archive else _PACKINGS[kind](io.BytesIO(content)) as stream,
+    ):
+        while chunk := stream.read(2**24):
+            unpacked.write(chunk)
+            enforce("max_upload_bytes", unpacked.tell(), "or more bytes after decompression")
+    return unpacked.getvalue()
+
+
+def _only_file(archive: ZipFile) -> Any:
+    """Folders, and the hidden files that macOS adds, do not count."""
+    names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.[^/]*)?$", name)]
+    if len(names) != 1:
+        raise InputError(
+            f"A zip archive must hold one file, not {name_some(names) or 'none'}. Unpack it."
+        )
+    return archive.open(names[0])
+
+
+@contextmanager
+def _blame(kind: str) -> Iterator[None]:
+    """Each library has errors of its own, and a damaged file can raise any other too."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:200] or type(error).__name__
+        raise InputError(f"The {kind} file is damaged, or holds no plain table: {cause}") from error
+
+
+def _refuse_options(options: ReadOptions, kind: str, *unusable: str) -> None:
+    for option in options.model_dump(exclude_defaults=True):
+        if option in unusable:
+            raise InputError(f"{option}: this is {kind}, to which the option does not apply.")

@@ -1,0 +1,108 @@
+"""The cells of a file of any format, as a matrix of numbers and the text that is left."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.tables.columns import MISSING_MARKS
+from lassoband.tables.files.numbers import to_numbers
+from lassoband.tables.table import spell
+from lassoband_schemas.datasets import ReadOptions
+from lassoband_schemas.limits import enforce
+
+_BATCH_CELLS = 100_000
+
+Places = Sequence[int] | Indices
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a file states about its columns."""
+
+    levels: dict[str, list[str]] = field(default_factory=dict)  # of categories; [] if in no order
+    first_sample: int | None = None  # the columns before it are annotation
+    traits: dict[str, list[str]] = field(default_factory=dict)  # each has a cell for each column
+
+
+@dataclass(frozen=True)
+class Grid:
+    names: list[str]  # empty where a column has none
+    numbers: Floats  # NaN where a cell is text or missing
+    is_text: Mask
+    spelled: Callable[[Places, Places], np.ndarray]  # these rows and columns as they were written
+    decimal: str | None
+    form: str  # what kind of file it is
+    notes: list[str]
+    layout: Layout = field(default_factory=Layout)
+    lines: Indices | None = None  # of the rows, in a text file or a worksheet
+    unit: str = "row"
+    samples: list[str] | None = None  # the names of the rows, once the grid is transposed
+
+    @property
+    def has_text(self) -> Mask:
+        """For each column."""
+        return np.asarray(self.is_text.any(axis=0))
+
+    def place(self, row: int) -> str:
+        if self.samples:
+            return f"sample {self.samples[row]!r}"
+        return f"{self.unit} {row + 1 if self.lines is None else self.lines[row]}"
+
+
+def make_grid(
+    table: pa.Table,
+    names: list[str],
+    decimal: str | None,
+    options: ReadOptions,
+    form: str,
+    notes: list[str],
+) -> Grid:
+    """From an Arrow table whose columns hold numbers or text."""
+    n, columns = len(table), table.columns
+    enforce_cells(n - 1, len(names))
+    numbers, is_text = np.empty((len(names), n)), np.zeros((len(names), n), bool)
+    worded, text = [], pa.string()
+    for at, column in enumerate(columns):
+        if (kind := column.type) == text:
+            worded.append(at)
+        elif pa.types.is_floating(kind) or pa.types.is_integer(kind):
+            numbers[at] = column
+        else:  # Arrow took it for dates, or found it empty
+            columns[at] = column.cast(text).fill_null("")
+            worded.append(at)
+    marks = MISSING_MARKS.union(options.missing_marks)
+    step = _BATCH_CELLS // n + 1
+    for batch in (worded[at : at + step] for at in range(0, len(worded), step)):
+        cells = pa.concat_arrays([part for at in batch for part in columns[at].chunks])
+        numbers[batch], is_text[batch] = (
+            part.reshape(-1, n) for part in to_numbers(cells, decimal, marks)
+        )
+    if options.missing_marks:  # such as -999. They may have a decimal point, whatever the file has
+        codes = [
+            to_numbers(pa.array(options.missing_marks), mark, [""])[0] for mark in (decimal, ".")
+        ]
+        numbers[np.isin(numbers, codes)] = np.nan
+
+    def spelled(rows: Places, wanted: Places) -> np.ndarray:
+        cells, taken = np.empty((len(rows), len(wanted)), object), pa.array(np.asarray(rows, int))
+        for place, at in enumerate(wanted if len(rows) else []):
+            column = columns[at].take(taken)
+            is_plain = column.type == text
+            cells[:, place] = (
+                column if is_plain else [_spell(cell, decimal) for cell in column.to_pylist()]
+            )
+        return cells
+
+    return Grid(names, numbers.T, is_text.T, spelled, decimal, form, notes)
+
+
+def enforce_cells(height: int, width: int) -> None:
+    """The response and the ids are no part of a design, so two columns are free."""
+    enforce("max_cells", height * max(width - 2, 1), "cells in the file")
+
+
+def _spell(number: float | None, decimal: str | None) -> str:
+    return "" if number is None or number != number else spell(number).replace(".", decimal or ".")

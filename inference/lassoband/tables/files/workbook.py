@@ -1,0 +1,64 @@
+"""The grid of an xlsx, xlsb, xls or ods file."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from zipfile import ZipFile
+
+from lassoband.tables.files.delimited import read_delimited
+from lassoband.tables.files.grid import Grid
+from lassoband.tables.files.text import Text
+from lassoband.tables.lookup import Lookup
+from lassoband_schemas.datasets import ReadOptions
+from lassoband_schemas.errors import InputError, LimitError, name_some
+from lassoband_schemas.limits import enforce, limits
+
+_LEAST_MEMORY = 2**28
+_MEMORY_PER_BYTE = 30  # a number takes 6 bytes of an xls file, and about 100 while it is read
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d{1,9})"')
+
+
+def read_sheet(content: bytes, archive: ZipFile | None, kind: str, options: ReadOptions) -> Grid:
+    """A few bytes of a workbook can ask for gigabytes, so a process with a cap reads it."""
+    given, decimal = options.sheet, options.decimal or "."
+    size = sum(part.file_size for part in archive.infolist()) if archive else len(content)
+    memory = _LEAST_MEMORY + min(_MEMORY_PER_BYTE * size, 4 * limits().max_upload_bytes)
+    request = json.dumps({"sheet": given, "decimal": decimal, "memory": memory}).encode()
+    command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_to_csv.py"))]
+    done = subprocess.run(
+        command, input=request + b"\n" + content, capture_output=True, check=False
+    )
+    if done.returncode < 0 or b"MemoryError" in done.stderr:
+        raise LimitError(
+            f"The {kind} file needs more than the {memory // 2**20:,} MB of memory that its size "
+            "allows. Its cells repeat a long text, or stray cells lie far from the table"
+            f"{_reach(archive)}. Delete them, or save the table as CSV."
+        )
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(": ")[2]
+        raise InputError(f"This is a damaged {kind} or a password-protected file: {cause}.")
+    first_line, _, text = done.stdout.partition(b"\n")
+    chosen, names = json.loads(first_line)
+    if chosen is None and given is None:
+        raise InputError(f"The {kind} file has no visible worksheet. Name one with sheet.")
+    if chosen is None:
+        found = {"sheet": Lookup(names, "sheet").find(given or "", "sheet")}
+        return read_sheet(content, archive, kind, options.model_copy(update=found))
+    enforce("max_upload_bytes", len(text), "bytes of text in the sheet")
+    others = [name for name in names if name != chosen and given is None]
+    notes = (f"Other sheets were not read: {name_some(others)}.",) * bool(others)
+    grid = read_delimited(Text(text, "\t", f"the {kind} sheet {chosen!r}", "row", notes), options)
+    if grid.decimal == "," != decimal:  # so the true numbers must be written with commas too
+        return read_sheet(content, archive, kind, options.model_copy(update={"decimal": ","}))
+    return grid
+
+
+def _reach(archive: ZipFile | None) -> str:
+    """How far the longest sheet of an xlsx file says that it extends."""
+    parts = [archive.open(name).read(2000) for name in archive.namelist()[:100]] if archive else []
+    extents = [
+        (int(row), column.decode()) for part in parts for column, row in _EXTENT.findall(part)
+    ]
+    return ": they reach to column {1} and row {0:,}".format(*max(extents)) if extents else ""
