@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks import report
 from tests import jobs
-from tests.servers import Postgres, Redis, Service, Worker, cluster_lacks
+from tests.servers import Postgres, Redis, Service, Worker, cluster_lacks, wait_until
 
 LEAST_SPEED_UP = 1.8
 LONGEST_CANCEL_SECONDS = 2.0
@@ -18,17 +18,21 @@ METHODS = ("model_averaged", "desparsified")
 TRIES = 3
 
 
+def modes() -> list[str]:
+    return ["one machine"] if cluster_lacks() else ["one machine", "cluster"]
+
+
 @contextmanager
-def deploy(mode: str, workers: int) -> Iterator[Service]:
+def deploy(mode: str, workers: int, **settings: Any) -> Iterator[Service]:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
         start = servers.enter_context
         if mode == "cluster":
             database = start(Postgres()).new_database()
-            settings = {"broker_url": start(Redis(folder)).url, "database_url": database}
+            settings |= {"broker_url": start(Redis(folder)).url, "database_url": database}
             api = start(Service(folder, 0, **settings))
             start(Worker(folder, workers, **settings)).wait_for_workers()
         else:
-            api = start(Service(folder, workers))
+            api = start(Service(folder, workers, **settings))
             api.wait_for_workers()
         yield api
 
@@ -43,23 +47,37 @@ def time_study(api: Service, replicates: int) -> tuple[float, dict[str, Any]]:
     return time.perf_counter() - began, numbers
 
 
-def wait_behind(api: Service, request: dict[str, Any], *, cancel: bool) -> float:
-    """How long a fit is queued behind `request`, which runs on the only worker."""
+def wait_behind(api: Service, request: dict[str, Any]) -> float:
+    """How long a short fit is queued while `request` runs on the only worker."""
     busy = jobs.post(api, request)
     jobs.wait_for_progress(api, busy)
     fit = jobs.post(api, jobs.fit_request())
-    if cancel:
-        api.client.post(f"/v1/jobs/{busy}/cancel")
     queued = jobs.look(api, fit, wait=240)["result"]["timing"]["queued_seconds"]
     api.client.delete(f"/v1/jobs/{busy}")
     return queued
 
 
+def wait_after_cancel(api: Service) -> float:
+    """How long the only worker takes to turn from a cancelled fit to the next long one."""
+    busy, waiting = (jobs.post(api, jobs.endless_request()) for _ in range(2))
+    jobs.wait_for_progress(api, busy)
+    began = time.perf_counter()
+    api.client.post(f"/v1/jobs/{busy}/cancel")
+    wait_until(lambda: jobs.look(api, waiting)["state"] == "running")
+    seconds = time.perf_counter() - began
+    api.client.delete(f"/v1/jobs/{waiting}")
+    return seconds
+
+
 def measure(mode: str, replicates: int) -> tuple[list[str], bool]:
     with deploy(mode, 1) as api:
+        # The long fit comes first, so that its first try includes the start of a spare.
+        behind = [
+            max(wait_behind(api, request) for _ in range(TRIES))
+            for request in (jobs.endless_request(), study(10_000))
+        ]
+        freed = max(wait_after_cancel(api) for _ in range(TRIES))
         alone, numbers = time_study(api, replicates)
-        behind = max(wait_behind(api, study(10_000), cancel=False) for _ in range(TRIES))
-        freed = max(wait_behind(api, jobs.endless_request(), cancel=True) for _ in range(TRIES))
     with deploy(mode, 2) as api:
         together, same_numbers = time_study(api, replicates)
     if numbers != same_numbers:
@@ -67,10 +85,10 @@ def measure(mode: str, replicates: int) -> tuple[list[str], bool]:
     speed_up = alone / together
     met = (
         speed_up >= LEAST_SPEED_UP
-        and behind <= LONGEST_WAIT_SECONDS
+        and max(behind) <= LONGEST_WAIT_SECONDS
         and freed <= LONGEST_CANCEL_SECONDS
     )
-    times = [f"{seconds:.1f} s" for seconds in (alone, together, behind, freed)]
+    times = [f"{seconds:.1f} s" for seconds in (alone, together, *behind, freed)]
     return [mode, *times[:2], f"{speed_up:.2f}×", *times[2:]], met
 
 
@@ -78,9 +96,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=400)
     args = parser.parse_args()
-    modes = ["one machine"] if cluster_lacks() else ["one machine", "cluster"]
-    rows, met = zip(*(measure(mode, args.replicates) for mode in modes), strict=True)
-    headers = ["Mode", "One worker", "Two workers", "Speed-up", "Behind a study", "After a cancel"]
+    rows, met = zip(*(measure(mode, args.replicates) for mode in modes()), strict=True)
+    headers = ["Mode", "One worker", "Two workers", "Speed-up"]
+    headers += ["Behind a long fit", "Behind a study", "After a cancel"]
     text = f"{report.table(headers, rows)}\n\n{args.replicates} replicates; {report.hardware()}."
     report.publish("operations.md", "scaling", text)
     if not all(met):
