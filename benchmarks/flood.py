@@ -75,7 +75,7 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     yield Flood("A wide data set", "GET", f"/v1/datasets/{wide}")
     yield Flood("Lists of data sets", "GET", "/v1/datasets?limit=1000")
     yield Flood("Lists of jobs", "GET", "/v1/jobs?limit=1000")
-    sampler = {"name": "bayesian_lasso", "draws": 20_000}
+    sampler = {"name": "bayesian_lasso", "draws": 2000}
     links = finished(ann, jobs.fit_request(sampler, "adaptive_residual", p=4000))["links"]
     for part in ("result", "plot", "draws", "request"):
         yield Flood(f"A job's {part}", "GET", links[part])

@@ -75,6 +75,8 @@ class Caller:
         into: IO[bytes] | None = None,
     ) -> T:
         """Run in another process, as `Pool.run` does. The work stops if the client leaves."""
+        if await self.request.is_disconnected():
+            raise ClientDisconnect
         request_id = self.request.state.request_id
         return await self.while_connected(
             self.backend.pool.run(self.owner, work, args, request_id, file, into)

@@ -5,6 +5,7 @@ import logging
 import re
 import secrets
 import time
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -65,6 +66,8 @@ class Gate:
         except Exception as cause:
             error = logs.explain(cause, request_id=request_id)
             state["problem"], state["cause"] = error.slug, logs.cause_of(error)
+            # The frames hold the request's body, and would wait for a rare full collection.
+            traceback.clear_frames(cause.__traceback__)
             if status is None:
                 with suppress(ClientDisconnect):
                     await problems.answer(error)(scope, receive, send_marked)

@@ -6,9 +6,9 @@ a large file holds against everyone, and their number is fixed.
 """
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import IO, Any, TypeVar
 
 from lassoband_service.pool_process import PoolProcess
@@ -27,20 +27,26 @@ _IDLE_SECONDS = 120
 
 
 class Pool:
-    """One process is always there. More start when requests last, and end when idle."""
+    """One process is always there. More start when requests queue, and end when idle.
+
+    A shared service keeps one more in reserve, which only an owner who holds none may take.
+    """
 
     def __init__(self, settings: Settings, broker: Broker) -> None:
-        self._settings, self._broker = settings, broker
+        self._settings, self._broker, self._reserve = settings, broker, int(settings.is_shared)
         self._threads = ThreadPoolExecutor(_MOST_PROCESSES, "pool")
         self._shares = Shares(_MOST_FOR_AN_OWNER)
-        self._children = {PoolProcess(settings, broker)}
-        self._idle: asyncio.LifoQueue[PoolProcess] = asyncio.LifoQueue()
-        self._retirements: dict[PoolProcess, asyncio.TimerHandle] = {}
-        self._demand = 0  # requests that have a process or wait for one, within their shares
+        self._children = {PoolProcess(settings, broker) for _ in range(1 + self._reserve)}
+        self._idle: dict[PoolProcess, asyncio.TimerHandle] = {}  # each with its retirement
+        self._changed = asyncio.Event()
+        self._held: Counter[str] = Counter()  # processes, by owner
+        self._waiting = 0
+        self._is_closed = False
 
     def open(self) -> None:
         """Take requests on the running event loop."""
-        self._admit_when_ready(*self._children)
+        for child in self._children:
+            self._admit_when_ready(child)
 
     async def run(
         self,
@@ -57,32 +63,47 @@ class Pool:
         a file, if one is given.
         """
         async with self._shares[owner]:
-            self._demand += 1
-            growing = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._grow)
+            child = await self._take(owner)
+            self._held[owner] += 1
             try:
-                child = await self._take()
                 call = self._in_thread(child.call, task, (owner, *args), request_id, file, into)
                 return await self._see_through(child, call)
             finally:
-                self._demand -= 1
-                growing.cancel()
+                # A killed process counts as its owner's until another is ready. Otherwise one
+                # owner could keep the pool empty by sending requests and leaving.
+                try:
+                    await self._give_back(child)
+                finally:
+                    self._held[owner] -= 1
+                    self._changed.set()
 
     def close(self) -> None:
-        children, self._children = self._children, set()
-        for child in children:
+        self._is_closed = True
+        for child in self._children:
             child.kill()
         self._threads.shutdown()
 
-    async def _take(self) -> PoolProcess:
-        with suppress(TimeoutError):
+    async def _take(self, owner: str) -> PoolProcess:
+        self._waiting += 1
+        growing = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._grow)
+        try:
             async with asyncio.timeout(_LONGEST_QUEUE_SECONDS):
                 while True:
-                    child = await self._idle.get()
-                    self._retirements.pop(child).cancel()
+                    while len(self._idle) <= (self._reserve if self._held[owner] else 0):
+                        self._changed.clear()
+                        await self._changed.wait()
+                    child, retirement = self._idle.popitem()
+                    retirement.cancel()
                     if child.is_alive():
                         return child
-                    self._replace(child)
-        raise UnavailableError("The service is busy with other tables and plots. Try again.")
+                    self._children.remove(child)
+                    self._grow()
+        except TimeoutError:
+            message = "The service is busy with other tables and plots. Try again."
+            raise UnavailableError(message) from None
+        finally:
+            self._waiting -= 1
+            growing.cancel()
 
     async def _see_through(self, child: PoolProcess, call: "asyncio.Future[T]") -> T:
         seconds = self._settings.max_request_seconds
@@ -102,36 +123,39 @@ class Pool:
                 child.kill()
             # The thread must have let go of the request's files before they are closed.
             await asyncio.gather(call, return_exceptions=True)
-            if child.is_alive():
-                self._give_back(child)
-            else:
-                self._replace(child)
+
+    async def _give_back(self, child: PoolProcess) -> None:
+        if child.is_alive():
+            self._make_idle(child)
+        elif not self._is_closed:
+            self._children.remove(child)
+            await asyncio.shield(self._start())
 
     def _grow(self) -> None:
-        """Start a process for each request. Under several, keep one more for the next owner."""
-        wanted = self._demand + 1 if self._demand > 1 else 1
-        while len(self._children) < min(wanted, _MOST_PROCESSES):
-            child = PoolProcess(self._settings, self._broker)
-            self._children.add(child)
-            self._admit_when_ready(child)
+        wanted = min(self._held.total() + self._waiting + self._reserve, _MOST_PROCESSES)
+        while len(self._children) < wanted and not self._is_closed:
+            self._start()
 
-    def _admit_when_ready(self, child: PoolProcess) -> None:
-        self._in_thread(child.wait_until_ready).add_done_callback(lambda _: self._give_back(child))
+    def _start(self) -> "asyncio.Future[None]":
+        child = PoolProcess(self._settings, self._broker)
+        self._children.add(child)
+        return self._admit_when_ready(child)
 
-    def _give_back(self, child: PoolProcess) -> None:
+    def _admit_when_ready(self, child: PoolProcess) -> "asyncio.Future[None]":
+        ready = self._in_thread(child.wait_until_ready)
+        ready.add_done_callback(lambda _: self._make_idle(child))
+        return ready
+
+    def _make_idle(self, child: PoolProcess) -> None:
         loop = asyncio.get_running_loop()
-        self._retirements[child] = loop.call_later(_IDLE_SECONDS, self._retire, child)
-        self._idle.put_nowait(child)
+        self._idle[child] = loop.call_later(_IDLE_SECONDS, self._retire, child)
+        self._changed.set()
 
     def _retire(self, child: PoolProcess) -> None:
-        if len(self._children) > self._demand + 1:
+        if len(self._idle) > 1 + self._reserve:
             child.kill()
-            self._children.discard(child)
-
-    def _replace(self, child: PoolProcess) -> None:
-        if child in self._children:  # and not retired, nor the pool closed
             self._children.remove(child)
-            self._grow()
+            del self._idle[child]
 
     def _in_thread(self, work: Callable[..., T], *args: Any) -> "asyncio.Future[T]":
         return asyncio.get_running_loop().run_in_executor(self._threads, work, *args)

@@ -12,7 +12,7 @@ from lassoband_workers import logs
 from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import UnavailableError, full_disk_explained
 from lassoband_workers.manager import JobManager
-from lassoband_workers.processes import background, exit_with_parent, spawn
+from lassoband_workers.processes import background, exit_with_parent, spawn, yield_to_api
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
 
@@ -72,6 +72,7 @@ def _serve_tasks(pipe: Connection, settings: Settings, broker: Broker) -> None:
     exit_with_parent()
     manager = JobManager(Database(settings), broker)
     parse_table(b"y,x\n1,2\n3,4\n")  # loads the readers before the first upload needs them
+    yield_to_api()
     with suppress(EOFError, BrokenPipeError):
         pipe.send_bytes(b"")
         while True:

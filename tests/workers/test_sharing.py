@@ -1,15 +1,16 @@
 """Owners' turns on the workers and their storage quotas. The tests play the workers' part."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
 
 from lassoband.tables import from_arrays
 from lassoband_schemas.limits import limits
-from lassoband_workers.errors import QuotaError
-from lassoband_workers.store import quota, units
+from lassoband_workers.errors import QuotaError, UnavailableError
+from lassoband_workers.store import chunks, datasets, quota, units
+from lassoband_workers.store.database import Database
 from tests.jobs import ENDLESS, fit_request, study_request
 
 SHORT, LONG, STUDY = fit_request(), fit_request(ENDLESS), study_request(100_000)
@@ -99,3 +100,31 @@ def test_results_may_pass_the_quota_but_not_without_end(
         manager.delete("ann", job)
     with database.read() as connection:
         assert quota.stored_bytes(connection, "ann") == 0
+
+
+def test_a_table_written_in_steps_is_whole_or_gone(settings, database, manager, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 5000)
+    with ThreadPoolExecutor(3) as threads:
+        (dataset,) = set(threads.map(lambda _: manager.add_dataset("ann", TABLE, "key"), range(3)))
+    assert (manager.table("ann", dataset).numbers == TABLE.numbers).all()
+    manager.delete_dataset("ann", dataset)
+
+    def insert_and_stall(*arguments):
+        assert manager.datasets("ann").datasets == []
+        monkeypatch.setattr(datasets, "_WRITING_SECONDS", -1)
+        insert(*arguments)
+
+    @contextmanager
+    def sweep_and_write(**options):
+        datasets.purge(Database(settings))
+        with write(**options) as connection:
+            yield connection
+
+    insert, write = chunks.insert, database.write
+    monkeypatch.setattr(chunks, "insert", insert_and_stall)
+    monkeypatch.setattr(database, "write", sweep_and_write)
+    with pytest.raises(UnavailableError, match="interrupted"):
+        manager.add_dataset("ann", TABLE)
+    with database.read() as connection:
+        assert quota.stored_bytes(connection, "ann") == 0
+        assert connection.exec_driver_sql("SELECT count(*) FROM chunks").scalar() == 0

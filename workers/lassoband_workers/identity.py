@@ -6,7 +6,8 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Literal
 
-Role = Literal["first", "other", "spare"]
+# A node has a first worker and others. Its standby is a spare that is kept when idle.
+Role = Literal["first", "other", "standby", "spare"]
 
 
 def _shared_time() -> ctypes.c_double:
@@ -26,9 +27,9 @@ class WorkerIdentity:
 
     @property
     def name(self) -> str:
-        return f"{self.node}-{self.role}-{self.token}"
+        return f"{self.spares or self.node}-{self.token}"
 
     @property
     def spares(self) -> str | None:
         """For a spare, how the names of all its node's spares begin."""
-        return self.name.removesuffix(self.token) if self.role == "spare" else None
+        return f"{self.node}-spare" if self.role in ("standby", "spare") else None

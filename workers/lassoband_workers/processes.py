@@ -42,6 +42,12 @@ def exit_with_parent(last_act: Callable[[], object] = lambda: None) -> None:
     background(watch)
 
 
+def yield_to_api() -> None:
+    """Lower this process's priority. Do it once started up, since a request may wait for that."""
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+
+
 def background(work: Callable[[], object]) -> threading.Thread:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
@@ -50,8 +56,6 @@ def background(work: Callable[[], object]) -> threading.Thread:
 
 def _enter(main: Callable[..., None], pipe: Connection, settings: Settings, *args: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent, which stops us
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
     logs.configure(settings)
     try:
         main(pipe, settings, *args)

@@ -25,6 +25,11 @@ class Settings(BaseSettings):
     retention_days: PositiveFloat | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether there may be several owners. A worker node has no keys to tell by."""
+        return self.api_keys is not None or self.broker_url is not None
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _any_case(cls, level: str) -> str:

@@ -1,7 +1,8 @@
 """Keeping a node's worker processes alive.
 
-The first worker compiles the kernels. While every worker is held by a long unit, a spare stands by
-for short fits. If that one is held too, another is added.
+The first worker compiles the kernels. While every worker is held by a long unit, a spare runs
+short fits. If that one is held too, another is added. A shared service always has one spare ready,
+because starting a process on busy cores takes seconds.
 """
 
 import ctypes
@@ -20,7 +21,7 @@ from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
 from lassoband_workers.brokers.base import Broker, Consumer
 from lassoband_workers.identity import Role, WorkerIdentity
-from lassoband_workers.processes import background, exit_with_parent, spawn
+from lassoband_workers.processes import background, exit_with_parent, spawn, yield_to_api
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
@@ -48,6 +49,8 @@ class Supervisor:
         self._stopping = threading.Event()
         self._compiled = multiprocessing.RawValue(ctypes.c_bool)
         self._children = [self._start("other" if at else "first") for at in range(count)]
+        if count and settings.is_shared:
+            self._children.append(self._start("standby"))
         self._watcher = background(self._watch)
 
     def expect_stop(self) -> None:
@@ -66,7 +69,8 @@ class Supervisor:
 
     def _start(self, role: Role) -> _Child:
         identity = WorkerIdentity(self._node, self.count, role, self._compiled)
-        identity.needed_at.value = time.monotonic()
+        if role == "spare":
+            identity.needed_at.value = time.monotonic()
         child = _Child(identity, *spawn(_work, self._settings, self._broker, identity))
         logs.event("worker started", worker_pid=child.process.pid, name=identity.name, role=role)
         return child
@@ -87,7 +91,7 @@ class Supervisor:
                 return
             self._bury(child)
             if child.identity.role != "spare":
-                self._children.insert(0, self._start(child.identity.role))
+                self._children.insert(self._children.index(child), self._start(child.identity.role))
             self._children.remove(child)
         if self.count:
             self._keep_a_worker_free()
@@ -138,15 +142,18 @@ def _work(pulse: Connection, settings: Settings, broker: Broker, identity: Worke
     from lassoband_workers.runner import Runner  # only workers load the numerical libraries
 
     runner = Runner(settings, database, broker, identity)
-    if identity.role == "spare":
+    yield_to_api()
+    if identity.spares:
         _stand_by(runner, identity)
     else:
         broker.consume(runner)
 
 
 def _stand_by(consumer: Consumer, identity: WorkerIdentity) -> None:
-    """Take short fits straight from the database while needed, and end when long unneeded."""
-    while (unneeded := time.monotonic() - identity.needed_at.value) < _SPARE_IDLE_SECONDS:
-        is_needed = unneeded < _HELD_SECONDS
-        if not (is_needed and consumer.run()) and not consumer.warm_up():
+    """Take short fits straight from the database while needed. An added spare ends when idle."""
+    while True:
+        unneeded_for = time.monotonic() - identity.needed_at.value
+        if identity.role == "spare" and unneeded_for > _SPARE_IDLE_SECONDS:
+            return
+        if not (unneeded_for < _HELD_SECONDS and consumer.run()) and not consumer.warm_up():
             time.sleep(0.1)

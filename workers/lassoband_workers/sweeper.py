@@ -8,7 +8,7 @@ from multiprocessing.process import BaseProcess
 
 from lassoband_workers import logs, results
 from lassoband_workers.brokers.base import Broker
-from lassoband_workers.processes import background, exit_with_parent, spawn
+from lassoband_workers.processes import background, exit_with_parent, spawn, yield_to_api
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import datasets, jobs, units
 from lassoband_workers.store.database import Database
@@ -85,4 +85,5 @@ class Sweeper:
 
 def _release_deleted_tables(_: Connection, settings: Settings) -> None:
     exit_with_parent()
+    yield_to_api()
     results.release_deleted_tables(Database(settings))

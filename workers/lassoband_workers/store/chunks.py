@@ -2,7 +2,8 @@
 
 import io
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
@@ -26,6 +27,15 @@ _SIZE = sa.select(sa.func.sum(sa.func.length(chunks.c.data))).where(_NAMED)
 _DROP = chunks.delete().where(_NAMED)
 
 
+@dataclass(frozen=True)
+class Chunk:
+    holder: str
+    name: str
+    position: int
+    count: int  # of the chunks in its value
+    data: memoryview
+
+
 def put(
     connection: sa.Connection,
     owner: str,
@@ -34,17 +44,39 @@ def put(
     quotas: int | None = 1,
 ) -> None:
     """Store values that count against `owner`, who may fill this many times the quota, or any."""
-    if not values:
-        return
-    total = sum(map(len, values.values()))
-    quota.require(quota.stored_bytes(connection, owner), total, quotas)
-    require_room(connection, total)
+    insert(connection, owner, cut(holder, values), quotas)
+
+
+def cut(holder: str, values: Mapping[str, bytes]) -> list[Chunk]:
+    """The rows that hold these values. They are views, and copy nothing."""
+    rows = []
     for name, value in values.items():
         starts = range(0, max(len(value), 1), CHUNK_BYTES)
-        row = {"holder": holder, "name": name, "count": len(starts)}
-        for position, start in enumerate(starts):
-            data = value[start : start + CHUNK_BYTES]
-            connection.execute(_INSERT, row | {"position": position, "data": data})
+        rows += [
+            Chunk(holder, name, at, len(starts), memoryview(value)[start : start + CHUNK_BYTES])
+            for at, start in enumerate(starts)
+        ]
+    return rows
+
+
+def check_room(
+    connection: sa.Connection, owner: str, rows: Sequence[Chunk], quotas: int | None = 1
+) -> int:
+    """The bytes in these rows, for which the owner's quota and the disk must have room."""
+    total = sum(len(row.data) for row in rows)
+    quota.require(quota.stored_bytes(connection, owner), total, quotas)
+    require_room(connection, total)
+    return total
+
+
+def insert(
+    connection: sa.Connection, owner: str, rows: Sequence[Chunk], quotas: int | None = 1
+) -> None:
+    if not rows:
+        return
+    total = check_room(connection, owner, rows, quotas)
+    for row in rows:
+        connection.execute(_INSERT, vars(row))
     # The owner's row is locked only now, so a long write keeps none of their other work waiting.
     # Another write may have committed meanwhile, so the quota is checked again.
     quota.add(connection, owner, total)

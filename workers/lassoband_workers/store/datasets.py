@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from lassoband_schemas.datasets import Dataset
-from lassoband_schemas.errors import name_some
-from lassoband_workers.errors import NotFoundError
+from lassoband_schemas.errors import LassobandError, name_some
+from lassoband_workers.errors import NotFoundError, UnavailableError
 from lassoband_workers.store import chunks, owned
 from lassoband_workers.store.database import NOW, Database
 from lassoband_workers.store.outputs import OUTPUT
@@ -15,6 +16,8 @@ from lassoband_workers.store.owned import Origin, Row
 from lassoband_workers.store.queue import is_unfinished
 from lassoband_workers.store.tables import datasets, is_id, jobs
 
+_CHUNKS_AT_ONCE = 4
+_WRITING_SECONDS = 60
 _PAGE_BYTES = 16 * 2**20  # a page ends early once its summaries pass this size
 
 _FIND = datasets.select().filter_by(
@@ -32,22 +35,64 @@ _IS_UNJOINED_FIT = (
     & chunks.holds(jobs.c.id, OUTPUT)
 )
 _IS_NEEDED = sa.exists().where(_USES_DATASET, is_unfinished(jobs) | _IS_UNJOINED_FIT)
-_UNNEEDED = datasets.select().where(datasets.c.deleted, ~_IS_NEEDED)
+_IS_DELETED = datasets.c.deleted & (datasets.c.writing_until < NOW)
+_UNNEEDED = datasets.select().where(_IS_DELETED, ~_IS_NEEDED)
 _UNJOINED = sa.select(jobs).where(datasets.c.deleted, _USES_DATASET, _IS_UNJOINED_FIT)
 
 
 def add(database: Database, origin: Origin, table: bytes, summary: Dataset) -> str:
     """Store a table with its summary, unless `origin` is a retry. Return the data set's id."""
     row = origin.new_row()
-    values = {"table": table, "summary": summary.model_dump_json().encode()}
+    rows = chunks.cut(row["id"], {"table": table, "summary": summary.model_dump_json().encode()})
+    if len(rows) > _CHUNKS_AT_ONCE:
+        return _add_in_steps(database, origin, row, rows)
     with database.write() as connection:
-        if origin.idempotency_key:
-            origin.lock(connection)
-        if earlier := origin.earlier(connection, datasets):
+        if earlier := _earlier(connection, origin):
             return earlier.id
         connection.execute(_INSERT, row)
-        chunks.put(connection, origin.owner, row["id"], values)
+        chunks.insert(connection, origin.owner, rows)
     return row["id"]
+
+
+def _add_in_steps(
+    database: Database, origin: Origin, row: dict[str, Any], rows: list[chunks.Chunk]
+) -> str:
+    """SQLite has one writer at a time, so one long transaction would stall every other owner."""
+    with database.write() as connection:
+        if earlier := _earlier(connection, origin):
+            return earlier.id
+        chunks.check_room(connection, origin.owner, rows)
+        hidden = row | {"deleted": True, "idempotency_key": None}
+        connection.execute(_INSERT.values(writing_until=NOW + _WRITING_SECONDS), hidden)
+    own = datasets.update().filter_by(id=row["id"])
+    try:
+        for start in range(0, len(rows), _CHUNKS_AT_ONCE):
+            # SQLite loses an unflushed commit only in a power cut, which ends this process too.
+            with database.write(durable=not database.is_sqlite) as connection:
+                _go_on_writing(connection, own.values(writing_until=NOW + _WRITING_SECONDS))
+                chunks.insert(connection, origin.owner, rows[start : start + _CHUNKS_AT_ONCE])
+        with database.write() as connection:
+            if earlier := _earlier(connection, origin):
+                return earlier.id
+            shown = own.values(deleted=False, idempotency_key=origin.idempotency_key)
+            _go_on_writing(connection, shown)
+        return row["id"]
+    finally:
+        with suppress(LassobandError):  # or else the lease runs out
+            with database.write() as connection:
+                connection.execute(own.values(writing_until=0))
+            purge(database)
+
+
+def _go_on_writing(connection: sa.Connection, update: sa.Update) -> None:
+    if not connection.execute(update).rowcount:
+        raise UnavailableError("Storing the table was interrupted for too long. Send it again.")
+
+
+def _earlier(connection: sa.Connection, origin: Origin) -> Row | None:
+    if origin.idempotency_key:
+        origin.lock(connection)
+    return origin.earlier(connection, datasets)
 
 
 def require(connection: sa.Connection, owner: str, dataset_id: str, *, lock: bool = False) -> Row:
@@ -120,7 +165,9 @@ def purge(database: Database) -> None:
         unneeded = list(connection.execute(_UNNEEDED))
     for row in unneeded:
         with database.write() as connection:
-            if connection.execute(datasets.delete().filter_by(id=row.id)).rowcount:
+            if connection.execute(
+                datasets.delete().where(_IS_DELETED).filter_by(id=row.id)
+            ).rowcount:
                 chunks.drop(connection, row.owner, row.id)
 
 

@@ -44,8 +44,13 @@ owners = sa.Table(
     sa.Column("short_fit_at", sa.Double, nullable=False, server_default="0"),  # when one last ran
 )
 
-# A deleted data set is hidden at once, and purged when no job needs it.
-datasets = _owned("datasets", sa.Column("deleted", sa.Boolean, nullable=False, default=False))
+# A deleted data set is hidden at once, and purged when no job needs it. One that is still being
+# written counts as deleted too, so that it is purged if its writer dies.
+datasets = _owned(
+    "datasets",
+    sa.Column("deleted", sa.Boolean, nullable=False, default=False),
+    sa.Column("writing_until", sa.Double, nullable=False, server_default="0"),  # the writer's lease
+)
 
 jobs = _owned(
     "jobs",

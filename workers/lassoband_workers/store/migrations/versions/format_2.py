@@ -10,6 +10,9 @@ down_revision = "1"
 def upgrade() -> None:
     _count_what_owners_store()
     _queue_units_by_owner()
+    op.add_column(
+        "datasets", sa.Column("writing_until", sa.Double, nullable=False, server_default="0")
+    )
 
 
 def _count_what_owners_store() -> None:
