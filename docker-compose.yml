@@ -9,7 +9,12 @@ x-settings: &settings
   LASSOBAND_RETENTION_DAYS:
   LASSOBAND_LOG_LEVEL:
   LASSOBAND_MAX_JOB_SECONDS:
+  LASSOBAND_MAX_REQUEST_SECONDS:
   LASSOBAND_MAX_UNFINISHED_JOBS:
+  LASSOBAND_MAX_OPEN_REQUESTS:
+  LASSOBAND_MAX_STORED_BYTES:
+  LASSOBAND_MAX_ENTRIES:
+  LASSOBAND_MAX_NESTED_ENTRIES:
   LASSOBAND_MAX_UPLOAD_BYTES:
   LASSOBAND_MAX_JSON_BYTES:
   LASSOBAND_MAX_CELLS:
@@ -31,6 +36,7 @@ services:
     environment:
       <<: *settings
       LASSOBAND_API_KEYS: ${LASSOBAND_API_KEYS:?set it in .env}
+    mem_limit: ${API_MEMORY:-6g}
     ports:
       - ${API_ADDRESS:-127.0.0.1:8000}:8000
 
@@ -39,6 +45,7 @@ services:
     command: [worker, --concurrency, "1"]
     environment: *settings
     healthcheck: {disable: true}  # the image's check is for the API; a worker watches its own process
+    mem_limit: ${WORKER_MEMORY:-6g}
     deploy: {replicas: 2}
 
   redis:
@@ -50,6 +57,7 @@ services:
     healthcheck:
       test: redis-cli ping | grep -q PONG
       interval: 5s
+    mem_limit: 256m
     restart: unless-stopped
 
   postgres:
@@ -63,6 +71,7 @@ services:
       test: pg_isready --host 127.0.0.1 --username lassoband
       interval: 5s
       start_period: 60s
+    mem_limit: ${POSTGRES_MEMORY:-2g}
     restart: unless-stopped
 
 volumes:

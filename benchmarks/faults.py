@@ -1,9 +1,12 @@
 """Jobs and a study under kills, freezes and server failures: `python -m benchmarks.faults`.
 
-Every accepted job must end once, with the numbers that the library gives undisturbed.
+Some fits are cancelled or deleted, and some lose their data set, right after they are accepted.
+Every job that is not deleted must end once. If it succeeds, as all must that are not cancelled, it
+must have the numbers that the library gives undisturbed. Nothing deleted may stay in the database.
 """
 
 import argparse
+import random
 import tempfile
 import threading
 import time
@@ -16,11 +19,13 @@ from typing import Any
 
 import httpx
 import psutil
+import sqlalchemy as sa
 
 from benchmarks import report
+from lassoband.tables import dump_table, from_arrays
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.tables import units
+from lassoband_workers.store.tables import chunks, datasets, owners, units
 from tests import jobs
 from tests.servers import Node, Postgres, Redis, Service, Worker, cluster_lacks, wait_until
 
@@ -33,6 +38,16 @@ METHODS = [
     ["desparsified"],
     [{"name": "adaptive_residual", "resamples": 100}, "desparsified"],
     [{"name": "bayesian_lasso", "draws": 200}],
+]
+# What happens to each fit in turn, once it has been accepted. 7 shares no factor with 4 methods.
+FATES = [
+    "kept",
+    "cancelled",
+    "kept",
+    "table deleted",
+    "kept",
+    "deleted",
+    "table deleted, cancelled",
 ]
 
 
@@ -120,17 +135,34 @@ def insist(api: Service, method: str, path: str, **options: Any) -> Json:
             answer = api.client.request(method, path, **options)
         except httpx.TransportError:
             return None
-        return None if answer.status_code == 503 else answer.raise_for_status().json()
+        if answer.status_code == 503:
+            return None
+        if method == "DELETE" and answer.status_code in (204, 404):  # 404: an earlier try did it
+            return {"deleted": True}
+        return answer.raise_for_status().json()
 
     return wait_until(attempt, 600, pause=0.2)
 
 
-def see_through(api: Service, key: str, request: Json) -> Json:
-    """Submit a job, and return it as it looks when first seen to have ended."""
-    job = insist(api, "POST", jobs.path_of(request), json=request, headers={"Idempotency-Key": key})
-    while job["finished_at"] is None:
-        job = insist(api, "GET", f"/v1/jobs/{job['id']}", headers={"Prefer": "wait=30"})
-    return job
+def see_through(api: Service, key: str, request: Json, fate: str = "kept") -> Json:
+    """Submit a job, and return it with its fate, as it looks when first seen to have ended."""
+    once = {"Idempotency-Key": key}
+    if fate.startswith("table deleted"):
+        table = dump_table(from_arrays(**request["data"]))
+        dataset = insist(api, "POST", "/v1/datasets", content=table, headers=once)["id"]
+        request = request | {"data": {"dataset": dataset}}
+    job = insist(api, "POST", jobs.path_of(request), json=request, headers=once)
+    if fate.startswith("table deleted"):
+        insist(api, "DELETE", f"/v1/datasets/{dataset}")
+    if fate.endswith("cancelled"):
+        time.sleep(random.uniform(0, 0.5))
+        job = insist(api, "POST", job["links"]["cancel"])
+    if fate == "deleted":
+        time.sleep(random.uniform(0, 0.5))
+        insist(api, "DELETE", job["links"]["self"])
+    while fate != "deleted" and job["finished_at"] is None:
+        job = insist(api, "GET", job["links"]["self"], headers={"Prefer": "wait=30"})
+    return job | {"fate": fate}
 
 
 def disturb(
@@ -150,7 +182,8 @@ def disturb(
         try:
             for at, fault in enumerate(faults):
                 for number in range(at, len(fits), len(faults)):
-                    seen[number] = clients.submit(see_through, api, f"fit-{number}", fits[number])
+                    asked = f"fit-{number}", fits[number], FATES[number % len(FATES)]
+                    seen[number] = clients.submit(see_through, api, *asked)
                 print(f"  {fault.__name__}", flush=True)
                 fault()
         finally:
@@ -163,30 +196,52 @@ def audit(deployment: Deployment, ended: list[Json], expected: list[Json]) -> di
     while query.get("cursor", "") is not None:
         page = insist(api, "GET", "/v1/jobs", params=query)
         stored, query = stored + page["jobs"], query | {"cursor": page["next_cursor"]}
-    finished_at = {job["id"]: job["finished_at"] for job in stored}
+    endings = {job["id"]: (job["state"], job["finished_at"]) for job in stored}
     commits = Counter((e["job_id"], e["unit"]) for e in deployment.events("unit succeeded"))
-    repeated = {job_id for (job_id, _), count in commits.items() if count > 1}
-    once = [
-        j for j in ended if finished_at[j["id"]] == j["finished_at"] and j["id"] not in repeated
-    ]
-    results = (api.client.get(f"/v1/jobs/{job['id']}/result").content for job in ended)
+    kept = [pair for pair in zip(ended, expected, strict=True) if pair[0]["fate"] != "deleted"]
+    kept_ids = {job["id"] for job, _ in kept}
+
+    def is_changed(job: Json, numbers: Json) -> bool:
+        if endings.get(job["id"]) != (job["state"], job["finished_at"]):
+            return True
+        if job["state"] == "succeeded":
+            return jobs.numbers(api.client.get(job["links"]["result"]).content) != numbers
+        return not (job["state"] == "cancelled" and job["fate"].endswith("cancelled"))
+
+    with suppress(TimeoutError):
+        wait_until(lambda: not count_leftovers(deployment.database, kept_ids), 30, pause=1)
     return {
-        "Jobs stored": len(stored),
-        "Ended once": len(once),
-        "Same numbers": sum(jobs.numbers(a) == b for a, b in zip(results, expected, strict=True)),
+        "Cancelled": sum(job["state"] == "cancelled" for job, _ in kept),
+        "Deleted": len(ended) - len(kept),
+        "Lost": len(kept_ids - endings.keys()),
+        "Repeated": len(endings.keys() - kept_ids) + sum(n > 1 for n in commits.values()),
+        "Changed": sum(is_changed(*pair) for pair in kept),
+        "Left behind": count_leftovers(deployment.database, kept_ids),
     }
+
+
+def count_leftovers(database: Database, kept_ids: set[str]) -> int:
+    """The deleted jobs and data sets that still have rows, plus one if the quota's count is off."""
+    with database.read() as connection:
+        columns = (chunks.c.holder, units.c.job_id, datasets.c.id)
+        ids = {found for column in columns for found in connection.scalars(sa.select(column))}
+        stored, counted = (
+            connection.scalar(sa.select(sa.func.sum(sizes)))
+            for sizes in (sa.func.length(chunks.c.data), owners.c.stored_bytes)
+        )
+    return len(ids - kept_ids) + (stored != counted)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=200)
-    parser.add_argument("--replicates", type=int, default=200, help="of the study")
+    parser.add_argument("--jobs", type=int, default=1000)
+    parser.add_argument("--replicates", type=int, default=100, help="of the study")
     parser.add_argument("--rounds", type=int, default=2, help="times that each fault strikes")
     args = parser.parse_args()
     if missing := cluster_lacks():
         raise SystemExit(f"Cluster mode needs {', '.join(missing)}.")
     study = jobs.study_request(args.replicates, n=80, p=(100, 200))
-    fits = [jobs.fit_request(*METHODS[at % 4], n=40, p=50, seed=at) for at in range(args.jobs)]
+    fits = [jobs.fit_request(*METHODS[at % 4], n=20, p=24, seed=at) for at in range(args.jobs)]
     of_study, *of_fits = (jobs.undisturbed(request) for request in (study, *fits))
     rows, sound = [], True
     for mode in ("one machine", "cluster"):
@@ -198,11 +253,14 @@ def main() -> None:
             expired = sum(entry["units"] for entry in deployment.events("leases ran out"))
             struck, sent = len(deployment.faults) * args.rounds, f"{len(fitted)} + {len(studied)}"
             rows.append([mode, struck, expired, sent, *counts.values()])
-            sound &= set(counts.values()) == {len(fitted) + len(studied)}
+            sound &= not any(counts[bad] for bad in ("Lost", "Repeated", "Changed", "Left behind"))
     table = report.table(["Mode", "Faults", "Leases that ran out", "Fits + studies", *counts], rows)
-    report.publish("operations.md", "faults", table)
+    if args == parser.parse_args([]):
+        report.publish("operations.md", "faults", table)
+    else:
+        print(table)
     if not sound:
-        raise SystemExit("Some job was lost, repeated or changed.")
+        raise SystemExit("Some job was lost, repeated, changed or left behind.")
 
 
 if __name__ == "__main__":
