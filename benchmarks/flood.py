@@ -79,6 +79,9 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     links = finished(ann, jobs.fit_request(sampler, "adaptive_residual", p=4000))["links"]
     for part in ("result", "plot", "draws", "request"):
         yield Flood(f"A job's {part}", "GET", links[part])
+    result = ann.get(links["result"]).content
+    for part in ("plot", "csv"):
+        yield Flood(f"`/v1/render/{part}`", "POST", f"/v1/render/{part}", result)
     yield Flood("Results that are never read", "GET", links["result"], connections=300, reads=False)
     yield Flood("Polls", "GET", links["self"])
     yield Flood("Cancels", "POST", links["cancel"])

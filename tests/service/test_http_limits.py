@@ -4,6 +4,7 @@ import gzip
 import http.client
 import json
 import re
+import select
 import tracemalloc
 
 import pytest
@@ -120,10 +121,10 @@ def test_every_field_stops_at_its_first_faults(model, faulty):
 
 def test_open_requests_are_limited(limited):
     address = limited.url.removeprefix("http://")
-    stalled = [http.client.HTTPConnection(address) for _ in range(2)]
+    stalled = [http.client.HTTPConnection(address) for _ in range(3)]
     for connection in stalled:
         connection.request("POST", "/v1/datasets", headers={"Content-Length": "10"})
-    wait_until(lambda: limited.client.get("/v1/jobs").status_code == 429, 30)
+    assert select.select([own.sock for own in stalled], [], [], 30)[0]  # the last is refused
     assert "LASSOBAND_MAX_OPEN_REQUESTS" in refusal(limited.client.get("/v1/jobs"), 429)
     for connection in stalled:
         connection.close()

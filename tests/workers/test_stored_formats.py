@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
+from lassoband.tables import dump_table, from_arrays
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
-from lassoband_workers.store import quota
+from lassoband_workers.store import quota, tables
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.migrations import migrate
+from tests.jobs import fit_request
 
 STORED = Path(__file__).with_name("format_1.db.gz")
 RESULTS = {"intervals": IntervalsResult, "simulation": SimulationResult}
@@ -80,7 +82,8 @@ def test_the_jobs_keep_their_states_requests_and_keys(manager, jobs, submit):
     assert jobs[2].error.type == "urn:lassoband:worker-lost"
     requests = [json.loads(manager.request("ann", job.id)) for job in jobs]
     assert [request["seed"] for request in requests] == list(range(len(JOBS)))
-    assert submit(requests[0], key="first") == jobs[0].id
+    as_first_sent = {name: value for name, value in requests[0].items() if name != "model"}
+    assert submit(as_first_sent, key="first") == jobs[0].id
     assert all(submit(request) for request in requests)
 
 
@@ -113,3 +116,24 @@ def test_what_was_stored_counts_against_its_owner(database, manager, jobs):
         manager.delete("ann", job.id)
     manager.delete_dataset("ann", manager.datasets("ann").datasets[0].id)
     assert stored() == 0
+
+
+@pytest.mark.parametrize("fields", [b"{}", b'{"methods":["desparsified"]}'])
+def test_a_fit_of_a_two_valued_response_stays_linear(settings, request, fields):
+    data = fit_request()["data"]
+    table = dump_table(from_arrays(data["X"], np.greater(data["y"], 0).astype(float)))
+    old = Database(settings)
+    with old.write() as connection:
+        queued = connection.exec_driver_sql("SELECT id FROM jobs WHERE state = 'queued'").scalar()
+        for part, value in {"fields": fields, "table": table}.items():
+            stored = tables.chunks.update().filter_by(holder=queued, name=f"request/{part}")
+            connection.execute(stored.values(data=value))
+    old.engine.dispose()
+
+    manager, submit, work = map(request.getfixturevalue, ("manager", "submit", "work"))
+    for job in manager.jobs("ann").jobs[1:]:
+        manager.cancel("ann", job.id)
+    asked = json.loads(manager.request("ann", queued))
+    jobs = [queued, submit(asked)]
+    work()
+    assert [json.loads(manager.result("ann", job)[1])["model"] for job in jobs] == ["linear"] * 2

@@ -1,4 +1,4 @@
-"""Format 2: owners take turns on the workers, and each has a storage quota."""
+"""Format 2: requests may choose a model, and owners take turns and have storage quotas."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,11 +8,24 @@ down_revision = "1"
 
 
 def upgrade() -> None:
+    _keep_requests_linear()
     _count_what_owners_store()
     _queue_units_by_owner()
     op.add_column(
         "datasets", sa.Column("writing_until", sa.Double, nullable=False, server_default="0")
     )
+
+
+def _keep_requests_linear() -> None:
+    """Format 1 knew only the linear model. A request without `model` now has one chosen for it."""
+    connection = op.get_bind()
+    first_chunk = "holder = :job AND name = 'request/fields' AND position = 0"
+    read = sa.text(f"SELECT data FROM chunks WHERE {first_chunk}")
+    write = sa.text(f"UPDATE chunks SET data = :data WHERE {first_chunk}")
+    for job in list(connection.scalars(sa.text("SELECT id FROM jobs WHERE kind = 'intervals'"))):
+        fields = connection.execute(read, {"job": job}).scalar_one().removeprefix(b"{")
+        start = b'{"model":"linear"' if fields == b"}" else b'{"model":"linear",'
+        connection.execute(write, {"job": job, "data": start + fields})
 
 
 def _count_what_owners_store() -> None:
