@@ -17,6 +17,7 @@ from lassoband.preparation.arguments import (
     read_traits,
 )
 from lassoband.preparation.encode import encode
+from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.results import Comparison, Fit
 from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_schemas.intervals import Analysis
@@ -65,6 +66,7 @@ def analyse(problem: Problem, analysis: Analysis, progress: Progress = no_progre
     """Run each method. One that fails is reported beside the others; if all fail, it raises."""
     if not callable(progress):
         raise InputError("progress takes a function of the fraction done, such as print.")
+    check_sizes(problem, analysis)
     began, count = time.perf_counter(), len(analysis.methods)
     outcomes, errors = [], []
     for index in range(count):

@@ -9,8 +9,10 @@ import tracemalloc
 
 import pytest
 
+import lassoband
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.limits import limits
 from lassoband_schemas.simulations import SimulationRequest
 from tests.servers import Service, wait_until
 from tests.service.calls import inline, refusal, small_table
@@ -137,3 +139,11 @@ def test_the_quota_counts_the_table_and_not_the_file(limited):
     assert "LASSOBAND_MAX_STORED_BYTES" in refusal(answers[-1], 413)
     limited.client.delete(answers[0].headers["Location"])
     assert limited.client.post("/v1/datasets", content=small_file).status_code == 201
+
+
+def test_products_of_sizes_are_limited_in_the_library_too(monkeypatch):
+    monkeypatch.setattr(limits(), "max_cells", 2000)
+    with pytest.raises(InputError, match="all groups together"):
+        lassoband.intervals(small_table(), "y", groups={str(at): ["g*"] for at in range(51)})
+    with pytest.raises(InputError, match="resamples × contrasts and new rows"):
+        lassoband.intervals(small_table(), "y", "adaptive_residual", new_rows=[[0] * 40] * 3)

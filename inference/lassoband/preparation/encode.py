@@ -80,7 +80,7 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
         forced=forced,
         targets=coding.columns(targets, "targets") if targets else np.arange(p),
         treatments=treatments,
-        groups={name: _group(coding, name, group) for name, group in analysis.groups.items()},
+        groups=_groups(coding, analysis.groups),
         factors=coding.factors,
         contrasts={name: _contrast(coding, name, c) for name, c in analysis.contrasts.items()},
         new_rows={
@@ -116,10 +116,15 @@ def _with_reference(column: pd.Categorical, name: str, given: str | None) -> pd.
     return column.reorder_categories(sorted(levels, key=lambda level: level != reference))
 
 
-def _group(coding: Coding, name: str, members: list[str]) -> Indices:
-    if not members:
-        raise InputError(f"groups.{name}: list at least one column.")
-    return coding.columns(members, f"groups.{name}")
+def _groups(coding: Coding, given: dict[str, list[str]]) -> dict[str, Indices]:
+    groups, total = {}, 0
+    for name, members in given.items():
+        if not members:
+            raise InputError(f"groups.{name}: list at least one column.")
+        groups[name] = coding.columns(members, f"groups.{name}")
+        total += len(groups[name])  # one pattern can stand for every column
+        enforce("max_cells", total, "or more columns in all groups together")
+    return groups
 
 
 def _contrast(coding: Coding, name: str, given: dict[str, float]) -> Floats:
