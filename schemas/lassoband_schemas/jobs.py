@@ -131,7 +131,11 @@ class TableQuery(Request):
     """In a study's CSV, a row for each cell and method in place of one for each coefficient."""
 
 
-class ResultQuery(_OutcomeQuery, TableQuery):
+class CsvQuery(_OutcomeQuery, TableQuery):
+    pass
+
+
+class ResultQuery(CsvQuery):
     format: Literal["json", "csv"] = "json"
 
 

@@ -12,12 +12,12 @@ from lassoband.tables.example import example_table
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.jobs import (
+    CsvQuery,
     Job,
     JobsQuery,
     PageQuery,
     PictureQuery,
     PlotQuery,
-    ResultQuery,
     TableQuery,
     UploadQuery,
 )
@@ -95,7 +95,7 @@ def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:
     return manager.result(owner, job_id, partial=True)[1]
 
 
-def result_csv(manager: JobManager, owner: str, job_id: str, query: ResultQuery) -> bytes:
+def result_csv(manager: JobManager, owner: str, job_id: str, query: CsvQuery) -> bytes:
     return _csv(_result(manager, owner, job_id, query.partial), query)
 
 

@@ -144,6 +144,7 @@ def test_the_quota_counts_the_table_and_not_the_file(limited):
 def test_products_of_sizes_are_limited_in_the_library_too(monkeypatch):
     monkeypatch.setattr(limits(), "max_cells", 2000)
     with pytest.raises(InputError, match="all groups together"):
-        lassoband.intervals(small_table(), "y", groups={str(at): ["g*"] for at in range(51)})
+        sites = small_table(p=3).assign(site=list("abcdef") * 5)
+        lassoband.intervals(sites, "y", groups={str(at): ["site"] for at in range(401)})
     with pytest.raises(InputError, match="resamples × contrasts and new rows"):
         lassoband.intervals(small_table(), "y", "adaptive_residual", new_rows=[[0] * 40] * 3)

@@ -109,3 +109,11 @@ def test_every_answer_has_a_schema(specification):
             for answer in operation["responses"].values():
                 for media_type, content in answer.get("content", {}).items():
                     assert content.get("schema"), (operation["operationId"], media_type)
+
+
+def test_a_generated_client_has_a_route_for_csv_and_a_type_for_plots(service, example_jobs):
+    client, links = service.client, example_jobs[0]["links"]
+    table = client.get(links["result"], params={"format": "csv"}).text
+    assert client.get(links["result"] + ".csv").text == table
+    plot = client.get(links["plot"], headers={"Accept": "application/octet-stream"})
+    assert plot.headers["Content-Type"] == "application/octet-stream" and "<svg" in plot.text

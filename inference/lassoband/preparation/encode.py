@@ -122,7 +122,7 @@ def _groups(coding: Coding, given: dict[str, list[str]]) -> dict[str, Indices]:
         if not members:
             raise InputError(f"groups.{name}: list at least one column.")
         groups[name] = coding.columns(members, f"groups.{name}")
-        total += len(groups[name])  # one pattern can stand for every column
+        total += len(groups[name])  # one name can stand for many columns
         enforce("max_cells", total, "or more columns in all groups together")
     return groups
 

@@ -12,7 +12,9 @@ from lassoband_schemas.errors import InputError, name_some
 from lassoband_service.backend import JSON, Caller
 
 CSV = "text/csv"
-PICTURES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+BINARY = "application/octet-stream"
+_PICTURES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+PICTURE_TYPES = (*_PICTURES.values(), BINARY)  # some generated clients can read only the last
 
 _LONGEST_WAIT_SECONDS = 86_400
 _SECONDS = re.compile(r"[0-9]+(\.[0-9]*)?")
@@ -77,6 +79,7 @@ async def csv_download(
 async def picture_download(
     caller: Caller, format: str, work: Callable[..., bytes], *args: Any, of_body: bool = False
 ) -> Response:
-    answer = await caller.download(work, *args, media_type=PICTURES[format], of_body=of_body)
+    media_type = BINARY if caller.request.headers.get("accept") == BINARY else _PICTURES[format]
+    answer = await caller.download(work, *args, media_type=media_type, of_body=of_body)
     answer.headers["Content-Security-Policy"] = "script-src 'none'"
     return answer

@@ -9,7 +9,7 @@ from lassoband_schemas.jobs import PictureQuery, TableQuery
 from lassoband_service import tasks
 from lassoband_service.backend import JSON, Calling
 from lassoband_service.openapi import files, problems
-from lassoband_service.routes.common import CSV, PICTURES, csv_download, picture_download
+from lassoband_service.routes.common import CSV, PICTURE_TYPES, csv_download, picture_download
 
 router = APIRouter(tags=["results"])
 
@@ -22,7 +22,7 @@ _RESULT_BODY: dict[str, Any] = {
 @router.post(
     "/v1/render/plot",
     response_class=Response,
-    responses=files(*PICTURES.values()) | problems(LimitError),
+    responses=files(*PICTURE_TYPES) | problems(LimitError),
     openapi_extra=_RESULT_BODY,
 )
 async def render_plot(caller: Calling, query: Annotated[PictureQuery, Query()]) -> Response:

@@ -4,20 +4,26 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from lassoband_schemas.jobs import DrawsQuery, PlotQuery, ResultQuery
+from lassoband_schemas.jobs import CsvQuery, DrawsQuery, PlotQuery, ResultQuery
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_service import tasks
 from lassoband_service.backend import JSON, Calling
 from lassoband_service.openapi import files, problems
-from lassoband_service.routes.common import CSV, NO_QUERY, PICTURES, csv_download, picture_download
+from lassoband_service.routes.common import (
+    BINARY,
+    CSV,
+    NO_QUERY,
+    PICTURE_TYPES,
+    csv_download,
+    picture_download,
+)
 from lassoband_workers.errors import NotFoundError, NotReadyError
 from lassoband_workers.manager import JobManager
 
 router = APIRouter(tags=["results"])
 
 _NO_RESULT = problems(NotFoundError, NotReadyError)
-_BINARY = "application/octet-stream"
 
 
 @router.get(
@@ -37,9 +43,19 @@ async def get_result(
 
 
 @router.get(
+    "/v1/jobs/{job_id}/result.csv", response_class=Response, responses=files(CSV) | _NO_RESULT
+)
+async def get_result_csv(
+    caller: Calling, job_id: str, query: Annotated[CsvQuery, Query()]
+) -> Response:
+    """The same as `result?format=csv`, for generated clients, which take one type from a route."""
+    return await csv_download(caller, "result", tasks.result_csv, job_id, query)
+
+
+@router.get(
     "/v1/jobs/{job_id}/plot",
     response_class=Response,
-    responses=files(*PICTURES.values()) | _NO_RESULT,
+    responses=files(*PICTURE_TYPES) | _NO_RESULT,
 )
 async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Query()]) -> Response:
     """A picture of the result."""
@@ -47,14 +63,14 @@ async def get_plot(caller: Calling, job_id: str, query: Annotated[PlotQuery, Que
 
 
 @router.get(
-    "/v1/jobs/{job_id}/draws", response_class=Response, responses=files(CSV, _BINARY) | _NO_RESULT
+    "/v1/jobs/{job_id}/draws", response_class=Response, responses=files(BINARY, CSV) | _NO_RESULT
 )
 async def get_draws(
     caller: Calling, job_id: str, query: Annotated[DrawsQuery, Query()]
 ) -> Response:
     """A method's draws of the request's `targets`, one row for each draw."""
     if query.format == "binary":
-        return await caller.download(tasks.draws_binary, job_id, query.method, media_type=_BINARY)
+        return await caller.download(tasks.draws_binary, job_id, query.method, media_type=BINARY)
     return await csv_download(caller, "draws", tasks.draws_csv, job_id, query.method)
 
 
