@@ -111,8 +111,8 @@ def test_every_answer_has_a_schema(specification):
                     assert content.get("schema"), (operation["operationId"], media_type)
 
 
-def test_a_generated_client_has_a_route_for_csv_and_a_type_for_plots(service, example_jobs):
-    client, links = service.client, example_jobs[0]["links"]
+def test_a_generated_client_has_a_route_for_csv_and_a_type_for_plots(service):
+    client, links = service.client, finished(service.client, inline())["links"]
     table = client.get(links["result"], params={"format": "csv"}).text
     assert client.get(links["result"] + ".csv").text == table
     plot = client.get(links["plot"], headers={"Accept": "application/octet-stream"})
