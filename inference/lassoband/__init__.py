@@ -1,4 +1,9 @@
-"""Confidence and credible intervals for linear regression with more predictors than rows."""
+"""Confidence and credible intervals for regression with more predictors than rows.
+
+`intervals` fits one method and `compare` several. `simulate` measures their coverage, `read_table`
+reads a file, and `Client` makes the same calls through a service. `IntervalRegressor` and
+`IntervalClassifier` are scikit-learn estimators.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,7 +13,7 @@ from lassoband.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from lassoband.api import compare, intervals
     from lassoband.client import Client, ServiceError
-    from lassoband.estimator import IntervalRegressor
+    from lassoband.estimator import IntervalClassifier, IntervalRegressor
     from lassoband.reporting.results import Comparison, Fit
     from lassoband.simulation.api import simulate
     from lassoband.simulation.study import Study
@@ -22,6 +27,7 @@ __all__ = [
     "ConvergenceError",
     "Fit",
     "InputError",
+    "IntervalClassifier",
     "IntervalRegressor",
     "ServiceError",
     "Study",
@@ -39,6 +45,7 @@ _HOMES = {
     "ConvergenceError": "lassoband_schemas.errors",
     "Fit": "lassoband.reporting.results",
     "InputError": "lassoband_schemas.errors",
+    "IntervalClassifier": "lassoband.estimator",
     "IntervalRegressor": "lassoband.estimator",
     "ServiceError": "lassoband.client",
     "Study": "lassoband.simulation.study",

@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
+from lassoband.core.keywords import AnalysisFields, IntervalKeywords, MethodSpec
 from lassoband.core.problem import Problem
 from lassoband.core.run import Progress, no_progress
+from lassoband.core.signatures import documented
 from lassoband.pipeline import Outcome, combine, failed, fit_method
 from lassoband.preparation.arguments import (
-    MethodSpec,
     parse_call,
     parse_fields,
     read_data,
@@ -25,6 +26,7 @@ from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.results import Timing
 
 
+@documented(Analysis)
 def intervals(
     X: Any,
     y: Any,
@@ -32,21 +34,40 @@ def intervals(
     *,
     traits: pd.DataFrame | None = None,
     progress: Progress = no_progress,
-    **keywords: Any,
+    **keywords: Unpack[IntervalKeywords],
 ) -> Fit:
-    """Intervals for the coefficients of the linear regression of y on X.
+    """An interval for each coefficient of the regression of y on X, also when p > n.
 
-    `X` is an array or a DataFrame, and `y` a vector or the name of a column. `traits` is a second
-    table to join on the row labels. `progress` is called with the fraction done. Other keywords
-    are request fields (`level`, `seed`, `targets`, `adjust_for`, …) or options of the method.
+    The model is linear, logistic, Poisson or Cox's. The keywords up to `simultaneous` are request
+    fields, and the rest are options of the methods that their descriptions name.
+
+    Returns
+    -------
+    Fit
+        Its `table` has a row for each coefficient, and its `notes` say how the data were read.
+
+    Raises
+    ------
+    InputError
+        If the data or the keywords cannot be used as given. The message names the cause.
+    ConvergenceError
+        If a solver or a chain spends its budget.
+
+    Examples
+    --------
+    >>> import lassoband
+    >>> fit = lassoband.intervals(lassoband.example_table(), "y", adjust_for="gene_001")
+    >>> bool(fit.table.loc["gene_020", "lower"] > 0)
+    True
     """
-    table, response, keywords = read_data(X, y, keywords)
-    analysis = parse_call(method, keywords)
+    table, response, named = read_data(X, y, keywords)
+    analysis = parse_call(method, named)
     problem = encode(table, response, analysis, read_traits(traits))
     (fit,) = analyse(problem, analysis, progress).fits.values()
     return fit
 
 
+@documented(Analysis)
 def compare(
     X: Any,
     y: Any,
@@ -54,11 +75,25 @@ def compare(
     *,
     traits: pd.DataFrame | None = None,
     progress: Progress = no_progress,
-    **fields: Any,
+    **fields: Unpack[AnalysisFields],
 ) -> Comparison:
-    """Like `intervals`, for several methods: names, or dicts with a `name` and options."""
-    table, response, fields = read_data(X, y, fields)
-    analysis = parse_fields({**fields, "methods": methods})
+    """The intervals of several methods on the same data, side by side.
+
+    Returns
+    -------
+    Comparison
+        `comparison[label]` is one method's Fit. A method that failed is in its `errors`; the call
+        raises only if they all fail.
+
+    Examples
+    --------
+    >>> import lassoband
+    >>> methods = ["model_averaged", {"name": "desparsified", "robust": True}]
+    >>> list(lassoband.compare(lassoband.example_table(), "y", methods))
+    ['model_averaged', 'desparsified']
+    """
+    table, response, named = read_data(X, y, fields)
+    analysis = parse_fields({**named, "methods": methods})
     return analyse(encode(table, response, analysis, read_traits(traits)), analysis, progress)
 
 

@@ -1,45 +1,47 @@
-"""Intervals as a scikit-learn estimator."""
+"""Intervals as scikit-learn estimators."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import LinearRegression, RidgeCV
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from lassoband.api import analyse
 from lassoband.core.arrays import Floats, Mask
 from lassoband.core.problem import Problem
+from lassoband.core.signatures import documented
 from lassoband.preparation.arguments import parse_call
 from lassoband.preparation.encode import encode_coded
 from lassoband.reporting.results import Fit
 from lassoband.tables import from_arrays
 from lassoband.tables.frames import as_pandas, is_frame, read_columns, spell_index
 from lassoband.tables.table import default_names
-from lassoband_schemas.errors import ExactFitError, InputError
+from lassoband_schemas.errors import ExactFitError, InputError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import DEFAULT_METHOD
+from lassoband_schemas.options.base import Model
 
 _RIDGE_PENALTIES = np.logspace(-3, 5, 33)  # for standardised columns
+_LOG_ODDS_VARIANCE = 4.0  # of the prior on the coefficient of a standardised column that matters
 _ARRAY_RULES = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
+_documented = documented(
+    Analysis, options='Any other keywords of `lassoband.intervals`, such as `{"robust": True}`.'
+)
 
-class IntervalRegressor(RegressorMixin, BaseEstimator):
-    """Linear regression with an interval for each coefficient, also when p > n.
 
-    The parameters are those of `lassoband.intervals`; `options` holds any of its other keywords,
-    such as `{"robust": True}`. A DataFrame may hold ids and categories. As everywhere in
-    scikit-learn, the rows of X and y are matched by position.
+class _IntervalEstimator(BaseEstimator):
+    """What both estimators share. A subclass's `fit` sets `_outcome` and `model_coef_`."""
 
-    After `fit`, `table_` has a row for each coefficient, `coef_` is its column of estimates, and
-    `fit_` is the whole result. An estimate that is made for an interval is not shrunk, and the sum
-    of thousands of them predicts badly. So `predict` uses `model_coef_` and `intercept_`, a refit
-    on the predictors that the method selected.
-    """
+    _model: ClassVar[Model]
+    _outcome: Fit | str  # the result, or why there is none
 
     def __init__(
         self,
@@ -62,32 +64,11 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
         self.missing = missing
         self.options = options
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Where X determines y, this warns: there are predictions, but no intervals."""
-        analysis = self._parse()
-        if analysis.targets is not None or analysis.treatments:
-            raise InputError(
-                "targets and treatments: an estimator needs every coefficient. Call intervals."
-            )
-        X, y = self._validate(X, y)
-        self._columns = spell_index(X.columns) if is_frame(X) else default_names(X.shape[1])
-        table = from_arrays(X, y)
-        self._problem, self._coding = encode_coded(table, table.response, analysis)
-        self._outcome: Fit | str
-        try:
-            self._outcome = _run(self._problem, analysis)
-            kept = _columns_to_refit(self._outcome.table) | self._problem.forced
-        except ExactFitError as error:
-            warnings.warn(str(error), stacklevel=2)
-            self._outcome, kept = str(error), np.ones(len(self._problem.names), bool)
-        self.model_coef_, self.intercept_ = _refit(self._problem, kept)
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        return self._encode(X) @ self.model_coef_ + self.intercept_
-
     def mean_intervals(self, X: Any) -> pd.DataFrame:
-        """The method's intervals for the mean of y at the rows of X. This runs it again."""
+        """The method's intervals for the mean of y at the rows of X. This runs it again.
+
+        For a classifier that mean is the probability of `classes_[1]`.
+        """
         rows = self._encode(X)
         analysis = self._parse(new_rows=[[]])  # a method that gives no means refuses this
         problem = replace(self._problem, new_rows={str(at): row for at, row in enumerate(rows)})
@@ -96,6 +77,7 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def fit_(self) -> Fit:
+        """The whole result, as `lassoband.intervals` returns it."""
         check_is_fitted(self)
         if isinstance(self._outcome, str):
             raise AttributeError(f"There are no intervals. {self._outcome}")
@@ -103,13 +85,8 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
 
     @property
     def table_(self) -> pd.DataFrame:
+        """A row for each coefficient, with its interval."""
         return self.fit_.table
-
-    @property
-    def coef_(self) -> Floats:
-        """The estimates. A column without one, such as a constant, takes `model_coef_`'s value."""
-        estimates = self.table_["estimate"].to_numpy()
-        return np.where(np.isnan(estimates), self.model_coef_, estimates)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_coef_")
@@ -119,12 +96,28 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    def _estimates_or(self, refitted: Floats) -> Floats:
+        estimates = self.table_["estimate"].to_numpy()
+        return np.where(np.isnan(estimates), refitted, estimates)
+
     def _parse(self, **more: Any) -> Analysis:
         keywords = self.get_params(deep=False)
         method, options = keywords.pop("method"), keywords.pop("options")
-        return parse_call(method, keywords | {"model": "linear"} | dict(options or {}) | more)
+        analysis = parse_call(
+            method, keywords | {"model": self._model} | dict(options or {}) | more
+        )
+        if analysis.targets is not None or analysis.treatments:
+            raise InputError(
+                "targets and treatments: an estimator needs every coefficient. Call intervals."
+            )
+        if analysis.model != self._model or analysis.offset is not None:
+            raise InputError(
+                f"{type(self).__name__} fits the {self._model} model, without an offset. For "
+                "another, call intervals."
+            )
+        return analysis
 
-    def _validate(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def _validate(self, X: Any, y: Any) -> tuple[Any, pd.Series]:
         if is_frame(X):
             X = as_pandas(X)
         else:
@@ -133,6 +126,11 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
         values = column_or_1d(y, warn=True)
         index = X.index if is_frame(X) and len(X) == len(values) else None
         return X, pd.Series(values, index, name=getattr(y, "name", None))
+
+    def _read(self, X: Any, y: pd.Series, analysis: Analysis) -> None:
+        self._columns = spell_index(X.columns) if is_frame(X) else default_names(X.shape[1])
+        table = from_arrays(X, y)
+        self._problem, self._coding = encode_coded(table, table.response, analysis)
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -146,21 +144,152 @@ class IntervalRegressor(RegressorMixin, BaseEstimator):
         return self._coding.apply(read_columns(predictors))
 
 
+@_documented
+class IntervalRegressor(RegressorMixin, _IntervalEstimator):
+    """Linear regression with an interval for each coefficient, also when p > n.
+
+    The model is linear whatever values y has. A DataFrame may hold ids and categories. As
+    everywhere in scikit-learn, the rows of X and y are matched by position.
+
+    Attributes
+    ----------
+    table_, coef_, fit_
+        The intervals, their estimates, and the whole result.
+    model_coef_, intercept_
+        What `predict` uses: a refit on the predictors that the method selected. An estimate that
+        is made for an interval is not shrunk, and the sum of thousands of them predicts badly.
+
+    Examples
+    --------
+    >>> import lassoband
+    >>> table = lassoband.example_table()
+    >>> model = lassoband.IntervalRegressor().fit(table.drop(columns="y"), table["y"])
+    >>> bool(model.table_.loc["gene_020", "lower"] > 0)
+    True
+    """
+
+    _model = "linear"
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the numbers y on X. Where X determines y this warns, and gives no intervals."""
+        analysis = self._parse()
+        self._read(*self._validate(X, y), analysis)
+        try:
+            self._outcome = _run(self._problem, analysis)
+            kept = _not_rejected(self._outcome.table) | self._problem.forced
+        except ExactFitError as error:
+            warnings.warn(str(error), stacklevel=2)
+            self._outcome, kept = str(error), np.ones(len(self._problem.names), bool)
+        is_tall = 2 * kept.sum() <= len(self._problem.y)
+        model = LinearRegression() if is_tall else RidgeCV(_RIDGE_PENALTIES)
+        self.model_coef_, self.intercept_ = _refit(model, self._problem, kept.astype(float))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """The refit's mean of y at each row of X."""
+        return self._encode(X) @ self.model_coef_ + self.intercept_
+
+    @property
+    def coef_(self) -> Floats:
+        """The estimates. A column without one, such as a constant, takes `model_coef_`'s value."""
+        check_is_fitted(self)
+        return self._estimates_or(self.model_coef_)
+
+
+@_documented
+class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
+    """Logistic regression of two classes, with an interval for each coefficient, also when p > n.
+
+    A DataFrame may hold ids and categories. As everywhere in scikit-learn, the rows of X and y are
+    matched by position, and the classes are sorted.
+
+    Attributes
+    ----------
+    classes_
+        The two classes. The coefficients are log odds ratios for the second.
+    table_, coef_, fit_
+        The intervals with their odds ratios, the estimates as one row, and the whole result.
+    model_coef_, intercept_
+        What predictions use: a ridge refit, in which each predictor's prior variance is in
+        proportion to its inclusion probability. A method without those keeps what it selected.
+
+    Examples
+    --------
+    >>> import lassoband
+    >>> table = lassoband.example_table()
+    >>> X, y = table.drop(columns="y"), table["y"] > table["y"].median()
+    >>> lassoband.IntervalClassifier().fit(X, y).predict_proba(X[:3]).shape
+    (3, 2)
+    """
+
+    _model = "logistic"
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the classes y on X."""
+        analysis = self._parse()
+        X, labels = self._validate(X, y)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(column_or_1d(y), return_inverse=True)
+        if len(self.classes_) != 2:
+            raise InputError(
+                f"Only binary classification is supported, but y has {len(self.classes_):,} "
+                f"class{'es' * (len(self.classes_) > 1)}: {name_some(self.classes_.tolist())}."
+            )
+        self._read(X, pd.Series(codes, labels.index, name=labels.name), analysis)
+        self._outcome = _run(self._problem, analysis)
+        table = self._outcome.table
+        chances = table["inclusion_probability"].to_numpy()
+        chances = np.where(np.isnan(chances), _not_rejected(table), chances)
+        spreads = np.where(self._problem.forced, 1.0, np.sqrt(chances))
+        model = LogisticRegression(C=_LOG_ODDS_VARIANCE, max_iter=1000)
+        coefficients, intercept = _refit(model, self._problem, spreads)
+        self.model_coef_, self.intercept_ = coefficients[None], np.array([intercept])
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The refit's log odds of `classes_[1]` at each row of X."""
+        return self._encode(X) @ self.model_coef_[0] + self.intercept_[0]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, 2) the probability of each class."""
+        return expit(np.outer(self.decision_function(X), [-1, 1]))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The more probable class of each row."""
+        is_second = self.decision_function(X) > 0
+        return self.classes_[is_second.astype(int)]
+
+    @property
+    def coef_(self) -> Floats:
+        """(1, p) the estimates. A column without one takes `model_coef_`'s value."""
+        check_is_fitted(self)
+        return self._estimates_or(self.model_coef_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
 def _run(problem: Problem, analysis: Analysis) -> Fit:
     (fit,) = analyse(problem, analysis).fits.values()
     return fit
 
 
-def _columns_to_refit(table: pd.DataFrame) -> Mask:
-    """Those that the method did not reject. It passes no verdict on copies of one another."""
+def _not_rejected(table: pd.DataFrame) -> Mask:
+    """The selected columns, and those without a verdict, such as copies of one another."""
     return np.array([pd.isna(verdict) or bool(verdict) for verdict in table["selected"]])
 
 
-def _refit(problem: Problem, kept: Mask) -> tuple[Floats, float]:
-    """Least squares on these columns, or ridge regression if they are too many for that."""
-    X, y, coefficients = problem.X[:, kept], problem.y, np.zeros(len(kept))
-    mean, scale = X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
-    if kept.any():
-        model = LinearRegression() if 2 * kept.sum() <= len(y) else RidgeCV(_RIDGE_PENALTIES)
-        coefficients[kept] = model.fit((X - mean) / scale, y).coef_ / scale
-    return coefficients, float(y.mean() - mean @ coefficients[kept])
+def _refit(model: Any, problem: Problem, spreads: Floats) -> tuple[Floats, float]:
+    """Fit a linear model of scikit-learn on the columns, each scaled to the given spread.
+
+    Returns the coefficients and the intercept in the user's units. A spread of 0 omits a column.
+    """
+    kept = np.flatnonzero(spreads) if spreads.any() else np.arange(1)  # a model needs a column
+    X, coefficients = problem.X[:, kept], np.zeros(len(spreads))
+    mean = X.mean(axis=0)
+    factors = spreads[kept] / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
+    model.fit((X - mean) * factors, problem.y, sample_weight=problem.weights)
+    coefficients[kept] = np.ravel(model.coef_) * factors
+    return coefficients, float(np.ravel(model.intercept_)[0] - mean @ coefficients[kept])

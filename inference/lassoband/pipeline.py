@@ -16,7 +16,7 @@ from lassoband.preparation.identifiability import scattered_relations
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.reporting.account import with_account
 from lassoband.reporting.agreement import find_agreement
-from lassoband.reporting.report import Report
+from lassoband.reporting.report import ResultBuilder
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import MethodOptions
@@ -45,8 +45,8 @@ def fit_method(
     with serial_blas():
         prepared, estimates = _estimate(problem, analysis, options, run)
         with run.stage("report", until=1.0):
-            report = Report(problem, analysis, index, prepared, estimates)
-            result, draws = report.result(), report.draws()
+            builder = ResultBuilder(problem, analysis, index, prepared, estimates)
+            result, draws = builder.result(), builder.draws()
     result.timing = MethodTiming(
         wall_seconds=time.perf_counter() - began,
         cpu_seconds=time.process_time() - began_cpu,
@@ -58,9 +58,11 @@ def fit_method(
 def _estimate(
     problem: Problem, analysis: Analysis, options: MethodOptions, run: Run
 ) -> tuple[Prepared, Estimates]:
-    """On wide data, searching every column for relations costs more than a method that selects.
+    """Prepare the design and run the method on it.
 
-    So such a method runs first, and runs again only if a column with an interval is in a relation.
+    On wide data, checking every column for exact relations with others costs more than a method
+    that selects a few. Such a method therefore runs first, and only the columns that it kept are
+    checked. If one of them is in a relation, it runs again after the full search.
     """
     wide = problem.X.size * len(problem.names) > _COSTLY_SEARCH
     derived = analysis.contrasts or analysis.new_rows or analysis.intercept

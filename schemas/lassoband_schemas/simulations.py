@@ -118,17 +118,21 @@ class SimulationRequest(Request):
         | Annotated[list[DrawnDesign], Field(min_length=1), Tag("several")],
         Discriminator(_kind_of_design),
     ]
+    """The predictors: `n`, `p`, `rho` and `covariance` to draw them, or a list of such, or a data
+    set. A list of values spans a grid."""
     beta: Betas | None = None
     """The leading coefficients, padded with zeros; or name → value; or a list of either.
 
     On a data set, `fitted` (the default there) takes them from a sparse fit to its response.
     """
     noise: Noise = Noise()
+    """The noise's `distribution` and `sigma`."""
     treatments: list[str] = []
     """Columns that the methods treat as a fit's `treatments`. By default only they are scored."""
     methods: list[str | dict[str, Any]] = Field([DEFAULT_METHOD], min_length=1)
     """Names of methods or `oracle`, or objects with a `name` and options. Lists span a grid."""
     replicates: Count = 500
+    """How many responses are drawn in each cell."""
     report: (
         Annotated[
             Annotated[Count, Tag("count")]

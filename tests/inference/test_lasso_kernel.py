@@ -59,7 +59,7 @@ def test_solutions_are_optimal_from_any_start(design, path):
     largest = batch.largest_penalty()
     for share in path:
         beta = batch.solve(share * largest).coefficients()[0]
-        assert_optimal(design.Xt.T, design.y, beta, share * largest, solver.weights)
+        assert_optimal(design.Xt.T, design.y, beta, share * largest, solver.penalty_factors)
         assert beta[design.n_forced :].any() == (share < 1) or largest < 1e-9
         residual = solver.residuals(batch, design.y[None])[0]
         np.testing.assert_allclose(residual, design.y - beta @ design.Xt, atol=1e-7)
@@ -71,7 +71,7 @@ def test_coefficients_match_lars(design, share):
     solver = Solver.of(design)
     batch = solver.batch(design.y)
     penalty = max(share, 1e-3) * batch.largest_penalty()
-    expected = oracle_lasso(design.Xt.T, design.y, penalty, solver.weights)
+    expected = oracle_lasso(design.Xt.T, design.y, penalty, solver.penalty_factors)
     np.testing.assert_allclose(batch.solve(penalty).coefficients()[0], expected, atol=1e-6)
 
 
@@ -98,7 +98,7 @@ def test_fit_matches_coordinate_descent_where_coefficients_are_not_unique(design
 def test_nodewise_lassos_are_optimal_without_their_own_column(design, penalty):
     solver = Solver.of(design)
     for j, beta in enumerate(solver.nodewise(design.targets).solve(penalty).coefficients()):
-        weights = np.where(design.targets == j, np.inf, solver.weights)
+        weights = np.where(design.targets == j, np.inf, solver.penalty_factors)
         assert_optimal(design.Xt.T, design.Xt[j], beta, penalty, weights)
 
 
@@ -112,7 +112,7 @@ def test_a_support_of_hundreds_is_optimal():
 @pytest.mark.parametrize(("n", "p"), [(40, 60), (90, 20), (500, 8)])
 def test_held_out_errors_match_a_fit_to_each_fold(n, p):
     design = design_of(*correlated(n, p), n_forced=1)
-    X, y, weights = design.Xt.T, design.y, Solver.of(design).weights
+    X, y, weights = design.Xt.T, design.y, Solver.of(design).penalty_factors
     folds = Folds.split(design, y, np.random.default_rng(1))
     batch = folds.batch(np.tile(folds.y, (10, 1)), weights, np.arange(10)).solve(0.1)
     fold_of_row = assign_folds(design, np.random.default_rng(1))
@@ -138,7 +138,7 @@ def test_cross_validated_penalty_matches_a_search_with_scikit_learn(rule):
     means, best = errors.mean(axis=0), errors.mean(axis=0).argmin()
     allowance = errors[:, best].std(ddof=1) / np.sqrt(10) if rule == "1se" else 0
     expected = grid[means <= means[best] + allowance].max()
-    found = response_penalty(folds, solver.weights, largest, rule, seeded_run())
+    found = response_penalty(folds, solver.penalty_factors, largest, rule, seeded_run())
     assert found == pytest.approx(expected, rel=0.1)
 
 
@@ -166,7 +166,7 @@ def test_scaled_lasso_is_a_fixed_point(design, lambda0):
     residual = design.y - beta @ design.Xt
     assert sigma**2 == pytest.approx(residual @ residual / (design.n - design.n_forced))
     penalty = lambda0 * np.sqrt(40 / design.n) * sigma
-    assert_optimal(design.Xt.T, design.y, beta, penalty, solver.weights)
+    assert_optimal(design.Xt.T, design.y, beta, penalty, solver.penalty_factors)
 
 
 def test_a_lasso_that_does_not_converge_is_an_error(monkeypatch):
@@ -181,9 +181,9 @@ def test_cross_validation_looks_past_a_first_minimum_for_signals_that_cancel():
     design = design_of(X, y)
     solver, folds = Solver.of(design), Folds.split(design, design.y, seeded_run().rng)
     grid = solver.batch(design.y).largest_penalty() * 0.87 ** np.arange(35)
-    batch = folds.response_batch(solver.weights, len(folds.sizes))
+    batch = folds.response_batch(solver.penalty_factors, len(folds.sizes))
     errors = np.array([batch.solve(penalty).held_out.sum() for penalty in grid])
     since_a_minimum = errors > np.minimum.accumulate(errors)
     assert since_a_minimum[: errors.argmin()].sum() >= 4
-    found = response_penalty(folds, solver.weights, grid[0], "min", seeded_run())
+    found = response_penalty(folds, solver.penalty_factors, grid[0], "min", seeded_run())
     assert found == pytest.approx(grid[errors.argmin()], rel=0.1)

@@ -5,15 +5,22 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 from urllib.parse import quote
 
 import pandas as pd
 
 from lassoband.client.connection import Connection, ServiceError, as_error
-from lassoband.core.run import Progress, no_progress
-from lassoband.preparation.arguments import (
+from lassoband.core.keywords import (
+    AnalysisFields,
+    IntervalKeywords,
     MethodSpec,
+    ReadKeywords,
+    StudyFields,
+)
+from lassoband.core.run import Progress, no_progress
+from lassoband.core.signatures import documented
+from lassoband.preparation.arguments import (
     parse_call,
     parse_fields,
     read_data,
@@ -43,10 +50,19 @@ _WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 1, 30
 _ONE_ATTEMPT: dict[str, Any] = {"retry": False, "timeout": 5}
 
 
+@documented(
+    url="The service's address.",
+    api_key="By default LASSOBAND_API_KEY.",
+    retry_seconds="How long a call that meets a lost connection or a busy service is repeated.",
+)
 class Client:
-    """A lassoband service at `url`. `api_key` defaults to LASSOBAND_API_KEY.
+    """The library's calls, run by a lassoband service.
 
-    A call that meets a lost connection or a busy service is repeated for `retry_seconds`.
+    Examples
+    --------
+    >>> import lassoband
+    >>> with lassoband.Client("http://127.0.0.1:8000") as client:  # doctest: +SKIP
+    ...     fit = client.intervals(lassoband.example_table(), "y")
     """
 
     def __init__(
@@ -60,6 +76,7 @@ class Client:
         self._connection = Connection(url, key, retry_seconds)
         self._call = self._connection.call
 
+    @documented(Analysis)
     def intervals(
         self,
         X: Any,
@@ -68,16 +85,23 @@ class Client:
         *,
         traits: pd.DataFrame | None = None,
         progress: Progress = no_progress,
-        **keywords: Any,
+        **keywords: Unpack[IntervalKeywords],
     ) -> Fit:
-        """As `lassoband.intervals`. An interrupt, or an error from `progress`, cancels the job."""
-        table, response, keywords = read_data(X, y, keywords)
-        analysis = parse_call(method, keywords)
+        """As `lassoband.intervals`. An interrupt, or an error from `progress`, cancels the job.
+
+        Returns
+        -------
+        Fit
+            The same as the library gives.
+        """
+        table, response, named = read_data(X, y, keywords)
+        analysis = parse_call(method, named)
         (fit,) = self.analyse(
             table, response, analysis, read_traits(traits), progress
         ).fits.values()
         return fit
 
+    @documented(Analysis)
     def compare(
         self,
         X: Any,
@@ -86,13 +110,20 @@ class Client:
         *,
         traits: pd.DataFrame | None = None,
         progress: Progress = no_progress,
-        **fields: Any,
+        **fields: Unpack[AnalysisFields],
     ) -> Comparison:
-        """As `lassoband.compare`."""
-        table, response, fields = read_data(X, y, fields)
-        analysis = parse_fields({**fields, "methods": methods})
+        """As `lassoband.compare`.
+
+        Returns
+        -------
+        Comparison
+            The same as the library gives.
+        """
+        table, response, named = read_data(X, y, fields)
+        analysis = parse_fields({**named, "methods": methods})
         return self.analyse(table, response, analysis, read_traits(traits), progress)
 
+    @documented(SimulationRequest, OwnDesign, Analysis)
     def simulate(
         self,
         spec: Mapping[str, Any] | str | None = None,
@@ -100,9 +131,15 @@ class Client:
         y: Any = None,
         *,
         progress: Progress = no_progress,
-        **fields: Any,
+        **fields: Unpack[StudyFields],
     ) -> Study:
-        """As `lassoband.simulate`."""
+        """As `lassoband.simulate`.
+
+        Returns
+        -------
+        Study
+            The same as the library gives.
+        """
         request, table = parse_study(spec, X, y, fields)
         with ExitStack() as uploads:
             if table is not None:
@@ -133,15 +170,23 @@ class Client:
         assert isinstance(comparison, Comparison)
         return comparison
 
+    @documented(
+        ReadOptions,
+        data="A DataFrame, or the path of a file. The options after `name` are for files.",
+        name="What listings call it; by default the file's name.",
+    )
     def upload(
         self,
         data: pd.DataFrame | str | os.PathLike[str],
         name: str | None = None,
-        **read_options: Any,
+        **read_options: Unpack[ReadKeywords],
     ) -> Dataset:
         """Store a DataFrame, or a file with the options of `read_table`, for later requests.
 
-        Listings show `name`, which is by default the file's.
+        Returns
+        -------
+        Dataset
+            Its `id` goes in requests, and its `notes` say how the file was read.
         """
         if isinstance(data, str | os.PathLike):
             options = UploadQuery.parse({**read_options, "name": name or _file_name(data)})
@@ -184,15 +229,19 @@ class Client:
             yield from page.datasets
 
     def cancel(self, job_id: str) -> Job:
+        """Stop a job, and return its state."""
         return Job.model_validate_json(self._call("POST", f"{_job_path(job_id)}/cancel").content)
 
     def delete_job(self, job_id: str) -> None:
+        """Delete a job with its result."""
         self._call("DELETE", _job_path(job_id))
 
     def delete_dataset(self, dataset_id: str) -> None:
+        """Delete a data set. Jobs that use it keep their data."""
         self._call("DELETE", _dataset_path(dataset_id))
 
     def close(self) -> None:
+        """Close the connections. Leaving a `with` block does this too."""
         self._connection.close()
 
     def __enter__(self) -> Self:

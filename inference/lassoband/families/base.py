@@ -37,6 +37,10 @@ class Family(ABC):
         """The sample size that counts: rare outcomes tell less than the number of rows suggests."""
 
     @abstractmethod
+    def deviance(self, response: Response, linear_predictor: Floats) -> float:
+        """Minus twice the log likelihood, up to a constant. The response's offset is added here."""
+
+    @abstractmethod
     def inverse_link(self, linear_predictor: Floats) -> Floats:
         """The mean of y, or under Cox's model the relative hazard."""
 
@@ -49,6 +53,14 @@ class Family(ABC):
         self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter
     ) -> Response:
         """A random response. `linear_predictor` includes the intercept and any offset."""
+
+
+def with_offset(response: Response, linear_predictor: Floats) -> Floats:
+    return linear_predictor if response.offset is None else linear_predictor + response.offset
+
+
+def weighted_sum(response: Response, values: Floats) -> float:
+    return float(values.sum() if response.weights is None else values @ response.weights)
 
 
 class LogLinkFamily(Family):

@@ -6,7 +6,13 @@ from scipy.special import expit
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
-from lassoband.families.base import FEWEST_INFORMATIVE_ROWS, LogLinkFamily, Scatter
+from lassoband.families.base import (
+    FEWEST_INFORMATIVE_ROWS,
+    LogLinkFamily,
+    Scatter,
+    weighted_sum,
+    with_offset,
+)
 from lassoband_schemas.errors import InputError
 
 
@@ -36,6 +42,15 @@ class Cox(LogLinkFamily):
         """The events."""
         assert response.event is not None
         return int(response.event.sum())
+
+    def deviance(self, response: Response, linear_predictor: Floats) -> float:
+        """From the partial likelihood. Ties are Breslow's, which is enough to compare fits."""
+        log_risks, order = with_offset(response, linear_predictor), np.argsort(-response.y)
+        weighted = log_risks if response.weights is None else log_risks + np.log(response.weights)
+        last_at_risk = np.searchsorted(-response.y[order], -response.y, side="right") - 1
+        log_totals = np.logaddexp.accumulate(weighted[order])[last_at_risk]
+        assert response.event is not None
+        return 2 * weighted_sum(response, response.event * (log_totals - log_risks))
 
     def draw(
         self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter

@@ -5,7 +5,7 @@ import numpy as np
 from lassoband.core.arrays import Floats
 from lassoband.core.predictors import standardise
 from lassoband.core.response import Response
-from lassoband.families.base import Family, Scatter
+from lassoband.families.base import Family, Scatter, weighted_sum, with_offset
 from lassoband_schemas.errors import InputError
 
 
@@ -18,6 +18,10 @@ class Linear(Family):
 
     def informative_rows(self, response: Response) -> int:
         return len(response.y)
+
+    def deviance(self, response: Response, linear_predictor: Floats) -> float:
+        residual = response.y - with_offset(response, linear_predictor)
+        return weighted_sum(response, residual**2)
 
     def inverse_link(self, linear_predictor: Floats) -> Floats:
         return linear_predictor

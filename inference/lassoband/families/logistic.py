@@ -7,7 +7,13 @@ from scipy.special import expit
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
-from lassoband.families.base import FEWEST_INFORMATIVE_ROWS, Family, Scatter
+from lassoband.families.base import (
+    FEWEST_INFORMATIVE_ROWS,
+    Family,
+    Scatter,
+    weighted_sum,
+    with_offset,
+)
 from lassoband_schemas.errors import InputError
 
 
@@ -27,6 +33,10 @@ class Logistic(Family):
         """Twice the rarer class."""
         ones = int(response.y.sum())
         return 2 * min(ones, len(response.y) - ones)
+
+    def deviance(self, response: Response, linear_predictor: Floats) -> float:
+        log_odds = with_offset(response, linear_predictor)
+        return 2 * weighted_sum(response, np.logaddexp(0, log_odds) - response.y * log_odds)
 
     def inverse_link(self, linear_predictor: Floats) -> Floats:
         return expit(linear_predictor)

@@ -4,7 +4,13 @@ import numpy as np
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
-from lassoband.families.base import FEWEST_INFORMATIVE_ROWS, LogLinkFamily, Scatter
+from lassoband.families.base import (
+    FEWEST_INFORMATIVE_ROWS,
+    LogLinkFamily,
+    Scatter,
+    weighted_sum,
+    with_offset,
+)
 from lassoband_schemas.errors import InputError
 
 _LARGEST_MEAN = 1e15  # beyond this a float no longer holds every whole number
@@ -32,6 +38,10 @@ class Poisson(LogLinkFamily):
     def informative_rows(self, response: Response) -> int:
         """Twice the rows with a count above 0, as for a rare class, and at most all rows."""
         return min(len(response.y), 2 * int(np.count_nonzero(response.y)))
+
+    def deviance(self, response: Response, linear_predictor: Floats) -> float:
+        log_mean = with_offset(response, linear_predictor)
+        return 2 * weighted_sum(response, self.inverse_link(log_mean) - response.y * log_mean)
 
     def draw(
         self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter

@@ -22,7 +22,7 @@ _CELLS = 2**20  # draws that are held densely at a time
 
 @dataclass(frozen=True)
 class TwoStages:
-    """A lasso, then a lasso with weights 1/|b_j| on the columns that the first one kept."""
+    """A lasso, then a lasso with penalty factors 1/|b_j| on the columns that the first kept."""
 
     solver: Solver
     penalty: float
@@ -31,10 +31,10 @@ class TwoStages:
     def fit(self, responses: Floats, start: Batch, pause: Pause | None) -> csr_array:
         """(B, p) the second stage's coefficients."""
         first = self.solver.batch(responses, start).solve(self.penalty, pause)
-        kept, weights = _adaptive_weights(self.solver, first)
-        second = first.reweighted(kept, weights).solve(self.adaptive_penalty, pause)
+        kept, penalty_factors = _adaptive_factors(self.solver, first)
+        second = first.reweighted(kept, penalty_factors).solve(self.adaptive_penalty, pause)
         rows, columns, values = second.entries()
-        shape = (len(weights), len(self.solver.weights))
+        shape = (len(penalty_factors), len(self.solver.penalty_factors))
         return csr_array((values, (rows, kept[columns])), shape=shape)
 
 
@@ -47,8 +47,8 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
     with run.stage("bootstrap", until=0.95):
         draws, intercepts = _bootstrap(design, y, stages, beta, options, run)
 
-    def summarise(estimate: Floats, draws: csr_array, offsets: Floats | None = None) -> Intervals:
-        low, high, spread = _quantiles_and_spread(draws, offsets, design.level)
+    def summarise(estimate: Floats, draws: csr_array, shifts: Floats | None = None) -> Intervals:
+        low, high, spread = _quantiles_and_spread(draws, shifts, design.level)
         # Where almost every resample gives zero, the quantiles alone would claim a width of zero.
         dropped = (low == 0) & (high == 0)
         low[dropped], high[dropped] = np.sort([0 * estimate, 2 * estimate], axis=0)[:, dropped]
@@ -56,10 +56,10 @@ def fit(design: Design, options: Adaptive, run: Run) -> Estimates:
             low, high = 2 * estimate - high, 2 * estimate - low
         return Intervals(unit * estimate, unit * low, unit * high, unit * spread)
 
-    def combinations(weights: Floats | None, offsets: Floats | None = None) -> Intervals | None:
-        if weights is None:
+    def combinations(multipliers: Floats | None, shifts: Floats | None = None) -> Intervals | None:
+        if multipliers is None:
             return None
-        return summarise(weights @ beta, draws @ csr_array(weights.T), offsets)
+        return summarise(multipliers @ beta, draws @ csr_array(multipliers.T), shifts)
 
     with run.stage("intervals", until=1.0):
         coefficients = summarise(beta[targets], draws[:, targets])
@@ -99,11 +99,15 @@ def _tune(design: Design, y: Floats, options: Adaptive, run: Run) -> tuple[TwoSt
     penalty, adaptive_penalty = 0.0, np.inf
     first = solver.batch(y)
     if largest := first.largest_penalty():
-        penalty = response_penalty(folds, solver.weights, largest, _cv_rule(design, options), run)
-    kept, (weights,) = _adaptive_weights(solver, first.solve(penalty, run.pause))
-    if largest := first.reweighted(kept, weights).largest_penalty():
+        penalty = response_penalty(
+            folds, solver.penalty_factors, largest, _cv_rule(design, options), run
+        )
+    kept, (penalty_factors,) = _adaptive_factors(solver, first.solve(penalty, run.pause))
+    if largest := first.reweighted(kept, penalty_factors).largest_penalty():
         folds = folds.take(kept)
-        adaptive_penalty = response_penalty(folds, weights, largest, _cv_rule(design, options), run)
+        adaptive_penalty = response_penalty(
+            folds, penalty_factors, largest, _cv_rule(design, options), run
+        )
     stages = TwoStages(solver, penalty, adaptive_penalty)
     return stages, stages.fit(y, first, run.pause).toarray()[0]
 
@@ -113,15 +117,15 @@ def _cv_rule(design: Design, options: Adaptive) -> Literal["1se", "min"]:
     return options.cv_rule or ("min" if design.n > design.p else "1se")
 
 
-def _adaptive_weights(solver: Solver, first: Batch) -> tuple[Indices, Floats]:
-    """The columns that any first stage kept, and each one's (B, kept) weights for them."""
+def _adaptive_factors(solver: Solver, first: Batch) -> tuple[Indices, Floats]:
+    """The columns that any first stage kept, and each one's (B, kept) penalty factors."""
     rows, columns, values = first.entries()
-    kept = np.union1d(columns, np.flatnonzero(solver.weights == 0))
-    weights = np.full((len(first.sizes), len(kept)), np.inf)
+    kept = np.union1d(columns, np.flatnonzero(solver.penalty_factors == 0))
+    penalty_factors = np.full((len(first.sizes), len(kept)), np.inf)
     with np.errstate(divide="ignore"):
-        weights[rows, np.searchsorted(kept, columns)] = 1 / np.abs(values)
-    weights[:, solver.weights[kept] == 0] = 0.0
-    return kept, weights
+        penalty_factors[rows, np.searchsorted(kept, columns)] = 1 / np.abs(values)
+    penalty_factors[:, solver.penalty_factors[kept] == 0] = 0.0
+    return kept, penalty_factors
 
 
 def _bootstrap(
@@ -141,15 +145,15 @@ def _bootstrap(
     return vstack(draws, format="csr"), np.concatenate(intercepts)
 
 
-def _quantiles_and_spread(draws: csr_array, offsets: Floats | None, level: float) -> Floats:
-    """(3, k) both tail quantiles and the standard deviation of each column of draws + offsets."""
+def _quantiles_and_spread(draws: csr_array, shifts: Floats | None, level: float) -> Floats:
+    """(3, k) both tail quantiles and the standard deviation of each column of draws + shifts."""
     by_column = draws.T.tocsr()
     summary, tail = np.zeros((3, draws.shape[1])), (1 - level) / 2
-    varying = np.flatnonzero(np.diff(by_column.indptr) + (offsets is not None))
+    varying = np.flatnonzero(np.diff(by_column.indptr) + (shifts is not None))
     width = max(_CELLS // draws.shape[0], 1)
     for first in range(0, len(varying), width):
         block = varying[first : first + width]
-        dense = by_column[block].toarray() + (0.0 if offsets is None else offsets)
+        dense = by_column[block].toarray() + (0.0 if shifts is None else shifts)
         summary[:2, block] = np.quantile(dense, [tail, 1 - tail], axis=1)
         summary[2, block] = dense.std(axis=1, ddof=1)
     return summary

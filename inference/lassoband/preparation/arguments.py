@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lassoband.core.keywords import MethodSpec
 from lassoband.tables.frames import as_pandas, from_frame, is_frame
 from lassoband.tables.matrices import with_response, with_vector
 from lassoband.tables.table import Table
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import ROW_FIELDS, Analysis
-
-MethodSpec = str | Mapping[str, Any]
+from lassoband_schemas.options import METHODS
 
 _LISTS = ("methods", "treatments", "targets", "adjust_for", "exclude", "categorical")
+_OPTIONS = {option for options in METHODS.values() for option in options.model_fields}
 _HABITS = {
     "alpha": "give level, such as level=0.95",
     "random_state": "give seed",
@@ -42,13 +43,14 @@ def read_traits(traits: Any) -> Table | None:
 
 
 def parse_call(method: MethodSpec, keywords: Mapping[str, Any]) -> Analysis:
-    """Split keywords into request fields and the method's options."""
+    """Split keywords into request fields and the method's options. None stands for the default."""
     if "methods" in keywords or not isinstance(method, str | Mapping):
         raise InputError("method takes the name of one method. For several, call compare.")
     for habit in _HABITS.keys() & keywords.keys():
         raise InputError(f"There is no keyword {habit}: {_HABITS[habit]}.")
     fields = {key: value for key, value in keywords.items() if key in Analysis.model_fields}
-    options = {key: value for key, value in keywords.items() if key not in fields}
+    unset = {key for key in _OPTIONS & keywords.keys() if keywords[key] is None}
+    options = {key: keywords[key] for key in keywords if key not in fields and key not in unset}
     named = {"name": method} if isinstance(method, str) else method
     try:
         return parse_fields({**fields, "methods": [{**named, **options}]})

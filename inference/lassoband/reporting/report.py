@@ -23,11 +23,13 @@ _TRACED_COEFFICIENTS = 4
 _RATIOS = {"ratio": "estimate", "ratio_lower": "lower", "ratio_upper": "upper"}
 _WITHOUT_BOUNDS = {"estimate", "ratio", "mc_error", "inclusion_probability", "selected"}
 
-Columns = dict[str, np.ndarray]
+Fields = dict[str, np.ndarray]  # for each field of a result, its value in every entry
 
 
 @dataclass(frozen=True)
-class Report:
+class ResultBuilder:
+    """Builds the result of `analysis.methods[index]` from its estimates."""
+
     problem: Problem
     analysis: Analysis
     index: int
@@ -182,14 +184,14 @@ class Report:
             "there. The other coefficients are not affected."
         ]
 
-    def _with_ratios(self, fields: Columns) -> Columns:
+    def _with_ratios(self, fields: Fields) -> Fields:
         if self._family.ratio_name is None:
             return fields
         with np.errstate(over="ignore"):
             return fields | {ratio: _or_none(np.exp(fields[log])) for ratio, log in _RATIOS.items()}
 
     def _means(self) -> list[dict[str, Any]]:
-        """The new rows, then the intercept. A p-value would test against ȳ, so none is given."""
+        """The new rows, then the intercept. A test against zero would mean little here."""
         if self.estimates.means is None:
             return []
         problem, count = self.problem, len(self.problem.new_rows)
@@ -208,7 +210,7 @@ class Report:
             )
         ]
 
-    def _on_response_scale(self, linked: Columns) -> Columns:
+    def _on_response_scale(self, linked: Fields) -> Fields:
         """Bounds go through the inverse link, and the standard error through its slope."""
         fields = {name: self._family.inverse_link(linked[name]) for name in _RATIOS.values()}
         if "std_error" in linked:
@@ -243,8 +245,8 @@ class Report:
 
 def _in_units(
     intervals: Intervals, scale: Floats | float = 1.0, shift: Floats | float = 0.0
-) -> Columns:
-    """Adding the shift also turns −0 into 0."""
+) -> Fields:
+    """Undo the standardising. Adding the shift, even of 0, also turns −0 into 0."""
     lower, upper = intervals.lower / scale + shift, intervals.upper / scale + shift
     fields = {
         "estimate": intervals.estimate / scale + shift,
@@ -270,6 +272,6 @@ def _or_none(values: Floats) -> np.ndarray:
     return plain
 
 
-def _records(fields: Columns) -> list[dict[str, Any]]:
+def _records(fields: Fields) -> list[dict[str, Any]]:
     rows = zip(*(values.tolist() for values in fields.values()), strict=True)
     return [dict(zip(fields, row, strict=True)) for row in rows]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -30,8 +30,9 @@ def upload(
     """Store a table on a service, and print its id."""
     from lassoband_service.cli.parsing import reading_fields
 
+    read_options: dict[str, Any] = {"name": name} | reading_fields(reading, "--reading")
     with _client(url) as client:
-        dataset = client.upload(file, **{"name": name} | reading_fields(reading, "--reading"))
+        dataset = client.upload(file, **read_options)
     for note in dataset.notes:
         tell(f"Note: {note}")
     typer.echo(dataset.id)

@@ -10,23 +10,33 @@ from lassoband.core.design import Design
 from lassoband.core.run import Run
 from lassoband.methods.bayesian_lasso.derived import Derived
 from lassoband.methods.bayesian_lasso.records import CoarseRecord, Record, SparseRecord
-from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, Sampler
+from lassoband.methods.bayesian_lasso.sampler import CALL_SECONDS, CHAINS, ChainSampler
 
 ADAPTATION = (2, 3, 5, 10, 20)  # iterations between changes to the samplers' moves
-_CALL_CELLS = 2**20  # in the dense draws of one call
+_CALL_CELLS = 2**20  # the most values that one call to a sampler may draw
 _CAPACITY = 2000  # draws of each chain, unless the user sets their number
-_REST_CAPACITY, _REST_CELLS = 1000, 2**21  # the larger bounds each chain's draws in `rest`
+# Each chain keeps this many draws of the targets in `rest`, or more if they fit in these cells.
+_REST_CAPACITY, _REST_CELLS = 1000, 2**21
 _LEADING = 250  # coefficients with draws to download, when most columns are reported
-_MOST_CELLS = 2**24  # in the draws to download
+_MOST_CELLS = 2**24  # the most values in the draws to download
 
 Sink = Callable[[int, Floats, Floats | csr_array], None]  # chain, parameters, free coefficients
 
 
 class Chains:
-    """Adapted chains. `length` is each one's number of draws, if the user has set it."""
+    """Chains whose moves have been tuned. `length` is each one's number of draws, if it is set.
+
+    The coefficients' draws are in three records: `forced`, `free`, and `rest` for the free targets
+    that are too many to hold in full.
+    """
 
     def __init__(
-        self, design: Design, samplers: list[Sampler], selection: bool, length: int | None, run: Run
+        self,
+        design: Design,
+        samplers: list[ChainSampler],
+        selection: bool,
+        length: int | None,
+        run: Run,
     ) -> None:
         self.design, self.selection = design, selection
         self._samplers, self._run = samplers, run
@@ -38,8 +48,8 @@ class Chains:
         self.parameters = Record(np.arange(2 + selection), capacity)  # σ, τ, the support's size
         self.forced = Record(np.arange(design.n_forced), capacity)
         self.contrasts, self.means = (
-            Record(np.arange(0 if weights is None else len(weights)), capacity)
-            for weights in (design.contrasts, design.rows)
+            Record(np.arange(0 if combinations is None else len(combinations)), capacity)
+            for combinations in (design.contrasts, design.rows)
         )
         self._evidence = np.zeros(len(free))
         for count in ADAPTATION:

@@ -13,10 +13,11 @@ from lassoband.methods.bayesian_lasso.sampler import CHAINS
 from lassoband_schemas.errors import ConvergenceError, InputError
 
 LARGEST_R_HAT, LEAST_ESS = 1.05, 400
-_WATCHED_INCLUSION = 0.1
-_FIRST_SECONDS, _FIRST_LENGTHS = 0.02, (300, 1250)  # cheap chains run longer than the rule needs
+_WATCHED_INCLUSION = 0.1  # a coefficient that is nonzero less often has too few draws to judge
+# Before the first check each chain runs for about this long, within these numbers of iterations.
+_FIRST_SECONDS, _FIRST_LENGTHS = 0.02, (300, 1250)
 LEAST_NOISE = 2e-7  # σ as a share of y's spread; below it, sums of squares are rounding error
-_WARM_UP_SHARE = 5  # one part in so many is dropped, however long the chains become
+_WARM_UP_SHARE = 5  # the first fifth of each chain is dropped, however long it becomes
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,10 @@ class Derived:
         noise = sigma[:, None] * self._forced_rngs[chain].standard_normal((len(sigma), q))
         forced = (self._projection - beta @ self._loadings + noise) @ self._inverse
 
-        def combine(weights: Floats | None) -> Floats:
-            if weights is None:
+        def combine(combinations: Floats | None) -> Floats:
+            if combinations is None:
                 return np.empty((len(sigma), 0))
-            return forced @ weights[:, :q].T + beta @ weights[:, q:].T
+            return forced @ combinations[:, :q].T + beta @ combinations[:, q:].T
 
         intercept = sigma * self._mean_rngs[chain].standard_normal(len(sigma)) / np.sqrt(design.n)
         return [forced, combine(design.contrasts), combine(design.rows) + intercept[:, None]]

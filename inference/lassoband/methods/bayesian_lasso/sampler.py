@@ -12,16 +12,19 @@ from lassoband_schemas.errors import ConvergenceError
 CHAINS = 4
 CALL_SECONDS = 0.05  # of work between looks for a cancel
 
-Batch = tuple[Floats, Floats | csr_array]  # a row for each iteration: (σ, τ, …), and β
+Iterations = tuple[Floats, Floats | csr_array]  # a row for each iteration: (σ, τ, …), and β
 Pause = Callable[[], None]  # raises if the fit is cancelled
 
 
-class Sampler(Protocol):
-    """One Markov chain on the free columns. Its costs come from formulas, never from a clock."""
+class ChainSampler(Protocol):
+    """One Markov chain on the free columns.
+
+    Its costs come from formulas and never from a clock, so that a seed always gives the same draws.
+    """
 
     evidence: Floats  # (p,) grows for the columns that matter; the chains pool and reset it
 
-    def advance(self, count: int, pause: Pause) -> Batch:
+    def advance(self, count: int, pause: Pause) -> Iterations:
         """Take `count` iterations, with a `pause` between the pieces of a long one."""
 
     def adapt(self, evidence: Floats) -> None:

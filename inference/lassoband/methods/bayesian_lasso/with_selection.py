@@ -10,26 +10,36 @@ from lassoband.kernels.bayes.laplace import Prior
 from lassoband.kernels.bayes.selection import Moves, sample_selection
 from lassoband.kernels.bayes.support import Support
 from lassoband.kernels.supports.chain import Posterior, add, pick_slot, rebuild, refill, vacate
-from lassoband.methods.bayesian_lasso.sampler import CHAINS, Batch, Pause, Sampler, check_finite
+from lassoband.methods.bayesian_lasso.sampler import (
+    CHAINS,
+    ChainSampler,
+    Iterations,
+    Pause,
+    check_finite,
+)
 from lassoband.solvers.joint_effects import find_joint_effects
 from lassoband.solvers.supports import empty_chain
 
-_FIRST_SIZES = (0, 3, 10, 30)  # chains start apart, so that R-hat has something to see
-_TICKETS = 5  # for each column on average, by evidence, beside the one that every column holds
+_FIRST_SIZES = (0, 3, 10, 30)  # chains start far apart, so that R-hat can show poor mixing
+# Newcomers are drawn from a list that holds each column once, and this many times more on average,
+# in proportion to its evidence.
+_TICKETS = 5
 _ITERATION_SECONDS = 4e-5  # cheaper rounds are joined, since each recorded draw has its own cost
-_LONGEST_ROUND = 0.05  # seconds: a cancel waits for it
-_SWEEP_SHARE = 0.1  # of a long run's time
+_LONGEST_ROUND = 0.05  # in seconds; a cancel takes effect only between rounds
+_SWEEP_SHARE = 0.1  # the share of a long run's time that goes to sweeps over all columns
 
 
-def selection_samplers(posterior: Posterior, prior: Prior, run: Run) -> list[Sampler]:
+def selection_samplers(posterior: Posterior, prior: Prior, run: Run) -> list[ChainSampler]:
     groups = find_joint_effects(posterior, run).groups
     starts = zip(_FIRST_SIZES, run.rng.spawn(CHAINS), strict=True)
     return [SelectionSampler(posterior, prior, groups, size, own) for size, own in starts]
 
 
 class SelectionSampler:
-    """Sweeps of the support sampler weigh every column. Between them, the kernel's steps draw
-    newcomers by those weights. Both leave the posterior unchanged, whatever the weights.
+    """Two kinds of move, each of which leaves the posterior unchanged.
+
+    An occasional sweep takes Gibbs steps over all columns, and adds up each one's chance of
+    entering as its `evidence`. Between sweeps, cheap steps propose columns by that evidence.
     """
 
     def __init__(
@@ -53,7 +63,7 @@ class SelectionSampler:
         self._first_size = min(size, cap)
         self.adapt(self.evidence + 1)
 
-    def advance(self, count: int, pause: Pause) -> Batch:
+    def advance(self, count: int, pause: Pause) -> Iterations:
         room, parameters = count * len(self._support.members), np.empty((count, 3))
         members, values = np.empty(room, np.int64), np.empty(room)
         done = filled = 0

@@ -9,18 +9,18 @@ from lassoband.kernels.bayes.laplace import Prior
 from lassoband.methods.bayesian_lasso.sampler import (
     CALL_SECONDS,
     CHAINS,
-    Batch,
+    ChainSampler,
+    Iterations,
     Pause,
-    Sampler,
     check_finite,
 )
 
-_FIRST_TAUS = (0.3, 1.0, 3.0, 10.0)  # times √p: apart, so that R-hat has something to see
+_FIRST_TAUS = (0.3, 1.0, 3.0, 10.0)  # times √p; far apart, so that R-hat can show poor mixing
 _BEST_ACCEPTANCE = 0.6
 _FLOP_SECONDS = 3e-11
 
 
-def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> list[Sampler]:
+def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> list[ChainSampler]:
     Xt, y = design.predictors.free_Xt, design.free_y
     gram = design.predictors.memo.get(
         "tall gram", lambda: Xt @ Xt.T if len(Xt) <= len(y) else np.eye(0)
@@ -31,7 +31,10 @@ def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> li
 
 
 class BlockSampler:
-    """τ and the leading variances with β and σ integrated out; then σ, β, τ and all variances."""
+    """An iteration first moves τ and the largest prior variances, with β and σ integrated out.
+
+    It then draws σ, β, τ and all the variances, each given the others.
+    """
 
     def __init__(
         self, data: Regression, prior: Prior, tau: float, rng: np.random.Generator
@@ -45,7 +48,7 @@ class BlockSampler:
         self._moves = Moves(steps, 0.5, np.empty(0, np.int64))
         self._accepted = self._tried = 0
 
-    def advance(self, count: int, pause: Pause) -> Batch:
+    def advance(self, count: int, pause: Pause) -> Iterations:
         p, n = self._data.Xt.shape
         formed, width = 0, max(256, int(CALL_SECONDS / (_FLOP_SECONDS * n * n)))
         while n < p and formed + width < p:  # one product is too long for one call

@@ -47,7 +47,7 @@ def fit_initial(design: Design, options: Desparsified, unit: float, run: Run) ->
     elif penalised:
         folds = Folds.split(design, y, run.rng)
         largest = batch.largest_penalty()
-        penalty = response_penalty(folds, solver.weights, largest, "1se", run)
+        penalty = response_penalty(folds, solver.penalty_factors, largest, "1se", run)
         while batch.solve(penalty, run.pause).sizes[0] >= design.n - 1 and penalty < largest:
             penalty *= 1.05  # a fit through every point would leave no estimate of the noise
 
@@ -79,7 +79,7 @@ def _solve(
         noise_sd = solve_scaled(solver, batch, responses, lambda0, pause)
     residuals = solver.residuals(batch, responses)
     coefficients = batch.coefficients()
-    sizes = np.count_nonzero((coefficients != 0) | (solver.weights == 0), axis=1)
+    sizes = np.count_nonzero((coefficients != 0) | (solver.penalty_factors == 0), axis=1)
     df = np.maximum(residuals.shape[1] - sizes - 1.0, 1.0)
     if lambda0 is None:
         noise_sd = np.sqrt(np.vecdot(residuals, residuals) / df)

@@ -18,7 +18,7 @@ Pause = Callable[[], None]
 
 
 class Batch:
-    """Lassos that differ in their response, weights or rows. Each solve starts from the last.
+    """Lassos that differ in their response, penalties or rows. Each solve starts from the last.
 
     `Problems` describes the arguments. `start` is one solved lasso, on the same rows and with the
     same unpenalised columns, for all of these to start from.
@@ -28,19 +28,19 @@ class Batch:
         self,
         columns: Columns,
         responses: Floats,
-        weights: Floats,
+        penalty_factors: Floats,
         *,
         training: Floats | None = None,
         n_rows: Indices | None = None,
         excluded: Indices | None = None,
         start: "Batch | None" = None,
     ) -> None:
-        responses, weights = np.atleast_2d(responses, weights)
+        responses, penalty_factors = np.atleast_2d(responses, penalty_factors)
         count, m = responses.shape
         training = np.ones((1, m)) if training is None else training
-        Xt, ones, responses, training, weights = (
+        Xt, ones, responses, training, penalty_factors = (
             np.require(array, np.float64, ["C", "W"])  # other layouts would compile again
-            for array in (columns.Xt, columns.ones, responses, training, weights)
+            for array in (columns.Xt, columns.ones, responses, training, penalty_factors)
         )
         self._columns = columns
         self._problems = Problems(
@@ -48,7 +48,7 @@ class Batch:
             ones,
             responses,
             training,
-            weights,
+            penalty_factors,
             excluded=np.full(count, -1 if excluded is None else excluded, np.int64),
             n_rows=np.full(count, columns.n if n_rows is None else n_rows, np.float64),
             rounding=columns.rounding,
@@ -57,9 +57,9 @@ class Batch:
         rounded = self.residuals.astype(np.float32)
         self._screen = Screen(np.arange(count), rounded, columns.screen(rounded))
 
-    def reweighted(self, kept: Indices, weights: Floats) -> "Batch":
-        """Unsolved lassos of the same responses on the `kept` columns, with `weights` for those."""
-        return Batch(self._columns.take(kept), self._problems.responses, weights)
+    def reweighted(self, kept: Indices, penalty_factors: Floats) -> "Batch":
+        """Unsolved lassos of the same responses on the `kept` columns, with new factors."""
+        return Batch(self._columns.take(kept), self._problems.responses, penalty_factors)
 
     def solve(self, penalty: Floats | float, pause: Pause | None = None) -> "Batch":
         """Solve at one penalty, or one each, until every column meets its optimality condition."""

@@ -15,24 +15,25 @@ from lassoband.solvers.lasso.solver import Solver, blocks
 
 _SMALLEST = 1e-9  # the lowest penalty of any path, as a share of the largest
 _RESPONSE_RATIO = 0.87  # between one penalty and the next
-_CHEAP_SUPPORT = 100  # up to this size the path goes on in search of a second minimum
+_CHEAP_SUPPORT = 100  # while supports are no larger, the path goes on to look for a second minimum
 _PATIENCE = 4  # steps without a new minimum before the look ahead
 _NODEWISE_RATIO = 0.8
-_NODEWISE_PREDICTIONS = 2500, 6000  # the range of held-out values that the pooled error averages
-_NODEWISE_FITS = 100  # and the fewest fits that they come from
-_NODEWISE_TIE = 0.2  # errors tie within this share of what one needless coefficient adds, 1/n
+# The pooled nodewise error averages between these numbers of held-out values, from at least this
+# many fits.
+_NODEWISE_PREDICTIONS, _NODEWISE_FITS = (2500, 6000), 100
+_NODEWISE_TIE = 0.2  # one needless coefficient adds 1/n to the error; this share of that is a tie
 
 
 def response_penalty(
-    folds: Folds, weights: Floats, largest: float, rule: Literal["1se", "min"], run: Run
+    folds: Folds, penalty_factors: Floats, largest: float, rule: Literal["1se", "min"], run: Run
 ) -> float:
     """The penalty of least prediction error for y, or the largest within one standard error.
 
     The range is glmnet's, down from `largest`. It goes on past its end while the error is falling,
     and stops short if the error has risen and a quick look ahead finds no second minimum.
     """
-    lowest = largest * (1e-2 if folds.columns.n < len(weights) else 1e-4)
-    batch, has_looked = folds.response_batch(weights, len(folds.sizes)), False
+    lowest = largest * (1e-2 if folds.columns.n < len(penalty_factors) else 1e-4)
+    batch, has_looked = folds.response_batch(penalty_factors, len(folds.sizes)), False
     path = _Path(folds.sizes / folds.sizes.sum(), independent=FOLDS)
     for penalty in _penalties(largest, _RESPONSE_RATIO):
         path.add(penalty, batch.solve(penalty, run.pause).held_out / folds.sizes)
@@ -44,14 +45,16 @@ def response_penalty(
                 break
         elif not has_looked and len(path.means) > path.best + _PATIENCE:
             rise, has_looked = path.means[-1] - path.means[path.best], True
-            if _fall_ahead(folds, weights, penalty, lowest, run) < rise / 2:
+            if _fall_ahead(folds, penalty_factors, penalty, lowest, run) < rise / 2:
                 break
     return path.within_one_standard_error() if rule == "1se" else path.minimum()
 
 
-def _fall_ahead(folds: Folds, weights: Floats, penalty: float, lowest: float, run: Run) -> float:
+def _fall_ahead(
+    folds: Folds, penalty_factors: Floats, penalty: float, lowest: float, run: Run
+) -> float:
     """How far the error falls between `penalty` and `lowest`, on one split and in long steps."""
-    batch, errors = folds.response_batch(weights, FOLDS), []
+    batch, errors = folds.response_batch(penalty_factors, FOLDS), []
     for ahead in _penalties(penalty, _RESPONSE_RATIO**3):
         errors.append(batch.solve(ahead, run.pause).held_out.sum() / folds.columns.n)
         if ahead < lowest or batch.sizes.max() > _CHEAP_SUPPORT:
@@ -66,13 +69,13 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
     Its minimum can be so flat that the sample decides it, so a tie goes to the larger penalty.
     """
     folds = Folds.split(design, np.zeros(design.n), rng)
-    Xt, weights = folds.columns.Xt, Solver.of(design).weights
+    Xt, penalty_factors = folds.columns.Xt, Solver.of(design).penalty_factors
     predictions = int(np.clip(2 * design.p, *_NODEWISE_PREDICTIONS))
     fits = min(max(predictions * FOLDS // design.n, _NODEWISE_FITS), design.p * FOLDS)
     turn, place = np.divmod(np.arange(fits), design.p)
     targets, held = shuffle_columns(design, rng)[place], (place + turn) % len(folds.sizes)
     batches = [
-        folds.batch(Xt[targets[block]], weights, held[block], excluded=targets[block])
+        folds.batch(Xt[targets[block]], penalty_factors, held[block], excluded=targets[block])
         for block in blocks(fits, *Xt.shape)
     ]
     path = _Path(folds.sizes[held] / folds.sizes[held].sum(), independent=fits)

@@ -49,18 +49,22 @@ class Folds:
         """The same folds of the `kept` columns."""
         return replace(self, columns=self.columns.take(kept))
 
-    def response_batch(self, weights: Floats, count: int) -> Batch:
+    def response_batch(self, penalty_factors: Floats, count: int) -> Batch:
         """The lassos of y that hold out each of the first `count` folds."""
-        return self.batch(np.tile(self.y, (count, 1)), weights, np.arange(count))
+        return self.batch(np.tile(self.y, (count, 1)), penalty_factors, np.arange(count))
 
     def batch(
-        self, responses: Floats, weights: Floats, folds: Indices, excluded: Indices | None = None
+        self,
+        responses: Floats,
+        penalty_factors: Floats,
+        folds: Indices,
+        excluded: Indices | None = None,
     ) -> Batch:
         """Lassos that each hold out one of `folds`."""
         return Batch(
             self.columns,
             responses,
-            weights,
+            penalty_factors,
             training=np.where(self.held[folds], 0.0, 1.0),
             n_rows=self.columns.n - self.sizes[folds],
             excluded=excluded,

@@ -35,7 +35,7 @@ def solve_scaled(
     trial bounds the answer from one side, and the secant through the last two soon lands on it.
     """
     responses = np.atleast_2d(responses)
-    rows = responses.shape[1] - np.count_nonzero(solver.weights == 0)
+    rows = responses.shape[1] - np.count_nonzero(solver.penalty_factors == 0)
     total = responses.var(axis=1) * responses.shape[1] / rows
     trial, low, high = total, np.zeros_like(total), total
     last_trial = last_gap = np.full_like(total, np.nan)

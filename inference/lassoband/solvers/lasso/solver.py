@@ -26,7 +26,7 @@ class Solver:
     """A lasso depends on X only through XᵀX, so a tall X is replaced by its Cholesky factor."""
 
     Xt: Floats  # (p, n)
-    weights: Floats  # (p,) 0 for a forced column, else 1
+    penalty_factors: Floats  # (p,) 0 for a forced column, else 1
     columns: Columns  # in at most p rows if X is tall
     pivots: Indices | None  # if X is tall, the columns that make a triangle of those rows
 
@@ -35,11 +35,11 @@ class Solver:
         def build() -> "Solver":
             Xt, n = design.Xt, design.n
             _check_forced(Xt[: design.n_forced])
-            weights = (np.arange(design.p) >= design.n_forced).astype(np.float64)
+            penalty_factors = (np.arange(design.p) >= design.n_forced).astype(np.float64)
             if n < _TALL * design.p:
-                return cls(Xt, weights, Columns.of(Xt, np.ones(n), n), None)
+                return cls(Xt, penalty_factors, Columns.of(Xt, np.ones(n), n), None)
             short, pivots = shorten(Xt)  # spans the centred columns, and none of the intercept
-            return cls(Xt, weights, Columns.of(short, np.zeros(len(pivots)), n), pivots)
+            return cls(Xt, penalty_factors, Columns.of(short, np.zeros(len(pivots)), n), pivots)
 
         return design.predictors.memo.get("lasso solver", build)
 
@@ -48,11 +48,11 @@ class Solver:
         if self.pivots is not None:
             products = (np.atleast_2d(responses) @ self.Xt.T)[:, self.pivots]
             responses = solve_triangular(self.columns.Xt[self.pivots], products.T, lower=True).T
-        return Batch(self.columns, responses, self.weights, start=start)
+        return Batch(self.columns, responses, self.penalty_factors, start=start)
 
     def nodewise(self, targets: Indices) -> Batch:
         """The lasso of each of the `targets` on all the other columns."""
-        return Batch(self.columns, self.columns.Xt[targets], self.weights, excluded=targets)
+        return Batch(self.columns, self.columns.Xt[targets], self.penalty_factors, excluded=targets)
 
     def residuals(self, batch: Batch, responses: Floats) -> Floats:
         """(B, n) the centred residuals of a batch, in the design's own rows."""
@@ -76,7 +76,7 @@ class Solver:
 
 
 def _check_forced(forced: Floats) -> None:
-    """No penalty holds these columns in check, so near dependence among them has no remedy."""
+    """Refuse forced columns that are nearly dependent, since no penalty steadies their fit."""
     if (np.linalg.eigvalsh(forced @ forced.T) < _LEAST_EIGENVALUE * forced.shape[1]).any():
         raise InputError(
             "The columns in adjust_for are so close to linearly dependent that rounding would "

@@ -2,22 +2,37 @@
 
 import os
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Unpack
 
 import pandas as pd
 
+from lassoband.core.keywords import ReadKeywords
+from lassoband.core.signatures import documented
 from lassoband.tables.table import Table
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
 
 
-def read_table(path: str | os.PathLike[str] | IO[Any], **options: Any) -> pd.DataFrame:
+@documented(ReadOptions, path="A path, or an open file. It may be compressed.")
+def read_table(
+    path: str | os.PathLike[str] | IO[Any], **options: Unpack[ReadKeywords]
+) -> pd.DataFrame:
     """Read delimited text, a workbook, or a Parquet, Stata, SPSS, SAS, R or npy file.
 
-    Sample ids become the index, and text columns categories. `attrs["notes"]` says how the file
-    was read. The options override that: `separator`, `decimal`, `encoding`, `sheet`, `header`,
-    `transpose`, `keep`, `skip`, `labels`, `text`, `missing_marks`, `real` and `number_repeats`.
+    What the options leave unset is detected.
+
+    Returns
+    -------
+    DataFrame
+        Sample ids are its index, and text columns are categories. `attrs["notes"]` says how the
+        file was read.
+
+    Examples
+    --------
+    >>> import io, lassoband
+    >>> lassoband.read_table(io.StringIO("dose;y\\n0,5;1,25\\n1,5;2,75\\n"))["y"].tolist()
+    [1.25, 2.75]
     """
     if isinstance(path, str | os.PathLike):
         content = read_file(path)
