@@ -237,6 +237,10 @@ def test_late_cells_count_like_early_ones():
     assert frame.iloc[-1].tolist() == [7, 0.5, "café"]
 
 
+def test_a_last_cell_of_two_lines_is_no_footnote():
+    assert read('y,x,k\n1.5,2,a\n3,4,a\n5,6,"b\nand more"\n')["k"].iloc[-1] == "b\nand more"
+
+
 def test_formulas_and_markup_stay_names():
     names = ["y", "=1+1", "<b>x</b>", 'a "b"', "two\nlines"]
     assert list(read(NUMBERS.iloc[:, :5].set_axis(names, axis=1).to_csv())) == names

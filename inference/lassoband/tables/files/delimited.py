@@ -43,12 +43,12 @@ def read_delimited(text: Text, options: ReadOptions) -> Grid:
     sample = [cells[:width] for _, cells in header.below if len(cells) >= width]
     decimal = options.decimal or find_decimal(sample, text)
     notes = [*text.notes, *header.notes]
-    table = _read_regular(text, header, decimal, options)
+    table = _read_regular(text, header, decimal, options, notes)
     lines = first + np.arange(len(table or []))
     if table is None:
         body, lines = _make_regular(text, first, width, notes)
         try:
-            table = _read_cells(body, 0, ",", header, decimal, options)
+            table = _read_cells(body, slice(None), ",", header, decimal, options)
         except pa.ArrowInvalid:
             raise InputError(f"A row is megabytes long. It was read as {text.form}.") from None
     grid = make_grid(table, header.names, decimal, options, text.form, notes)
@@ -65,24 +65,41 @@ def read_delimited(text: Text, options: ReadOptions) -> Grid:
 
 
 def _read_regular(
-    text: Text, header: Header, decimal: str | None, options: ReadOptions
+    text: Text, header: Header, decimal: str | None, options: ReadOptions, notes: list[str]
 ) -> pa.Table | None:
-    """The cells below the header, if each line there is one full row. Most files are so."""
+    """The cells below the header, if each line is one full row up to the footnotes, as is usual."""
     (first, cells), content, mark = header.below[0], text.content, text.separator
     is_padded = (b'"' in content and f'{mark} "'.encode() in content) or (
         mark == " " and b"  " in content
     )
     if is_padded or not mark.isascii() or len(cells) != len(header.names) or text.unit == "row":
         return None
-    start, end = 0, len(content) - content.endswith(b"\n")
+    start, end = 0, content.find(b"\n", content.rfind(mark.encode())) % (len(content) + 1)
+    if content.count(b'"', content.rfind(b"\n", 0, end) + 1, end) % 2:  # the last cell goes on
+        return None
     for _ in range(first - 1):
         start = content.index(b"\n", start) + 1
     try:
-        table = _read_cells(content, start, mark, header, decimal, options)
+        table = _read_cells(content, slice(start, end), mark, header, decimal, options)
     except pa.ArrowInvalid:
         return None
-    has_gaps = len(table) != content.count(b"\n", start, end) + 1 or _has_bare_rows(table)
-    return None if has_gaps else table
+    if len(table) != content.count(b"\n", start, end) + 1 or _has_bare_rows(table):
+        return None
+    for count, (number, row) in enumerate(replace(text, content=content[end + 1 :]).rows(), 1):
+        enforce_idle(count, "footnote")
+        if count == 1 and not _is_footnote(row, is_apart=number > 1):
+            return None
+        notes += [_footnote(text, first + len(table) + number - 1, row)] * (count == 1)
+    return table
+
+
+def _is_footnote(cells: list[str], is_apart: bool) -> bool:
+    is_lone = sum(map(bool, cells)) == 1
+    return is_lone and (is_apart or bool(_PROSE.match("".join(cells).strip())))
+
+
+def _footnote(text: Text, number: int, cells: list[str]) -> str:
+    return f"The text from {text.unit} {number} on was set aside: {excerpt(cells)}."
 
 
 def _has_bare_rows(table: pa.Table) -> bool:
@@ -104,9 +121,7 @@ def _make_regular(text: Text, first: int, width: int, notes: list[str]) -> tuple
     writer = csv.writer(body)
     held: list[Row] = []  # lone cells, which are footnotes if they end the file
     for number, cells in dropwhile(lambda row: row[0] < first, text.rows()):
-        is_apart = bool(lines) and number > lines[-1] + 1
-        is_lone = width > 1 and sum(map(bool, cells)) == 1
-        if is_lone and (held or is_apart or _PROSE.match("".join(cells).strip())):
+        if width > 1 and _is_footnote(cells, bool(held or (lines and number > lines[-1] + 1))):
             held.append((number, cells))
             enforce_idle(len(held), "footnote")
             continue
@@ -124,16 +139,13 @@ def _make_regular(text: Text, first: int, width: int, notes: list[str]) -> tuple
         held = []
     if not lines:
         raise InputError(f"The file has a header but no rows of data. It was read as {text.form}.")
-    notes += [
-        f"The text from {text.unit} {line} on was set aside: {excerpt(row)}."
-        for line, row in held[:1]
-    ]
+    notes += [_footnote(text, *row) for row in held[:1]]
     return body.detach().getvalue(), np.array(lines)
 
 
 def _read_cells(
     content: bytes,
-    start: int,
+    part: slice,
     separator: str,
     header: Header,
     decimal: str | None,
@@ -150,7 +162,7 @@ def _read_cells(
     inferred -= {at for at in inferred if header.names[at] in header.layout.levels}
     keys = list(map(str, range(width)))
     return pyarrow.csv.read_csv(
-        pa.py_buffer(content)[start:],
+        pa.py_buffer(content)[part],
         pyarrow.csv.ReadOptions(
             column_names=keys, use_threads=False, block_size=min(2**20 + 2000 * width, 2**30)
         ),
