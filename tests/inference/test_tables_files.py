@@ -310,7 +310,7 @@ def test_the_first_stored_format_still_opens():
 @pytest.mark.parametrize("name", ["eyedata", "riboflavin", "diabetes"])
 def test_public_data_read_as_in_pandas(name):
     path = shared_file(f"data/{name}.csv")
-    expected = pd.read_csv(path)
+    expected = pd.read_csv(path, float_precision="round_trip")
     frame = lassoband.read_table(path)
     assert list(frame) == list(expected)
     np.testing.assert_allclose(frame, expected, rtol=1e-14)
