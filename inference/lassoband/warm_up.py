@@ -17,6 +17,11 @@ def warm_up_steps() -> Iterator[str]:
         for options in method.warm_up_calls:
             intervals(X, y, name, **options)
             yield name
+    for name, method in METHODS.items():
+        if "cox" in method.models:  # the other models use only kernels that this one does
+            for columns in (X, X[:, :2]):
+                intervals(columns, np.exp(-y), name, event=np.ones(len(y)), robust=True)
+                yield name
 
 
 def warm_up() -> None:

@@ -42,12 +42,30 @@ class Coefficient(Contrast):
     """Whether the method's own model holds this predictor."""
 
 
+class Signal(Contrast):
+    """A set of correlated columns, at least one of which has an effect. `name` is its lead.
+
+    The interval is for the slope on the lead when it stands for the whole set: the other members
+    are left out, and the columns outside the set are adjusted for. The set was chosen from the
+    same data, so a signal that was only just found tends to look too large.
+    """
+
+    lead: str
+    """The most probable of the columns."""
+    columns: list[str]
+    """Starting with the most probable. Identical columns stand together."""
+    probability: float
+    """The posterior probability that at least one of them has an effect."""
+    least_correlation: float
+    """The smallest absolute correlation between two of them."""
+
+
 class GroupTest(Answer):
     """A test that every coefficient of a group is zero."""
 
     name: str
     size: int
-    test: Literal["wald", "max_t"] | None = None
+    test: Literal["wald", "max_t", "components"] | None = None
     statistic: float | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
@@ -71,6 +89,8 @@ class MethodResult(Answer):
     notes: list[str] = []
     warning: str | None = None
     """Set when the design is like those on which our studies show this method failing."""
+    signals: list[Signal] | None = None
+    """What was found, clearest first. Null for a method that does not look for signals."""
     coefficients: list[Coefficient] = []
     groups: list[GroupTest] = []
     contrasts: list[Contrast] = []

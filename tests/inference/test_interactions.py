@@ -126,7 +126,7 @@ def test_rare_counts_get_one_note_of_each_kind():
     rng = np.random.default_rng(0)
     fit = lassoband.intervals(rng.poisson(0.03, (40, 400)), rng.normal(size=40))
     (note,) = [note for note in fit.notes if "identifiable" in note]
-    assert "filter or pool" in note
+    assert "Linked markers" in note
     assert len(fit.notes) <= 5
 
 

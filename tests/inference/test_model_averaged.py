@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.linalg import sqrtm
 from scipy.special import comb, logsumexp
 
 import lassoband
@@ -28,6 +29,16 @@ def off(vectors, columns):
     return vectors - columns @ np.linalg.lstsq(columns, vectors, rcond=None)[0]
 
 
+def whitened(X, y, forced, size, factor_size):
+    """The rows times V^(−½), scaled so that the free columns keep their mean square."""
+    free = np.delete(X, forced, axis=1)
+    K = free @ free.T / free.shape[1]
+    V = np.eye(len(y)) + size * K + factor_size * K @ K / np.linalg.eigvalsh(K)[-1]
+    root = np.linalg.inv(sqrtm(V))
+    root /= np.sqrt(np.mean(np.square(root @ free)))
+    return root @ X, root @ (y - y.mean())
+
+
 def log_posterior(X, y, forced, support):
     """log π(S | y), with the slab variance integrated over its prior on a fine grid."""
     df, free = len(y) - 1 - len(forced), X.shape[1] - len(forced)
@@ -46,7 +57,7 @@ def gain(X, j, given, k):
     return (target @ other) ** 2 / (target @ target) / (other @ other)
 
 
-def recipe(X, y, forced, j):
+def recipe(X, y, forced, j, background):
     """The estimate and standard error of column j, summed over every support."""
     n, p = X.shape
     free, df = [k for k in range(p) if k not in forced], n - 1 - len(forced)
@@ -58,7 +69,7 @@ def recipe(X, y, forced, j):
         if gain(X, j, base + neighbours, best) <= least:
             break
         neighbours.append(best)
-    terms, own = [], [] if j in forced else [j]
+    (X, y), terms, own = whitened(X, y, forced, *background), [], [j]
     for size in range((df + 1) // 3 + 1 - len(own)):
         for support in combinations([k for k in free if k != j], size):
             columns = base + list(support)
@@ -66,7 +77,7 @@ def recipe(X, y, forced, j):
                 if k not in columns and gain(X, j, columns, k) > least:
                     columns.append(k)
             fit = sm.OLS(y, sm.add_constant(X[:, [j, *columns]])).fit()
-            variance = max(fit.bse[1], fit.HC2_se[1]) ** 2
+            variance = fit.bse[1] ** 2
             terms.append((log_posterior(X, y, forced, [*support, *own]), fit.params[1], variance))
     logs, estimates, variances = np.array(terms).T
     weights = np.exp(logs - logsumexp(logs))
@@ -80,9 +91,10 @@ def test_equals_the_recipe_summed_over_all_supports(forced):
     X = standardise(correlated(rng, 13, 8, 0.85))[0].T
     y = 1.5 * X[:, 1] - X[:, 4] + 0.5 * X[:, 7] + 0.6 * rng.normal(size=13)
     adjust_for = [f"x{k + 1}" for k in forced]
-    table = lassoband.intervals(X, y, adjust_for=adjust_for, mc_tolerance=0.01).table
-    for j in (1, 2, 7):
-        estimate, std_error = recipe(X, y, forced, j)
+    fit = lassoband.intervals(X, y, adjust_for=adjust_for, robust=False, mc_tolerance=0.01)
+    table = fit.table
+    for j in (1, 2, 5):
+        estimate, std_error = recipe(X, y, forced, j, fit.tuning["background"])
         assert table.estimate.iloc[j] == pytest.approx(estimate, abs=0.04 * std_error)
         assert table.std_error.iloc[j] == pytest.approx(std_error, rel=0.03)
 

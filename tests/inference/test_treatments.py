@@ -75,7 +75,7 @@ def test_one_coefficient_that_does_not_converge_leaves_the_others(frame, monkeyp
     assert fit.table.status["w0"] == "not_converged"
     assert fit.table.loc["w0", ["lower", "upper", "p_value", "p_adjusted"]].isna().all()
     assert fit.table.drop("w0")[["lower", "upper", "p_adjusted"]].notna().all(axis=None)
-    for table in (fit.groups, fit.contrasts):
-        assert table.status[["with", "without"]].tolist() == ["not_converged", "ok"]
-        assert np.isnan(table.p_value["with"])
+    assert fit.contrasts.status[["with", "without"]].tolist() == ["not_converged", "ok"]
+    assert np.isnan(fit.contrasts.p_value["with"])
+    assert fit.groups.test["with"] == "components"  # that test has fits of its own
     assert any("did not agree on 'w0'" in note for note in fit.notes)

@@ -20,6 +20,7 @@ class Design:
     targets: Indices  # the columns to estimate, ascending; may be empty
     level: float = 0.95
     treatments: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # forced targets
+    groups: dict[str, Indices] = field(default_factory=dict)  # of free columns, to test as wholes
     contrasts: Floats | None = None  # (k, p) weights c; estimate c·β. Its columns are targets
     rows: Floats | None = None  # (m, p) standardised rows x; estimate the linear predictor there
     joint: bool = False  # whether the joint distribution of the estimates is wanted

@@ -1,13 +1,15 @@
 """What a method returns, on the scale of the standardised design."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
 from lassoband.core.arrays import Floats, Indices, Mask, Singles
+
+ROWS_PER_WALD_COLUMN = 5  # a larger group's joint covariance is too rough to invert
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,22 @@ class Draws:
 
 
 @dataclass(frozen=True)
+class Signal:
+    """A set of correlated columns, at least one of which has an effect."""
+
+    columns: Indices  # of the design, starting with the most probable
+    probability: float
+    least_correlation: float
+
+
+@dataclass(frozen=True)
+class GroupResult:
+    test: Literal["wald", "max_t", "components"]
+    statistic: float
+    p_value: float
+
+
+@dataclass(frozen=True)
 class Estimates:
     """Arrays follow `design.targets`. Dictionaries hold plain JSON values."""
 
@@ -69,7 +87,10 @@ class Estimates:
     selected: Mask | None = None
     not_selected: Mask | None = None  # left out by a method that gives those no real interval
     not_converged: Mask | None = None  # its chains disagree: the values are finite, but unreliable
-    inclusion_probability: Floats | None = None
+    inclusion_probability: Floats | None = None  # (p,) for every column of the design
+    signals: list[Signal] | None = None
+    signal_effects: Intervals | None = None  # for `signals`, each on the scale of its first column
+    groups: dict[str, GroupResult] = field(default_factory=dict)  # for `design.groups`
     mc_error: Floats | None = None
     joint: Joint | None = None  # if `design.joint`
     contrasts: Intervals | None = None  # for `design.contrasts`; None derives them from `joint`

@@ -27,11 +27,24 @@ def kernel(function: F) -> F:
     a copy of it under the same symbol, the copies would round differently, and the one that a
     process loaded first would decide its numbers.
     """
+    return _compile(function, counts_references=True)
+
+
+def inner_kernel(function: F) -> F:
+    """A kernel that makes no array, and so need not count references to those that it is given.
+
+    The counts are atomic, and in a short kernel that takes records they cost more than its work.
+    """
+    return _compile(function, counts_references=False)
+
+
+def _compile(function: F, counts_references: bool) -> F:
     usual, folder = numba.config.CACHE_DIR, _cache_folder()
     compiler = numba.njit(
         cache=folder is not None,
         nogil=True,
         forceinline=True,
+        _nrt=counts_references,
         fastmath=_FAST_MATH,
         error_model="numpy",
     )

@@ -12,7 +12,7 @@ from lassoband_schemas.options.base import MethodOptions
 
 def estimate(design: Design, options: MethodOptions, run: Run) -> Estimates:
     """Run the method that `options` names."""
-    if not design.response.is_plain:
+    if not design.response.is_plain and options.name != "model_averaged":
         raise InputError(f"{options.name} cannot fit weights or this model yet.")
     module = import_module(f"{__name__}.{options.module or options.name}")
     with serial_blas():

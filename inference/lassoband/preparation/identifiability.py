@@ -19,7 +19,9 @@ _WINDOWS_AT_ONCE = 64
 
 @dataclass
 class Relations:
-    redundant: Mask  # (p,) columns that the design can drop and still span the same models
+    redundant: (
+        Mask  # (p,) constants, copies, and what the forced columns span: the design drops them
+    )
     sets: list[list[int]] = field(default_factory=list)  # each a set of dependent columns
     copies: dict[int, list[int]] = field(default_factory=dict)  # by the one column that is kept
 
@@ -41,13 +43,15 @@ def find_relations(Xt: Floats, usable: Mask, forced: Mask) -> Relations:
 
     free = np.flatnonzero(~forced & ~relations.redundant)
     n, every = Xt.shape[1], np.concatenate([kept, free])
+    # A free column that others determine stays in the design, since it may be the one that acts.
+    among_free = Relations(relations.redundant.copy(), relations.sets)
     if is_tall(n, len(every), len(kept)):  # least squares needs every relation, however long
-        _drop_spanned(Xt, every, relations)
+        _drop_spanned(Xt, every, among_free)
     elif len(every) < n:
-        _drop_short_relations(Xt, every, relations)
+        _drop_short_relations(Xt, every, among_free)
     elif len(free):
         for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free))):
-            _drop_short_relations(Xt, window[~relations.redundant[window]], relations)
+            _drop_short_relations(Xt, window[~among_free.redundant[window]], among_free)
     return relations
 
 

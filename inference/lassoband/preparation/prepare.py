@@ -6,12 +6,13 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
-from lassoband.core.predictors import standardise
+from lassoband.core.estimates import ROWS_PER_WALD_COLUMN
+from lassoband.core.predictors import is_tall, standardise
 from lassoband.core.problem import Problem
 from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.families import FAMILIES
-from lassoband.preparation.columns import prepare_columns, standardised_columns
+from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardised_columns
 from lassoband.preparation.identifiability import (
     determine_response,
     obeys_relations,
@@ -34,6 +35,7 @@ class Prepared:
     scale: Floats  # for each column of the design, signed: β in the user's units is β / scale
     y_mean: float  # what was taken off y; 0 outside the linear model
     status: np.ndarray  # for each column of the problem: ok, constant or not_identifiable
+    copies: dict[int, list[int]]  # identical columns of the problem, by the one in the design
     groups: dict[str, Indices]  # columns of the design; empty if the group cannot be tested
     contrasts: dict[str, int | None]  # the row of `design.contrasts`, or None if not identifiable
     estimable_rows: list[bool]  # whether each row of `design.rows` obeys the columns' relations
@@ -80,12 +82,14 @@ def prepare(
     rows = [*problem.new_rows.values(), *([np.zeros(len(Xt))] if analysis.intercept else [])]
     rows = [(row - mean) / np.where(scale != 0, scale, np.inf) for row in rows]
     response, y_mean = _centred_response(problem)
+    wholes = _groups_as_wholes(problem, groups, prepared, ok)
     design = Design(
         predictors,
         response,
         targets=np.flatnonzero((wanted & ok)[columns]),
         level=analysis.level,
         treatments=position[problem.treatments[(wanted & ok)[problem.treatments]]],
+        groups={name: np.sort(position[members]) for name, members in wholes.items()},
         contrasts=np.array(contrasts) if contrasts else None,
         rows=np.array(rows)[:, columns] if rows else None,
         joint=bool(groups or contrasts or analysis.simultaneous or _uses_max_t(analysis)),
@@ -97,10 +101,13 @@ def prepare(
         scale=scale[columns],
         y_mean=y_mean,
         status=status,
+        copies=prepared.relations.copies,
         groups=testable,
         contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
         estimable_rows=[obeys_relations(Xt, row, sets) for row in rows],
-        notes=_notes(problem, scale == 0, sets, groups, ok),
+        notes=_notes(
+            problem, scale == 0, sets, {k: v for k, v in groups.items() if k not in wholes}, ok
+        ),
     )
 
 
@@ -168,6 +175,29 @@ def _groups_to_test(problem: Problem) -> dict[str, Indices]:
     return reported | problem.groups
 
 
+def _groups_as_wholes(
+    problem: Problem, groups: dict[str, Indices], prepared: PreparedColumns, ok: Mask
+) -> dict[str, Indices]:
+    """The groups that are also tested without adjusting their members for one another.
+
+    A category needs no such test, nor do forced columns, nor a group whose members least squares
+    can tell apart. A member with an identical column outside the group cannot speak for it.
+    """
+    predictors, copies, wholes = prepared.predictors, prepared.relations.copies, {}
+    tall = is_tall(predictors.n, predictors.p, predictors.n_forced)
+    for name, members in groups.items():
+        is_small = len(members) * ROWS_PER_WALD_COLUMN <= problem.observed.units
+        if name in problem.factors or problem.forced[members].any():
+            continue
+        if tall and is_small and ok[members].all():
+            continue
+        inside = set(members.tolist())
+        kept = members[~prepared.relations.redundant[members]].tolist()
+        if own := [column for column in kept if inside.issuperset(copies.get(column, []))]:
+            wholes[name] = np.array(own)
+    return wholes
+
+
 def _uses_max_t(analysis: Analysis) -> bool:
     return any(getattr(method, "correction", None) == "max_t" for method in analysis.methods)
 
@@ -186,8 +216,9 @@ def _notes(
         shown = "; ".join(map(named, distinct[:_SETS_NAMED]))
         more = len(distinct) - _SETS_NAMED
         advice = (
-            f" So are {more:,} more sets. Columns that are nearly always zero, such as rare "
-            "variants, are often so: filter or pool them."
+            f" So are {more:,} more sets. Linked markers are often so, as are columns that are "
+            "nearly always zero, such as rare variants. The default method's signals can still "
+            "hold them."
         )
         notes.append(
             f"Not identifiable: {shown} are exact linear functions of one another"

@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtrit
+from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.estimates import Intervals, Joint
+from lassoband.core.estimates import ROWS_PER_WALD_COLUMN, GroupResult, Intervals, Joint
 from lassoband.core.randomness import generator
 
 _DRAWS = 5000
+_SHARE_APART = 0.25  # of a group test's level
 _CELLS_PER_BLOCK = 2**21
-_ROWS_PER_WALD_COLUMN = 5  # a larger group's covariance is too rough to invert
 
 
 def holm(p_values: Floats, family: int) -> Floats:
@@ -31,11 +30,13 @@ def benjamini_hochberg(p_values: Floats, family: int) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-@dataclass(frozen=True)
-class GroupResult:
-    test: Literal["wald", "max_t"]
-    statistic: float
-    p_value: float
+def combine_group_tests(whole: GroupResult | None, apart: GroupResult | None) -> GroupResult | None:
+    """Bonferroni's rule for the test of a group as a whole and that of its adjusted members."""
+    if whole is None or apart is None:
+        return whole or apart
+    tests = [(whole, 1 - _SHARE_APART), (apart, _SHARE_APART)]
+    best, share = min(tests, key=lambda test: test[0].p_value / test[1])
+    return replace(best, p_value=min(best.p_value / share, 1.0))
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,7 @@ class JointInference:
 
     def max_t(self, members: Indices, family: int) -> Floats:
         """Single-step max-T p-values; the family's uncomputed members are added by Bonferroni."""
-        assert self.intervals.p_value is not None
-        p_values = self.intervals.p_value[members]
+        p_values = self._p_value[members]
         maxima = self._maxima(members)
         beyond = len(maxima) - np.searchsorted(maxima, self._statistics[members])
         simulated = np.minimum((beyond + 1) / (len(maxima) + 1), p_values * len(members))
@@ -62,22 +62,25 @@ class JointInference:
         critical = np.quantile(self._maxima(members), self.level, method="higher")
         if self.joint.resampled is None:
             tail = (1 - self.level) / 2
-            critical = -stdtrit(self.joint.df, np.clip(ndtr(-critical), tail / len(members), tail))
+            tail = np.clip(ndtr(-critical), tail / len(members), tail)
+            critical = -stdtrit(self.joint.df, tail)
         margin, estimate = critical * self._std_error, self.intervals.estimate
-        return replace(self.intervals, lower=estimate - margin, upper=estimate + margin)
+        band = replace(self.intervals, lower=estimate - margin, upper=estimate + margin)
+        if self.joint.resampled is None:
+            return band.with_p_values(self._p_value, 2 * tail)
+        return band
 
     def test_group(self, members: Indices) -> GroupResult:
         """Wald's test for a small group, and the largest statistic for a large one."""
         size, df = len(members), float(self.joint.df[members].min())
         if (
-            size * _ROWS_PER_WALD_COLUMN <= self.joint.factor.shape[1]
+            size * ROWS_PER_WALD_COLUMN <= self.joint.factor.shape[1]
             and self.joint.resampled is None
         ):
             factor, spare = self._unit_factor(members)
             t = (self.intervals.estimate / self._std_error)[members]
-            wald = float(
-                t @ np.linalg.lstsq(factor @ factor.T + np.diag(spare**2), t, rcond=None)[0]
-            )
+            covariance = factor @ factor.T + np.diag(spare**2 + self._guarded[members])
+            wald = float(t @ np.linalg.lstsq(covariance, t, rcond=None)[0])
             p_value = fdtrc(size, df, wald / size) if np.isfinite(df) else chdtrc(size, wald)
             return GroupResult("wald", wald / size, float(p_value))
         largest = np.abs(self.intervals.estimate / self._std_error)[members].max()
@@ -89,7 +92,27 @@ class JointInference:
         scaled = weights * self._std_error
         std_error = np.sqrt(np.square(scaled @ factor).sum(1) + np.square(scaled * spare).sum(1))
         df = np.where(weights != 0, self.joint.df, np.inf).min(axis=1)
-        return Intervals.student(weights @ self.intervals.estimate, std_error, df, self.level)
+        estimate = weights @ self.intervals.estimate
+        intervals = Intervals.student(estimate, std_error, df, self.level)
+        if not self._guarded.any():
+            return intervals
+        guarded = np.sqrt(std_error**2 + np.square(scaled) @ self._guarded)
+        return intervals.with_p_values(2 * stdtr(df, -np.abs(estimate) / guarded), 1 - self.level)
+
+    @cached_property
+    def _guarded(self) -> Floats:
+        """The further variance, in squared standard errors, that a guarded p-value implies."""
+        t, df = np.abs(self.intervals.estimate / self._std_error), self.joint.df
+        is_raised = self._p_value > 2.002 * stdtr(df, -t) + 1e-300
+        if self.joint.resampled is not None or not is_raised.any():
+            return np.zeros(len(t))
+        implied = -stdtrit(df, self._p_value.clip(1e-300, 0.9) / 2)
+        return np.where(is_raised, np.square(t / implied) - 1, 0.0).clip(0)
+
+    @property
+    def _p_value(self) -> Floats:
+        assert self.intervals.p_value is not None
+        return self.intervals.p_value
 
     @property
     def _std_error(self) -> Floats:
@@ -98,10 +121,9 @@ class JointInference:
 
     @cached_property
     def _statistics(self) -> Floats:
-        assert self.intervals.p_value is not None
         if self.joint.resampled is not None:
             return np.abs(self.intervals.estimate / self._std_error)
-        return -ndtri(self.intervals.p_value / 2)
+        return -ndtri(self._p_value / 2)
 
     def _unit_factor(self, members: Indices) -> tuple[Floats, Floats]:
         """F and s such that the members' correlation matrix is F Fᵀ + diag(s²)."""

@@ -1,6 +1,6 @@
 """From a method's estimates to its result: named, corrected and in the user's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,16 +12,22 @@ from lassoband.core.estimates import Estimates, Intervals
 from lassoband.core.problem import Problem
 from lassoband.families import FAMILIES, Family
 from lassoband.preparation.prepare import Prepared
-from lassoband.reporting.multiplicity import JointInference, benjamini_hochberg, holm
+from lassoband.reporting.multiplicity import (
+    JointInference,
+    benjamini_hochberg,
+    combine_group_tests,
+    holm,
+)
+from lassoband.reporting.signals import describe_signal, inclusion_by_column
 from lassoband_schemas.errors import ConvergenceError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import TestingOptions
-from lassoband_schemas.results import GroupTest, MethodResult
+from lassoband_schemas.results import GroupTest, MethodResult, Status
 
 _TRACE_LENGTH = 250
 _TRACED_COEFFICIENTS = 4
 _RATIOS = {"ratio": "estimate", "ratio_lower": "lower", "ratio_upper": "upper"}
-_WITHOUT_BOUNDS = {"estimate", "ratio", "mc_error", "inclusion_probability", "selected"}
+_WITHOUT_BOUNDS = {"estimate", "ratio", "mc_error", "selected"}
 
 Fields = dict[str, np.ndarray]  # for each field of a result, its value in every entry
 
@@ -50,6 +56,7 @@ class ResultBuilder:
                 "tuning": estimates.tuning,
                 "diagnostics": estimates.diagnostics,
                 "notes": notes,
+                "signals": self._signals(),
                 "coefficients": self._coefficients(),
                 "groups": self._groups() if "groups" in options.features else [],
                 "contrasts": self._contrasts(),
@@ -105,8 +112,6 @@ class ResultBuilder:
         fields = self._with_ratios(_in_units(intervals, scale))
         if estimates.mc_error is not None:
             fields["mc_error"] = estimates.mc_error / np.abs(scale)
-        if estimates.inclusion_probability is not None:
-            fields["inclusion_probability"] = estimates.inclusion_probability
         if estimates.selected is not None:
             fields["selected"] = estimates.selected
         if estimates.not_selected is not None:
@@ -119,9 +124,26 @@ class ResultBuilder:
             records[at] = kept | {"status": "not_converged"}
         computed = dict(zip(self._columns[self._reported].tolist(), records, strict=True))
         names, status = self.problem.names, self.prepared.status
-        return [
+        entries = [
             {"name": names[j], "status": status[j], **computed.get(j, {})}
             for j in self.problem.targets.tolist()
+        ]
+        if estimates.inclusion_probability is not None:
+            inclusion = inclusion_by_column(estimates.inclusion_probability, self.prepared)
+            for entry, own in zip(entries, _or_none(inclusion[self.problem.targets]), strict=True):
+                entry["inclusion_probability"] = own
+        return entries
+
+    def _signals(self) -> list[dict[str, Any]] | None:
+        """A p-value would ignore that the data chose the set, so none is given."""
+        signals, effects = self.estimates.signals, self.estimates.signal_effects
+        if signals is None or effects is None:
+            return None if signals is None else []
+        scale = self.prepared.scale[[signal.columns[0] for signal in signals]]
+        fields = self._with_ratios(_in_units(replace(effects, p_value=None), scale))
+        return [
+            describe_signal(signal, self.prepared, self.problem.names) | effect
+            for signal, effect in zip(signals, _records(fields), strict=True)
         ]
 
     def _adjust(self, p_values: Floats, reliable: Indices) -> Floats:
@@ -147,13 +169,14 @@ class ResultBuilder:
         groups = []
         for name, columns in self.prepared.groups.items():
             members = np.searchsorted(self.prepared.design.targets, columns)
-            if not len(members):
-                groups.append(GroupTest(name=name, size=0, status="not_identifiable"))
-            elif not self._converged[members].all():
-                groups.append(GroupTest(name=name, size=len(members), status="not_converged"))
+            is_reliable, whole = self._converged[members].all(), self.estimates.groups.get(name)
+            apart = self._joint.test_group(members) if len(members) and is_reliable else None
+            size = len(members) if whole is None else len(self.problem.groups[name])
+            if found := combine_group_tests(whole, apart):
+                groups.append(GroupTest(name=name, size=size, **vars(found)))
             else:
-                found = self._joint.test_group(members)
-                groups.append(GroupTest(name=name, size=len(members), **vars(found)))
+                status: Status = "not_identifiable" if is_reliable else "not_converged"
+                groups.append(GroupTest(name=name, size=size, status=status))
         tested = [group for group in groups if group.status == "ok"]
         family = sum(group.size > 0 for group in groups)
         adjusted = holm(np.array([group.p_value for group in tested]), family)

@@ -9,7 +9,6 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import project_off, standardise
 from lassoband.core.run import Run
-from lassoband.kernels.regression.variance import CLASSICAL
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.simulation.cells import Setting
@@ -19,6 +18,7 @@ from lassoband.simulation.scene import Scene
 from lassoband.simulation.tally import Facts
 from lassoband.solvers.lasso.solver import response_unit
 from lassoband.solvers.least_squares import fit_linear
+from lassoband.solvers.sandwich import Errors
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.options.desparsified import Desparsified
 
@@ -93,11 +93,11 @@ class Planter:
         is_treatment = np.isin(prepared.columns[kept], self.own.problem.treatments)
         has_effect = (kept >= design.n_forced) | is_treatment
         free = kept[has_effect]
-        fit = fit_linear(design, kept, np.eye(len(kept))[has_effect], CLASSICAL)
+        fit = fit_linear(design, kept, np.eye(len(kept))[has_effect], Errors.CLASSICAL)
         beta = np.zeros(len(self.own.problem.names))
         beta[prepared.columns[free]] = fit.estimate / prepared.scale[free]
         residual = project_off(design.y, np.linalg.qr(design.Xt[kept].T)[0])
-        return _SparseFit(beta, fit.noise_sd, residual)
+        return _SparseFit(beta, np.sqrt(fit.noise_variance), residual)
 
     @cached_property
     def _prepared(self) -> Prepared:

@@ -1,55 +1,40 @@
 """Least squares on one set of columns: any linear functions of its coefficients at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
-from scipy.sparse import csr_array
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
 from lassoband.core.predictors import project_off
 from lassoband.core.tolerances import NO_NOISE, SPANNED
-from lassoband.kernels.regression.variance import CLASSICAL, variance
+from lassoband.solvers.sandwich import (
+    Errors,
+    Variances,
+    choose_variances,
+    corrected_residuals,
+    robust_factor,
+    spare_rows,
+)
+from lassoband.solvers.tails import Rows
 from lassoband_schemas.errors import ExactFitError
 
-_AT_ONCE = 16  # influence vectors, so that on tall data they take little memory
+_BLOCK_CELLS = 2**17  # of influence vectors at a time, so that on tall data they take little memory
 
 
 @dataclass(frozen=True)
-class LinearFit:
+class Combinations:
+    """Estimates of linear functions of one fit's coefficients."""
+
     estimate: Floats
     variance: Floats
-    scores: Floats | None  # (estimates, rows or clusters) if `design.joint`; see `Joint.factor`
+    factor: Floats | None  # (estimates, rows or clusters) if `design.joint`; see `Joint.factor`
     df: float
-    noise_sd: float
-
-
-def cluster_codes(design: Design) -> Indices:
-    """The clusters as the kernels take them: empty if there are none."""
-    return np.empty(0, np.int64) if design.cluster is None else design.cluster
-
-
-def score_count(design: Design) -> int:
-    return design.n if design.cluster is None else int(design.cluster.max()) + 1
-
-
-def reference_df(design: Design, residual_df: Floats | float) -> Floats | float:
-    """Degrees of freedom for t quantiles: with clusters, at most one fewer than their number."""
-    return np.minimum(residual_df, score_count(design) - 1)
-
-
-def estimate_design_effect(design: Design) -> float:
-    """How many rows tell as much about a typical column as one independent row would."""
-    if design.cluster is None:
-        return 1.0
-    Xt, y = design.predictors.free_Xt, design.free_y
-    by_cluster = csr_array((y, (design.cluster, np.arange(design.n))))
-    blocks = np.array_split(Xt, 1 + Xt.size // 2**20)
-    together = sum(np.square(by_cluster @ block.T).sum() for block in blocks)
-    apart = np.einsum("ji,ji->i", Xt, Xt) @ np.square(y)
-    return float(np.clip(together / apart, 1.0, max(1.0, design.df / (score_count(design) - 1))))
+    noise_variance: float  # of a row of mean weight, on the scale of the linear predictor
+    rows: Rows
 
 
 def refuse_exact_fit(design: Design, coefficients: Floats) -> None:
@@ -73,36 +58,59 @@ def fit_linear(
     design: Design,
     columns: Indices,
     weights: Floats,
-    kind: int,
+    errors: Errors,
     with_mean: bool = False,
     design_effect: float = 1.0,
-) -> LinearFit:
+    intercept: Floats | None = None,
+) -> Combinations:
     """Estimate `weights @ β` from the regression of y on `columns`; `with_mean` adds μ − ȳ.
 
-    A column that the others span gets no coefficient.
+    A column that the others span gets no coefficient. `intercept` is the influence vector of μ,
+    if the rows have been scaled.
     """
     n = design.n
+    intercept = np.full(n, 1 / n) if intercept is None else intercept
     copy = design.Xt[columns].T
     basis, triangle, order = qr(copy, overwrite_a=True, mode="economic", pivoting=True)
-    rank = int((np.abs(np.diag(triangle)) > np.sqrt(SPANNED * n) / 10).sum())
+    # Pivoting leaves less of the last columns than the search for relations did.
+    rank = int((np.diag(triangle) ** 2 > 0.01 * SPANNED * n).sum())
     basis = basis[:, :rank]
     loadings = solve_triangular(triangle[:rank, :rank], weights[:, order[:rank]].T, trans="T").T
-    residual = design.y - basis @ (design.y @ basis)
-    leverage = 1 / n + np.einsum("ik,ik->i", basis, basis)
-    df, cluster = float(n - 1 - rank), cluster_codes(design)
-    spare = max(df - (design_effect - 1) * (rank - design.n_forced), design_effect)
-    estimate, variances = np.empty((2, len(weights)))
-    scores = np.empty((len(weights) if design.joint else 1, score_count(design)))
-    for start in range(0, len(weights), _AT_ONCE):
-        influences = loadings[start : start + _AT_ONCE] @ basis.T
-        influences += with_mean / n
-        for at, z in enumerate(influences, start):
-            out = scores[at if design.joint else 0]
-            estimate[at] = z @ design.y
-            variances[at] = variance(z, residual, leverage, df, cluster, spare, kind, out)
-    noise_sd = float(np.sqrt(residual @ residual / df))
-    kept = scores if design.joint else None
-    return LinearFit(estimate, variances, kept, spare / design_effect, noise_sd)
+    along = design.y @ basis
+    estimate, residual, df = loadings @ along, design.y - basis @ along, n - 1.0 - rank
+    noise = float(residual @ residual / df)
+    spare = float(spare_rows(df, rank - design.n_forced, design_effect))
+    if design.cluster is None:
+        leverage = intercept**2 / (intercept @ intercept) + np.vecdot(basis, basis)
+        spread = corrected_residuals(residual, leverage, noise)
+
+    def variances(some: slice) -> Variances:
+        influence = loadings[some] @ basis.T + with_mean * intercept
+        terms = influence * (spread if design.cluster is None else residual)
+        robust = robust_factor(terms, design.cluster, spare)
+        return choose_variances(np.sqrt(noise) * influence, robust, errors)
+
+    def rows(some: Indices) -> tuple[Floats, Floats]:
+        influence = loadings[some] @ basis.T
+        own = estimate[some] / np.vecdot(influence, influence)
+        return influence, residual + own[:, None] * influence
+
+    variance, factor = variances_in_blocks(design, len(weights), variances)
+    return Combinations(estimate, variance, factor, spare / design_effect, noise, rows)
+
+
+def variances_in_blocks(
+    design: Design, count: int, variances: Callable[[slice], Variances]
+) -> tuple[Floats, Floats | None]:
+    """The variances of `count` estimates, and their factor if `design.joint`."""
+    variance, size = np.empty(count), max(16, _BLOCK_CELLS // design.n)
+    factor = np.empty((count, design.response.units)) if design.joint else None
+    for start in range(0, count, size):
+        block = variances(some := slice(start, start + size))
+        variance[some] = block.variance
+        if factor is not None:
+            factor[some] = block.factor
+    return variance, factor
 
 
 def oracle(design: Design, support: Indices) -> Intervals:
@@ -112,7 +120,7 @@ def oracle(design: Design, support: Indices) -> Intervals:
     inside = np.isin(targets, known)
     estimate, variances = np.empty((2, len(targets)))
     weights = (targets[inside, None] == known).astype(float)
-    fit = fit_linear(design, known, weights, CLASSICAL)
+    fit = fit_linear(design, known, weights, Errors.CLASSICAL)
     estimate[inside], variances[inside] = fit.estimate, fit.variance
 
     basis = np.linalg.qr(Xt[known].T)[0]
@@ -120,7 +128,7 @@ def oracle(design: Design, support: Indices) -> Intervals:
     others -= (others @ basis) @ basis.T
     norms = np.einsum("ji,ji->j", others, others)
     estimate[~inside] = slopes = others @ design.y / norms
-    variances[~inside] = (fit.noise_sd**2 * fit.df / norms - slopes**2) / (fit.df - 1)
+    variances[~inside] = (fit.noise_variance * fit.df / norms - slopes**2) / (fit.df - 1)
     return Intervals.student(
         estimate, np.sqrt(variances), np.where(inside, fit.df, fit.df - 1), design.level
     )

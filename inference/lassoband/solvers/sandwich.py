@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.response import Response
+from lassoband_schemas.errors import InputError
 
 _NO_ROOM = 1e-8  # 1 − leverage below which a row is fitted exactly
 
@@ -21,6 +22,18 @@ class Errors(Enum):
     CLASSICAL = "classical"
     ROBUST = "robust"
     LARGER = "the larger of both"
+
+
+def errors_for(response: Response, robust: bool | None) -> Errors:
+    """What the option `robust` asks for. By default, the model's own errors where they suffice."""
+    needs = "cluster" if response.cluster is not None else None
+    needs = needs or ("weights" if response.weights is not None else None)
+    if robust is False and needs:
+        raise InputError(f"robust: false asks for classical errors, which cannot honour {needs}.")
+    if robust is None:
+        has_fixed_variance = response.model in ("logistic", "cox")
+        return Errors.CLASSICAL if has_fixed_variance and not needs else Errors.LARGER
+    return Errors.ROBUST if robust else Errors.CLASSICAL
 
 
 @dataclass(frozen=True)

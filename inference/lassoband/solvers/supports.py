@@ -12,16 +12,17 @@ def support_posterior(
     inclusion: float | None = None,
     sigma: float | None = None,
     design_effect: float = 1.0,
+    largest: int | None = None,
 ) -> Posterior:
     """The posterior over supports of the free columns, numbered from 0.
 
     The prior on the size is uniform up to a third of the rows, unless `inclusion` gives each
     column's own probability; then only the degrees of freedom limit the size. Rows count for
-    1/`design_effect` each.
+    1/`design_effect` each. `largest`, which is at most p, limits the size further.
     """
     Xt, y = design.predictors.free_Xt, design.free_y
     p, df = len(Xt), round(design.df / design_effect)
-    cap = min(p, max(1, (df + 1) // 3) if inclusion is None else df - 1)
+    cap = min(largest or p, max(1, (df + 1) // 3) if inclusion is None else df - 1)
     sizes = np.arange(cap + 2)
     if inclusion is None:
         log_prior = gammaln(sizes + 1) + gammaln(np.maximum(p - sizes, 0) + 1)

@@ -5,16 +5,14 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from lassoband_schemas.options import DEFAULT_METHOD, METHODS
-
 Methods = Annotated[
     list[str] | None,
     Option(
         "--method",
         "-m",
         metavar="NAME[:KEY=VALUE,…]",
-        help=f"One of {', '.join(METHODS)}, with any options: desparsified:robust=true. "
-        f"The default is {DEFAULT_METHOD}. Repeat to compare.",
+        help="A method with any options, such as desparsified:robust=true. Repeat to compare. "
+        "A name that is not a method, such as ?, lists them all.",
     ),
 ]
 Level = Annotated[float | None, Option(help="Coverage of each interval; 0.95 by default.")]

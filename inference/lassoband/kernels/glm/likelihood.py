@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Mask
-from lassoband.kernels.compile import kernel
+from lassoband.kernels.compile import inner_kernel, kernel
 
 LINEAR, LOGISTIC, POISSON, COX = range(4)
 _LARGEST_LOG_ODDS = 30.0  # beyond it a probability rounds to 0 or 1
@@ -106,7 +106,7 @@ def _risks(likelihood: Likelihood, eta: Floats) -> Floats:
     return risks
 
 
-@kernel
+@inner_kernel
 def _count_events(likelihood: Likelihood, rows: Indices) -> int:
     count = 0
     for row in rows:
@@ -114,7 +114,7 @@ def _count_events(likelihood: Likelihood, rows: Indices) -> int:
     return count
 
 
-@kernel
+@inner_kernel
 def _risk_set_sums(likelihood: Likelihood, values: Floats, out: Floats) -> None:
     """For each event, the sum of `values` over its risk set."""
     order, starts, event = likelihood.order, likelihood.starts, likelihood.event

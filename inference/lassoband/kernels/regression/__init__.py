@@ -1,1 +1,1 @@
-"""Least squares on many small sets of columns."""
+"""Fits of many targets, each beside many small sets of columns."""

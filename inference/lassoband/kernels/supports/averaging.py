@@ -9,9 +9,9 @@ draw for each column, chosen in proportion to weight, and that draw carries the 
 import numpy as np
 from numpy.typing import NDArray
 
-from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.arrays import Floats, Singles
 from lassoband.core.tolerances import RSS_FLOOR
-from lassoband.kernels.compile import kernel
+from lassoband.kernels.compile import inner_kernel, kernel
 from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuild, refill, vacate
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
@@ -20,49 +20,50 @@ _SLAB_LOW, _SLAB_KNEE, SLAB_HIGH = 5.0, 5e4, 1e13
 _STEPS_PER_SLAB_MOVE = 128
 
 
-@kernel
+@inner_kernel
 def sample_batches(
     posterior: Posterior,
     chain: Chain,
     slab: float,
     rng: np.random.Generator,
-    supports: Indices,
+    supports: NDArray[np.int32],
     picks: NDArray[np.int32],
     weights: Singles,
 ) -> float:
     """Take some batches of steps, and return the new slab variance.
 
-    `supports` (batches, steps + 1, cap), filled with −1, receives each step's T and then the whole
-    support. `picks` and `weights` (batches, p) receive the chosen step and add up the weight.
+    `supports` (batches, steps, cap + 1), filled with −1, receives the member that each step
+    vacates, if any, and then its T. `picks` and `weights` (batches, p) receive the chosen step and
+    add up the weight.
     """
-    steps, offered = supports.shape[1] - 1, chain.weights
+    steps, offered = supports.shape[1], chain.weights
     for batch in range(len(supports)):
         total, picked = weights[batch], picks[batch]
         for at in range(steps):
             if at % _STEPS_PER_SLAB_MOVE == 0:
                 slab = _move_slab(posterior, chain, slab, rng)
             slot = pick_slot(posterior, chain, rng.random())
+            rest = _record(chain, slot, supports[batch, at])
             if slot == len(chain.members):  # a full support has no room to offer
                 continue
             vacate(posterior, chain, slot, slab)
-            rest, uniform = _record(chain, slot, supports[batch, at]), np.float32(rng.random())
+            uniform = np.float32(rng.random())
             slots = np.float32(rest + 1 + posterior.empty_slots)
             for j in range(len(offered)):
                 weight = offered[j] * slots
                 total[j] += weight
                 picked[j] = np.int32(at) if weight > uniform * total[j] else picked[j]
             refill(posterior, chain, slot, slab, rng.random())
-        _record(chain, chain.size[0], supports[batch, steps])
     return slab
 
 
-@kernel
-def _record(chain: Chain, skipped: int, out: Indices) -> int:
+@inner_kernel
+def _record(chain: Chain, vacated: int, out: NDArray[np.int32]) -> int:
+    """Returns the size of T."""
     count = 0
     for slot in range(chain.size[0]):
-        if slot != skipped:
-            out[count] = chain.members[slot]
-            count += 1
+        count += slot != vacated
+        out[0 if slot == vacated else count] = chain.members[slot]
     return count
 
 
@@ -84,7 +85,7 @@ def _move_slab(posterior: Posterior, chain: Chain, slab: float, rng: np.random.G
     return slab
 
 
-@kernel
+@inner_kernel
 def _log_density(posterior: Posterior, chain: Chain, slab: float, factor: Floats) -> float:
     """log p(log g | S, y), from the Cholesky factor of G_SS + I/g bordered by y: no pass over p."""
     size, members = chain.size[0], chain.members

@@ -18,7 +18,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.tolerances import RSS_FLOOR
-from lassoband.kernels.compile import kernel
+from lassoband.kernels.compile import inner_kernel, kernel
 
 _LEAST_SQUARED_RATIO = 1e-28  # keeps weights clear of subnormal numbers, which are slow
 _SCAN = 128  # weights that `refill` adds up at once
@@ -53,13 +53,13 @@ class Chain(NamedTuple):
     scratch: Singles  # (2, p)
 
 
-@kernel
+@inner_kernel
 def pick_slot(posterior: Posterior, chain: Chain, uniform: float) -> int:
     """A member's slot, or |S| for an empty one."""
     return min(int(uniform * (chain.size[0] + posterior.empty_slots)), chain.size[0])
 
 
-@kernel
+@inner_kernel
 def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> None:
     """Set `chain.weights` to each column's probability of refilling `slot`, were it empty.
 
@@ -97,7 +97,7 @@ def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> No
         weights[j] *= scale
 
 
-@kernel
+@inner_kernel
 def _square_likelihood_ratios(posterior: Posterior, chain: Chain, rss: float) -> float:
     """Put each column's, against the best, in `weights`. Returns the log ratio of no column."""
     left, weights, base = chain.left, chain.weights, chain.scratch[1]
@@ -114,7 +114,7 @@ def _square_likelihood_ratios(posterior: Posterior, chain: Chain, rss: float) ->
     return 0.5 * posterior.df * np.log(best / rss)
 
 
-@kernel
+@inner_kernel
 def refill(posterior: Posterior, chain: Chain, slot: int, variance: float, uniform: float) -> None:
     """Fill the slot that `vacate` weighed, or leave it empty. A full support gains no member."""
     if slot == len(chain.members):
@@ -155,7 +155,7 @@ def add(posterior: Posterior, chain: Chain, column: int, variance: float) -> Non
     _enter(chain)
 
 
-@kernel
+@inner_kernel
 def rebuild(posterior: Posterior, chain: Chain) -> float:
     """Recompute the state from `members` and `variances`, and return the log evidence p(y | S, v).
 
@@ -174,7 +174,7 @@ def rebuild(posterior: Posterior, chain: Chain) -> float:
     return -0.5 * (log_determinant + misfit)
 
 
-@kernel
+@inner_kernel
 def _enter(chain: Chain) -> float:
     """Take in the member that waits in the next slot; return log(1 + v·norm)."""
     slot, inverse, rows = chain.size[0], chain.inverse, chain.rows
@@ -199,7 +199,7 @@ def _enter(chain: Chain) -> float:
     return np.log1p(variance * norm)
 
 
-@kernel
+@inner_kernel
 def _removal(posterior: Posterior, chain: Chain, slot: int) -> tuple[float, float]:
     """Return 1/M_ss and the slot's posterior mean, with M_s G_S in `direction`; zeros if empty."""
     size = chain.size[0]
@@ -209,7 +209,7 @@ def _removal(posterior: Posterior, chain: Chain, slot: int) -> tuple[float, floa
     return 1.0 / chain.inverse[slot, slot], _mean(posterior, chain, slot)
 
 
-@kernel
+@inner_kernel
 def _remove(posterior: Posterior, chain: Chain, slot: int) -> None:
     """Drop the member that `vacate` weighed; the last member takes its slot."""
     inverse, last = chain.inverse, chain.size[0] - 1
@@ -231,7 +231,7 @@ def _remove(posterior: Posterior, chain: Chain, slot: int) -> None:
     chain.size[0] = last
 
 
-@kernel
+@inner_kernel
 def _mean(posterior: Posterior, chain: Chain, slot: int) -> float:
     total = 0.0
     for other in range(chain.size[0]):
@@ -239,7 +239,7 @@ def _mean(posterior: Posterior, chain: Chain, slot: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _shift(chain: Chain, pivot: float, coefficient: float) -> None:
     """The rank-one change along `direction` that adds a member (pivot < 0) or removes one."""
     direction, norms, products = chain.direction, chain.norms, chain.products
@@ -250,7 +250,7 @@ def _shift(chain: Chain, pivot: float, coefficient: float) -> None:
     chain.rss[0] += pivot * coefficient * coefficient
 
 
-@kernel
+@inner_kernel
 def _combine(factors: Floats, rows: Floats, count: int, out: Floats) -> None:
     """out = factors[:count] @ rows[:count], four rows to a pass."""
     for j in range(len(out)):
@@ -266,7 +266,7 @@ def _combine(factors: Floats, rows: Floats, count: int, out: Floats) -> None:
             out[j] += a * rows[s, j]
 
 
-@kernel
+@inner_kernel
 def _smallest(positive: Floats) -> float:
     """The minimum. Positive floats order as their bits do, and an integer minimum vectorises."""
     bits = positive.view(np.int64)
@@ -276,7 +276,7 @@ def _smallest(positive: Floats) -> float:
     return np.int64(least).view(np.float64)
 
 
-@kernel
+@inner_kernel
 def _power(base: Singles, exponent: int, out: Singles) -> None:
     """out = base ** exponent by repeated squaring, which vectorises where log and exp do not."""
     bit = 1

@@ -71,7 +71,7 @@ def fit(design: Design, options: BayesianLasso, run: Run) -> Estimates:
     return Estimates(
         coefficients,
         selected=coefficients.estimate != 0 if options.selection else None,
-        inclusion_probability=inclusion[design.targets] if options.selection else None,
+        inclusion_probability=inclusion if options.selection else None,
         mc_error=mc_error,
         contrasts=contrasts,
         means=means,

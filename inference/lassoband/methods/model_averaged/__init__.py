@@ -1,164 +1,146 @@
 """`model_averaged`: double selection, averaged over the supports that the data find plausible."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
-from lassoband.core.predictors import is_tall
 from lassoband.core.run import Run
-from lassoband.kernels.regression.variance import CLASSICAL, LARGER, ROBUST
 from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.neighbours import find_neighbours
-from lassoband.methods.model_averaged.sampler import Sampler
-from lassoband.solvers.least_squares import (
-    estimate_design_effect,
-    fit_linear,
-    no_noise,
-    reference_df,
-)
-from lassoband_schemas.errors import ConvergenceError, InputError
+from lassoband.methods.model_averaged.errors import Summary, summarise
+from lassoband.methods.model_averaged.groups import test_groups
+from lassoband.methods.model_averaged.means import average_means
+from lassoband.methods.model_averaged.sampler import SupportSampler, inclusion_in, sample_supports
+from lassoband.methods.model_averaged.signals import PROBABILITY, find_signals, signal_effects
+from lassoband.methods.model_averaged.stopping import not_converged, sample_until_stable
+from lassoband.methods.model_averaged.targets import target_sets
+from lassoband.methods.model_averaged.working import Working, working_design
+from lassoband.solvers.every_column import fit_every_column, has_rows_enough
+from lassoband.solvers.sandwich import Errors, errors_for
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
-_FIRST_CHECK = 2  # rounds before any target may stop
-_PATIENT_ROUNDS = 8  # after these, the tolerance widens as their square
-_MOST_ROUNDS = 25 * _PATIENT_ROUNDS
-_WORST_MC_ERROR = 0.4  # in standard errors; a target still above it at the end is a failure
-_BETWEEN_SHARE = 0.65  # of a variance, the most that usually lies between supports
-_MEAN_SUPPORTS = 256
+_CLEAR_LOG_ODDS = 3.0  # for a background, beyond which it is worth a sentence
+_CROWDED = 0.7  # the mean support's share of the largest that earns a note
 
 
 def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
-    kind = {None: LARGER, True: ROBUST, False: CLASSICAL}[options.robust]
-    if design.cluster is not None and kind == CLASSICAL:
-        raise InputError("robust: false asks for classical errors, which cannot honour cluster.")
-    if is_tall(design.n, design.p, design.n_forced):
-        with run.stage("least_squares", until=1.0):
-            return _fit_every_column(design, kind if design.cluster is None else ROBUST)
+    errors, is_tall = errors_for(design.response, options.robust), has_rows_enough(design)
+    if is_tall:
+        with run.stage("least_squares", until=0.3):
+            estimates = fit_every_column(design, errors)
+        if design.p == design.n_forced:
+            return replace(estimates, signals=[], inclusion_probability=np.ones(design.p))
+    with run.stage("background", until=0.15):
+        working = working_design(design, not is_tall, run)
+    with run.stage("supports", until=0.4):
+        working, sampler = sample_supports(working, run)
+    if not is_tall:
+        estimates = _average(working, sampler, errors, options.mc_tolerance, run)
 
-    design_effect = estimate_design_effect(design)
-    with run.stage("neighbours", until=0.1):
-        neighbours = find_neighbours(design, design_effect, run)
-    with run.stage("supports", until=0.15):
-        sampler = Sampler(design, design_effect, run)
-    average = Average(design, neighbours, kind, design_effect)
-    with run.stage("average", until=0.98):
-        _sample_until_stable(sampler, average, options.mc_tolerance, run)
+    with run.stage("signals"):
+        supports = sampler.supports
+        signals = find_signals(design.Xt, supports)
+        effects = signal_effects(working, supports, signals, errors, run) if signals else None
+    with run.stage("groups", until=1.0):
+        groups = test_groups(working, supports, errors, run)
+    inclusion = inclusion_in(supports, design.p)
+    inclusion[: design.n_forced] = 1.0
+    return replace(
+        estimates,
+        selected=None if is_tall else inclusion[design.targets] > 0.5,
+        inclusion_probability=inclusion,
+        signals=signals,
+        signal_effects=effects,
+        groups=groups,
+        notes=estimates.notes + ([] if signals else _without_signals(working, supports)),
+    )
 
-    std_error, df = average.std_error(), reference_df(design, average.df())
-    _require_noise(design, std_error)
-    sizes, mc_error = sampler.sizes(), average.mc_error()
+
+def _average(
+    working: Working, sampler: SupportSampler, errors: Errors, tolerance: float, run: Run
+) -> Estimates:
+    design = working.original
+    with run.stage("neighbours", until=0.45):
+        averages = [Average(targets) for targets in target_sets(working, run)]
+    with run.stage("average", until=0.85):
+        sample_until_stable(sampler, averages, tolerance, run)
+    with run.stage("errors", until=0.95):
+        summaries = [summarise(average, errors, run) for average in averages]
+
+    intervals, mc_error, joint, failed = _in_order(design, averages, summaries)
+    sizes = np.count_nonzero(sampler.supports >= 0, axis=1)
+    assert working.background is not None and intervals.std_error is not None
     return Estimates(
-        coefficients=Intervals.student(average.estimate(), std_error, df, design.level),
-        selected=sampler.inclusion()[design.targets] > 0.5,
+        coefficients=intervals,
+        not_converged=failed,
         mc_error=mc_error,
-        joint=Joint(average.factor(), np.asarray(df)) if design.joint else None,
-        means=_means(design, sampler.supports, kind, design_effect),
+        joint=joint,
+        means=None if design.rows is None else average_means(working, sampler.supports, errors),
         tuning={
-            "slab_variance": sampler.slab_variance(),
+            "background": list(working.background.shape),
+            "slab_variance": sampler.slab_variance,
             "largest_support": sampler.cap,
-            "design_effect": design_effect,
+            "design_effect": working.design_effect,
         },
         diagnostics={
             "steps": sampler.steps,
+            "background_share": working.background.share,
             "mean_support_size": float(sizes.mean()),
             "share_at_largest_support": float(np.mean(sizes == sampler.cap)),
-            "largest_relative_mc_error": float(np.max(mc_error / std_error, initial=0)),
+            "largest_relative_mc_error": float(np.max(mc_error / intervals.std_error, initial=0)),
         },
         notes=_notes(design, float(sizes.mean()), sampler.cap),
     )
 
 
-def _sample_until_stable(sampler: Sampler, average: Average, tolerance: float, run: Run) -> None:
-    """Each target stops on its own Monte Carlo error, so no other target affects its numbers.
-
-    That error looks too small until the rare supports of great weight have been met. So until the
-    weights have settled, only an error far below the tolerance is believed.
-    """
-    effort = max(1.0, (0.1 / tolerance) ** 2)
-    active = np.arange(len(average.targets))
-    for rounds in range(1, round(_MOST_ROUNDS * effort)):
-        with run.stage("supports"):
-            draws = sampler.draw(average.targets[active], keep=rounds <= _FIRST_CHECK)
-        with run.stage("fits"):
-            average.add(active, draws, run)
-        if rounds < _FIRST_CHECK:
-            continue
-        settled = sampler.effective_draws() * tolerance**2 / _BETWEEN_SHARE
-        spent = rounds / (_PATIENT_ROUNDS * effort)
-        allowed = tolerance * (max(1.0, spent**2) if settled >= 1 or spent > 4 else 0.4)
-        stable = average.mc_error() <= min(allowed, _WORST_MC_ERROR) * average.std_error()
-        active = active[~stable[active]]
-        if not len(active):
-            return
-        run.report(0.8 * min(settled, 1.0) + 0.2 * min(spent / 4, 1.0))
-    raise ConvergenceError(
-        f"After {sampler.steps:,} steps the chains still disagree on {len(active)} "
-        "coefficients: the data fit several different sparse models. Put known predictors "
-        "in adjust_for, name rows from the same sample in cluster, or lower mc_tolerance to "
-        "sample for longer."
-    )
+def _in_order(
+    design: Design, averages: list[Average], summaries: list[Summary]
+) -> tuple[Intervals, Floats, Joint | None, Mask]:
+    """The sets' intervals, Monte Carlo errors, joint distribution and failures, by target."""
+    count = len(design.targets)
+    values, failed = np.empty((7, count)), np.empty(count, bool)
+    factor = np.empty((count * design.joint, design.response.units))
+    for average, summary in zip(averages, summaries, strict=True):
+        places = np.searchsorted(design.targets, average.targets.columns)
+        values[:, places] = *vars(summary.intervals).values(), summary.mc_error, summary.df
+        failed[places] = not_converged(average)
+        if summary.factor is not None:
+            factor[places] = summary.factor
+    # A target that every drawn support spans has no numbers at all, so it gets placeholders.
+    is_void = ~np.isfinite(values[:6]).all(axis=0)
+    values[:, is_void] = np.array([0.0, -1, 1, 1, 1, 0, design.n])[:, None]
+    joint = Joint(np.nan_to_num(factor, copy=False), values[6]) if design.joint else None
+    return Intervals(*values[:5]), values[5], joint, failed | is_void
 
 
-def _fit_every_column(design: Design, kind: int) -> Estimates:
-    """With at least two rows for each column, least squares needs no sparsity and costs little."""
-    columns = np.arange(design.p)
-    weights = (design.targets[:, None] == columns).astype(float)
-    full = fit_linear(design, columns, weights, kind)
-    std_error = np.sqrt(full.variance)
-    _require_noise(design, std_error)
-    df = np.full(len(std_error), reference_df(design, full.df))
-    return Estimates(
-        coefficients=Intervals.student(full.estimate, std_error, df, design.level),
-        mc_error=np.zeros(len(std_error)),
-        joint=None if full.scores is None else Joint(full.scores, df),
-        means=_means(design, [columns[design.n_forced :]], kind),
-        tuning={"sigma": full.noise_sd},
-        notes=[
-            "With at least twice as many rows as predictors, this is least squares on them all."
-        ],
-    )
-
-
-def _means(
-    design: Design, supports: list[Indices], kind: int, design_effect: float = 1.0
-) -> Intervals | None:
-    """Least-squares means at `design.rows`, averaged over supports."""
-    if design.rows is None:
-        return None
-    fits = []
-    for support in supports[:: max(1, len(supports) // _MEAN_SUPPORTS)]:
-        columns = np.concatenate([np.arange(design.n_forced), support])
-        rows = design.rows[:, columns]
-        fits.append(
-            fit_linear(design, columns, rows, kind, with_mean=True, design_effect=design_effect)
-        )
-    estimates = np.array([fit.estimate for fit in fits])
-    variance = np.mean([fit.variance for fit in fits], axis=0) + estimates.var(axis=0)
-    if min(map(len, supports)) < design.p - design.n_forced:
-        # Supports find an effect once t² passes about 2 log p. Allow for two that fall just short.
-        noise = np.mean([fit.noise_sd**2 for fit in fits]) * design_effect
-        spread = np.square(design.rows[:, design.n_forced :]).mean(axis=1)
-        variance += 3 * np.log(design.p) * noise / design.n * spread
-    df = reference_df(design, float(np.mean([fit.df for fit in fits])))
-    return Intervals.student(estimates.mean(axis=0), np.sqrt(variance), df, design.level)
-
-
-def _require_noise(design: Design, std_error: Floats) -> None:
-    if np.any(std_error < 1e-11 * np.linalg.norm(design.y) / design.n):
-        raise no_noise()
+def _without_signals(working: Working, supports: Indices) -> list[str]:
+    """Say so if the predictors explain the response although no set of them stands out."""
+    background = working.background
+    if background is not None and background.log_odds > _CLEAR_LOG_ODDS:
+        return [
+            "No small set of predictors stands out, but together they explain the response: many "
+            f"small effects account for about {background.share:.0%} of its variance."
+        ]
+    if (supports >= 0).any(axis=1).mean() >= PROBABILITY:
+        return [
+            "No small set of predictors stands out, but together they explain the response: "
+            "many different sets fit it about equally well."
+        ]
+    return []
 
 
 def _notes(design: Design, mean_size: float, cap: int) -> list[str]:
     notes = []
-    if mean_size > 0.7 * cap:
+    if mean_size > _CROWDED * cap and cap < design.p - design.n_forced:
         notes.append(
             f"The data ask for about {mean_size:.0f} predictors, near the {cap} that this many "
             "rows allow. With so many signals the intervals may cover less often than stated."
         )
     if design.rows is not None:
         notes.append(
-            "Intervals for means and the intercept assume that few predictors have an effect: "
-            "they allow for about two effects that are too small to detect, and not for many."
+            "Intervals for means and the intercept allow for the background, and for about two "
+            "further effects that are too small to detect."
         )
     return notes

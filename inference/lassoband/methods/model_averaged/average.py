@@ -1,99 +1,116 @@
-"""Steps 3 and 4: least squares on each drawn support, and the weighted average over them."""
-
-from itertools import pairwise
+"""Step 4: the weighted average of each target's fits over the drawn supports."""
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.design import Design
 from lassoband.core.run import Run
-from lassoband.kernels.regression.fits import (
-    DF,
-    ESTIMATE,
-    SQUARE,
-    VARIANCE,
-    WEIGHT,
-    accumulate_fits,
-)
-from lassoband.methods.model_averaged.sampler import CHAINS, Draw
-from lassoband.solvers.column_search import neighbour_bar
-from lassoband.solvers.least_squares import cluster_codes, score_count
+from lassoband.kernels.regression.fits import Fits
+from lassoband.methods.model_averaged.sampler import CHAINS, Draws, widened
+from lassoband.methods.model_averaged.targets import ALWAYS, TargetSet
 
-_CELLS_PER_BLOCK = 2**17  # targets × rows in one kernel call
+# The rows of the sums. Each term is multiplied by its draw's weight.
+_WEIGHT, _ESTIMATE, _SQUARE, _VARIANCE, _INFLATION, _SIZE = range(6)
+_BLOCK_CELLS = 2**17  # targets × draws in one kernel call
+_GOLDEN = (np.sqrt(5) - 1) / 2  # its multiples spread evenly over the unit interval
 
 
 class Average:
-    """Running weighted sums for each target. A target that has stopped gets no more terms."""
+    """Running weighted sums for each target of a set. A target that has stopped gets no more.
 
-    def __init__(
-        self, design: Design, neighbours: Indices, kind: int, design_effect: float
-    ) -> None:
-        self._design, self._neighbours = design, neighbours
-        self._settings = (
-            cluster_codes(design),
-            design_effect,
-            kind,
-            neighbour_bar(design.predictors, design_effect),
-        )
-        self.targets = design.targets
-        count = len(self.targets)
-        self._by_chain = np.zeros((CHAINS, 5, count))
+    `sample` holds a few draws for each target, chosen in proportion to weight. They serve the
+    steps that are too costly to take on every draw. Each lists the other columns of its fit.
+    """
+
+    def __init__(self, targets: TargetSet) -> None:
+        self.targets, count = targets, len(targets.columns)
+        self.sample = np.full((count, 64 if targets.bar == ALWAYS else 16, 0), -1)
+        self._by_chain = np.zeros((6, count, CHAINS))
         # Over the stretches of one chain in one round: Σw², Σw·wb and Σ(wb)².
         self._stretches = np.zeros((3, count))
-        self._factor = np.zeros((count if design.joint else 0, score_count(design)))
+        self._origin = np.zeros(count)  # estimates are summed as distances from an early one
+        self._rounds = 0
 
-    def add(self, active: Indices, draws: list[Draw], run: Run) -> None:
+    def add(self, active: Indices, draws: Draws, run: Run) -> None:
         """Fit the supports that one round drew for the `active` targets."""
-        design = self._design
-        fixed = design.Xt, design.y, *self._settings
+        width = draws.supports.shape[1] + self.targets.neighbours.shape[2]
+        if width > self.sample.shape[2]:
+            self.sample = widened(self.sample, width)
 
         def fit_block(part: slice) -> None:
-            at = active[part]
-            forced = np.flatnonzero(np.arange(design.n_forced) != self.targets[at[0]])
-            sums = np.zeros((CHAINS, 5, len(at)))
-            factor = np.zeros((len(at) if design.joint else 0, self._factor.shape[1]))
-            for draw, out in zip(draws, sums, strict=True):
-                drawn = draw.supports, draw.picks[:, part].copy(), draw.weights[:, part].copy()
-                chosen = self.targets[at], self._neighbours[at]
-                accumulate_fits(*fixed, forced, *drawn, *chosen, out, factor)
-            w, wb = sums[:, WEIGHT], sums[:, ESTIMATE]
-            self._stretches[:, at] += np.array([w * w, w * wb, wb * wb]).sum(axis=1)
-            self._by_chain[:, :, at] += sums
-            if design.joint:
-                self._factor[at] += factor
+            some, own = active[part], Draws(draws.supports, draws.picks[part], draws.weights[part])
+            fits = self.targets.fit(own, some)
+            weights = np.where((fits.left > 0) & (self._df(fits) > 0), own.weights, 0.0)
+            self._add_sums(some, fits, weights)
+            self._renew_sample(some, own, fits, weights)
 
-        # A forced target is a block by itself, since it must leave the forced columns.
-        alone = int((self.targets[active] < design.n_forced).sum())
-        starts = [*range(alone), *range(alone, len(active), max(16, _CELLS_PER_BLOCK // design.n))]
-        run.map(fit_block, [slice(*ends) for ends in pairwise([*starts, len(active)])])
+        size = max(1, _BLOCK_CELLS // draws.picks.shape[1])
+        run.map(fit_block, [slice(start, start + size) for start in range(0, len(active), size)])
+        self._rounds += 1
 
     def estimate(self) -> Floats:
-        return self._mean(ESTIMATE)
+        return self._origin + self._mean(_ESTIMATE)
 
-    def df(self) -> Floats:
-        return self._mean(DF)
+    def within(self) -> Floats:
+        """The mean classical variance of one support's estimate."""
+        return self._mean(_VARIANCE)
 
-    def std_error(self) -> Floats:
-        """Variance within supports, between them, and of the Monte Carlo average itself."""
-        between = np.maximum(self._mean(SQUARE) - self.estimate() ** 2, 0.0)
-        return np.sqrt(self._mean(VARIANCE) + between + self.mc_error() ** 2)
+    def between(self) -> Floats:
+        return np.maximum(self._mean(_SQUARE) - self._mean(_ESTIMATE) ** 2, 0.0)
+
+    def left(self) -> Floats:
+        """The harmonic mean of the sum of squares that the other columns leave of the target."""
+        return 1 / self._mean(_INFLATION)
+
+    def size(self) -> Floats:
+        """The mean number of columns in a fit, beside the forced ones."""
+        return self._mean(_SIZE)
+
+    def relative_mc_error(self) -> Floats:
+        mc_error = self.mc_error()
+        return mc_error / np.sqrt(self.within() + self.between() + mc_error**2)
 
     def mc_error(self) -> Floats:
         """From the spread between chains or between their rounds, whichever is larger."""
-        b, (ww, wb, bb) = self.estimate(), self._stretches
-        w = self._by_chain[:, WEIGHT]
-        total = np.maximum(w.sum(axis=0), 1e-150)
-        chains = np.square(self._by_chain[:, ESTIMATE] - b * w).sum(axis=0)
+        b, (ww, wb, bb) = self._mean(_ESTIMATE), self._stretches
+        w = self._by_chain[_WEIGHT]
+        total = np.maximum(w.sum(axis=1), 1e-150)
+        chains = np.square(self._by_chain[_ESTIMATE] - b[:, None] * w).sum(axis=1)
         stretches = bb - 2 * b * wb + b * b * ww
         # Each has as many independent parts as its weights allow; one that holds them all has none.
-        chains /= np.maximum(1 - np.square(w).sum(axis=0) / total**2, 1e-6)
+        chains /= np.maximum(1 - np.square(w).sum(axis=1) / total**2, 1e-6)
         stretches /= np.maximum(1 - ww / total**2, 1e-6)
         return np.sqrt(np.maximum(chains, stretches)) / total
 
-    def factor(self) -> Floats:
-        """The averaged scores."""
-        return self._factor / self._by_chain[:, WEIGHT].sum(axis=0)[:, None]
+    def _df(self, fits: Fits) -> Floats:
+        return self.targets.residual_df(fits.size)
+
+    def _add_sums(self, some: Indices, fits: Fits, weights: Floats) -> None:
+        if not self._rounds:
+            self._origin[some] = fits.estimate[np.arange(len(some)), weights.argmax(axis=1)]
+        inflation = 1 / np.where(weights > 0, fits.left, np.inf)
+        variance = fits.rss / self._df(fits).clip(1) * inflation
+        distance = fits.estimate - self._origin[some, None]
+        terms = np.ones(weights.shape), distance, distance**2, variance, inflation, fits.size
+        by_chain = len(some), CHAINS, -1
+        sums = np.array([np.vecdot(weights.reshape(by_chain), t.reshape(by_chain)) for t in terms])
+        w, wb = sums[_WEIGHT], sums[_ESTIMATE]
+        self._stretches[:, some] += np.array([w * w, w * wb, wb * wb]).sum(axis=2)
+        self._by_chain[:, some] += sums
+
+    def _renew_sample(self, some: Indices, draws: Draws, fits: Fits, weights: Floats) -> None:
+        """Replace each sampled draw with the probability that is this round's share of weight."""
+        count, cumulative = self.sample.shape[1], weights.cumsum(axis=1)
+        turns = np.arange(count) + count * self._rounds
+        total = self._by_chain[_WEIGHT, some].sum(axis=1)
+        rows, slots = np.nonzero(total[:, None] * (turns * np.sqrt(2) % 1) < cumulative[:, -1:])
+        positions = cumulative[rows, -1] * ((turns[slots] + 1) * _GOLDEN % 1)
+        chosen = np.count_nonzero(cumulative[rows] < positions[:, None], axis=1)
+        neighbours = self.targets.neighbours
+        beside = neighbours[some[rows], chosen % neighbours.shape[1]]
+        beside = np.where(fits.entered[rows, chosen], beside, -1)
+        sets = np.hstack([draws.supports[draws.picks[rows, chosen]], beside])
+        self.sample[some[rows], slots] = widened(sets, self.sample.shape[2])
 
     def _mean(self, row: int) -> Floats:
         with np.errstate(invalid="ignore"):  # NaN until some support leaves room for the target
-            return self._by_chain[:, row].sum(axis=0) / self._by_chain[:, WEIGHT].sum(axis=0)
+            return self._by_chain[row].sum(axis=1) / self._by_chain[_WEIGHT].sum(axis=1)

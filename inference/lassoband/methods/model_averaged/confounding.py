@@ -1,0 +1,99 @@
+"""What stands beside a treatment, so that many modest confounders do not bias its coefficient.
+
+The treatment d is regressed on the other columns with a sparse part and a Gaussian background.
+The sparse part gives its neighbours. The background's fitted values are the expected confounding
+given d, and enter every fit as a covariate. All of this depends on X alone.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.predictors import Predictors, project_off
+from lassoband.core.run import Run
+from lassoband.methods.model_averaged.sampler import stack_padded
+from lassoband.solvers.column_search import MOST_NEIGHBOURS, column_paths
+from lassoband.solvers.greedy import Search, best_supports
+from lassoband.solvers.spectrum import spectrum_of
+
+# The background's size h, as the share h/(1 + h) of d's variance. The prior puts 3/4 on none.
+_SHARES = np.append(0, np.linspace(0.04, 0.96, 13))
+_SIZES = _SHARES / (1 - _SHARES)
+_LOG_PRIOR = np.log(np.append(3.0, np.full(13, 1 / 13)))
+_VARIANTS = 16  # quantiles of the posterior of h, which the draws take in turn
+
+# Twice the log likelihood ratio, for a background against none, that counts as clear evidence. A
+# free column is unusually predictable if it passes this plus twice the columns' upper quartile.
+_LEAST_EVIDENCE = 6.0
+_CANDIDATES, _MOST_UNNAMED = 32, 8
+_MOSTLY_NEIGHBOURS = 0.4  # a column of which its neighbours explain more needs only them
+
+
+@dataclass(frozen=True)
+class Confounding:
+    neighbours: Indices  # (variants, slots) padded with −1; p + c stands for covariate c
+    covariates: Floats  # (c, n)
+
+
+def find_confounding(
+    predictors: Predictors, column: int, largest: int, is_named: bool, run: Run
+) -> Confounding:
+    """A column that is not named in `treatments` gets a covariate only on clear evidence."""
+
+    def compute() -> Confounding:
+        spectrum, q, p = spectrum_of(predictors), predictors.n_forced, predictors.p
+        rotated, is_free = spectrum.rotated, column >= q
+        forced, variances = np.setdiff1d(np.arange(q), column), _variances(spectrum.values)
+        own_share = _SIZES / (p - q) * is_free  # K holds a free column, which cannot predict itself
+        search = Search(
+            rotated[q:p],
+            rotated[column],
+            rotated[forced],
+            df=predictors.n - 1 - len(forced),
+            largest=min(largest, p - q - is_free),
+            barred=np.array([column - q] * is_free, np.int64),
+            own_share=own_share,
+        )
+        scores, supports = best_supports(search, variances, run)
+        if not is_named and 2 * (scores.max() - scores[0]) < _LEAST_EVIDENCE:
+            scores[1:] = -np.inf
+        posterior = np.cumsum(np.exp(scores + _LOG_PRIOR - np.max(scores + _LOG_PRIOR)))
+        quantiles = (np.arange(_VARIANTS) + 0.5) / _VARIANTS
+        drawn, variants = np.unique(
+            np.searchsorted(posterior, quantiles * posterior[-1]), return_inverse=True
+        )
+        lists, covariates = [], np.zeros((len(drawn), predictors.n))
+        for at, shape in enumerate(drawn):
+            roots, neighbours = variances[shape] ** -0.5, q + supports[shape]
+            basis = np.linalg.qr((rotated[np.append(forced, neighbours)] * roots).T)[0]
+            whitened = project_off(roots * rotated[column], basis)
+            unexplained = roots * whitened / (1 - own_share[shape] * (whitened @ whitened))
+            covariates[at] = predictors.Xt[column] - spectrum.vectors @ unexplained
+            lists.append(np.append(neighbours, p + at if shape else -1)[None])
+        return Confounding(stack_padded(lists)[variants], covariates)
+
+    return predictors.memo.get(f"confounding of {column}", compute, largest, is_named)
+
+
+def unusually_predictable(predictors: Predictors, run: Run) -> Indices:
+    """The few free columns that many others predict far better than they do the usual column."""
+
+    def compute() -> Indices:
+        spectrum, q, p = spectrum_of(predictors), predictors.n_forced, predictors.p
+        variances = _variances(spectrum.values)
+        rss = np.square(spectrum.rotated[q:p]) @ (1 / variances).T
+        kept = (1 - _SIZES / (p - q) * rss).clip(1e-12)
+        misfit = np.log(variances).sum(axis=1) + np.log(kept)
+        misfit += (predictors.n - 1) * np.log(rss / kept)
+        evidence = misfit[:, 0] - misfit.min(axis=1)
+        leading = np.argsort(-evidence, kind="stable")[:_CANDIDATES]
+        columns = q + leading[evidence[leading] > _LEAST_EVIDENCE + 2 * np.quantile(evidence, 0.75)]
+        gains = column_paths(predictors, columns, run).gains[:, :MOST_NEIGHBOURS]
+        return columns[1 - np.prod(1 - gains, axis=1) < _MOSTLY_NEIGHBOURS][:_MOST_UNNAMED]
+
+    return predictors.memo.get("unusually predictable", compute)
+
+
+def _variances(eigenvalues: Floats) -> Floats:
+    return 1 + np.outer(_SIZES, eigenvalues)

@@ -1,0 +1,92 @@
+"""Signals: small sets of correlated columns, at least one of which has an effect."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.estimates import Intervals, Signal
+from lassoband.core.run import Run
+from lassoband.methods.model_averaged.average import Average
+from lassoband.methods.model_averaged.errors import summarise
+from lassoband.methods.model_averaged.sampler import Draws, evenly_spaced
+from lassoband.methods.model_averaged.targets import TargetSet
+from lassoband.methods.model_averaged.working import Working
+from lassoband.solvers.sandwich import Errors
+
+PROBABILITY = 0.95
+_LEAST_CORRELATION = 0.5
+_LEAST_LEAD = 0.01  # a column in fewer of the supports starts no set
+# Members that take one another's place are in a support one at a time. Columns that are there by
+# chance need about three at a time to reach 95%.
+_MOST_AT_A_TIME = 1.5
+_MOST_BY_CHANCE = 0.5  # the probability that a set of the same size would have by chance
+_EFFECT_DRAWS = 32
+
+
+def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
+    """The signals in posterior draws of the support, starting with the clearest."""
+    draws, slots = np.nonzero(supports >= 0)
+    columns, places = np.unique(supports[draws, slots], return_inverse=True)
+    presence = csr_array((np.ones(len(draws)), (places, draws)), (len(columns), len(supports)))
+    presence /= len(supports)
+    inclusion = presence.sum(axis=1)
+    chance, Xt = inclusion.sum() / len(Xt), Xt[columns]
+    is_free, signals = np.ones(len(columns), bool), []
+    for lead in np.argsort(-inclusion, kind="stable")[: np.count_nonzero(inclusion >= _LEAST_LEAD)]:
+        if is_free[lead] and (grown := _grow(lead, Xt, presence, inclusion, is_free)):
+            members, probability, least = grown
+            by_chance = 1 - (1 - chance) ** len(members)
+            is_single = len(members) == 1
+            if is_single or (
+                inclusion[members].sum() <= _MOST_AT_A_TIME and by_chance <= _MOST_BY_CHANCE
+            ):
+                is_free[members] = False
+                members = members[np.argsort(-inclusion[members], kind="stable")]
+                signals.append(Signal(columns[members], probability, least))
+    return signals
+
+
+def _grow(
+    lead: int, Xt: Floats, presence: csr_array, inclusion: Floats, is_free: np.ndarray
+) -> tuple[Indices, float, float] | None:
+    """From `lead`, keep adding the column that is in most of the supports not yet covered."""
+    if inclusion[lead] >= PROBABILITY:
+        return np.array([lead]), min(float(inclusion[lead]), 1.0), 1.0
+    pool = np.flatnonzero(is_free & (np.abs(Xt @ Xt[lead]) >= _LEAST_CORRELATION * Xt.shape[1]))
+    if inclusion[pool].sum() < PROBABILITY:
+        return None
+    Xt, presence, newest = Xt[pool], presence[pool], int(np.searchsorted(pool, lead))
+    uncovered, weakest = np.ones(presence.shape[1]), np.ones(len(pool))
+    members, least = [], 1.0
+    while True:
+        members.append(newest)
+        least = min(least, weakest[newest])
+        uncovered[presence.indices[presence.indptr[newest] : presence.indptr[newest + 1]]] = 0
+        if (probability := 1 - uncovered.mean()) >= PROBABILITY:
+            return pool[members], float(probability), float(least)
+        weakest = np.minimum(weakest, np.abs(Xt @ Xt[newest]) / Xt.shape[1])
+        gains = np.where(weakest >= _LEAST_CORRELATION, presence @ uncovered, 0.0)
+        if probability + gains.sum() < PROBABILITY:
+            return None
+        newest = int(gains.argmax())
+
+
+def signal_effects(
+    working: Working, supports: Indices, signals: list[Signal], errors: Errors, run: Run
+) -> Intervals:
+    """The coefficient of each lead when it stands for its whole set.
+
+    The set's other members are left out of the fits, and the rest of each support stays in.
+    """
+    others = []
+    for signal in signals:
+        is_member = np.isin(supports, signal.columns)
+        rows = evenly_spaced(np.flatnonzero(is_member.any(axis=1)), _EFFECT_DRAWS)
+        others.append(np.where(is_member[rows], -1, supports[rows]))
+    leads, none = (
+        np.array([signal.columns[0] for signal in signals]),
+        np.empty((0, working.original.n)),
+    )
+    average = Average(TargetSet(working, leads, np.empty((len(leads), 1, 0), np.int64), 0.0, none))
+    average.add(np.arange(len(leads)), Draws.each(np.array(others)), run)
+    return summarise(average, errors, run).intervals

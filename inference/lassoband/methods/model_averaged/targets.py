@@ -1,0 +1,116 @@
+"""Step 3: the targets in sets, each with the columns that stand beside them in every fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.predictors import project_off
+from lassoband.core.run import Run
+from lassoband.kernels.regression.cholesky import Regression
+from lassoband.kernels.regression.fits import Fits, fit_supports
+from lassoband.methods.model_averaged.confounding import find_confounding, unusually_predictable
+from lassoband.methods.model_averaged.sampler import Draws
+from lassoband.methods.model_averaged.working import Working
+from lassoband.solvers.column_search import column_paths, neighbour_bar, neighbours_along
+
+ALWAYS = -1.0  # the bar for neighbours that enter every fit
+_NO_GRAM = np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class TargetSet:
+    """Targets that have the same forced columns. Column p + c stands for `extra[c]`."""
+
+    working: Working
+    columns: Indices
+    neighbours: Indices  # (targets, variants, slots) padded with −1
+    bar: float  # the squared partial correlation that a neighbour needs to enter a fit
+    extra: Floats  # (c, n) further centred vectors, in the original rows
+
+    @cached_property
+    def forced(self) -> Indices:
+        return np.setdiff1d(np.arange(self.working.design.n_forced), self.columns)
+
+    @property
+    def is_forced(self) -> bool:
+        return len(self.forced) < self.working.design.n_forced
+
+    def residual_df(self, size: Floats | Indices) -> Floats:
+        """The degrees of freedom left by fits of `size` columns beside the forced ones."""
+        return self.working.design.n - 1.0 - len(self.forced) - np.asarray(size, np.float64)
+
+    def fit(self, draws: Draws, some: Indices, whitened: bool = True) -> Fits:
+        """Least squares for `some` of the targets, on each of their drawn supports."""
+        supports, picks, neighbours = draws.supports, draws.picks, self.neighbours[some]
+        if picks.size < len(supports):
+            supports, picks = supports[picks.ravel()], np.arange(picks.size).reshape(picks.shape)
+        data, (supports, targets, neighbours) = self.regression(
+            [supports, self.columns[some], neighbours], whitened
+        )
+        estimate, left, rss = np.zeros((3, *picks.shape))
+        fits = Fits(
+            estimate,
+            left,
+            rss,
+            np.zeros(picks.shape, np.int64),
+            np.zeros((*picks.shape, neighbours.shape[2]), bool),
+        )
+        order = np.argsort(np.ascontiguousarray(picks.T))
+        fit_supports(data, supports, picks, order, targets, neighbours, self.bar, fits)
+        return fits
+
+    def regression(
+        self, columns: list[Indices], whitened: bool = True
+    ) -> tuple[Regression, list[Indices]]:
+        """A regression that holds all of `columns`, and those arrays in its own numbering."""
+        design = self.working.design if whitened else self.working.linear
+        if not len(self.extra) and design is self.working.design:
+            numbered = [np.maximum(each - design.n_forced, -1, order="C") for each in columns]
+            return self._every_column, numbered
+        used, numbered = renumber(columns)
+        extra = self.working.linearise(self.extra[used[used >= design.p] - design.p])
+        extra = self.working.whiten(extra) if whitened else extra
+        basis = design.predictors.forced_basis
+        if self.is_forced:
+            basis = design.predictors.memo.get(
+                "basis without a target",
+                lambda: np.linalg.qr(design.Xt[self.forced].T)[0],
+                self.forced,
+            )
+        Xt = project_off(np.vstack([design.Xt[used[used < design.p]], extra]), basis)
+        return _regression(Xt, _NO_GRAM, project_off(design.y, basis)), numbered
+
+    @cached_property
+    def _every_column(self) -> Regression:
+        design = self.working.design
+        return _regression(design.predictors.free_Xt, design.predictors.free_gram, design.free_y)
+
+
+def target_sets(working: Working, run: Run) -> list[TargetSet]:
+    """A set for each target that is treated as a treatment, and then one for all the others."""
+    design, effect = working.original, working.design_effect
+    predictors, targets = design.predictors, design.targets
+    is_treated = targets < design.n_forced
+    is_treated |= np.isin(targets, unusually_predictable(predictors, run))
+    sets, largest = [], round(working.largest_support / effect)
+    for column in targets[is_treated].tolist():
+        found = find_confounding(predictors, column, largest, column in design.treatments, run)
+        neighbours = found.neighbours[None]
+        sets.append(TargetSet(working, np.array([column]), neighbours, ALWAYS, found.covariates))
+    if len(others := targets[~is_treated]):
+        neighbours = neighbours_along(column_paths(predictors, others, run), predictors, effect)
+        bar, none = neighbour_bar(predictors, effect), np.empty((0, design.n))
+        sets.append(TargetSet(working, others, neighbours[:, None], bar, none))
+    return sets
+
+
+def renumber(columns: list[Indices]) -> tuple[Indices, list[Indices]]:
+    """The columns that these arrays name, and each array as places among those. −1 stays."""
+    used = np.unique(np.concatenate([[-1], *(each.ravel() for each in columns)]))
+    return used[1:], [np.searchsorted(used, each) - 1 for each in columns]
+
+
+def _regression(Xt: Floats, gram: Floats, y: Floats) -> Regression:
+    return Regression(Xt, gram, np.vecdot(Xt, Xt), y, Xt @ y, float(y @ y))

@@ -1,0 +1,89 @@
+"""The least-squares problem that stands in for the design: linearised, and then whitened."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors
+from lassoband.core.run import Run
+from lassoband.methods.model_averaged.background import Background, Limits, find_background
+from lassoband.methods.model_averaged.pilot import Pilot, find_pilot, largest_support
+from lassoband.solvers.sandwich import estimate_design_effect
+
+
+@dataclass(frozen=True)
+class Working:
+    original: Design
+    pilot: Pilot | None  # unless the original is a plain linear model
+    background: Background | None  # on tall data there is none
+    largest_support: int
+
+    @property
+    def linear(self) -> Design:
+        """The design before it is whitened."""
+        return self.original if self.pilot is None else self.pilot.linearised.design
+
+    @property
+    def is_whitened(self) -> bool:
+        return self.background is not None and not self.background.is_absent
+
+    @cached_property
+    def design(self) -> Design:
+        """The design after it is whitened."""
+        linear = self.linear
+        if not self.is_whitened:
+            return linear
+        predictors = Predictors(self.whiten(linear.Xt), linear.n_forced, linear.predictors.seed)
+        return replace(linear, predictors=predictors).with_y(self.whiten(linear.y))
+
+    @cached_property
+    def tamed(self) -> Design:
+        """`design` with the wild rows pulled in, so that no support is spent on absorbing them."""
+        if self.background is None:
+            return self.design
+        return self.design.with_y(self.design.y - self.whiten(self.background.wild))
+
+    @cached_property
+    def design_effect(self) -> float:
+        """How many rows tell as much as one independent row of equal weight."""
+        return _design_effect(self.design, self.original)
+
+    @property
+    def intercept(self) -> Floats:
+        """(n,) the influence vector of the intercept, in the rows of `design`."""
+        gain = 1.0 if self.background is None else self.background.gain
+        return _root_weights(self.original, self.pilot) / (self.original.n * gain)
+
+    def with_background(self, run: Run, start: Indices | None = None) -> "Working":
+        """Choose the background. Its forward selection begins with the columns in `start`."""
+        effect = _design_effect(self.linear, self.original)
+        can_be_wild = self.original.response.model in ("linear", "poisson")
+        limits = Limits(max(1, round(self.largest_support / effect)), effect, can_be_wild)
+        intercept = _root_weights(self.original, self.pilot)
+        return replace(self, background=find_background(self.linear, intercept, limits, run, start))
+
+    def linearise(self, vectors: Floats) -> Floats:
+        """Centred vectors in the original rows, as `linear` would hold them."""
+        return vectors if self.pilot is None else self.pilot.linearised.transform(vectors)
+
+    def whiten(self, vectors: Floats) -> Floats:
+        return vectors if self.background is None else self.background.whiten(vectors)
+
+
+def working_design(design: Design, with_background: bool, run: Run) -> Working:
+    pilot = None if design.response.is_plain else find_pilot(design, run)
+    plain = Working(design, pilot, None, largest_support(design))
+    return plain.with_background(run) if with_background else plain
+
+
+def _root_weights(design: Design, pilot: Pilot | None) -> Floats:
+    return np.ones(design.n) if pilot is None else np.sqrt(pilot.linearised.weights)
+
+
+def _design_effect(linear: Design, original: Design) -> float:
+    weights = original.response.weights
+    unequal = 1.0 if weights is None else float(np.mean(weights**2))  # Kish's effect of weighting
+    return min(estimate_design_effect(linear) * unequal, max(1.0, linear.df / 4))

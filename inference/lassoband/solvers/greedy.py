@@ -1,0 +1,95 @@
+"""The sparse model that forward selection finds, under each of several shapes of the noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.run import Run
+from lassoband.core.tolerances import RSS_FLOOR
+
+_PATIENCE = 6.0  # a path ends once its log posterior is this far below its best
+_SMALLEST_T_SQUARED = 5.0  # as in the prior on the slab variance
+_NORM_FLOOR = 1e-8  # of a candidate's own norm; it keeps out those that are already spanned
+
+
+@dataclass(frozen=True)
+class Search:
+    """A regression in coordinates where the noise is independent under every shape."""
+
+    candidates: Floats  # (c, n)
+    y: Floats
+    forced: Floats  # (q, n) in every model
+    df: int
+    largest: int  # support
+    design_effect: float = 1.0
+    barred: Indices | None = None  # candidates that may not enter
+    start: Indices | None = None  # candidates that every path takes first
+    own_share: Floats | None = None  # (shapes,) t, to take t·yyᵀ back out of each shape
+
+
+def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, list[Indices]]:
+    """For each row of `variances` (shapes, n), the best support on its path and its log posterior.
+
+    The prior on supports is the sampler's. The columns pay for their coefficients as they would
+    under one slab of just the right width.
+    """
+    candidates, roots = search.candidates, variances**-0.5
+    basis, triangle = np.linalg.qr(roots[:, :, None] * search.forced.T)
+    basis = basis.transpose(0, 2, 1)  # (shapes, vectors, n), and each step adds a vector
+    log_det = np.log(variances).sum(axis=1) + np.log(np.einsum("gkk->gk", triangle) ** 2).sum(1)
+    residual = _project(roots * search.y, basis)
+    norms = np.square(roots) @ np.square(candidates).T
+    floor = _NORM_FLOOR * norms
+    for vectors in basis.transpose(1, 0, 2):
+        norms -= np.square((roots * vectors) @ candidates.T)
+    norms[:, [] if search.barred is None else search.barred] = np.inf
+    products, least_rss = (roots * residual) @ candidates.T, RSS_FLOOR * np.vecdot(*[residual] * 2)
+
+    def log_likelihood(live: Indices, rss: Floats) -> Floats:
+        kept = 1.0 if search.own_share is None else (1 - search.own_share[live] * rss).clip(1e-12)
+        misfit = log_det[live] + np.log(kept) + search.df * np.log(rss / kept)
+        return -0.5 * misfit / search.design_effect
+
+    live = np.arange(len(variances))  # the shapes still choosing; the larger arrays follow it
+    empty = log_likelihood(live, np.vecdot(residual, residual))
+    best, sizes, log_prior = empty.copy(), np.zeros(len(live), int), 0.0
+    start = np.arange(0) if search.start is None else search.start
+    paths = np.zeros((len(live), search.largest), np.int64)
+    for size in range(search.largest):
+        run.report()
+        rows = np.arange(len(live))
+        chosen = (np.square(products) / np.maximum(norms, floor)).argmax(axis=1)
+        if size < len(start):
+            chosen[:] = start[size]
+        paths[live, size] = chosen
+        direction = _project(roots[live] * candidates[chosen], basis)
+        direction /= np.linalg.norm(direction, axis=1, keepdims=True).clip(1e-150)
+        along = np.vecdot(direction, residual)[:, None]
+        residual = residual - along * direction
+        now = log_likelihood(live, np.maximum(np.vecdot(residual, residual), least_rss[live]))
+        explained = search.df * np.expm1(2 * (now - empty[live]) / search.df)
+        mean_t_squared = (explained / (size + 1)).clip(_SMALLEST_T_SQUARED)
+        log_prior -= np.log((len(candidates) - size) / (size + 1))
+        score = now + log_prior - (size + 1) * 0.5 * (1 + np.log(mean_t_squared))
+        sizes[live[score > best[live]]] = size + 1
+        best[live] = np.maximum(best[live], score)
+
+        norms[rows, chosen] = np.inf
+        go_on = (score > best[live] - _PATIENCE) | (size < len(start))
+        if not go_on.any():
+            break
+        basis = np.concatenate([basis, direction[:, None]], axis=1)
+        following = live, residual, basis, products, norms, floor, direction, along
+        if not go_on.all():
+            following = tuple(part[go_on] for part in following)
+        live, residual, basis, products, norms, floor, direction, along = following
+        overlap = (roots[live] * direction) @ candidates.T
+        products -= along * overlap
+        norms -= np.square(overlap)
+    return best, [path[:size] for path, size in zip(paths, sizes, strict=True)]
+
+
+def _project(vectors: Floats, basis: Floats) -> Floats:
+    """What each shape's orthonormal basis leaves of that shape's vector."""
+    return vectors - (np.vecdot(basis, vectors[:, None])[:, None] @ basis)[:, 0]
