@@ -23,6 +23,7 @@ from lassoband.methods.model_averaged.sampler import (
     SupportSampler,
     evenly_spaced,
     inclusion_in,
+    sample_supports,
     stack_padded,
 )
 from lassoband.methods.model_averaged.targets import TargetSet
@@ -33,6 +34,7 @@ from lassoband.solvers.column_search import (
     neighbour_bar,
     neighbours_along,
 )
+from lassoband.solvers.every_column import has_rows_enough
 from lassoband.solvers.sandwich import Errors
 
 _COMPONENT_WEIGHTS = np.array([0.35, 0.1, 0.05])  # the members share the rest
@@ -67,6 +69,16 @@ def test_groups(
             waiting = {}
         run.report(done / len(design.groups))
     return {name: result for name, result in found.items() if result}
+
+
+def test_groups_afresh(design: Design, errors: Errors, run: Run) -> dict[str, GroupResult]:
+    """The same tests for a method that has drawn no supports of its own."""
+    if not design.groups:
+        return {}
+    working, sampler = sample_supports(
+        working_design(design, not has_rows_enough(design), run), run
+    )
+    return test_groups(working, sampler.supports, errors, run)
 
 
 class _NullDraws:
