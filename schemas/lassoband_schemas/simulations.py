@@ -5,7 +5,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from lassoband_schemas.base import Answer, Level, Positive, Request, Seed, Title
+from lassoband_schemas.errors import InputError
+from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import DEFAULT_METHOD
+from lassoband_schemas.options.base import Model
 from lassoband_schemas.presets import Preset, apply_preset
 from lassoband_schemas.results import Timing
 from lassoband_schemas.variants import Variant, expand_variants
@@ -80,6 +83,12 @@ class OwnDesign(Request):
     """The column that is not a predictor; by default `y`, if there is one."""
     traits: str | None = None
     """A second data set, joined on the row labels."""
+    event: str | None = None
+    """For `cox`: the column that says which times ended in the event."""
+    offset: str | None = None
+    """A column that is added to the linear predictor. It is held fixed."""
+    weights: str | None = None
+    """A column of sampling weights, which are held fixed."""
     targets: list[str] | None = Field(None, min_length=1)
     """Score only these coefficients, in place of `report`."""
     adjust_for: list[str] = []
@@ -107,6 +116,13 @@ class Noise(Request):
     cluster_share: float | None = Field(None, ge=0, lt=1)
     """With `design.cluster`, the share of the variance that the rows of a cluster have in common;
     by default 0.5, or that of the fit where `beta` is `fitted`."""
+    background: float | None = Field(None, ge=0, le=0.99)
+    """Under `linear`, the share of the response's variance that comes from small random effects of
+    the columns that are not scored; by default 0, or what the default method finds in the data."""
+    dispersion: float | None = Field(None, ge=0, le=1000)
+    """Under `poisson`, α in the variance μ + αμ²; by default 0, or that of the fit."""
+    censoring: float | None = Field(None, ge=0, le=0.99)
+    """Under `cox`, the share of times that are censored; by default 0.3, or that of the data."""
 
 
 class SimulationRequest(Request):
@@ -125,6 +141,11 @@ class SimulationRequest(Request):
 
     On a data set, `fitted` (the default there) takes them from a sparse fit to its response.
     """
+    model: Model | None = None
+    """How the response is drawn and fitted; by default `linear`, or on a data set as in a fit."""
+    baseline: float | None = Field(None, ge=-50, le=50)
+    """Under `logistic` and `poisson`, the linear predictor at the columns' means; by default 0,
+    or that of the data."""
     noise: Noise = Noise()
     """The noise's `distribution` and `sigma`."""
     treatments: list[str] = []
@@ -164,6 +185,30 @@ class SimulationRequest(Request):
     def variants(self) -> list[Variant]:
         """Each method at each combination of its listed option values."""
         return expand_variants(self.methods)
+
+    @property
+    def method_names(self) -> list[str]:
+        """The methods that a single fit could name too, so without the oracle."""
+        return sorted({variant.method.name for variant in self.variants} - {"oracle"})
+
+    def check_model(self, model: Model) -> None:
+        """Refuse what does not apply under `model`, which a data set may be the one to decide."""
+        noise = self.noise
+        belongs_to = {
+            "noise.distribution": (noise.distribution != "normal", ["linear"]),
+            "noise.sigma": (noise.sigma is not None, ["linear"]),
+            "noise.background": (noise.background is not None, ["linear"]),
+            "noise.dispersion": (noise.dispersion is not None, ["poisson"]),
+            "noise.censoring": (noise.censoring is not None, ["cox"]),
+            "baseline": (self.baseline is not None, ["logistic", "poisson"]),
+        }
+        for field, (is_given, models) in belongs_to.items():
+            if is_given and model not in models:
+                able = " or ".join(models)
+                raise InputError(f"{field}: this applies to the {able} model, and not to {model}.")
+        methods = self.method_names
+        if refusal := methods and Analysis.parse({"methods": methods}).refusal_of(model):
+            raise InputError(refusal)
 
     @model_validator(mode="before")
     @classmethod
@@ -286,8 +331,9 @@ class Cell(Answer):
     rho: float | None = None
     fixed: bool = False
     beta: list[float] | dict[str, float]
-    noise: Distribution = "normal"
-    sigma: float
+    noise: Distribution | None = "normal"
+    """Null outside the linear model, as is `sigma`."""
+    sigma: float | None
     results: list[MethodScore]
 
 
@@ -295,6 +341,8 @@ class SimulationResult(Answer):
     """While a study runs, it holds the cells and methods that have a finished replicate."""
 
     preset: Preset | None = None
+    model: Model = "linear"
+    """Coefficients, widths and biases are on its link scale."""
     design: str | None = None
     """What all the cells have in common, in words."""
     data_name: str | None = None

@@ -28,6 +28,7 @@ def test_a_result_says_what_was_fitted():
     fit = both["desparsified"]
     for fact in ("mass", "59 observations", "left out 1", "g7 and diet", "cage", "90%", "seed 42"):
         assert fact in fit.methods_paragraph
+    assert "one fit of all the predictors" in both["model_averaged"].methods_paragraph
     assert "Benjamini" in fit.methods_paragraph and "Holm" not in fit.methods_paragraph
     assert "Holm" in both.methods_paragraph == both.result.methods_paragraph
     assert "adjusted for g7 and diet; clustered by cage" in repr(fit)
@@ -60,4 +61,6 @@ def test_a_method_warns_on_the_designs_where_studies_show_it_failing(n, p, rho, 
 
 
 def test_the_default_method_does_not_warn():
-    assert lassoband.intervals(*correlated(50, 60, ALTERNATING, 0.9), targets="x1").warning is None
+    fit = lassoband.intervals(*correlated(50, 60, ALTERNATING, 0.9), targets="x1")
+    assert fit.warning is None
+    assert "model averaging" in fit.methods_paragraph

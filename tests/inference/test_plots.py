@@ -168,3 +168,17 @@ def test_cjk_names_are_drawn_where_the_machine_has_a_font(format, caplog):
 def test_a_study_with_data_in_one_cell_names_that_cell(study):
     partial = study.model_copy(update={"cells": study.cells[1:], "complete": False})
     assert "ρ=0.5" in " ".join(texts(plots.figure(partial)))
+
+
+@pytest.mark.parametrize("scale", [1e-4, 0.1, 1, 30, 1e4])
+def test_ratios_stand_on_a_log_axis_at_any_scale(scale):
+    result = made_up("abc").model_copy(update={"model": "logistic"})
+    for own in result.results[0].coefficients:
+        own.estimate, own.lower, own.upper = scale * np.array([own.estimate, own.lower, own.upper])
+    figure = plots.figure(result)
+    (axes,) = figure.axes
+    assert 1 + (scale < 1e4) <= len(axes.get_xticks()) <= 14
+    assert "Odds ratio (log scale)" in texts(figure)
+    formatter = axes.xaxis.get_major_formatter()
+    for at, tick in enumerate(axes.get_xticks()):
+        assert np.log(float(formatter(tick, at).replace("−", "-"))) == pytest.approx(tick, abs=1e-6)

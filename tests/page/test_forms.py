@@ -37,6 +37,7 @@ def paste(box, text):
 def test_every_field_without_json_then_a_new_fit_and_a_check_of_it(page):
     table = small_table(["a", "b", "dose, mg", "old 1", "old 2"]).rename(index="S{}".format)
     traits = table[["y"]].assign(diet=["lean", "fat"] * 15, cage=np.arange(30) // 3)
+    traits = traits.assign(base=np.arange(30) / 100, w=[1, 2, 2] * 10)
     open_table(page, table.drop(columns="y"), index=True)
     for fold in ("More settings", "Groups, contrasts and means"):
         page.get_by_text(fold).click()
@@ -49,6 +50,8 @@ def test_every_field_without_json_then_a_new_fit_and_a_check_of_it(page):
         "Response": "y",
         "Treatments": "a",
         "Cluster by": "cage",
+        "Offset": "base",
+        "Weights": "w",
         "Level": "0,9",
         "Seed": "1,000",
         "Category": "diet",
@@ -76,6 +79,8 @@ def test_every_field_without_json_then_a_new_fit_and_a_check_of_it(page):
         "cluster": "cage",
         "reference": {"diet": "lean"},
         "interactions": [["a", "diet"]],
+        "offset": "base",
+        "weights": "w",
     }
     assert request == design | {
         "data": request["data"] | {"response": "y"},

@@ -266,3 +266,24 @@ def test_a_result_says_what_was_found_and_a_check_whether_to_trust_it(page):
     expect(page.get_by_role("heading", level=1)).to_contain_text("y in mine.csv")
     summary = pd.read_csv(io.BytesIO(download(page, "Summary")))
     expect(page.locator(".verdicts")).to_have_text(summary.verdict[0] + summary.advice[0])
+
+
+def test_from_cases_and_controls_to_odds_ratios_and_a_verdict(page):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.standard_normal((120, 5)), columns=list("abcde"))
+    table["status"] = np.where(1.5 * table.a + rng.logistic(size=120) > 0, "case", "control")
+    open_table(page, table)
+    page.get_by_label("Response").fill("status")
+    submit(page)
+    expect(page.get_by_role("heading", name="Odds ratios, with 95% intervals")).to_be_visible()
+    cells = page.get_by_role("table", name="coefficients").locator("tbody tr").first.locator("td")
+    name, *shown = cells.all_inner_texts()[:4]
+    expected = lassoband.intervals(table, "status").table.loc[
+        "a", ["ratio", "ratio_lower", "ratio_upper"]
+    ]
+    assert name == "a"
+    assert list(map(float, shown)) == pytest.approx(list(expected), rel=0.005)
+    assert b"Odds ratio (log scale)" in download(page, "SVG")
+    submit(page, "Check coverage")
+    expect(page.locator(".verdicts .badge")).to_have_text(["holds"])
+    expect(page.get_by_text("logistic model").first).to_be_visible()

@@ -19,6 +19,10 @@ MethodSpec = str | Mapping[str, Any]  # a method's name, or a dict of its `name`
 class SharedFields(TypedDict, total=False):
     """The request fields of both fits and studies."""
 
+    model: Model | None
+    event: str | ArrayLike | None
+    offset: str | ArrayLike | None
+    weights: str | ArrayLike | None
     treatments: Names
     targets: Names
     adjust_for: Names
@@ -34,10 +38,6 @@ class SharedFields(TypedDict, total=False):
 
 
 class AnalysisFields(SharedFields, total=False):
-    model: Model | None
-    event: str | ArrayLike | None
-    offset: str | ArrayLike | None
-    weights: str | ArrayLike | None
     groups: Mapping[str, Names] | None
     contrasts: Mapping[str, Mapping[str, float] | pd.Series] | None
     new_rows: pd.DataFrame | Mapping[str, Any] | Sequence[Any] | ArrayLike | None
@@ -73,6 +73,7 @@ class StudyFields(SharedFields, total=False):
     preset: str | None
     design: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
     beta: Sequence[Any] | Mapping[str, float] | Literal["fitted"] | ArrayLike | None
+    baseline: float | None
     noise: Mapping[str, Any] | None
     methods: MethodSpec | Sequence[MethodSpec] | None
     method: MethodSpec | None

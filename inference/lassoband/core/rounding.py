@@ -1,6 +1,6 @@
 """Numbers as people read them, in plots and on the command line."""
 
-from math import floor, log10
+from math import exp, floor, log10
 
 _MOST_DECIMALS, _LARGEST_PLAIN = 6, 1e7
 
@@ -16,3 +16,12 @@ def rounded_alike(estimate: float, lower: float, upper: float) -> list[str]:
         digits = min(max(floor(log10(largest)) - last, 1), 15)
         return [f"{value + 0.0:.{digits}e}" for value in values]
     return [f"{value + 0.0:.{max(-last, 0)}f}" for value in values]
+
+
+def rounded_ratios(estimate: float, lower: float, upper: float) -> list[str]:
+    """The exponentials of an estimate and its bounds, with the digits that tell them apart."""
+    digits = max(3, 2 - floor(log10(max(upper - lower, 1e-13))))
+    return [
+        f"{exp(value):#.{digits}g}".removesuffix(".") if value < 709 else "∞"
+        for value in (estimate, lower, upper)
+    ]

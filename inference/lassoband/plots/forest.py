@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.frames import as_frame, is_significant, ranked
-from lassoband.core.rounding import rounded_alike
+from lassoband.core.rounding import rounded_alike, rounded_ratios
+from lassoband.families import FAMILIES
+from lassoband.families.naming import headline_of
 from lassoband.plots.rows import MOST_MARKS, Bar, Mark, Panel, draw_rows
 from lassoband.plots.sheet import Sheet, style
 from lassoband_schemas.errors import InputError
@@ -26,12 +28,11 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
     marks = [_marks(table.loc[names], result.level) for table in tables.values()]
 
     shown = f"The leading {len(names)} of {count:,} coefficients. " * (len(names) < count)
-    kind = "simultaneous intervals" if result.simultaneous else "intervals"
     # The most extreme of many intervals miss zero by chance, so the plot says which ones stand.
     has_open = any(isinstance(mark, Bar) and mark.is_open for own in marks for mark in own)
     key = f" Only marks with an adjusted p of at most {1 - result.level:.3g} are filled." * has_open
     sheet.heading(
-        f"{result.level * 100:g}% {kind} for {result.response}",
+        headline_of(result),
         f"{shown}n = {result.n:,}, p = {result.p:,}.{key}",
     )
     unadjusted = [has_open and table.p_adjusted.isna().all() for table in tables.values()]
@@ -42,8 +43,10 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
         }
     )
     has_numbers = len(tables) == 1 and sheet.width >= _ROOM_FOR_NUMBERS
-    remarks = [_in_numbers(mark) for mark in marks[0]] if has_numbers else []
-    draw_rows(sheet, names, [Panel("Coefficient", marks, reference=0.0)], remarks)
+    ratio = FAMILIES[result.model].ratio_name
+    remarks = [_in_numbers(mark, bool(ratio)) for mark in marks[0]] if has_numbers else []
+    title = f"{ratio.capitalize()} (log scale)" if ratio else "Coefficient"
+    draw_rows(sheet, names, [Panel(title, marks, reference=0.0, as_ratios=bool(ratio))], remarks)
 
 
 def _leading(tables: list[pd.DataFrame], top: int) -> list[str]:
@@ -66,7 +69,8 @@ def _marks(table: pd.DataFrame, level: float) -> list[Mark]:
     ]
 
 
-def _in_numbers(mark: Mark) -> str:
+def _in_numbers(mark: Mark, as_ratios: bool) -> str:
     if not isinstance(mark, Bar):
         return ""
-    return "{}  [{}, {}]".format(*rounded_alike(*mark[:3])).replace("-", "−")
+    numbers = rounded_ratios(*mark[:3]) if as_ratios else rounded_alike(*mark[:3])
+    return "{}  [{}, {}]".format(*numbers).replace("-", "−")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from lassoband.plots.sheet import (
     MARGIN,
@@ -14,6 +15,7 @@ from lassoband.plots.sheet import (
     SMALL,
     Sheet,
     measure,
+    number,
     points,
     shorten,
     style,
@@ -22,6 +24,8 @@ from lassoband.plots.sheet import (
 MOST_MARKS = 1000  # in one panel: past that a plot is too tall to read
 _PITCH, _PADDING, _LABEL_LINE, _GAP = 11, 10, 16, 26
 _LEAST_PANEL = 130
+_TICK_ROOM = 48
+_LARGEST_LOG = 690
 
 
 class Bar(NamedTuple):
@@ -40,6 +44,7 @@ class Panel:
     marks: list[list[Mark]]  # method → row
     reference: float  # a line is drawn here, and the axis always reaches it
     reach: tuple[float, ...] = ()  # further values that the axis reaches
+    as_ratios: bool = False  # the values are logarithms, and the axis shows their exponentials
 
 
 def draw_rows(
@@ -75,6 +80,8 @@ def draw_rows(
         axes.set(ylim=(height, 0), yticks=[])
         axes.tick_params(labeltop=len(labels) >= 12)
         _draw_marks(axes, panel, middles)
+        if panel.as_ratios:
+            _label_as_ratios(axes, width)
         _draw_guides(axes, panel.reference, middles, pitch - head)
     sheet.y = top + height + 26
 
@@ -108,6 +115,22 @@ def _draw_marks(axes: Axes, panel: Panel, middles: np.ndarray) -> None:
             fontsize=points(9.5),
             color=colour,
         )
+
+
+def _label_as_ratios(axes: Axes, width: float) -> None:
+    """Ticks at round ratios: the finest set of them that leaves its labels room."""
+    low, high = np.clip(axes.get_xlim(), -_LARGEST_LOG, _LARGEST_LOG)
+    if high - low < np.log(5):
+        ratios = MaxNLocator(max(int(width // 90), 2)).tick_values(np.exp(low), np.exp(high))
+        ticks = np.log(np.array([ratio for ratio in ratios if ratio > 0]))
+    else:
+        decade = width * np.log(10) / (high - low)  # in pixels
+        stride = int(np.ceil(_TICK_ROOM / decade))
+        powers = np.arange(-(300 // stride), 300 // stride + 1) * stride
+        steps = [1, 2, 5] if decade > 3.3 * _TICK_ROOM else [1]
+        ticks = np.add.outer(powers * np.log(10), np.log(steps)).ravel()
+    ticks = ticks[(low <= ticks) & (ticks <= high)]
+    axes.set_xticks(ticks, [number(np.exp(tick), 6) for tick in ticks])
 
 
 def _draw_guides(axes: Axes, reference: float, middles: np.ndarray, height: float) -> None:

@@ -2,9 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
+from lassoband.families import FAMILIES
 from lassoband_schemas.results import IntervalsResult, MethodResult
 
 _MOST_LISTED = 12
+_MODELS = {
+    "linear": "linear regression",
+    "logistic": "logistic regression",
+    "poisson": "Poisson regression",
+    "cox": "Cox regression",
+}
 _CORRECTIONS = {
     "holm": "Holm's method",
     "bh": "the Benjamini–Hochberg method",
@@ -16,9 +23,13 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
     """The settings behind one method's table, in a line."""
     correction = own.options.get("correction")
     parts = [
-        "Linear model" + (f" of {result.data_name}" if result.data_name else ""),
+        _MODELS[result.model].capitalize()
+        + (f" on {result.data_name}" if result.data_name else ""),
         result.treatments and f"treatments {_listed(result.treatments)}",
         result.adjust_for and f"adjusted for {_listed(result.adjust_for)}",
+        result.event and f"events in {result.event}",
+        result.offset and f"offset {result.offset}",
+        result.weights and f"weighted by {result.weights}",
         result.cluster and f"clustered by {result.cluster}",
         f"p adjusted by {_CORRECTIONS[correction]}" if correction else "no p-values",
         f"seed {result.seed}",
@@ -38,7 +49,7 @@ def methods_paragraph(result: IntervalsResult, methods: Sequence[MethodResult]) 
 
 def _data(result: IntervalsResult) -> list[str]:
     sentences = [
-        f"We fitted a linear regression of {result.response} on {result.p:,} "
+        f"We fitted a {_MODELS[result.model]} of {result.response} on {result.p:,} "
         f"predictor{'s' * (result.p > 1)}, with {result.n:,} observations."
     ]
     if dropped := len(result.dropped_rows):
@@ -50,6 +61,14 @@ def _data(result: IntervalsResult) -> list[str]:
         )
     if result.adjust_for:
         sentences.append(f"Every model included {_listed(result.adjust_for)}, with no penalty.")
+    if result.event:
+        sentences.append(f"Events and censored times were told apart by {result.event}.")
+    if result.offset:
+        sentences.append(f"The linear predictor had {result.offset} as an offset.")
+    if result.weights:
+        sentences.append(f"Observations had the sampling weights {result.weights}.")
+    if ratio := FAMILIES[result.model].ratio_name:
+        sentences.append(f"Effects are given as {ratio}s.")
     if result.cluster:
         sentences.append(f"Standard errors were clustered by {result.cluster}.")
     return sentences
@@ -81,6 +100,13 @@ def _model_averaged(own: MethodResult) -> str:
         True: "sandwich variances",
         False: "classical variances",
     }[robust]
+    if "background_share" not in own.diagnostics:  # no chain was run
+        return f"one fit of all the predictors, with {errors}"
+    if share := own.diagnostics["background_share"]:
+        errors += (
+            ", allowing for a background of many small effects that took an estimated "
+            f"{share:.0%} of the variance"
+        )
     return (
         "model averaging: each coefficient was estimated beside its most correlated predictors, "
         "and averaged over sets of further predictors drawn from a spike-and-slab posterior, "
@@ -96,6 +122,8 @@ def _desparsified(own: MethodResult) -> str:
     elif options.get("penalty"):
         start = f"a lasso with the penalty {options['penalty']:g}"
     text = f"the de-sparsified lasso (van de Geer et al. 2014), starting from {start}"
+    if not own.tuning.get("penalty"):
+        text = "one fit of all the predictors, with no penalty"
     if options.get("robust"):
         text += ", with robust standard errors"
     if options.get("bootstrap"):

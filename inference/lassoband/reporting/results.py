@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from lassoband.core.frames import as_frame, ranked
+from lassoband.families.naming import headline_of
 from lassoband.reporting.paragraph import describe_fit, methods_paragraph
 from lassoband_schemas.results import (
     Coefficient,
@@ -108,15 +109,17 @@ class Fit:
 
     def _title(self) -> str:
         result = self.result
-        return (
-            f"{self.method}: {result.level * 100:g}% {'simultaneous ' * result.simultaneous}"
-            f"intervals for {result.response}, n = {result.n}, p = {result.p}"
-        )
+        return f"{self.method}: {headline_of(result)}, n = {result.n}, p = {result.p}"
 
     def _shown(self) -> pd.DataFrame:
         table = self.leading().copy()
         table.loc[table.status == "not_selected", ["lower", "upper"]] = np.nan
-        return table.dropna(axis="columns", how="all").drop(columns="mc_error", errors="ignore")
+        on_link_scale = ["estimate", "lower", "upper", "std_error"] * (
+            self.result.model != "linear"
+        )
+        table = table.drop(columns=["mc_error", *on_link_scale])
+        ratios = [name for name in table if str(name).startswith("ratio")]
+        return table[[*ratios, *table.columns.drop(ratios)]].dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
         table = self._shown().to_string(float_format="{:.4g}".format, na_rep="")

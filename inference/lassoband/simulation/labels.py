@@ -5,14 +5,15 @@ from itertools import groupby
 
 from lassoband.simulation.cells import Setting
 from lassoband_schemas.errors import name_some
+from lassoband_schemas.options.base import Model
 from lassoband_schemas.simulations import Beta, OwnDesign, SimulationRequest
 
 _MOST_SHOWN = 6
 
 
-def label_cells(settings: list[Setting]) -> list[str]:
+def label_cells(settings: list[Setting], model: Model = "linear") -> list[str]:
     """What sets each cell apart from the others; for a single cell, its design and β."""
-    described = [_describe(setting) for setting in settings]
+    described = [_describe(setting, model) for setting in settings]
     shown = [key for key in described[0] if len({parts[key] for parts in described}) > 1]
     shown = shown or [key for key in described[0] if key not in ("noise", "sigma", "fixed")]
     labels = [", ".join(filter(None, (parts[key] for key in shown))) for parts in described]
@@ -20,23 +21,26 @@ def label_cells(settings: list[Setting]) -> list[str]:
     return [label + f" (cell {at})" * (counts[label] > 1) for at, label in enumerate(labels, 1)]
 
 
-def describe_design(request: SimulationRequest, settings: list[Setting]) -> str:
+def describe_design(request: SimulationRequest, settings: list[Setting], model: Model) -> str:
     """What all the cells have in common."""
-    first, *others = map(_describe, settings)
+    first, *others = (_describe(setting, model) for setting in settings)
     shared = [text for key, text in first.items() if all(text == parts[key] for parts in others)]
     if isinstance(own := request.design, OwnDesign):
         shared = [
             "your predictors",
             *[f"adjusted for {name_some(own.adjust_for)}"] * bool(own.adjust_for),
             *[f"clustered by {own.cluster!r}"] * bool(own.cluster),
+            *[f"offset {own.offset!r}"] * bool(own.offset),
+            *[f"weighted by {own.weights!r}"] * bool(own.weights),
             *[f"scoring {name_some(own.targets or [])}"] * bool(own.targets),
             *shared,
         ]
+    shared += [f"background {request.noise.background or 0:.0%}"] * bool(request.noise.background)
     shared += [f"treatments {name_some(request.treatments)}"] * bool(request.treatments)
     return ", ".join(filter(None, shared))
 
 
-def _describe(setting: Setting) -> dict[str, str]:
+def _describe(setting: Setting, model: Model) -> dict[str, str]:
     parts = {}
     if (shape := setting.shape) is not None:
         parts = {
@@ -46,8 +50,10 @@ def _describe(setting: Setting) -> dict[str, str]:
             "p": f"p={shape.p}",
             "fixed": "fixed X" if shape.fixed else "redrawn X",
         }
+    parts["beta"] = _describe_beta(setting.beta)
+    if model != "linear":
+        return parts | {"model": f"{model} model"}
     return parts | {
-        "beta": _describe_beta(setting.beta),
         "noise": f"{setting.noise} noise",
         "sigma": "fitted σ" if setting.sigma is None else f"σ={setting.sigma:.12g}",
     }

@@ -7,6 +7,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
+from lassoband.families import FAMILIES, Scatter
 from lassoband.preparation.coding import Coding
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import check
@@ -20,12 +21,11 @@ from lassoband_schemas.simulations import Beta, OwnDesign, SimulationRequest
 
 @dataclass(frozen=True)
 class OwnData:
-    problem: Problem  # where no cell is fitted, its y is a stand-in
+    problem: Problem  # its y is a stand-in where the study needs nothing of it
     analysis: Analysis
     coding: Coding
     reported: Indices | None  # the columns that `report` or `targets` asks for
     scores_planted: bool  # whether the planted columns are scored too
-    cluster_share: float | None
 
     def planted(self, beta: Beta) -> Floats:
         """(p,) the coefficients that the user chose."""
@@ -42,9 +42,9 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
     design = request.design
     assert isinstance(design, OwnDesign)
     fields = design.model_dump(exclude={"dataset", "response", "traits"})
-    fields |= {"treatments": request.treatments, "model": "linear"}
+    fields |= {"treatments": request.treatments, "model": request.model}
     analysis = Analysis.parse(fields | {"level": request.level, "seed": request.seed})
-    if methods := sorted({variant.method.name for variant in request.variants} - {"oracle"}):
+    if methods := request.method_names:
         Analysis.parse(fields | {"methods": methods})  # refuses what a method cannot honour
     response = design.response or table.response or Lookup(table.names).get("y")
     is_fitted = any(setting.beta == "fitted" for setting in settings)
@@ -54,8 +54,9 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
             f'{{"{table.names[0]}": 1}}.'
         )
     problem, coding = encode_coded(table, response, analysis)
-    if not is_fitted:
-        problem = replace(problem, y=generator(0, "stand-in").standard_normal(len(problem.y)))
+    if not is_fitted and (response is None or problem.model == "linear"):
+        rng, family = generator(0, "stand-in"), FAMILIES[problem.model]
+        problem = replace(problem, y=family.draw(np.zeros(len(problem.y)), rng, Scatter()).y)
     check(problem, analysis)
 
     reported = None
@@ -66,9 +67,7 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
         reported = coding.columns(request.report, "report")
     elif request.report:
         reported = np.arange(min(request.report, len(problem.names)))
-    own = OwnData(
-        problem, analysis, coding, reported, not only_targets, request.noise.cluster_share
-    )
+    own = OwnData(problem, analysis, coding, reported, not only_targets)
     for setting in settings:
         if setting.beta != "fitted":
             _refuse_constant(problem, np.flatnonzero(own.planted(setting.beta)))

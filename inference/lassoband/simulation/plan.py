@@ -46,7 +46,8 @@ class Plan:
     def title(self) -> str:
         methods = ", ".join(dict.fromkeys(variant.method.name for variant in self.variants))
         count = len(self.settings)
-        cells = f"{count:,} designs" if count > 1 else label_cells(self.settings)[0]
+        model = self.request.model or "linear"
+        cells = f"{count:,} designs" if count > 1 else label_cells(self.settings, model)[0]
         if self.own is not None:
             cells = "a table of {:,} × {:,}".format(*self.own.problem.X.shape)
         replicates = f"{self.request.replicates:,} replicates"
@@ -112,6 +113,7 @@ def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
         if table is None:
             raise InputError("design.dataset names a data set of a service. Here, pass X instead.")
         own = read_own(request, table, settings)
+    request.check_model(own.problem.model if own else request.model or "linear")
     for setting in settings:
         if setting.shape is not None:
             enforce("max_cells", setting.shape.n * setting.shape.p, "cells in the design")

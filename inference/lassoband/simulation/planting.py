@@ -2,41 +2,33 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.predictors import project_off, standardise
+from lassoband.core.predictors import standardise
 from lassoband.core.run import Run
-from lassoband.methods.desparsified.initial import fit_initial
+from lassoband.families import Scatter
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.clusters import estimate_share
 from lassoband.simulation.own import OwnData
-from lassoband.simulation.scene import Scene
+from lassoband.simulation.scene import Scene, background_variance, scatter_of
+from lassoband.simulation.sparse_fit import SparseFit, sparse_fit
 from lassoband.simulation.tally import Facts
-from lassoband.solvers.lasso.solver import response_unit
-from lassoband.solvers.least_squares import fit_linear
-from lassoband.solvers.sandwich import Errors
+from lassoband.solvers.glm import likelihood_of, null_intercept
 from lassoband_schemas.errors import InputError, name_some
-from lassoband_schemas.options.desparsified import Desparsified
+from lassoband_schemas.simulations import SimulationRequest
 
 _SPREAD_ZEROS = 10
 _USUAL_CLUSTER_SHARE = 0.5
 
 
-class _SparseFit(NamedTuple):
-    beta: Floats  # (p,) in the user's units
-    sigma: float
-    residual: Floats
-
-
 class Planter:
     """Every cell of a study scores the same columns, so the work on X serves them all."""
 
-    def __init__(self, own: OwnData, settings: list[Setting]) -> None:
-        self.own, self.settings = own, settings
+    def __init__(self, own: OwnData, settings: list[Setting], request: SimulationRequest) -> None:
+        self.own, self.settings, self.request = own, settings, request
 
     def scene(self, setting: Setting, run: Run) -> Scene:
         self._run = run  # the first call does the slow work, and must be open to a cancel
@@ -51,53 +43,90 @@ class Planter:
         scored = prepared.columns[design.targets[order]]
         if not len(scored):
             raise InputError("report: none of these columns has a coefficient that can be scored.")
+        signal = standardised[support] @ design.Xt[support]
+        intercept, scatter = self._intercept_and_scatter(setting)
         notes, share = self._notes(setting, beta), self._cluster_share(setting)
+        background = self._background(setting, signal, scatter)
+        if background:
+            notes.append(
+                f"The columns that are not scored also have small random effects, which add a "
+                f"variance of {background:.3g} to the response. That of the noise is "
+                f"{scatter.noise_sd**2:.3g}."
+            )
         if design.cluster is not None:
             notes.append(f"The rows of a cluster share {share:.0%} of the noise's variance.")
         facts = Facts(
             n=design.n,
             p=len(names),
-            sigma=setting.sigma or self._fit.sigma,
+            model=design.response.model,
+            sigma=scatter.noise_sd,
             names=[names[column] for column in scored],
             beta=beta[scored].tolist(),
             planted={names[column]: beta[column] for column in np.flatnonzero(beta)},
             notes=[*self.own.problem.notes, *prepared.notes, *notes],
         )
-        signal = standardised[support] @ design.Xt[support]
         driver = min(support, key=lambda at: prepared.columns[at], default=design.targets[0])
         scale = prepared.scale[design.targets[order]]
-        return Scene(design, support, signal, int(driver), order, scale, facts, share)
+        signal += intercept
+        return Scene(
+            design, support, signal, int(driver), order, scale, facts, scatter, share, background
+        )
+
+    def _background(self, setting: Setting, signal: Floats, scatter: Scatter) -> float:
+        if self.request.noise.background is None and setting.beta == "fitted":
+            return self._fit.background
+        return background_variance(self.request.noise, signal, scatter)
 
     def _cluster_share(self, setting: Setting) -> float:
         if (cluster := self.own.problem.cluster) is None:
             return 0.0
-        if self.own.cluster_share is not None:
-            return self.own.cluster_share
+        if self.request.noise.cluster_share is not None:
+            return self.request.noise.cluster_share
         if setting.beta != "fitted":
             return _USUAL_CLUSTER_SHARE
-        return estimate_share(self._fit.residual, cluster)
+        share = estimate_share(self._fit.residual, cluster)
+        # Two-valued outcomes correlate less than the normal draws behind them (Sheppard's formula).
+        return float(np.sin(np.pi / 2 * share)) if self.own.problem.model == "logistic" else share
+
+    def _intercept_and_scatter(self, setting: Setting) -> tuple[float, Scatter]:
+        """What the request leaves open comes from the fit, or else from the response alone."""
+        observed, request = self.own.problem.observed, self.request
+        if setting.beta == "fitted":
+            intercept, sigma, dispersion = (
+                self._fit.intercept,
+                self._fit.sigma,
+                self._fit.dispersion,
+            )
+        else:
+            intercept, sigma, dispersion = null_intercept(likelihood_of(observed)), 1.0, 0.0
+        usual = Scatter(setting.sigma or sigma, dispersion)
+        if observed.event is not None:
+            usual = replace(usual, censoring=1 - float(observed.event.mean()))
+        if request.baseline is not None:
+            intercept = request.baseline
+        return intercept, scatter_of(request.noise, usual)
 
     def _beta(self, setting: Setting) -> Floats:
-        return self._fit.beta if setting.beta == "fitted" else self.own.planted(setting.beta)
+        return self._fitted_beta if setting.beta == "fitted" else self.own.planted(setting.beta)
 
     @cached_property
-    def _fit(self) -> _SparseFit:
-        """Least squares on the treatments and on the columns that the scaled lasso keeps.
+    def _whole(self) -> Prepared:
+        return self._prepare(np.empty(0, np.int64))
 
-        Columns in `adjust_for` get no effect: no method's other intervals depend on theirs.
-        """
-        prepared = self._prepare(np.empty(0, np.int64))
-        design, options = prepared.design, Desparsified(initial="scaled_lasso")
-        initial = fit_initial(design, options, response_unit(design.y), self._run)
-        kept = np.union1d(np.arange(design.n_forced), np.flatnonzero(initial.coefficients[0]))
-        is_treatment = np.isin(prepared.columns[kept], self.own.problem.treatments)
-        has_effect = (kept >= design.n_forced) | is_treatment
-        free = kept[has_effect]
-        fit = fit_linear(design, kept, np.eye(len(kept))[has_effect], Errors.CLASSICAL)
-        beta = np.zeros(len(self.own.problem.names))
-        beta[prepared.columns[free]] = fit.estimate / prepared.scale[free]
-        residual = project_off(design.y, np.linalg.qr(design.Xt[kept].T)[0])
-        return _SparseFit(beta, np.sqrt(fit.noise_variance), residual)
+    @cached_property
+    def _fit(self) -> SparseFit:
+        return sparse_fit(self._whole.design, self._run)
+
+    @cached_property
+    def _fitted_beta(self) -> Floats:
+        """Under the linear model, columns in `adjust_for` get no effect, because no method's other
+        intervals depend on theirs."""
+        problem, kept = self.own.problem, self._fit.kept
+        beta = np.zeros(len(problem.names))
+        beta[self._whole.columns[kept]] = self._fit.coefficients / self._whole.scale[kept]
+        if problem.model == "linear":
+            beta[np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)] = 0.0
+        return beta
 
     @cached_property
     def _prepared(self) -> Prepared:
@@ -131,9 +160,12 @@ class Planter:
             return []
         if not beta.any():
             return ["The sparse fit kept no predictor, so every fitted coefficient is zero."]
-        kept = "are treatments or that " * bool(len(self.own.problem.treatments))
-        kept += "the scaled lasso kept"
+        design = self._whole.design
+        chosen = len(self._fit.kept) - design.n_forced
+        unplanted = " It plants no background of small effects under this model."
         return [
-            f"The fitted coefficients come from least squares on the {np.count_nonzero(beta)} "
-            f"predictors that {kept}. The study takes the others to be zero."
+            f"The true coefficients are fitted to your response. {self._fit.chosen_by} chose "
+            f"{chosen} of the predictors, and the study takes those left out to be zero."
+            + unplanted
+            * (design.response.model != "linear")
         ]

@@ -6,10 +6,14 @@ from typing import Any
 from lassoband.preparation.arguments import plain
 from lassoband.tables import Table, from_arrays, from_frame
 from lassoband.tables.join import join
+from lassoband.tables.matrices import with_vector
 from lassoband_schemas.errors import InputError
+from lassoband_schemas.intervals import ROW_FIELDS
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
 
 Spec = Mapping[str, Any] | str | None
+
+_LISTS = ("methods", "report", "treatments", "targets", "adjust_for", "exclude", "categorical")
 
 
 def parse_study(
@@ -24,23 +28,17 @@ def parse_study(
     given = {"preset": spec} if isinstance(spec, str) else dict(spec or {})
     given |= {key: value for key, value in fields.items() if value is not None}
     traits = given.pop("traits", None)
+    vectors = {
+        f: given.pop(f) for f in ROW_FIELDS if not isinstance(given.get(f), str | int | None)
+    }
     given = plain(given)
     if fields.get("method") is not None and "methods" not in fields:  # as `intervals` spells it
         given["methods"] = given.pop("method")
-    for key in (
-        "methods",
-        "report",
-        "treatments",
-        "targets",
-        "adjust_for",
-        "exclude",
-        "categorical",
-    ):
+    for key in _LISTS:
         if isinstance(given.get(key), str | dict):
             given[key] = [given[key]]
     if X is None:
-        if y is not None or traits is not None:
-            needy = "traits" if y is None else "y"
+        for needy in (k for k, v in {"y": y, "traits": traits, **vectors}.items() if v is not None):
             raise InputError(f"{needy} needs an X. Without data, describe the design in spec.")
         return SimulationRequest.parse(given), None
 
@@ -51,6 +49,8 @@ def parse_study(
     if "traits" in design:
         raise InputError("design.traits names a data set of a service. Here, pass traits=table.")
     table = from_arrays(X, y)
+    for field, values in vectors.items():
+        table, design[field] = with_vector(table, X, values, field)
     if traits is not None:
         table = join(table, traits if isinstance(traits, Table) else from_frame(traits))
     design |= {"dataset": "X", "response": table.response or design.get("response")}

@@ -11,15 +11,16 @@ from lassoband.core.blas import serial_blas
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
 from lassoband.core.run import Progress, Run, no_progress
+from lassoband.families import FAMILIES
 from lassoband.methods import estimate
 from lassoband.reporting.multiplicity import holm
 from lassoband.simulation.cells import Setting
+from lassoband.simulation.oracle import oracle
 from lassoband.simulation.plan import Block, Plan
 from lassoband.simulation.planting import Planter
 from lassoband.simulation.scene import Drawn, Scene, draw_columns, drawn_facts, drawn_scene
 from lassoband.simulation.tally import Each, Once, Tally, empty_scores, split_scores
 from lassoband.simulation.truth import drawn_truth
-from lassoband.solvers.least_squares import oracle
 from lassoband_schemas.errors import ConvergenceError, InputError
 from lassoband_schemas.variants import Variant
 
@@ -32,7 +33,7 @@ class Runner:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._fixed: dict[int, Drawn] = {}
-        self._planter = None if plan.own is None else Planter(plan.own, plan.settings)
+        self._planter = None if plan.own is None else Planter(plan.own, plan.settings, plan.request)
 
     def run(self, block: Block, progress: Progress = no_progress, threads: int = 1) -> bytes:
         """The block's tally. `progress` gets the fraction done, and cancels by raising."""
@@ -48,7 +49,7 @@ class Runner:
             for replicate in range(block.start, block.stop):
                 rng = self._stream(key, replicate)
                 scene = scene_of(rng)
-                design = scene.with_noise(setting.noise, rng)
+                design = scene.draw(setting.noise, rng)
                 tally = tally or Tally(block.cell, scene.facts)
                 scores = empty_scores(len(variants), len(scene.order))
                 for at, variant in enumerate(variants):
@@ -64,17 +65,17 @@ class Runner:
 
     def _scenes(self, setting: Setting, run: Run) -> Callable[[np.random.Generator], Scene]:
         """What gives each replicate its scene."""
-        request, level = self._plan.request, self._plan.request.level
+        request = self._plan.request
         if self._planter is not None:
             scene = self._planter.scene(setting, run)
             return lambda _: scene
         truth = drawn_truth(setting, request)
-        facts = drawn_facts(setting, truth)
+        facts = drawn_facts(setting, truth, request)
         if not setting.fixed:
-            return lambda rng: drawn_scene(draw_columns(setting, truth, rng), truth, facts, level)
+            return lambda rng: drawn_scene(draw_columns(setting, truth, rng), truth, facts, request)
         if (key := setting.design_key) not in self._fixed:
             self._fixed = {key: draw_columns(setting, truth, self._stream(key))}
-        scene = drawn_scene(self._fixed[key], truth, facts, level)
+        scene = drawn_scene(self._fixed[key], truth, facts, request)
         return lambda _: scene
 
     def _stream(self, *path: int) -> np.random.Generator:
@@ -116,6 +117,7 @@ def _score_fit(scene: Scene, design: Design, variant: Variant, run: Run, out: Fl
 def _fit(scene: Scene, design: Design, variant: Variant, run: Run) -> tuple[Intervals, Mask]:
     """The intervals, and for each scored one whether a user would get it, as it has converged."""
     is_given = np.ones(len(scene.order), bool)
+    FAMILIES[design.response.model].check(design.response, "y")  # a draw may have too few events
     if variant.method.name == "oracle":
         intervals = oracle(design, scene.support)
     else:

@@ -136,4 +136,4 @@ def _keys(cell: Cell, own: MethodScore) -> list[Any]:
 
 def _frame(rows: list[list[Any]], columns: Sequence[str], numbers: Sequence[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=[*_KEYS, *columns])
-    return frame.astype(dict.fromkeys(["rho", *numbers], float))
+    return frame.astype(dict.fromkeys(["rho", "sigma", *numbers], float))

@@ -29,7 +29,8 @@ def summarise(
 ) -> SimulationResult:
     """The result so far, from the tallies of any blocks that do not overlap, in any order."""
     settings, variants, merged = list_settings(request), request.variants, merge(tallies)
-    labels = label_cells(settings)
+    model = merged[0].facts.model if merged else request.model or "linear"
+    labels = label_cells(settings, model)
     cells = [_cell(labels[tally.cell], settings[tally.cell], variants, tally) for tally in merged]
     scores = [own for cell in cells for own in cell.results]
     for own in scores:
@@ -37,7 +38,8 @@ def summarise(
     notes = [*request.notes, *(note for tally in merged for note in tally.facts.notes)]
     return SimulationResult(
         preset=request.preset,
-        design=describe_design(request, settings),
+        model=model,
+        design=describe_design(request, settings, model),
         replicates=request.replicates,
         level=request.level,
         seed=request.seed,
@@ -51,7 +53,7 @@ def summarise(
 
 
 def _cell(label: str, setting: Setting, variants: list[Variant], tally: Tally) -> Cell:
-    facts, shape = tally.facts, setting.shape
+    facts, shape, is_linear = tally.facts, setting.shape, tally.facts.model == "linear"
     return Cell(
         label=label,
         n=facts.n,
@@ -60,8 +62,8 @@ def _cell(label: str, setting: Setting, variants: list[Variant], tally: Tally) -
         rho=shape.rho if shape else None,
         fixed=setting.fixed,
         beta=(facts.planted or {}) if shape is None or setting.beta == "fitted" else setting.beta,
-        noise=setting.noise,
-        sigma=facts.sigma,
+        noise=setting.noise if is_linear else None,
+        sigma=facts.sigma if is_linear else None,
         results=[
             _method(variants[at], sums, tally, tally.failures.get(at))
             for at, sums in enumerate(tally.total())

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from lassoband.core.arrays import Floats
+from lassoband_schemas.options.base import Model
 
 
 class Each(IntEnum):
@@ -46,6 +47,7 @@ class Facts(BaseModel):
 
     n: int
     p: int
+    model: Model = "linear"
     sigma: float
     names: list[str]  # of the scored coefficients
     beta: list[float]  # their true values

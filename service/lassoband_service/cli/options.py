@@ -19,6 +19,13 @@ Level = Annotated[float | None, Option(help="Coverage of each interval; 0.95 by 
 Seed = Annotated[int | None, Option(help="The same seed gives the same numbers; 0 by default.")]
 
 Names = list[str] | None
+Model = Annotated[
+    Literal["linear", "logistic", "poisson", "cox"] | None,
+    Option(help="By default cox with --event, logistic for two values, or else linear."),
+]
+Event = Annotated[str | None, Option(help="For cox: the column that says which times are events.")]
+Offset = Annotated[str | None, Option(help="A column added on the link scale, such as a log time.")]
+Weights = Annotated[str | None, Option(help="A column of sampling weights.")]
 Treatments = Annotated[
     Names, Option(metavar="A,B,…", help="Columns whose effects are the question.")
 ]

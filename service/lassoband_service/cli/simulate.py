@@ -28,6 +28,10 @@ def simulate(
     response: Annotated[
         str | None, Option("--response", "-r", help="The table's response; y by default.")
     ] = None,
+    model: options.Model = None,
+    event: options.Event = None,
+    offset: options.Offset = None,
+    weights: options.Weights = None,
     treatments: options.Treatments = None,
     targets: options.Targets = None,
     adjust_for: options.AdjustFor = None,
@@ -75,6 +79,7 @@ def simulate(
         level=level,
         seed=seed,
         title=title,
+        model=model,
         treatments=parsing.names(treatments),
     )
     design = parsing.given(
@@ -85,6 +90,9 @@ def simulate(
         interactions=parsing.interactions(interactions),
         reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
         missing=missing,
+        event=event,
+        offset=offset,
+        weights=weights,
         cluster=cluster,
     )
     reading = parsing.reading(context.params)

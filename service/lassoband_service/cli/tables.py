@@ -8,7 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from lassoband.core.rounding import rounded_alike
+from lassoband.core.rounding import rounded_alike, rounded_ratios
+from lassoband.families import FAMILIES
+from lassoband.families.naming import headline_of
 from lassoband.reporting.paragraph import describe_fit
 from lassoband.reporting.results import Comparison, Fit
 from lassoband.simulation.study import headline
@@ -31,9 +33,9 @@ Row = dict[str, Any]
 
 def print_intervals(comparison: Comparison, top: int) -> None:
     console, result = _console(), comparison.result
-    kind = "simultaneous intervals" if result.simultaneous else "intervals"
-    title = f"{result.level * 100:g}% {kind} for {result.response}"
-    console.print(printable(f"{title}: n = {result.n:,}, p = {result.p:,}"), style="bold")
+    console.print(
+        printable(f"{headline_of(result)}: n = {result.n:,}, p = {result.p:,}"), style="bold"
+    )
     for fit in comparison.fits.values():
         _print_fit(console, fit, top)
 
@@ -53,17 +55,21 @@ def _print_fit(console: Console, fit: Fit, top: int) -> None:
     for at, (kind, entries) in enumerate(parts.items()):
         if entries:
             console.line(at > 0)
-            _print_table(console, [_row(kind, vars(entry)) for entry in entries])
+            ratio = FAMILIES[fit.result.model].ratio_name if kind != "mean at" else None
+            _print_table(console, [_row(kind, vars(entry), ratio) for entry in entries])
     console.print(f"\n{printable(describe_fit(fit.result, own))}")
 
 
-def _row(kind: str, entry: Row) -> Row:
-    """What was not selected has no interval to show."""
+def _row(kind: str, entry: Row, ratio: str | None) -> Row:
+    """What was not selected has no interval to show. With `ratio`, that is shown by its name."""
     is_ok = entry["status"] == "ok"
     numbers = {head: entry.get(field) if is_ok else None for field, head in _HEADS.items()}
     if None not in (bounds := [numbers[head] for head in _BOUNDS]):
-        numbers |= dict(zip(_BOUNDS, rounded_alike(*cast(list[float], bounds)), strict=True))
+        rounded = rounded_ratios if ratio else rounded_alike
+        numbers |= dict(zip(_BOUNDS, rounded(*cast(list[float], bounds)), strict=True))
     status = None if is_ok else entry["status"].replace("_", " ")
+    if ratio:
+        numbers = {ratio: numbers.pop("estimate"), **numbers}
     return {kind: entry["name"], **numbers, "status": status}
 
 

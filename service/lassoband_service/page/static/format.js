@@ -37,6 +37,10 @@ export function bound(value, { lower, upper }) {
   return (isPlain ? value.toFixed(Math.max(-last, 0)) : value.toExponential(digits)).replaceAll("-", "−");
 }
 
+/** A ratio or its bound, with the digits that resolve the interval of its logarithm. */
+export const ratio = (value, { lower, upper }) =>
+  significant(value, Math.max(3, 2 - Math.floor(Math.log10(Math.max(upper - lower, 1e-13)))));
+
 export const share = (value) => value.toFixed(3);
 
 export const percent = (value) => `${Number((100 * value).toPrecision(6))}%`;

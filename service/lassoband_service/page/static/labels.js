@@ -2,6 +2,10 @@
 
 export const LABELS = {
   response: "Response",
+  model: "Model",
+  event: "Event",
+  offset: "Offset",
+  weights: "Weights",
   treatments: "Treatments",
   adjust_for: "Adjust for",
   exclude: "Leave out",
@@ -44,14 +48,27 @@ export const LABELS = {
   covariance: "Covariance",
   distribution: "Noise",
   sigma: "Noise level, σ",
+  background: "Background",
+  dispersion: "Dispersion, α",
+  censoring: "Share censored",
   beta: "Coefficients, β",
 };
+
+export const MODELS = {
+  linear: { name: "Linear", response: "amounts" },
+  logistic: { name: "Logistic", response: "two outcomes", ratio: "Odds ratio" },
+  poisson: { name: "Poisson", response: "counts", ratio: "Rate ratio" },
+  cox: { name: "Cox", response: "times to an event", ratio: "Hazard ratio" },
+};
+
+/** Pairs for a menu. */
+export const MODEL_CHOICES = Object.entries(MODELS).map(([model, own]) => [model, `${own.name}, for ${own.response}`]);
 
 export const named = (field) => `“${LABELS[field]}”`;
 
 const FIELDS = Object.keys(LABELS);
 const anyOf = (fields) => `(${fields.join("|")})\\b`;
-const LISTS = ["treatments", "exclude", "targets", "categorical", "cluster", "keep", "skip", "text", "real"];
+const LISTS = ["treatments", "exclude", "targets", "categorical", "cluster", "contrasts", "reference", "labels", "keep", "skip", "text", "real"];
 const MARKS = { ".": "Point", ",": "Comma" };
 
 // Advice that holds quotes of its own, or that is meant for programs.
@@ -61,6 +78,9 @@ const PHRASES = [
   [/The job is \w+\. Ask again later.*/g, "No part of this job has finished yet."],
   [/^(Send your API key|Authorization: ).*/g, "This service needs a valid key. Choose “API key” to enter one."],
   [/set missing: "drop_rows"/g, `tick ${named("missing")}`],
+  [/\b(?:set |give )?model: "(\w+)"/g, (_, model) => `choose ${MODELS[model]?.name ?? model} under ${named("model")}`],
+  [/model "cox" needs event:/g, `Cox's model needs ${named("event")}:`],
+  [/^event applies only/g, `${named("event")} applies only`],
   [/decimal='([.,])'/g, (_, mark) => `${named("decimal")} set to ${MARKS[mark]}`],
   [/(cannot honour) '(\w+)'/g, (whole, verb, field) => (field in LABELS ? `${verb} ${named(field)}` : whole)],
 ];

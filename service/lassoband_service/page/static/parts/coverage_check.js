@@ -9,9 +9,12 @@ const REPLICATES = 200;
 export const NOT_IN_STUDIES = ["correction", "family"];
 
 /** The fields that a study's design takes as they are. The study says that it left out any other. */
-const CARRIED = ["targets", "adjust_for", "exclude", "categorical", "interactions", "reference", "missing", "cluster"];
+const CARRIED = [
+  "event", "offset", "weights", "cluster", "targets", "adjust_for",
+  "exclude", "categorical", "interactions", "reference", "missing",
+];
 
-export function checkCoverage({ data, methods, treatments, level, seed, title, ...fields }) {
+export function checkCoverage({ data, methods, model, treatments, level, seed, title, ...fields }) {
   const given = Object.entries(fields).filter(([, value]) => isSet(value));
   const left = given.map(([name]) => name).filter((name) => !CARRIED.includes(name));
   const corrected = methods?.some((method) => NOT_IN_STUDIES.some((option) => method[option]));
@@ -23,6 +26,7 @@ export function checkCoverage({ data, methods, treatments, level, seed, title, .
   return startJob("simulations", {
     design: { ...data, ...Object.fromEntries(given.filter(([name]) => CARRIED.includes(name))) },
     methods: methods?.map(forStudy),
+    model,
     treatments,
     replicates: REPLICATES,
     level,

@@ -67,7 +67,7 @@ function namedEntries(label, ...rest) {
 
 /** `levels` gives each categorical column's levels, as far as they are known. */
 export const referenceLevels = (levels) =>
-  namedEntries(LABELS.reference, "The level that a category's others are compared with.", "reference level", () => {
+  namedEntries(LABELS.reference, "The level that a category's others are compared with. For two outcomes, the one coded 0.", "reference level", () => {
     const column = oneColumn("Category", null, () => Object.keys(levels()));
     const own = () => new Map(Object.entries(levels())).get(column.value()) ?? [];
     return [column, oneColumn("Its reference", null, own)];

@@ -1,9 +1,13 @@
 // The words around a table of intervals: what was found, what was fitted, and a paragraph for a paper.
 
 import { card, copyButton, facts, fold, h, notes, row } from "../dom.js";
+import { MODELS } from "../labels.js";
 import { count, plural, some } from "../format.js";
 
 const CORRECTIONS = { holm: "Holm", bh: "Benjamini–Hochberg", max_t: "Max-T" };
+
+/** Results that release 0.1 stored name no model. */
+export const modelOf = (result) => MODELS[result.model ?? "linear"];
 
 /** The same rule for every method, and the same as in the plot. */
 export const isSignificant = ({ p_adjusted }, level) => (p_adjusted ?? Infinity) <= 1 - level;
@@ -42,18 +46,23 @@ export function whatWasFitted(result, fitted) {
       const family = options.family === "all" ? "all predictors" : "those reported";
       return `${CORRECTIONS[options.correction]}, over ${result.treatments?.length ? `the treatments; others over ${family}` : family}`;
     });
+  const background = Math.max(...fitted.map((own) => own.diagnostics.background_share ?? 0));
   const dropped = result.dropped_rows ?? [];
   const paragraph = h("p", {}, result.methods_paragraph);
   return card(
     "What was fitted",
     facts([
       ["File", result.data_name],
-      ["Model", `Linear, for ${result.response}`],
+      ["Model", `${modelOf(result).name}, for ${result.response}`],
+      ["Event", result.event],
+      ["Offset", result.offset],
+      ["Weights", result.weights],
       ["Size", `${plural(result.n, "row")}, ${plural(result.p, "predictor")}`],
       ["Treatments", some(result.treatments ?? [])],
       ["Adjusted for", some(result.adjust_for ?? [])],
       ["Clusters", result.cluster],
       ["Correction", [...new Set(corrections)].join("; ")],
+      ["Background", background > 0 && `${Math.round(100 * background)}% of the variance, from many small effects`],
       ["Seed", `${result.seed}`],
       ["Rows dropped", dropped.length > 0 && `${count(dropped.length)}: ${some(dropped)}`],
     ]),

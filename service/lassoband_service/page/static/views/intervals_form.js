@@ -2,11 +2,11 @@
 
 import { shortened } from "../api.js";
 import { card, fold, muted } from "../dom.js";
-import { LABELS } from "../labels.js";
+import { LABELS, MODEL_CHOICES } from "../labels.js";
 import { oneColumn, someColumns } from "../parts/columns.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { contrasts, groups, interactions, newRows, referenceLevels } from "../parts/entries.js";
-import { changed, checkControl, commonControls, elements, furtherFields, grid, setValues, valuesOf } from "../parts/fields.js";
+import { changed, checkControl, commonControls, elements, furtherFields, grid, menuControl, setValues, valuesOf } from "../parts/fields.js";
 import { methodName, methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
 import { traitsControl } from "../parts/traits.js";
@@ -17,6 +17,11 @@ function controlsOf(names, levels) {
   const some = (field, hint) => someColumns(LABELS[field], hint, names);
   return {
     main: {
+      model: menuControl(LABELS.model, "By default Cox with an event, logistic for two values, or else linear.", [
+        ["", "Choose from the data"],
+        ...MODEL_CHOICES,
+      ]),
+      event: one("event", "For survival: the column that says which times ended in the event."),
       treatments: some("treatments", "Columns whose effects are the question, chosen before seeing the data."),
       adjust_for: some("adjust_for", "Covariates that are always in the model."),
       exclude: some("exclude", "Columns that are not predictors."),
@@ -26,6 +31,8 @@ function controlsOf(names, levels) {
       targets: some("targets", "The others are still adjusted for."),
       categorical: some("categorical", "Numbers that are labels, such as a batch."),
       cluster: one("cluster", "A column that groups rows with correlated noise."),
+      offset: one("offset", "A column added on the link scale, such as the log of an exposure."),
+      weights: one("weights", "A column of sampling weights."),
       ...commonControls(),
     },
     terms: { reference: referenceLevels(levels), interactions: interactions(names) },

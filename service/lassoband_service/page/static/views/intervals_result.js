@@ -2,13 +2,13 @@
 
 import { call } from "../api.js";
 import { button, card, errorSlot, facts, fold, h, muted, problem, row } from "../dom.js";
-import { bound, count, duration, finer, number, percent, share, words } from "../format.js";
+import { bound, count, duration, finer, number, percent, ratio, share, words } from "../format.js";
 import { forget } from "../kept.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { resultDownloads, saveButton } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
 import { dataTable } from "../parts/table.js";
-import { isSignificant, whatWasFitted, whatWasFound } from "./intervals_account.js";
+import { isSignificant, modelOf, whatWasFitted, whatWasFound } from "./intervals_account.js";
 
 const ESTIMATES = [
   ["name", "Name"],
@@ -24,6 +24,7 @@ const ESTIMATES = [
   ["inclusion_probability", "Inclusion", share],
   ["status", "Status"],
 ];
+const ON_LINK_SCALE = ["estimate", "lower", "upper", "std_error"];
 const FINDINGS = [["name", "Name"], ["significant_in", "Significant in"], ["selected_by", "Selected by"]];
 const EXTRAS = [
   ["Group tests", (own) => own.groups],
@@ -42,6 +43,7 @@ export function intervalsResult(result, context) {
   const rowsOf = (entries) =>
     fitted.flatMap((own) => entries(own).map((entry) => shown(entry, fitted.length > 1 && own.label, result.level)));
   const ranked = fitted.map((own) => strongestFirst(own.coefficients));
+  const model = modelOf(result);
   const sampled = fitted.filter((own) => Object.keys(own.traces).length);
   const kinds = [["forest", "Forest plot"], ...(sampled.length ? [["traces", "Traces"]] : [])];
   const tops = fitted[0].coefficients.length > 10 ? [10, 20, 50, 100] : [];
@@ -54,16 +56,26 @@ export function intervalsResult(result, context) {
     whatWasFitted(result, fitted),
     h("section", { class: "card stack" }, plotPanel(context, kinds, tops, fitted.length > 1 ? 10 : 20)),
     card(
-      `Coefficients, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
-      dataTable("coefficients", ESTIMATES, coefficients),
+      `${model.ratio ?? "Coefficient"}s, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
+      dataTable("coefficients", columnsFor(model), coefficients),
     ),
     EXTRAS.map(([title, entries]) => {
       const rows = rowsOf(entries);
-      return rows.length > 0 && card(title, dataTable(title, ESTIMATES, rows));
+      const columns = title === "Contrasts" ? columnsFor(model) : ESTIMATES;
+      const onLinkScale = title === "Intercept" && model.ratio ? ", on the link scale" : "";
+      return rows.length > 0 && card(title + onLinkScale, dataTable(title, columns, rows));
     }),
     fitted.length > 1 && agreement(result.comparison.predictors),
     fold("Tuning, diagnostics and timing", fitted.map(details)),
   ];
+}
+
+/** Outside the linear model, ratios take the place of the link scale, which stays in the downloads. */
+function columnsFor(model) {
+  if (!model.ratio) return ESTIMATES;
+  const [name, method, ...others] = ESTIMATES.filter(([key]) => !ON_LINK_SCALE.includes(key));
+  const ratios = [["ratio", model.ratio, ratio], ["ratio_lower", "Lower", ratio], ["ratio_upper", "Upper", ratio]];
+  return [name, method, ...ratios, ...others];
 }
 
 function actions(context, sampled, guard) {

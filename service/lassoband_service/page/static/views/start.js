@@ -45,7 +45,7 @@ export async function startView({ signal }) {
     "div",
     { class: "drop stack" },
     h("h2", {}, "Drop a table here"),
-    muted("CSV, TSV, xlsx or Parquet: a row for each sample, and the response among the columns."),
+    muted("Text, a spreadsheet, Parquet, or a Stata, SPSS, SAS or R file: a row for each sample, and the response among the columns."),
     row(
       button("Choose a file", () => picker.click(), "primary"),
       button("Use the example", errors.guard(takeExample)),

@@ -2,7 +2,8 @@
 
 import { json } from "../api.js";
 import { card, fold, h, muted } from "../dom.js";
-import { LABELS } from "../labels.js";
+import { LABELS, MODEL_CHOICES } from "../labels.js";
+import { someColumns } from "../parts/columns.js";
 import { NOT_IN_STUDIES } from "../parts/coverage_check.js";
 import { checkControl, commonControls, elements, field, furtherFields, grid, menuControl, numberControl, select, valuesOf } from "../parts/fields.js";
 import { methodPicker } from "../parts/methods.js";
@@ -18,7 +19,7 @@ const COVARIANCES = [["ar1", "AR(1)"], ["compound", "Compound symmetry"]];
 const NOISES = [["normal", "Normal"], ["t", "Student t, 3 df"], ["heteroscedastic", "Unequal variances"]];
 const ORACLE = {
   name: "oracle",
-  use_when: "The yardstick: least squares on the true support.",
+  use_when: "The yardstick: a fit of the true predictors.",
   options: {},
 };
 
@@ -65,7 +66,22 @@ function designFields() {
   const numbers = (name, value, whole) => numberControl(LABELS[name], null, { value }, { several: true, whole });
   const sizes = { n: numbers("n", "100", true), p: numbers("p", "200", true), rho: numbers("rho", "0, 0.9") };
   const covariance = menuControl(LABELS.covariance, null, COVARIANCES);
-  const noise = { distribution: menuControl(LABELS.distribution, null, NOISES), sigma: numbers("sigma", "1") };
+  const model = menuControl(LABELS.model, null, MODEL_CHOICES);
+  const noises = {
+    linear: {
+      distribution: menuControl(LABELS.distribution, null, NOISES),
+      sigma: numbers("sigma", "1"),
+      background: numberControl(LABELS.background, "The share of the variance from many small effects.", { placeholder: "0" }),
+    },
+    logistic: {},
+    poisson: { dispersion: numberControl(LABELS.dispersion, "The variance is μ + αμ².", { value: "0" }) },
+    cox: { censoring: numberControl(LABELS.censoring, null, { value: "0.3" }) },
+  };
+  const drawing = grid();
+  const showNoise = () => drawing.replaceChildren(covariance.element, ...elements(noises[model.value()]));
+  model.element.addEventListener("input", showNoise);
+  showNoise();
+  const treatments = someColumns(LABELS.treatments, "Such as x1. Only they are then scored.", () => []);
   const beta = h("textarea", { rows: 2 }, "5, -4, 3, -2, 1");
   const fixed = checkControl("Draw the predictors once, and only the noise each time");
   const readLine = (line) => readNumbers(line, LABELS.beta, { several: true });
@@ -74,14 +90,16 @@ function designFields() {
       "Design",
       muted("Several values, as in 0, 0.9, span a grid of cells."),
       grid(elements(sizes)),
-      grid(covariance.element, elements(noise)),
+      grid(model.element, treatments.element),
+      drawing,
       field(LABELS.beta, beta, "The leading ones; the rest are zero. One set on each line."),
       fixed.element,
     ),
     value: () => ({
       design: valuesOf({ covariance, ...sizes, fixed }),
       beta: beta.value.split("\n").map(readLine).filter((line) => line.length),
-      noise: valuesOf(noise),
+      noise: valuesOf(noises[model.value()]),
+      ...valuesOf({ model, treatments }),
     }),
   };
 }

@@ -22,7 +22,7 @@ def _keep_requests_linear() -> None:
     first_chunk = "holder = :job AND name = 'request/fields' AND position = 0"
     read = sa.text(f"SELECT data FROM chunks WHERE {first_chunk}")
     write = sa.text(f"UPDATE chunks SET data = :data WHERE {first_chunk}")
-    for job in list(connection.scalars(sa.text("SELECT id FROM jobs WHERE kind = 'intervals'"))):
+    for job in list(connection.scalars(sa.text("SELECT id FROM jobs"))):
         fields = connection.execute(read, {"job": job}).scalar_one().removeprefix(b"{")
         start = b'{"model":"linear"' if fields == b"}" else b'{"model":"linear",'
         connection.execute(write, {"job": job, "data": start + fields})

@@ -1,0 +1,30 @@
+"""The yardstick of a study: a fit that knows which columns have an effect."""
+
+import numpy as np
+
+from lassoband.core.arrays import Indices
+from lassoband.core.design import Design
+from lassoband.core.estimates import Intervals
+from lassoband.solvers import least_squares
+from lassoband.solvers.combinations import fit_combinations
+from lassoband.solvers.sandwich import Errors
+
+
+def oracle(design: Design, support: Indices) -> Intervals:
+    """Intervals from the fit on the forced columns, `support` and each target in turn.
+
+    Errors are classical, unless weights or dispersed counts would make those wrong.
+    """
+    response = design.response
+    if response.is_plain:
+        return least_squares.oracle(design, support)
+    needs_more = response.weights is not None or response.model == "poisson"
+    errors = Errors.LARGER if needs_more else Errors.CLASSICAL
+    known = np.union1d(np.arange(design.n_forced), support).astype(np.int64)
+    fits = []
+    for target in design.targets:
+        columns = np.union1d(known, [target])
+        fit = fit_combinations(design, columns, (columns == target)[None] * 1.0, errors)
+        fits.append((fit.estimate[0], np.sqrt(fit.variance[0]), fit.df))
+    estimate, std_error, df = np.array(fits).T
+    return Intervals.student(estimate, std_error, df, design.level)
