@@ -256,7 +256,7 @@ def test_a_result_says_what_was_found_and_a_check_whether_to_trust_it(page):
     choose_only(page, "desparsified")
     submit(page)
     fitted = page.locator("section", has_text="What was fitted")
-    for fact in ("mine.csv", "Linear", "g40", "Holm", "Seed0", "dropped1: row 5"):
+    for fact in ("mine.csv", "Linear", "g40", "Holm", "Seed0", "dropped1: line 6"):
         expect(fitted).to_contain_text(fact)
     fit = lassoband.intervals(table, "y", "desparsified", adjust_for="g40", missing="drop_rows")
     expect(fitted).to_contain_text(fit.methods_paragraph)
@@ -287,3 +287,18 @@ def test_from_cases_and_controls_to_odds_ratios_and_a_verdict(page):
     submit(page, "Check coverage")
     expect(page.locator(".verdicts .badge")).to_have_text(["holds"])
     expect(page.get_by_text("logistic model").first).to_be_visible()
+
+
+def test_twins_that_hide_each_other_are_shown_as_one_signal(page):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.standard_normal((50, 40))).add_prefix("g")
+    table["twin"] = table.g0 + 0.03 * rng.standard_normal(50)
+    table["y"] = table.g0 + table.twin + rng.standard_normal(50)
+    open_table(page, table)
+    submit(page)
+    fit = lassoband.intervals(table, "y")
+    (members,) = fit.signals["columns"]
+    assert set(members) == {"g0", "twin"}
+    assert f"at least one of {' and '.join(members)}" in repr(fit)
+    expect(page.get_by_role("table", name="signals")).to_contain_text(", ".join(members))
+    expect(page.get_by_text("In 1 set of correlated columns")).to_be_visible()

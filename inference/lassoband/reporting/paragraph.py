@@ -37,6 +37,16 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
     return "; ".join(str(part) for part in parts if part) + "."
 
 
+def describe_signals(own: MethodResult) -> list[str]:
+    """A line for each of the clearest signals."""
+    signals, lines = own.signals or [], []
+    for signal in signals[:_MOST_LISTED]:
+        columns = "at least one of " * (len(signal.columns) > 1) + _listed(signal.columns)
+        lines.append(f"Signal: {columns} has an effect (probability {signal.probability:.2f}).")
+    more = len(signals) - _MOST_LISTED
+    return lines + [f"There are {more:,} more signals."] * (more > 0)
+
+
 def methods_paragraph(result: IntervalsResult, methods: Sequence[MethodResult]) -> str:
     """How `methods`, which are some of the result's, were fitted. Failed ones are left out."""
     sentences = _data(result)
@@ -77,7 +87,7 @@ def _data(result: IntervalsResult) -> list[str]:
 def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
     kind = "credible" if own.method == "bayesian_lasso" else "confidence"
     reach = "Simultaneous" if result.simultaneous else "Pointwise"
-    source = _SOURCES.get(own.method, lambda _: f"the method {own.label}")(own)
+    source = _SOURCES.get(own.method, lambda *_: f"the method {own.label}")(result, own)
     sentences = [f"{reach} {result.level * 100:g}% {kind} intervals came from {source}."]
     if correction := own.options.get("correction"):
         family = "all predictors" if own.options.get("family") == "all" else "the reported ones"
@@ -85,6 +95,11 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
             has_others = any(not _is_treatment(result, entry.name) for entry in own.coefficients)
             family = "the effects of interest" + f", and for the others over {family}," * has_others
         sentences.append(f"P-values were adjusted over {family} by {_CORRECTIONS[correction]}.")
+    if own.signals:
+        sentences.append(
+            "Signals were defined as small sets of correlated predictors with a high posterior "
+            "probability that at least one has an effect."
+        )
     return sentences
 
 
@@ -93,14 +108,15 @@ def _is_treatment(result: IntervalsResult, name: str) -> bool:
     return name in result.treatments or name.partition("[")[0] in result.treatments
 
 
-def _model_averaged(own: MethodResult) -> str:
+def _model_averaged(result: IntervalsResult, own: MethodResult) -> str:
     robust: bool | None = own.options.get("robust")
     errors = {
         None: "the larger of the classical and the sandwich variance",
         True: "sandwich variances",
         False: "classical variances",
     }[robust]
-    if "background_share" not in own.diagnostics:  # no chain was run
+    if "background_share" not in own.diagnostics:  # nothing was averaged
+        errors = "sandwich variances" if result.cluster or result.weights else errors
         return f"one fit of all the predictors, with {errors}"
     if share := own.diagnostics["background_share"]:
         errors += (
@@ -114,7 +130,7 @@ def _model_averaged(own: MethodResult) -> str:
     )
 
 
-def _desparsified(own: MethodResult) -> str:
+def _desparsified(result: IntervalsResult, own: MethodResult) -> str:
     options = own.options
     start = "a cross-validated lasso"
     if options.get("initial") == "scaled_lasso":
@@ -134,7 +150,7 @@ def _desparsified(own: MethodResult) -> str:
     return text
 
 
-def _bayesian_lasso(own: MethodResult) -> str:
+def _bayesian_lasso(result: IntervalsResult, own: MethodResult) -> str:
     selection = " with a point mass at zero" * bool(own.options.get("selection"))
     return (
         f"the Bayesian lasso (Park and Casella 2008){selection}, as equal-tailed intervals of "
@@ -142,7 +158,7 @@ def _bayesian_lasso(own: MethodResult) -> str:
     )
 
 
-def _adaptive(own: MethodResult) -> str:
+def _adaptive(result: IntervalsResult, own: MethodResult) -> str:
     bootstrap = "residual bootstrap"
     if own.method == "adaptive_perturbation":
         bootstrap = "perturbation bootstrap (Das, Gregory and Lahiri 2019)"
@@ -152,7 +168,7 @@ def _adaptive(own: MethodResult) -> str:
     )
 
 
-_SOURCES: dict[str, Callable[[MethodResult], str]] = {
+_SOURCES: dict[str, Callable[[IntervalsResult, MethodResult], str]] = {
     "model_averaged": _model_averaged,
     "desparsified": _desparsified,
     "bayesian_lasso": _bayesian_lasso,

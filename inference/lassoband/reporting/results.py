@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from lassoband.core.frames import as_frame, ranked
 from lassoband.families.naming import headline_of
-from lassoband.reporting.paragraph import describe_fit, methods_paragraph
+from lassoband.reporting.paragraph import describe_fit, describe_signals, methods_paragraph
 from lassoband_schemas.results import (
     Coefficient,
     Contrast,
@@ -21,6 +21,7 @@ from lassoband_schemas.results import (
     Interval,
     IntervalsResult,
     MethodResult,
+    Signal,
 )
 
 if TYPE_CHECKING:
@@ -49,6 +50,17 @@ class Fit:
     def table(self) -> pd.DataFrame:
         """The coefficients, indexed by name. A field that the method does not define is NaN."""
         return _for_model(as_frame(self._own.coefficients, Coefficient), self.result)
+
+    @property
+    def signals(self) -> pd.DataFrame:
+        """Sets of correlated columns of which at least one has an effect, the clearest first.
+
+        Each row has `columns`, `lead`, `probability` and `least_correlation`, and an interval for
+        the lead when it stands for its set. It is empty for a method that does not look for them.
+        """
+        signals = _for_model(as_frame(self._own.signals or [], Signal), self.result)
+        described = [name for name in Signal.model_fields if name not in Contrast.model_fields]
+        return signals[[*described, *signals.columns.drop([*described, "p_value", "status"])]]
 
     @property
     def groups(self) -> pd.DataFrame:
@@ -137,6 +149,7 @@ class Fit:
         return [
             *warning,
             *more * (count > _SHOWN),
+            *describe_signals(self._own),
             describe_fit(self.result, self._own),
             *self.notes,
         ]

@@ -54,7 +54,7 @@ class Scene:
         """The scored columns get no share of it, so that their true coefficients stay as stated."""
         effects = rng.standard_normal(self.design.p)
         effects[: self.design.n_forced] = effects[self.design.targets] = 0.0
-        size = np.sqrt(self.background / max(np.count_nonzero(effects), 1))
+        size = np.sqrt(self.background / max(int(np.count_nonzero(effects)), 1))
         return size * effects @ self.design.Xt
 
 

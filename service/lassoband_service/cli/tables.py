@@ -11,7 +11,7 @@ from rich.table import Table
 from lassoband.core.rounding import rounded_alike, rounded_ratios
 from lassoband.families import FAMILIES
 from lassoband.families.naming import headline_of
-from lassoband.reporting.paragraph import describe_fit
+from lassoband.reporting.paragraph import describe_fit, describe_signals
 from lassoband.reporting.results import Comparison, Fit
 from lassoband.simulation.study import headline
 from lassoband_schemas.simulations import SimulationResult
@@ -57,7 +57,9 @@ def _print_fit(console: Console, fit: Fit, top: int) -> None:
             console.line(at > 0)
             ratio = FAMILIES[fit.result.model].ratio_name if kind != "mean at" else None
             _print_table(console, [_row(kind, vars(entry), ratio) for entry in entries])
-    console.print(f"\n{printable(describe_fit(fit.result, own))}")
+    console.line()
+    for line in (*describe_signals(own), describe_fit(fit.result, own)):
+        console.print(printable(line))
 
 
 def _row(kind: str, entry: Row, ratio: str | None) -> Row:

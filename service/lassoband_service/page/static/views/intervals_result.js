@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { button, card, errorSlot, facts, fold, h, muted, problem, row } from "../dom.js";
-import { bound, count, duration, finer, number, percent, ratio, share, words } from "../format.js";
+import { bound, count, duration, finer, number, percent, ratio, share, some, words } from "../format.js";
 import { forget } from "../kept.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { resultDownloads, saveButton } from "../parts/downloads.js";
@@ -25,6 +25,13 @@ const ESTIMATES = [
   ["status", "Status"],
 ];
 const ON_LINK_SCALE = ["estimate", "lower", "upper", "std_error"];
+const SIGNALS = [
+  ["lead", "Lead"],
+  ["members", "Columns"],
+  ["probability", "Probability", share],
+  ["least_correlation", "Least correlation", share],
+];
+const MOST_MEMBERS = 20;
 const FINDINGS = [["name", "Name"], ["significant_in", "Significant in"], ["selected_by", "Selected by"]];
 const EXTRAS = [
   ["Group tests", (own) => own.groups],
@@ -53,6 +60,7 @@ export function intervalsResult(result, context) {
     actions(context, sampled, errors.guard),
     errors.element,
     whatWasFound(result, fitted, ranked),
+    signalsCard(fitted, model),
     whatWasFitted(result, fitted),
     h("section", { class: "card stack" }, plotPanel(context, kinds, tops, fitted.length > 1 ? 10 : 20)),
     card(
@@ -121,6 +129,26 @@ function leadingFirst(rows, ranked) {
   }
   const byName = Map.groupBy(rows, ({ name }) => name);
   return [...places].sort(([, a], [, b]) => a.best - b.best || a.sum - b.sum).flatMap(([name]) => byName.get(name));
+}
+
+function signalsCard(fitted, model) {
+  const rows = fitted.flatMap(({ signals, label }) =>
+    (signals ?? []).map((signal) => ({
+      ...signal,
+      method: fitted.length > 1 ? label : null,
+      status: null,
+      std_error: null,
+      members: some(signal.columns, MOST_MEMBERS),
+      least_correlation: signal.columns.length > 1 ? signal.least_correlation : null,
+    })),
+  );
+  const [, method, [key, , format], ...bounds] = columnsFor(model);
+  const interval = [[key, model.ratio ?? "Effect", format], ...bounds];
+  const meaning = muted(
+    "At least one column of each set has an effect. The interval is for the lead when it stands for " +
+      "its whole set. The same data chose the set, so a signal that was only just found tends to look too large.",
+  );
+  return rows.length > 0 && card("Signals", meaning, dataTable("signals", [...SIGNALS, method, ...interval], rows));
 }
 
 function agreement(predictors) {
