@@ -14,13 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import http_speed
 from benchmarks.report import hardware, publish
-from benchmarks.speed import kernels, peers, scale, start_up, study
+from benchmarks.speed import kernels, models, peers, scale, start_up, study
 from benchmarks.targets import Targets
 from lassoband.warm_up import warm_up
 
 # Each takes whether to run in its quick form, records its targets, and returns its figures.
 _PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "desparsified": peers.against_hdi,
+    "models": models.other_models,
     "bayesian": peers.against_monomvn,
     "adaptive": peers.against_glmnet,
     "cores": scale.two_cores,

@@ -2,7 +2,7 @@
 
 arguments <- commandArgs(trailingOnly = TRUE)
 task <- arguments[1]
-package <- switch(task, hdi = , hdi_sample = "hdi", monomvn = "monomvn", "glmnet")
+package <- switch(task, hdi = , hdi_binomial = , hdi_sample = "hdi", monomvn = "monomvn", "glmnet")
 if (!suppressMessages(requireNamespace(package, quietly = TRUE))) quit(status = 3)
 data <- as.matrix(read.csv(arguments[2], header = FALSE))
 y <- data[, 1]
@@ -60,6 +60,9 @@ adaptive <- function(draw_noise) {
 
 seconds <- switch(task,
   hdi = cpu_seconds(confint(hdi::lasso.proj(X, y, suppress.grouptesting = TRUE))),
+  hdi_binomial = cpu_seconds(
+    confint(hdi::lasso.proj(X, y, family = "binomial", suppress.grouptesting = TRUE))
+  ),
   hdi_sample = hdi_sample(),
   monomvn = cpu_seconds(monomvn::blasso(X, y, verb = 0)),
   adaptive_residual = cpu_seconds(adaptive(function(e) sample(e, replace = TRUE))),

@@ -28,7 +28,7 @@ class Timed(NamedTuple):
         return self.remark if self.seconds is None else figure(self.seconds) + self.remark
 
 
-def _gain(targets: Targets, case: Case, method: str, ours: float, peer: Timed, least: int) -> str:
+def gain(targets: Targets, case: Case, method: str, ours: float, peer: Timed, least: int) -> str:
     """How many times as fast as the peer we are, which is also recorded against its target."""
     if peer.seconds is None:
         return ""
@@ -44,18 +44,20 @@ def against_hdi(quick: bool, targets: Targets) -> str:
     times, ratios, packages = [], [], set()
     for case in cases:
         p = case.X.shape[1]
-        hdi = _run("hdi", case) if p <= _WIDEST_WHOLE_HDI else _run("hdi_sample", case, "\\*")
+        hdi = (
+            run_peer("hdi", case) if p <= _WIDEST_WHOLE_HDI else run_peer("hdi_sample", case, "\\*")
+        )
         hidimstat, econml = (
-            _run(peer, case) if p <= _WIDEST else Timed(None, "not run")
+            run_peer(peer, case) if p <= _WIDEST else Timed(None, "not run")
             for peer in ("hidimstat", "econml")
         )
         ours, averaged = (case.seconds({"name": m}) for m in ("desparsified", "model_averaged"))
         times.append([case.label, figure(ours), figure(averaged), hdi, hidimstat, econml])
         gains = [
-            _gain(targets, case, "`desparsified`", ours, peer, least)
+            gain(targets, case, "`desparsified`", ours, peer, least)
             for peer, least in ((hdi, 200), (hidimstat, 2), (econml, 2))
         ]
-        gains.append(_gain(targets, case, "`model_averaged`", averaged, hdi, 100))
+        gains.append(gain(targets, case, "`model_averaged`", averaged, hdi, 100))
         ratios.append([case.label, *gains])
         packages |= {hdi.package, hidimstat.package, econml.package}
     ours_heads = ["`desparsified`", "`model_averaged`"]
@@ -69,7 +71,7 @@ def against_hdi(quick: bool, targets: Targets) -> str:
         [
             table(["CPU seconds", *ours_heads, "hdi", "hidimstat", "econml"], times),
             table(["Speed", *ratio_heads], ratios),
-            _versions(packages),
+            versions(packages),
         ]
     )
 
@@ -77,17 +79,17 @@ def against_hdi(quick: bool, targets: Targets) -> str:
 def against_monomvn(quick: bool, targets: Targets) -> str:
     rows, packages = [], set()
     for case in [drawn(20, 25)] if quick else _standard():
-        peer = _run("monomvn", case)
+        peer = run_peer("monomvn", case)
         row = [case.label, str(peer)]
         for selection, least in (True, 50), (False, 20):
             ours = case.seconds({"name": "bayesian_lasso", "selection": selection})
             method = "`bayesian_lasso`" if selection else "Without selection,"
-            row += [figure(ours), _gain(targets, case, method, ours, peer, least)]
+            row += [figure(ours), gain(targets, case, method, ours, peer, least)]
         rows.append(row)
         packages.add(peer.package)
     heads = ["CPU seconds", "monomvn", "`bayesian_lasso`", "Speed"]
     figures = table([*heads, "Without selection", "Speed"], rows)
-    return f"{figures}\n\n{_versions(packages)}"
+    return f"{figures}\n\n{versions(packages)}"
 
 
 def against_glmnet(quick: bool, targets: Targets) -> str:
@@ -97,19 +99,19 @@ def against_glmnet(quick: bool, targets: Targets) -> str:
     for case in cases:
         row = [case.label]
         for label in labels:
-            peer, ours = _run(METHODS[label]["name"], case), case.seconds(METHODS[label])
-            row += [figure(ours), str(peer), _gain(targets, case, label, ours, peer, 40)]
+            peer, ours = run_peer(METHODS[label]["name"], case), case.seconds(METHODS[label])
+            row += [figure(ours), str(peer), gain(targets, case, label, ours, peer, 40)]
             packages.add(peer.package)
         rows.append(row)
     heads = [head for label in labels for head in (label, "On glmnet", "Speed")]
-    return f"{table(['CPU seconds', *heads], rows)}\n\n{_versions(packages)}"
+    return f"{table(['CPU seconds', *heads], rows)}\n\n{versions(packages)}"
 
 
 def _standard() -> list[Case]:
     return [drawn(100, 200), drawn(100, 1000)]
 
 
-def _run(task: str, case: Case, remark: str = "") -> Timed:
+def run_peer(task: str, case: Case, remark: str = "") -> Timed:
     """A peer's script prints its CPU seconds, then its package and version."""
     if task in ("hidimstat", "econml"):
         program, script = os.environ.get("LASSOBAND_PEER_PYTHON", sys.executable), "call_peer.py"
@@ -131,5 +133,5 @@ def _run(task: str, case: Case, remark: str = "") -> Timed:
     return Timed(float(seconds), remark, package)
 
 
-def _versions(packages: set[str]) -> str:
+def versions(packages: set[str]) -> str:
     return f"Peers: {', '.join(sorted(packages - {''})) or 'none was installed'}."

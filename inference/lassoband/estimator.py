@@ -30,6 +30,9 @@ from lassoband_schemas.options.base import Model
 
 _RIDGE_PENALTIES = np.logspace(-3, 5, 33)  # for standardised columns
 _LOG_ODDS_VARIANCE = 4.0  # of the prior on the coefficient of a standardised column that matters
+# A column's prior spread is its inclusion probability to this power. At 1/2, the many unlikely
+# columns overfit together; at 1, correlated columns that share one signal are all shrunk away.
+_SHRINKAGE = 0.75
 _ARRAY_RULES = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
 _documented = documented(
@@ -210,8 +213,8 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
     table_, coef_, fit_
         The intervals with their odds ratios, the estimates as one row, and the whole result.
     model_coef_, intercept_
-        What predictions use: a ridge refit, in which each predictor's prior variance is in
-        proportion to its inclusion probability. A method without those keeps what it selected.
+        What predictions use: a ridge refit, in which each predictor's prior variance grows with
+        its inclusion probability. A method without those keeps what it selected.
 
     Examples
     --------
@@ -240,7 +243,7 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
         table = self._outcome.table
         chances = table["inclusion_probability"].to_numpy()
         chances = np.where(np.isnan(chances), _not_rejected(table), chances)
-        spreads = np.where(self._problem.forced, 1.0, np.sqrt(chances))
+        spreads = np.where(self._problem.forced, 1.0, chances**_SHRINKAGE)
         model = LogisticRegression(C=_LOG_ODDS_VARIANCE, max_iter=1000)
         coefficients, intercept = _refit(model, self._problem, spreads)
         self.model_coef_, self.intercept_ = coefficients[None], np.array([intercept])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectFromModel
-from sklearn.linear_model import LassoCV, LinearRegression
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 import lassoband
-from lassoband import InputError, IntervalRegressor
+from lassoband import InputError, IntervalClassifier, IntervalRegressor
 from tests.sample_tables import study
 
 EXAMPLE = lassoband.example_table()
@@ -24,7 +24,9 @@ TRAITS = STUDY.drop(columns="y")
 
 
 @pytest.mark.filterwarnings("ignore:The response .*exact linear function")
-@parametrize_with_checks([IntervalRegressor(), IntervalRegressor("desparsified")])
+@parametrize_with_checks(
+    [IntervalRegressor(), IntervalRegressor("desparsified"), IntervalClassifier()]
+)
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 
@@ -101,3 +103,37 @@ def test_a_constant_column_does_not_spoil_selection_by_coefficients():
     y = 3 * X[:, 2] + np.random.default_rng(1).normal(size=60)
     selector = SelectFromModel(IntervalRegressor()).fit(X, y)
     assert selector.get_support(indices=True).tolist() == [2]
+
+
+def test_the_regressor_stays_linear_for_two_values():
+    assert (
+        IntervalRegressor().fit(TRAITS, STUDY["y"] > STUDY["y"].median()).fit_.result.model
+        == "linear"
+    )
+    with pytest.raises(InputError, match="fits the linear model"):
+        IntervalRegressor(options={"model": "poisson"}).fit(X, Y)
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "desparsified"])
+def test_the_classifier_gives_the_library_s_intervals_for_its_second_class(method):
+    labels = np.where(Y.median() < Y, "case", "control")
+    model = IntervalClassifier(method).fit(X, labels)
+    expected = lassoband.intervals(X, labels, method, reference={"y": "case"}).table
+    assert model.classes_.tolist() == ["case", "control"]
+    pd.testing.assert_frame_equal(model.table_, expected)
+    assert np.array_equal(model.coef_, [expected["estimate"]])
+
+
+def test_the_classifier_predicts_about_as_well_as_a_fit_of_the_true_columns():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2150, 200))
+    y, train, test = (
+        2 * X[:, 0] - 2 * X[:, 1] > rng.logistic(size=2150),
+        slice(150),
+        slice(150, None),
+    )
+    best = LogisticRegression().fit(X[train, :2], y[train]).score(X[test, :2], y[test])
+    model = IntervalClassifier().fit(X[train], y[train])
+    assert model.score(X[test], y[test]) > best - 0.05
+    means = model.mean_intervals(X[:20])
+    assert ((means.lower > 0) & (means.lower < means.upper) & (means.upper <= 1)).all()

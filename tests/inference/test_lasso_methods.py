@@ -111,7 +111,7 @@ def test_a_confounder_in_adjust_for_is_never_shrunk(method):
 def test_nearly_dependent_columns_in_adjust_for_are_refused(method):
     X, y = correlated(400, 3)
     powers = np.linspace(0, 1, 400)[:, None] ** np.arange(1, 13)
-    with pytest.raises(lassoband.InputError, match="adjust_for are so close"):
+    with pytest.raises(lassoband.InputError, match="so close to linearly dependent"):
         bounds(np.c_[powers, X], y, method, adjust_for=[f"x{j}" for j in range(1, 13)])
 
 

@@ -109,6 +109,6 @@ def test_a_new_row_needs_no_response():
 
 
 def test_a_fit_in_a_comparison_shows_no_other_methods_notes():
-    both = lassoband.compare(TABLE.iloc[:, :6], "y", ["model_averaged", "desparsified"])
+    both = lassoband.compare(TABLE.iloc[:, :6], "y", ["model_averaged", "adaptive_residual"])
     assert any("least squares" in note for note in both["model_averaged"].notes)
-    assert not any("least squares" in note for note in both["desparsified"].notes)
+    assert not any("least squares" in note for note in both["adaptive_residual"].notes)

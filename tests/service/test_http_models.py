@@ -1,11 +1,17 @@
 """Models, events, offsets and weights over HTTP, with the library as the oracle."""
 
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 import lassoband
-from tests.service.calls import finished, inline, refusal, small_table
+from tests.public_data import shared_file
+from tests.service.calls import finished, inline, refusal, small_table, upload
+
+METHODS = ["model_averaged", "desparsified"]
 
 TABLE = small_table(n=40, p=6)
 SIDES = np.where(TABLE.y > 0, "case", "control")
@@ -48,3 +54,34 @@ def test_the_client_takes_vectors(service):
 def test_a_request_that_cannot_be_fitted_is_refused_at_once(service, fields, data, cause):
     request = with_data(inline(TABLE, **fields), **data)
     assert cause in refusal(service.client.post("/v1/intervals", json=request), 422)
+
+
+def fitted_from_file(service, name, **fields):
+    """The result and its CSV, for a public data set that is uploaded as it is stored."""
+    content = shared_file(f"data/{name}.csv.xz").read_bytes()
+    data = {"dataset": upload(service.client, content)["id"]}
+    job = finished(service.client, {"data": data, **fields})
+    answer = service.client.get(f"/v1/jobs/{job['id']}/result", params={"format": "csv"})
+    return job["result"], pd.read_csv(io.StringIO(answer.text))
+
+
+def assert_finite_ratios(table):
+    found = table[(table.kind == "coefficient") & (table.status == "ok")]
+    assert set(found.method) == set(METHODS)
+    assert np.isfinite(found[["lower", "upper"]]).all(axis=None)
+    np.testing.assert_allclose(found.ratio_lower, np.exp(found.lower))
+
+
+def test_golub_is_fitted_as_logistic_although_it_is_separable(service):
+    result, table = fitted_from_file(service, "golub", methods=METHODS, targets=["M27*"])
+    assert (result["model"], result["n"], result["p"]) == ("logistic", 38, 3051)
+    assert_finite_ratios(table)
+    assert (table.status == "ok").mean() > 0.99
+
+
+def test_breast_is_fitted_by_cox_s_model(service):
+    result, table = fitted_from_file(service, "breast", event="event", methods=METHODS)
+    assert (result["model"], result["n"]) == ("cox", 198)
+    assert any("(51 rows)" in note for note in result["notes"])
+    assert "event" not in set(table.name)
+    assert_finite_ratios(table)

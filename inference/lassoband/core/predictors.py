@@ -23,6 +23,8 @@ class Predictors:
     Xt: Floats  # (p, n), C order: row j is column j of X
     n_forced: int = 0
     seed: int = 0  # for the random choices that depend on X alone
+    # What the columns are orthogonal to, if the rows have been scaled and it is not all ones.
+    intercept: Floats | None = None
     memo: Memo = field(default_factory=Memo, init=False)
 
     @property
@@ -32,6 +34,11 @@ class Predictors:
     @property
     def p(self) -> int:
         return self.Xt.shape[0]
+
+    @property
+    def ones(self) -> Floats:
+        """(n,) the intercept's column, of mean square 1."""
+        return np.ones(self.n) if self.intercept is None else self.intercept
 
     @property
     def df(self) -> int:

@@ -6,14 +6,11 @@ from lassoband.core.blas import serial_blas
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates
 from lassoband.core.run import Run
-from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.base import MethodOptions
 
 
 def estimate(design: Design, options: MethodOptions, run: Run) -> Estimates:
     """Run the method that `options` names."""
-    if not design.response.is_plain and options.name != "model_averaged":
-        raise InputError(f"{options.name} cannot fit weights or this model yet.")
     module = import_module(f"{__name__}.{options.module or options.name}")
     with serial_blas():
         return module.fit(design, options, run)

@@ -11,6 +11,7 @@ from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import no_noise
 from lassoband.solvers.sandwich import Errors, reference_df
 from lassoband.solvers.tails import guard_tails
+from lassoband_schemas.errors import InputError
 
 _ROWS_PER_COLUMN = 5  # in a likelihood fit; least squares needs only two
 
@@ -31,6 +32,11 @@ def fit_every_column(design: Design, errors: Errors) -> Estimates:
     fit = fit_combinations(design, columns, weights, errors)
     if is_linear and fit.noise_variance * fit.df < NO_NOISE * (design.y @ design.y):
         raise no_noise()
+    if not fit.variance.all():  # the fit had to drop a column that it should estimate
+        raise InputError(
+            "Some predictors are so close to linearly dependent that rounding would decide the "
+            "fit. Remove some, or replace raw powers with orthogonal polynomials."
+        )
     df = np.full(len(weights), reference_df(response, fit.df))
     intervals = Intervals.student(fit.estimate, np.sqrt(fit.variance), df, level)
     means = None

@@ -23,7 +23,7 @@ class Desparsified(TestingOptions):
     initial: Literal["cv", "scaled_lasso"] = "cv"
     """The starting fit: the cross-validated lasso or the scaled lasso."""
     penalty: Positive | None = None
-    """Penalty of the starting lasso; by default cross-validated, one-standard-error rule."""
+    """Penalty of the starting lasso; by default cross-validated."""
     lambda0: Literal["quantile", "universal"] | Positive = "quantile"
     """Penalty level of the scaled lasso: a rule or a number."""
     nodewise_penalty: float | None = Field(None, ge=1e-6, le=1e100)

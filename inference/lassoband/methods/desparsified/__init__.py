@@ -1,8 +1,11 @@
 """The de-sparsified lasso of van de Geer, Bühlmann, Ritov and Dezeure (2014).
 
 With b⁰ a lasso fit, r its residual, and z_j the residual of the lasso of x_j on the other columns,
-the estimate is b_j = b⁰_j + z_jᵀr / z_jᵀx_j.
+the estimate is b_j = b⁰_j + z_jᵀr / z_jᵀx_j. The module `likelihood` extends this to the other
+models and to weights.
 """
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,14 +15,86 @@ from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
 from lassoband.methods.desparsified import bootstrap
 from lassoband.methods.desparsified.initial import fit_initial
+from lassoband.methods.desparsified.likelihood import fit_likelihood
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.methods.desparsified.variance import Variance
+from lassoband.methods.model_averaged.groups import test_groups_afresh
+from lassoband.solvers.every_column import fit_every_column, has_rows_enough
 from lassoband.solvers.lasso.solver import response_unit
+from lassoband.solvers.sandwich import Errors, errors_for
 from lassoband.solvers.tails import guard_tails
+from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.desparsified import Desparsified
 
 
 def fit(design: Design, options: Desparsified, run: Run) -> Estimates:
+    if not design.response.is_plain:
+        _refuse_least_squares_options(design, options)
+    estimates = _fit_coefficients(design, options, run)
+    if not design.groups:
+        return estimates
+    # De-sparsified estimates are adjusted for one another, which hides what a group's members
+    # share. So groups get the default method's test, with its errors.
+    with run.stage("groups"):
+        errors = errors_for(design.response, options.robust or None)
+        return replace(estimates, groups=test_groups_afresh(design, errors, run))
+
+
+def _fit_coefficients(design: Design, options: Desparsified, run: Run) -> Estimates:
+    if _needs_no_penalty(design, options):
+        if not (options.bootstrap or options.sigma):
+            with run.stage("unpenalised", until=1.0):
+                return _fit_unpenalised(design, options)
+        predictors = design.predictors  # the lassos below then leave every column unpenalised
+        forced = predictors.memo.get("all forced", lambda: replace(predictors, n_forced=design.p))
+        return _fit_least_squares(replace(design, predictors=forced), options, run)
+    if design.response.is_plain:
+        return _fit_least_squares(design, options, run)
+    return fit_likelihood(design, options, _errors(design, options), run)
+
+
+def _refuse_least_squares_options(design: Design, options: Desparsified) -> None:
+    """These options resample the residuals or fix their variance, which must then all be alike."""
+    given = {
+        "bootstrap": options.bootstrap,
+        "sigma": options.sigma,
+        'initial: "scaled_lasso"': options.initial == "scaled_lasso",
+    }
+    if refused := [name for name, value in given.items() if value]:
+        model = design.response.model
+        raise InputError(
+            f"{refused[0]} applies only to the linear model without weights, and this one "
+            f"{'has weights' if model == 'linear' else f'is {model}'}."
+        )
+
+
+def _needs_no_penalty(design: Design, options: Desparsified) -> bool:
+    """With rows enough for every column, a penalty adds bias and removes little variance."""
+    if design.p == design.n_forced:  # the lassos give plain least squares by themselves
+        return not design.response.is_plain
+    is_tuned = options.penalty or options.nodewise_penalty or options.initial == "scaled_lasso"
+    return not is_tuned and has_rows_enough(design)
+
+
+def _errors(design: Design, options: Desparsified) -> Errors:
+    response = design.response
+    if options.robust or response.cluster is not None:
+        return Errors.ROBUST
+    return Errors.CLASSICAL if response.is_plain else errors_for(response, None)
+
+
+def _fit_unpenalised(design: Design, options: Desparsified) -> Estimates:
+    whole = fit_every_column(design, _errors(design, options))
+    return replace(
+        whole,
+        selected=np.ones(len(design.targets), bool),
+        mc_error=None,
+        tuning={"penalty": None, "nodewise_penalty": None, **whole.tuning},
+        diagnostics={"initial_support_size": design.p},
+    )
+
+
+def _fit_least_squares(design: Design, options: Desparsified, run: Run) -> Estimates:
     if options.bootstrap:
         bootstrap.check(design, options)
     unit, targets = response_unit(design.y), design.targets
@@ -84,5 +159,5 @@ def _notes(design: Design, options: Desparsified) -> list[str]:
     if options.sigma and (options.robust or design.cluster is not None):
         notes.append("Robust and clustered errors come from the residuals, and do not use sigma.")
     if design.p == design.n_forced:
-        notes.append("Every predictor is in adjust_for: this is least squares, with no penalty.")
+        notes.append("No predictor needs a penalty, so this is least squares on them all.")
     return notes

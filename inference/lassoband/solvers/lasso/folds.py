@@ -35,10 +35,10 @@ class Folds:
         if solver.pivots is None:
             return cls(solver.columns, y, held, sizes)
         if splits > 1 or n < 2 * FOLDS * (design.p + 2):
-            return cls(Columns.of(design.Xt, np.ones(n), n), y, held, sizes)
+            return cls(Columns.of(design.Xt, solver.ones, n), y, held, sizes)
         # Each tall fold is replaced by a few rows with the same sums of squares and products.
         parts = [
-            shorten(np.vstack([design.Xt[:, rows], y[rows], np.ones(len(rows))]))[0]
+            shorten(np.vstack([design.Xt[:, rows], y[rows], solver.ones[rows]]))[0]
             for rows in map(np.flatnonzero, held)
         ]
         short = np.hstack(parts)

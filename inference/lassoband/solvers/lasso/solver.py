@@ -26,6 +26,7 @@ class Solver:
     """A lasso depends on X only through XᵀX, so a tall X is replaced by its Cholesky factor."""
 
     Xt: Floats  # (p, n)
+    ones: Floats  # (n,) the intercept's column
     penalty_factors: Floats  # (p,) 0 for a forced column, else 1
     columns: Columns  # in at most p rows if X is tall
     pivots: Indices | None  # if X is tall, the columns that make a triangle of those rows
@@ -33,13 +34,15 @@ class Solver:
     @classmethod
     def of(cls, design: Design) -> "Solver":
         def build() -> "Solver":
-            Xt, n = design.Xt, design.n
+            Xt, ones, n = design.Xt, design.predictors.ones, design.n
             _check_forced(Xt[: design.n_forced])
             penalty_factors = (np.arange(design.p) >= design.n_forced).astype(np.float64)
             if n < _TALL * design.p:
-                return cls(Xt, penalty_factors, Columns.of(Xt, np.ones(n), n), None)
+                return cls(Xt, ones, penalty_factors, Columns.of(Xt, ones, n), None)
             short, pivots = shorten(Xt)  # spans the centred columns, and none of the intercept
-            return cls(Xt, penalty_factors, Columns.of(short, np.zeros(len(pivots)), n), pivots)
+            return cls(
+                Xt, ones, penalty_factors, Columns.of(short, np.zeros(len(pivots)), n), pivots
+            )
 
         return design.predictors.memo.get("lasso solver", build)
 
@@ -59,7 +62,7 @@ class Solver:
         if self.pivots is None:
             return batch.residuals.copy()
         fitted = batch.coefficients() @ self.Xt
-        fitted += responses.mean(axis=-1, keepdims=True)
+        fitted += np.outer(responses @ self.ones / len(self.ones), self.ones)
         return np.subtract(responses, fitted, out=fitted)
 
     def blocks(self, count: int) -> list[slice]:
