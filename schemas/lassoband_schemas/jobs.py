@@ -129,6 +129,8 @@ class _OutcomeQuery(Request):
 class TableQuery(Request):
     summary: bool = False
     """In a study's CSV, a row for each cell and method in place of one for each coefficient."""
+    signals: bool = False
+    """In a fit's CSV, a row for each signal in place of one for each coefficient."""
 
 
 class CsvQuery(_OutcomeQuery, TableQuery):
@@ -141,7 +143,7 @@ class ResultQuery(CsvQuery):
 
 class PictureQuery(Request):
     kind: str | None = None
-    """`forest` (the default) or `traces`; for a study `coverage` (the default) or `power`."""
+    """`forest` (the default), `traces` or `columns`; for a study `coverage` or `power`."""
     format: Literal["svg", "png", "pdf"] = "svg"
     top: int = 20
     """The most coefficients to show."""

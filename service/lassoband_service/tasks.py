@@ -131,11 +131,13 @@ def render_given(
 
 def _csv(result: IntervalsResult | SimulationResult, query: TableQuery) -> bytes:
     if isinstance(result, SimulationResult):
+        if query.signals:
+            raise InputError("signals: only a fit has them.")
         table = Study(result).summary if query.summary else Study(result).table
     elif query.summary:
         raise InputError("summary: only a study has one.")
     else:
-        table = results.tidy(result)
+        table = results.tidy_signals(result) if query.signals else results.tidy(result)
     return results.to_csv(table).encode()
 
 

@@ -16,7 +16,7 @@ import lassoband
 from lassoband import plots
 from lassoband.core.rounding import rounded_alike
 from lassoband.plots.fonts import families
-from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Timing
+from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Signal, Timing
 
 LONG = "ENSG00000{} solute carrier family 25, mitochondrial adenine nucleotide translocator {}"
 
@@ -182,3 +182,20 @@ def test_ratios_stand_on_a_log_axis_at_any_scale(scale):
     formatter = axes.xaxis.get_major_formatter()
     for at, tick in enumerate(axes.get_xticks()):
         assert np.log(float(formatter(tick, at).replace("−", "-"))) == pytest.approx(tick, abs=1e-6)
+
+
+@pytest.mark.parametrize("width", [280, 760])
+def test_the_plot_along_the_columns_colours_each_signal_s_members(width):
+    result = made_up(["$\\frac$", "b", "c", "d"], ["sets", "tests"])
+    sets, tests = result.results
+    for at, share in enumerate([0.0, 0.6, 0.4, 0.1]):
+        sets.coefficients[at].inclusion_probability = share
+        tests.coefficients[at].p_value = 10.0**-at
+    sets.signals = [
+        Signal(name="b", lead="b", columns=["b", "c"], probability=1, least_correlation=1)
+    ]
+    figure = plots.figure(result, "columns", width=width)
+    assert_legible(figure)
+    assert "b (set of 2)" in texts(figure)
+    assert figure.axes[0].lines[1].get_xydata().tolist() == [[1, 0.6], [2, 0.4]]
+    np.testing.assert_allclose(figure.axes[1].lines[0].get_ydata(), range(4))

@@ -302,3 +302,6 @@ def test_twins_that_hide_each_other_are_shown_as_one_signal(page):
     assert f"at least one of {' and '.join(members)}" in repr(fit)
     expect(page.get_by_role("table", name="signals")).to_contain_text(", ".join(members))
     expect(page.get_by_text("In 1 set of correlated columns")).to_be_visible()
+    assert pd.read_csv(io.BytesIO(download(page, "Signals")))["columns"][0] == "; ".join(members)
+    page.get_by_label("Plot", exact=True).select_option("columns")
+    assert b"(set of 2)" in download(page, "SVG")

@@ -89,7 +89,8 @@ def test_options_become_the_librarys_request(run, table, where):
 
 def test_the_table_leads_with_the_signal_and_keeps_names_as_text(run, table):
     status, out, _ = run("fit", "data.csv")
-    name, *numbers = next(line for line in out.splitlines()[4:] if "─" not in line).split()
+    name, *numbers = out.rpartition("─\n")[2].splitlines()[0].split()
+    assert "Signal: [red]a has an effect" in out
     expected = lassoband.intervals(table, "y").table.loc["[red]a", ["estimate", "lower", "upper"]]
     assert (status, name) == (0, "[red]a")
     np.testing.assert_allclose(list(map(float, numbers[:3])), list(expected), atol=0.006)

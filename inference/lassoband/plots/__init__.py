@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from lassoband.plots.columns import columns
 from lassoband.plots.coverage import coverage
 from lassoband.plots.forest import forest
 from lassoband.plots.power import power
@@ -18,7 +19,7 @@ __all__ = ["figure", "render"]
 
 # The first kind of each is its default.
 _KINDS: dict[type, dict[str, Callable[[Sheet, Any, int], None]]] = {
-    IntervalsResult: {"forest": forest, "traces": traces},
+    IntervalsResult: {"forest": forest, "traces": traces, "columns": columns},
     SimulationResult: {"coverage": coverage, "power": power},
 }
 _MOST_TOP = 200

@@ -74,7 +74,7 @@ def points(pixels: float) -> float:
 def measure(text: str, size: float = BODY, weight: str = "normal") -> float:
     """The width of a line of text."""
     font = FontProperties(family=families(text), size=size, weight=weight)
-    return text_to_path.get_text_width_height_descent(_printable(text), font, ismath=False)[0]
+    return text_to_path.get_text_width_height_descent(printable(text), font, ismath=False)[0]
 
 
 def shorten(text: str, room: float, size: float = BODY, weight: str = "normal") -> str:
@@ -96,7 +96,12 @@ def wrap(text: str, room: float, size: float, weight: str = "normal") -> list[st
     return lines
 
 
-def _printable(text: str) -> str:
+def as_text(text: str) -> dict[str, Any]:
+    """Settings under which a user's text has its letters, and is never read as mathematics."""
+    return {"family": families(text), "parse_math": False, "usetex": False}
+
+
+def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text[:_LONGEST_TEXT])
 
 
@@ -117,16 +122,14 @@ class Sheet:
         )
 
     def text(self, x: float, y: float, text: str, size: float = BODY, **look: Any) -> None:
-        """One line, centred on `y`. It is never read as mathematics or TeX."""
+        """One line, centred on `y`."""
         self._figure.text(
             x,
             y + 0.36 * size,
-            _printable(text),
+            printable(text),
             transform=self._pixels,
             fontsize=points(size),
-            family=families(text),
-            parse_math=False,
-            usetex=False,
+            **as_text(text),
             **{"color": INK, **look},
         )
 

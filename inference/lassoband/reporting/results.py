@@ -116,7 +116,8 @@ class Fit:
         return ranked(self.table).head(top)
 
     def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
-        """A forest plot of the leading coefficients, or with `kind="traces"` the chains."""
+        """A forest plot of the leading coefficients; or the chains with `kind="traces"`, or the
+        evidence along the columns with `kind="columns"`."""
         return _plot(self.result.model_copy(update={"results": [self._own]}), kind, top)
 
     def _title(self) -> str:
@@ -135,12 +136,13 @@ class Fit:
 
     def __repr__(self) -> str:
         table = self._shown().to_string(float_format="{:.4g}".format, na_rep="")
-        return "\n".join([self._title(), table, *self._footer()])
+        return "\n".join([self._title(), *describe_signals(self._own), table, *self._footer()])
 
     def _repr_html_(self) -> str:
         table = self._shown().to_html(float_format="{:.4g}".format, na_rep="")
         footer = "".join(f"<p>{escape(line)}</p>" for line in self._footer())
-        return f"<p><b>{escape(self._title())}</b></p>{table}{footer}"
+        signals = "".join(f"<p>{escape(line)}</p>" for line in describe_signals(self._own))
+        return f"<p><b>{escape(self._title())}</b></p>{signals}{table}{footer}"
 
     def _footer(self) -> list[str]:
         count = len(self.table)
@@ -149,7 +151,6 @@ class Fit:
         return [
             *warning,
             *more * (count > _SHOWN),
-            *describe_signals(self._own),
             describe_fit(self.result, self._own),
             *self.notes,
         ]
@@ -242,6 +243,14 @@ def tidy(result: IntervalsResult) -> pd.DataFrame:
     tests = GroupTest.model_fields if any(own.groups for own in result.results) else {}
     columns = ["method", "kind", *(Coefficient.model_fields | tests)]
     return _for_model(pd.DataFrame(rows, columns=columns), result)
+
+
+def tidy_signals(result: IntervalsResult) -> pd.DataFrame:
+    """One row for each method and signal. `columns` has the members between semicolons."""
+    fits = Comparison(result).fits or {"": Fit(result)}
+    table = pd.concat({label: fit.signals for label, fit in fits.items()}, names=["method"])
+    table["columns"] = table["columns"].map("; ".join)
+    return table.reset_index().drop(columns="name")
 
 
 def _for_model(table: pd.DataFrame, result: IntervalsResult) -> pd.DataFrame:

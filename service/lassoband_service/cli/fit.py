@@ -68,10 +68,13 @@ def fit(
     format: options.Format = "table",
     top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
     plot: options.Plot = None,
-    plot_kind: Annotated[Literal["forest", "traces"], Option(help="What to plot.")] = "forest",
+    plot_kind: Annotated[
+        Literal["forest", "traces", "columns"], Option(help="What to plot.")
+    ] = "forest",
     draws: Annotated[
         Path | None, Option(metavar="FILE", help="Save the draws of bayesian_lasso as CSV.")
     ] = None,
+    signals: Annotated[Path | None, Option(metavar="FILE", help="Save the signals as CSV.")] = None,
     paragraph: Annotated[
         Path | None, Option(metavar="FILE", help="Save a paragraph for a paper's methods section.")
     ] = None,
@@ -88,6 +91,7 @@ def fit(
         raise InputError("--new-rows-options applies only with --new-rows.")
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
     parsing.check_output(draws, "--draws")
+    parsing.check_output(signals, "--signals")
     parsing.check_output(paragraph, "--paragraph")
     fields = parsing.json_object(request, "--request") if request else {}
     fields |= parsing.given(
@@ -142,6 +146,7 @@ def fit(
                 )
     comparison.result.data_name = output.file_name(file)
     output.write_intervals(comparison, format, top)
+    output.save_signals(comparison, signals)
     output.save_paragraph(comparison, paragraph)
     output.save_draws(comparison, draws)
     output.save_plot(comparison.result, plot, plot_kind, top)

@@ -65,6 +65,13 @@ def save_plot(
         path.write_bytes(plots.render(plots.figure(result, kind, top), path.suffix[1:].lower()))
 
 
+def save_signals(comparison: "Comparison", path: Path | None) -> None:
+    if path is not None:
+        from lassoband.reporting.results import tidy_signals, to_csv
+
+        path.write_bytes(to_csv(tidy_signals(comparison.result)).encode())
+
+
 def save_paragraph(comparison: "Comparison", path: Path | None) -> None:
     if path is not None:
         path.write_text(comparison.methods_paragraph + "\n", "utf-8")

@@ -46,6 +46,8 @@ def _print_fit(console: Console, fit: Fit, top: int) -> None:
     leading = [by_name[name] for name in fit.leading(top).index]
     shown = f", the leading {top} of {len(by_name):,}" * (top < len(by_name))
     console.print(f"\n{fit.method} ({fit.timing['wall_seconds']:.2f} s){shown}", style="bold")
+    for line in describe_signals(own):
+        console.print(printable(line))
     parts: dict[str, Sequence[Any]] = {
         "coefficient": [*leading, *filter(None, [own.intercept])],
         "group": own.groups,
@@ -57,9 +59,7 @@ def _print_fit(console: Console, fit: Fit, top: int) -> None:
             console.line(at > 0)
             ratio = FAMILIES[fit.result.model].ratio_name if kind != "mean at" else None
             _print_table(console, [_row(kind, vars(entry), ratio) for entry in entries])
-    console.line()
-    for line in (*describe_signals(own), describe_fit(fit.result, own)):
-        console.print(printable(line))
+    console.print(f"\n{printable(describe_fit(fit.result, own))}")
 
 
 def _row(kind: str, entry: Row, ratio: str | None) -> Row:

@@ -33,7 +33,7 @@ export function whatWasFound(result, fitted, ranked) {
   return card(
     "What was found",
     fitted.map((own, at) => [
-      h("p", {}, fitted.length > 1 && h("strong", {}, `${own.label}. `), sentence(ranked[at]), signalsSentence(own)),
+      h("p", {}, fitted.length > 1 && h("strong", {}, `${own.label}. `), signalsSentence(own), sentence(ranked[at])),
       own.warning && h("p", { class: "warning" }, own.warning),
     ]),
   );
@@ -44,7 +44,7 @@ function signalsSentence({ signals }) {
   const sets = signals?.filter(({ columns }) => columns.length > 1) ?? [];
   if (!sets.length) return null;
   const leads = some(sets.map(({ lead }) => lead));
-  return ` In ${plural(sets.length, "set")} of correlated columns, led by ${leads}, at least one has an effect; see Signals.`;
+  return `In ${plural(sets.length, "set")} of correlated columns, led by ${leads}, at least one has an effect; see Signals. `;
 }
 
 export function whatWasFitted(result, fitted) {

@@ -5,7 +5,7 @@ import { button, card, errorSlot, facts, fold, h, muted, problem, row } from "..
 import { bound, count, duration, finer, number, percent, ratio, share, some, words } from "../format.js";
 import { forget } from "../kept.js";
 import { checkCoverage } from "../parts/coverage_check.js";
-import { resultDownloads, saveButton } from "../parts/downloads.js";
+import { csvOf, resultDownloads, saveButton } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
 import { dataTable } from "../parts/table.js";
 import { isSignificant, modelOf, whatWasFitted, whatWasFound } from "./intervals_account.js";
@@ -52,7 +52,12 @@ export function intervalsResult(result, context) {
   const ranked = fitted.map((own) => strongestFirst(own.coefficients));
   const model = modelOf(result);
   const sampled = fitted.filter((own) => Object.keys(own.traces).length);
-  const kinds = [["forest", "Forest plot"], ...(sampled.length ? [["traces", "Traces"]] : [])];
+  const hasEvidence = fitted.some((own) => own.coefficients.some((entry) => (entry.inclusion_probability ?? entry.p_value) !== null));
+  const kinds = [
+    ["forest", "Forest plot"],
+    hasEvidence && ["columns", "Along the columns"],
+    sampled.length > 0 && ["traces", "Traces"],
+  ].filter(Boolean);
   const tops = fitted[0].coefficients.length > 10 ? [10, 20, 50, 100] : [];
   const coefficients = leadingFirst(rowsOf((own) => own.coefficients), ranked);
   return [
@@ -60,7 +65,7 @@ export function intervalsResult(result, context) {
     actions(context, sampled, errors.guard),
     errors.element,
     whatWasFound(result, fitted, ranked),
-    signalsCard(fitted, model),
+    signalsCard(fitted, model, context),
     whatWasFitted(result, fitted),
     h("section", { class: "card stack" }, plotPanel(context, kinds, tops, fitted.length > 1 ? 10 : 20)),
     card(
@@ -131,7 +136,9 @@ function leadingFirst(rows, ranked) {
   return [...places].sort(([, a], [, b]) => a.best - b.best || a.sum - b.sum).flatMap(([name]) => byName.get(name));
 }
 
-function signalsCard(fitted, model) {
+function signalsCard(fitted, model, context) {
+  const errors = errorSlot();
+  const saver = saveButton("Signals", "signals.csv", () => csvOf(context, { signals: true }), errors.guard, "small save");
   const rows = fitted.flatMap(({ signals, label }) =>
     (signals ?? []).map((signal) => ({
       ...signal,
@@ -148,7 +155,8 @@ function signalsCard(fitted, model) {
     "At least one column of each set has an effect. The interval is for the lead when it stands for " +
       "its whole set. The same data chose the set, so a signal that was only just found tends to look too large.",
   );
-  return rows.length > 0 && card("Signals", meaning, dataTable("signals", [...SIGNALS, method, ...interval], rows));
+  const table = dataTable("signals", [...SIGNALS, method, ...interval], rows);
+  return rows.length > 0 && card("Signals", meaning, table, row(saver), errors.element);
 }
 
 function agreement(predictors) {
