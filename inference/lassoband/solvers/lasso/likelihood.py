@@ -16,7 +16,7 @@ from lassoband.solvers.glm import likelihood_of, null_intercept, score_and_weigh
 from lassoband.solvers.lasso.batch import Batch, Pause
 from lassoband.solvers.lasso.columns import Columns
 from lassoband.solvers.lasso.solver import response_unit
-from lassoband.solvers.linearised import Linearised, linearise
+from lassoband.solvers.linearised import linearise
 from lassoband.solvers.risk_sets import RiskSets
 from lassoband.solvers.sandwich import sum_clusters
 from lassoband_schemas.errors import ConvergenceError
@@ -28,6 +28,7 @@ _FULLEST = 0.6  # or when the support is this share of the informative rows
 # The fits along the path only guide the choice of a penalty, so they may be rough.
 _EXACT, _ROUGH = 1e-5, 0.1
 _MOST_STEPS = 300
+_LEAST_WEIGHT = 1e-8  # of the mean; a row that is censored before any event has none
 _LONGEST_STEP = 3.0  # in any row's linear predictor, plus a quarter of the predictor's range
 _NEARLY_IN = 0.8  # a step considers the columns whose score is this share of their penalty
 # A forced column that separates the outcomes has no finite estimate. A Laplace prior with this
@@ -122,7 +123,7 @@ class LikelihoodLasso:
                 root, old @ root + risk_sets.residual(), thresholds, self._pause
             )
             return new, (new - old) @ Xt
-        local = self._linearise(columns, eta)
+        local = linearise(replace(self._design, predictors=Predictors(Xt)), self._likelihood, eta)
         thresholds = thresholds * local.noise_variance
         new = _least_squares_lasso(local.design.Xt, local.design.y, thresholds, self._pause)
         return new, local.level + new @ Xt - new @ local.centre - eta
@@ -144,10 +145,10 @@ class LikelihoodLasso:
         is taken in the direction of its own residuals.
         """
         design, support = self._design, np.flatnonzero(fit.coefficients)
-        local = self._linearise(support, fit.eta)
-        roots = np.sqrt(local.weights)
-        basis = np.linalg.qr(np.vstack([local.design.Xt, roots]).T)[0].T
-        residual = self._residual(fit.eta) * local.noise_variance / roots
+        residual, curvature = score_and_weights(self._likelihood, fit.eta)
+        roots = np.sqrt(np.maximum(curvature, _LEAST_WEIGHT * curvature.mean()))
+        basis = np.linalg.qr(np.vstack([design.Xt[support] * roots, roots]).T)[0].T
+        residual /= roots
         if (cluster := design.cluster) is None:
             leverage = np.einsum("ji,ji->i", basis, basis)
             pull = leverage * residual
@@ -159,10 +160,6 @@ class LikelihoodLasso:
         # A row that a forced column fits alone has no prediction at any penalty.
         held_out = fit.eta - pull / (roots * np.maximum(1 - leverage, 0.02))
         return self._family.deviance(design.response, held_out)
-
-    def _linearise(self, columns: Indices, eta: Floats) -> Linearised:
-        some = replace(self._design, predictors=Predictors(self._design.Xt[columns]))
-        return linearise(some, self._likelihood, eta)
 
     def _residual(self, eta: Floats) -> Floats:
         return score_and_weights(self._likelihood, eta)[0]
