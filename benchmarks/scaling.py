@@ -69,7 +69,18 @@ def wait_after_cancel(api: Service) -> float:
     return seconds
 
 
-def measure(mode: str, replicates: int) -> tuple[list[str], bool]:
+def measure_speed_up(mode: str, replicates: int) -> tuple[list[str], bool]:
+    with deploy(mode, 1) as api:
+        alone, numbers = time_study(api, replicates)
+    with deploy(mode, 2) as api:
+        together, same_numbers = time_study(api, replicates)
+    if numbers != same_numbers:
+        raise SystemExit("One worker and two gave different numbers.")
+    row = [mode, f"{alone:.1f} s", f"{together:.1f} s", f"{alone / together:.2f}×"]
+    return row, alone / together >= LEAST_SPEED_UP
+
+
+def measure_waits(mode: str) -> tuple[list[str], bool]:
     with deploy(mode, 1) as api:
         # The long fit comes first, so that its first try includes the start of a spare.
         behind = [
@@ -77,30 +88,26 @@ def measure(mode: str, replicates: int) -> tuple[list[str], bool]:
             for request in (jobs.endless_request(), study(10_000))
         ]
         freed = max(wait_after_cancel(api) for _ in range(TRIES))
-        alone, numbers = time_study(api, replicates)
-    with deploy(mode, 2) as api:
-        together, same_numbers = time_study(api, replicates)
-    if numbers != same_numbers:
-        raise SystemExit("One worker and two gave different numbers.")
-    speed_up = alone / together
-    met = (
-        speed_up >= LEAST_SPEED_UP
-        and max(behind) <= LONGEST_WAIT_SECONDS
-        and freed <= LONGEST_CANCEL_SECONDS
-    )
-    times = [f"{seconds:.1f} s" for seconds in (alone, together, *behind, freed)]
-    return [mode, *times[:2], f"{speed_up:.2f}×", *times[2:]], met
+    row = [mode, *(f"{seconds:.1f} s" for seconds in (*behind, freed))]
+    return row, max(behind) <= LONGEST_WAIT_SECONDS and freed <= LONGEST_CANCEL_SECONDS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--replicates", type=int, default=400)
+    parser.add_argument("--only-waits", action="store_true")
     args = parser.parse_args()
-    rows, met = zip(*(measure(mode, args.replicates) for mode in modes()), strict=True)
-    headers = ["Mode", "One worker", "Two workers", "Speed-up"]
-    headers += ["Behind a long fit", "Behind a study", "After a cancel"]
-    text = f"{report.table(headers, rows)}\n\n{args.replicates} replicates; {report.hardware()}."
-    report.publish("operations.md", "scaling", text)
+    rows, met = zip(*map(measure_waits, modes()), strict=True)
+    table = report.table(["Mode", "Behind a long fit", "Behind a study", "After a cancel"], rows)
+    report.publish("operations.md", "waits", f"{table}\n\n{report.hardware()}.")
+    if not args.only_waits:
+        rows, fast = zip(
+            *(measure_speed_up(mode, args.replicates) for mode in modes()), strict=True
+        )
+        table = report.table(["Mode", "One worker", "Two workers", "Speed-up"], rows)
+        text = f"{table}\n\n{args.replicates} replicates; {report.hardware()}."
+        report.publish("operations.md", "scaling", text)
+        met += fast
     if not all(met):
         raise SystemExit("A target was missed.")
 

@@ -1,6 +1,8 @@
 """One process of the pool, and both ends of its pipe."""
 
 import io
+import os
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -34,6 +36,10 @@ class PoolProcess:
         return not self._is_killed and self._process.is_alive()
 
     def kill(self) -> None:
+        """End the process, and any that it has started, as it does to read a workbook."""
+        if hasattr(os, "killpg") and self._process.pid and self.is_alive():
+            with suppress(OSError):  # it has no group of its own until it has started up
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._is_killed = True
         self._process.kill()
         background(self._process.join)  # a large process takes a while to end
@@ -70,6 +76,8 @@ class PoolProcess:
 
 def _serve_tasks(pipe: Connection, settings: Settings, broker: Broker) -> None:
     exit_with_parent()
+    if hasattr(os, "setpgrp"):
+        os.setpgrp()
     manager = JobManager(Database(settings), broker)
     parse_table(b"y,x\n1,2\n3,4\n")  # loads the readers before the first upload needs them
     yield_to_api()

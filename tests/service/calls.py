@@ -1,7 +1,7 @@
 """Calls that the HTTP tests share."""
 
 import os
-import time
+import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
@@ -73,7 +73,7 @@ def finished_with_peak(service, request):
 
 def process_id(manager, owner, seconds):
     """A task for the pool, which must be able to import it."""
-    time.sleep(seconds)
+    subprocess.run(["sleep", str(seconds)], check=True)
     return os.getpid()
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import closing
 
+import psutil
 import pytest
 
 from lassoband_service import pool as pool_module
@@ -29,6 +30,7 @@ def test_the_pool_has_shares_and_a_deadline(tmp_path, monkeypatch):
         endless = [run("ann", 3600) for _ in range(3)]
         other = await run("bob", 0)
         assert other != held and not any(task.done() for task in endless)
+        (sleeper,) = psutil.Process(held).children()
 
         settings.max_request_seconds = 0.1
         with pytest.raises(TimeLimitError, match="LASSOBAND_MAX_REQUEST_SECONDS"):
@@ -36,7 +38,7 @@ def test_the_pool_has_shares_and_a_deadline(tmp_path, monkeypatch):
         for task in reversed(endless):
             task.cancel()
         await asyncio.wait(endless)
-        return held, other
+        return held, other, sleeper.pid
 
     with closing(Pool(settings, LocalBroker())) as pool:
         used = asyncio.run(asyncio.wait_for(scene(pool), 120))

@@ -27,7 +27,7 @@ router = APIRouter(tags=["data sets"])
 async def upload_dataset(
     caller: Calling, options: Annotated[UploadQuery, Query()], key: IdempotencyKey = None
 ) -> Response:
-    """Store a CSV, TSV, xlsx or Parquet file, gzipped or not. `notes` says how it was read."""
+    """Store a table: text, a workbook, Parquet or a statistics package's file. See `notes`."""
     request = caller.request
     as_form = request.headers.get("content-type") == "application/x-www-form-urlencoded"
     async with bodies.uploaded_file(request, caller.transfers) as file:
