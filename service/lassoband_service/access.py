@@ -80,7 +80,7 @@ def _digest(key: str) -> bytes:
 
 
 def _unnamed_owner(key: str) -> str:
-    """This name is stored, so it must be costly to turn back into the key, and never change."""
+    """The owner of a bare key. It is stored, so it must never change, nor give the key away."""
     derived = hashlib.pbkdf2_hmac("sha256", key.encode(), b"lassoband owner", 100_000, 16)
     return f"key:{derived.hex()}"
 

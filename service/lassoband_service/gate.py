@@ -26,7 +26,7 @@ from lassoband_workers.store.tables import is_id
 
 _PRIVATE = ("/v1/", "/metrics")
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_CLIENT_LEFT = 499  # nginx's code for a request that nobody is left to answer
+_CLIENT_LEFT = 499  # nginx's status for a client that disconnected before its answer
 
 
 def is_private(path: str) -> bool:

@@ -14,7 +14,7 @@ from lassoband_workers.store.database import Database
 from lassoband_workers.store.owned import Row
 
 _BEAT_SECONDS = 0.4
-_GRACE_SECONDS = 1.0  # for unwanted work to stop by itself, before its process is ended
+_GRACE_SECONDS = 1.0  # cancelled work that has not stopped after this long ends its process
 
 
 class Unwanted(BaseException):

@@ -1,4 +1,4 @@
-"""All that the API asks of jobs and data sets. Every call but `wait` blocks."""
+"""The operations on jobs and data sets that the API offers. Every call but `wait` blocks."""
 
 import asyncio
 import time

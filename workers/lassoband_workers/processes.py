@@ -1,4 +1,4 @@
-"""Child processes that yield to the API, and that never outlive their parent."""
+"""Child processes, which run at a lower priority than the API and end with their parent."""
 
 import multiprocessing
 import os

@@ -6,8 +6,8 @@ from lassoband_schemas.jobs import UNFINISHED, Job, JobLinks, JobProgress, Metho
 from lassoband_workers.store.jobs import Snapshot
 from lassoband_workers.store.owned import Row
 
-_ALMOST = 0.99  # only a job that has succeeded is whole
-# Before either is reached, the pace says little about the time left.
+_ALMOST = 0.99  # progress reaches 1 only when the job has succeeded
+# The time left is estimated only once the work has reached this fraction, or run this long.
 _SETTLED_FRACTION, _SETTLED_SECONDS = 0.05, 10
 
 

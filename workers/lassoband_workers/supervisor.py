@@ -39,7 +39,7 @@ class _Child:
     identity: WorkerIdentity
     process: BaseProcess
     pulse: Connection
-    silent_ticks: int = 0  # counted, not timed, so that suspending the machine kills nobody
+    silent_ticks: int = 0  # ticks stop while the machine sleeps, so that is not taken for a freeze
 
 
 class Supervisor:

@@ -1,4 +1,7 @@
-"""The round that each API and worker node makes every second. Any number may run at once."""
+"""Upkeep that each node does every second: time limits, expired leases and deletions.
+
+Any number of nodes may do it at once.
+"""
 
 import logging
 import threading

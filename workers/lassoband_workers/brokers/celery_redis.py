@@ -50,7 +50,7 @@ class CeleryBroker:
             self._redis = redis.Redis.from_url(self._url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
         except ValueError:  # its message quotes part of the password
             raise SetupError(_URL_FORM) from None
-        self._sender = ThreadPoolExecutor(1)  # a frozen Redis must not hold up whoever has news
+        self._sender = ThreadPoolExecutor(1)  # so that a frozen Redis blocks no caller of `send`
         self._paused_until = 0.0
         self._resending: Future[None] | None = None
 

@@ -17,7 +17,8 @@ PARTIAL = "partial"  # a stopped fit's joined outputs, stored once its table has
 class Outputs(Mapping[int, bytes | Problem]):
     """Each unit's output, or why its method failed, in the units' order.
 
-    An output is fetched when it is used: together, a study's can be thousands of times its result.
+    Each is fetched only when it is used, because a study's outputs together can be thousands of
+    times as large as its result.
     """
 
     def __init__(self, database: Database, job: Row) -> None:

@@ -1,4 +1,7 @@
-"""Refusing a value before it fills SQLite's disk, where even a deletion needs room in the log."""
+"""Refusing a value that would fill SQLite's disk.
+
+Even a deletion writes to the log, so on a disk that is quite full nothing could be deleted.
+"""
 
 import shutil
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The studies that a worker has in hand, so that the work on a fixed X is done once."""
+"""A worker's most recent studies, kept between units so that work on a fixed X is done once."""
 
 import time
 
@@ -6,7 +6,7 @@ from lassoband_workers.processes import background
 from lassoband_workers.work import Work
 
 _MOST_KEPT = 2
-_IDLE_SECONDS = 30  # after this, or twice this, their memory is given back
+_IDLE_SECONDS = 30  # unused studies are dropped after one or two of these periods
 
 
 class RecentStudies:

@@ -41,7 +41,7 @@ class StudyWork:
     def run(
         self, position: int, progress: Progress, threads: int
     ) -> tuple[bytes, dict[str, bytes]]:
-        """One thread, whatever is free: a study fills the cores with its blocks."""
+        """A block runs on one thread, since the other workers run the study's other blocks."""
         return self._runner.run(Block(*self._blocks[position]), progress, threads=1), {}
 
     def dump(self, output: bytes) -> bytes:

@@ -12,7 +12,7 @@ _MOST_KEPT = 8
 
 
 class Tables:
-    """Gives any table by its id, so whoever calls must have checked the owner."""
+    """Gives any table by its id. The caller must already have checked its owner."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
