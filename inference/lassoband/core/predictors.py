@@ -8,7 +8,9 @@ import numpy as np
 from lassoband.core.arrays import Floats
 from lassoband.core.memo import Memo
 
-_LARGEST_GRAM = 5000  # columns, which take 200 MB
+# XᵀX is stored up to this many columns, which take 200 MB. With many rows it costs more to do
+# without, and it is stored while it is at most `_GRAM_PER_X` times as large as X.
+_LARGEST_GRAM, _GRAM_PER_X = 5000, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +61,16 @@ class Predictors:
     def free_gram(self) -> Floats:
         """The products of every pair in `free_Xt`, or an empty matrix if they are too many."""
         Xt = self.free_Xt
-        return Xt @ Xt.T if len(Xt) <= _LARGEST_GRAM else np.empty((0, 0))
+        return Xt @ Xt.T if gram_fits(*Xt.shape) else np.empty((0, 0))
 
     def without_forced(self, vectors: Floats) -> Floats:
         """What least squares on the forced columns leaves of one vector, or of each row."""
         return project_off(vectors, self.forced_basis)
+
+
+def gram_fits(p: int, n: int) -> bool:
+    """Whether the products of all pairs of p columns are worth their memory."""
+    return p <= max(_LARGEST_GRAM, _GRAM_PER_X * n)
 
 
 def is_tall(n: int, p: int, n_forced: int) -> bool:

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Singles
-from lassoband.core.predictors import project_off
+from lassoband.core.predictors import gram_fits, project_off
 from lassoband.core.run import Run
 from lassoband.core.tolerances import SPANNED
 
 _BLOCK_CELLS = 2**17  # targets × columns in one block, so that the work stays in cache
 _SMALLEST_BLOCK = 64  # fewer targets would starve the matrix product
+_MANY_ROWS = 300  # from which reading a row of XᵀX beats computing it
 _NORM_FLOOR = 1e-5  # of a mean square; it is above single-precision rounding
 
 
@@ -65,13 +66,27 @@ class ForwardSearch:
         found = Paths.empty(len(vectors), len(least_gain))
         size = max(_SMALLEST_BLOCK, _BLOCK_CELLS // len(self._Xt))
         blocks = [slice(start, start + size) for start in range(0, len(vectors), size)]
+        gram = self._gram() if vectors.ndim == 1 and self._gram_pays(len(vectors)) else None
         (run or Run(np.random.default_rng(0))).map(
-            lambda block: self._search(vectors[block], least_gain, norms, found[block]), blocks
+            lambda at: self._search(vectors[at], least_gain, norms, gram, found[at]), blocks
         )
         return found
 
+    def _gram_pays(self, targets: int) -> bool:
+        p, n = self._Xt.shape
+        return n >= _MANY_ROWS and 4 * targets >= p and gram_fits(p, n)
+
+    def _gram(self) -> Singles:
+        free = project_off(self._Xt, self._basis).astype(np.float32)
+        return free @ free.T
+
     def _search(
-        self, vectors: Floats | Indices, least_gain: Floats, norms: Singles, found: Paths
+        self,
+        vectors: Floats | Indices,
+        least_gain: Floats,
+        norms: Singles,
+        gram: Singles | None,
+        found: Paths,
     ) -> None:
         own, is_allowed = vectors if vectors.ndim == 1 else None, np.isfinite(norms)
         start = self._Xt[vectors.astype(int)] if vectors.ndim == 1 else vectors
@@ -80,7 +95,11 @@ class ForwardSearch:
         unexplained[:] = np.vecdot(residual, residual)
         live = np.arange(len(vectors))  # the targets still choosing; the arrays below follow it
         directions: list[Floats] = []
-        products = residual.astype(np.float32) @ self._single.T
+        overlaps: list[Singles] = []  # of each direction with every column
+        if gram is None:
+            products = residual.astype(np.float32) @ self._single.T
+        else:
+            products = gram[vectors.astype(int)] / np.linalg.norm(start, axis=1, keepdims=True).astype(np.float32)
         norms = np.broadcast_to(norms, products.shape)
         for step, least in enumerate(least_gain):
             score = np.square(products)
@@ -107,8 +126,22 @@ class ForwardSearch:
             if not len(live) or step == len(least_gain) - 1:
                 return
             if not go_on.all():
-                products, norms = products[go_on], norms[go_on]
-            directions = [*(earlier[go_on] for earlier in directions), direction]
-            overlap = direction.astype(np.float32) @ self._single.T
+                products, norms, best = products[go_on], norms[go_on], best[go_on]
+                directions = [earlier[go_on] for earlier in directions]
+                overlaps = [earlier[go_on] for earlier in overlaps]
+            directions.append(direction)
+            if gram is None:
+                overlap = direction.astype(np.float32) @ self._single.T
+            else:
+                overlap = _overlap(gram[best], overlaps, best, length[go_on])
+                overlaps.append(overlap)
             products -= overlap * along.astype(np.float32)
-            norms = np.subtract(norms, np.square(overlap, out=overlap), out=overlap)
+            norms = norms - np.square(overlap)
+
+
+def _overlap(rows: Singles, earlier: list[Singles], best: Indices, length: Floats) -> Singles:
+    """The new directions' products with every column, from the `best` columns' rows of XᵀX."""
+    for overlap in earlier:
+        rows -= overlap * overlap[np.arange(len(best)), best, None]
+    rows /= np.sqrt(length[:, None]).astype(np.float32)
+    return rows

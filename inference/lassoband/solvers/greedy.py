@@ -10,6 +10,7 @@ from lassoband.core.tolerances import RSS_FLOOR
 
 _PATIENCE = 6.0  # a path ends once its log posterior is this far below its best
 _SMALLEST_T_SQUARED = 5.0  # as in the prior on the slab variance
+_STAND_IN = 0.5  # the squared partial correlation from which a column can take another's place
 _NORM_FLOOR = 1e-8  # of a candidate's own norm; it keeps out those that are already spanned
 
 
@@ -32,7 +33,7 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
     """For each row of `variances` (shapes, n), the best support on its path and its log posterior.
 
     The prior on supports is the sampler's. The columns pay for their coefficients as they would
-    under one slab of just the right width.
+    under one slab of just the right width, and each is credited with the odds of its stand-ins.
     """
     candidates, roots = search.candidates, variances**-0.5
     basis, triangle = np.linalg.qr(roots[:, :, None] * search.forced.T)
@@ -55,11 +56,13 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
     empty = log_likelihood(live, np.vecdot(residual, residual))
     best, sizes, log_prior = empty.copy(), np.zeros(len(live), int), 0.0
     start = np.arange(0) if search.start is None else search.start
+    stand_ins = np.zeros(len(live))
     paths = np.zeros((len(live), search.largest), np.int64)
     for size in range(search.largest):
         run.report()
         rows = np.arange(len(live))
-        chosen = (np.square(products) / np.maximum(norms, floor)).argmax(axis=1)
+        falls = np.square(products) / np.maximum(norms, floor)
+        chosen = falls.argmax(axis=1)
         if size < len(start):
             chosen[:] = start[size]
         paths[live, size] = chosen
@@ -67,11 +70,18 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
         direction /= np.linalg.norm(direction, axis=1, keepdims=True).clip(1e-150)
         along = np.vecdot(direction, residual)[:, None]
         residual = residual - along * direction
-        now = log_likelihood(live, np.maximum(np.vecdot(residual, residual), least_rss[live]))
+        rss = np.maximum(np.vecdot(residual, residual), least_rss[live])
+        overlap = (roots[live] * direction) @ candidates.T
+        rate = 0.5 * search.df / search.design_effect / rss[:, None]
+        odds = np.exp(np.clip(rate * (falls - along**2), -30, 0))
+        stand_ins[live] += np.log(np.vecdot(odds, overlap**2 > _STAND_IN * norms).clip(1))
+        products -= along * overlap
+        norms -= np.square(overlap)
+        now = log_likelihood(live, rss)
         explained = search.df * np.expm1(2 * (now - empty[live]) / search.df)
         mean_t_squared = (explained / (size + 1)).clip(_SMALLEST_T_SQUARED)
         log_prior -= np.log((len(candidates) - size) / (size + 1))
-        score = now + log_prior - (size + 1) * 0.5 * (1 + np.log(mean_t_squared))
+        score = now + log_prior + stand_ins[live] - (size + 1) * 0.5 * (1 + np.log(mean_t_squared))
         sizes[live[score > best[live]]] = size + 1
         best[live] = np.maximum(best[live], score)
 
@@ -80,13 +90,9 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
         if not go_on.any():
             break
         basis = np.concatenate([basis, direction[:, None]], axis=1)
-        following = live, residual, basis, products, norms, floor, direction, along
         if not go_on.all():
-            following = tuple(part[go_on] for part in following)
-        live, residual, basis, products, norms, floor, direction, along = following
-        overlap = (roots[live] * direction) @ candidates.T
-        products -= along * overlap
-        norms -= np.square(overlap)
+            live, residual, basis = live[go_on], residual[go_on], basis[go_on]
+            products, norms, floor = products[go_on], norms[go_on], floor[go_on]
     return best, [path[:size] for path, size in zip(paths, sizes, strict=True)]
 
 

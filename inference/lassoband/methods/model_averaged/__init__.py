@@ -33,7 +33,7 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
         if design.p == design.n_forced:
             return replace(estimates, signals=[], inclusion_probability=np.ones(design.p))
     with run.stage("background", until=0.15):
-        working = working_design(design, not is_tall, run)
+        working = working_design(design, run)
     with run.stage("supports", until=0.4):
         working, sampler = sample_supports(working, run)
     if not is_tall:

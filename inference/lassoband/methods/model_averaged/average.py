@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.run import Run
 from lassoband.kernels.regression.fits import Fits
 from lassoband.methods.model_averaged.sampler import CHAINS, Draws, widened
@@ -30,8 +30,12 @@ class Average:
         self._origin = np.zeros(count)  # estimates are summed as distances from an early one
         self._rounds = 0
 
-    def add(self, active: Indices, draws: Draws, run: Run) -> None:
-        """Fit the supports that one round drew for the `active` targets."""
+    def add(self, active: Indices, draws: Draws, run: Run, reweigh: bool = False) -> None:
+        """Fit the supports that one round drew for the `active` targets.
+
+        `reweigh` is for draws from a posterior without the targets. It weighs each by the target's
+        Bayes factor, which gives the posterior with that target in the model.
+        """
         width = draws.supports.shape[1] + self.targets.neighbours.shape[2]
         if width > self.sample.shape[2]:
             self.sample = widened(self.sample, width)
@@ -40,6 +44,8 @@ class Average:
             some, own = active[part], Draws(draws.supports, draws.picks[part], draws.weights[part])
             fits = self.targets.fit(own, some)
             weights = np.where((fits.left > 0) & (self._df(fits) > 0), own.weights, 0.0)
+            if reweigh:
+                weights *= self._bayes_factors(fits, weights > 0)
             self._add_sums(some, fits, weights)
             self._renew_sample(some, own, fits, weights)
 
@@ -83,6 +89,14 @@ class Average:
 
     def _df(self, fits: Fits) -> Floats:
         return self.targets.residual_df(fits.size)
+
+    def _bayes_factors(self, fits: Fits, usable: Mask) -> Floats:
+        """Under a flat prior on the coefficient, and relative to each target's largest."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            gain = np.log1p(fits.estimate**2 * fits.left / fits.rss)
+            rows = self._df(fits) / self.targets.working.design_effect
+            logs = np.where(usable, 0.5 * (rows * gain - np.log(fits.left)), -1e300)
+        return np.exp(logs - logs.max(axis=1, keepdims=True))
 
     def _add_sums(self, some: Indices, fits: Fits, weights: Floats) -> None:
         if not self._rounds:

@@ -35,7 +35,11 @@ class Summary:
     factor: Floats | None  # if `design.joint`
 
 
-def summarise(average: Average, errors: Errors, run: Run) -> Summary:
+def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = False) -> Summary:
+    """`as_score_test` takes the linearised fits as they are, which is right if there is no effect.
+
+    It also leaves out the Monte Carlo error, which a few reweighed draws cannot measure.
+    """
     targets, working = average.targets, average.targets.working
     design, size = working.original, average.size()
     ratio = np.ones(len(size))
@@ -51,9 +55,9 @@ def summarise(average: Average, errors: Errors, run: Run) -> Summary:
     if errors is not Errors.CLASSICAL or design.joint or design.response.model == "linear":
         step = max(16, _BLOCK_CELLS // design.n)
         run.map(measure, np.split(np.arange(len(size)), range(step, len(size), step)))
-    estimate, mc_variance = average.estimate(), average.mc_error() ** 2
+    estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
     variance = ratio * within + average.between()
-    if design.response.model != "linear":
+    if design.response.model != "linear" and not as_score_test:
         exact, (gain, doubt) = correct_for_curvature(average, run), attenuation(working)
         stretch = gain * exact.stretch
         estimate, variance = (

@@ -34,11 +34,10 @@ from lassoband.solvers.column_search import (
     neighbour_bar,
     neighbours_along,
 )
-from lassoband.solvers.every_column import has_rows_enough
 from lassoband.solvers.sandwich import Errors
 
-_COMPONENT_WEIGHTS = np.array([0.35, 0.1, 0.05])  # the members share the rest
-_DRAWS = 32  # supports for each group
+_COMPONENT_WEIGHTS = np.array([0.5, 0.1, 0.05])  # the members share the rest
+_DRAWS = 64  # supports for each group
 _ENOUGH = 128  # draws without the group, from which those are taken
 _NOTABLE = 0.1  # the inclusion probability from which a member is barred in a run of its own
 _OWN_BACKGROUND = 0.25  # the share of the background, along a group's first component, that is its
@@ -75,9 +74,7 @@ def test_groups_afresh(design: Design, errors: Errors, run: Run) -> dict[str, Gr
     """The same tests for a method that has drawn no supports of its own."""
     if not design.groups:
         return {}
-    working, sampler = sample_supports(
-        working_design(design, not has_rows_enough(design), run), run
-    )
+    working, sampler = sample_supports(working_design(design, run), run)
     return test_groups(working, sampler.supports, errors, run)
 
 
@@ -140,7 +137,7 @@ def _test_alone(
     predictors = Predictors(np.delete(whole.Xt, members, axis=0), whole.n_forced)
     outside = Design(predictors, whole.response, members[:0], whole.level)
     has_free = outside.p > outside.n_forced
-    working = working_design(outside, has_free and working.background is not None, run)
+    working = working_design(outside, run)
     neighbours, supports = np.full((len(vectors), MOST_NEIGHBOURS), -1), np.full((_DRAWS, 1), -1)
     if has_free:
         neighbours = _neighbours(working, vectors, members[:0])
@@ -169,8 +166,8 @@ def _test(
     draws = Draws.each(stack_padded([each[None] for each in supports]))
     picks = np.repeat(draws.picks, counts, axis=0)
     average = Average(targets)
-    average.add(places, replace(draws, picks=picks, weights=np.ones(picks.shape)), run)
-    fitted = summarise(average, errors, run).intervals
+    average.add(places, replace(draws, picks=picks, weights=np.ones(picks.shape)), run, reweigh=True)
+    fitted = summarise(average, errors, run, as_score_test=True).intervals
     assert fitted.p_value is not None and fitted.std_error is not None
     statistics = np.abs(fitted.estimate / fitted.std_error)
     for own in np.split(places, np.cumsum(counts)[:-1]):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.estimates import Intervals, Signal
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.average import Average
@@ -31,30 +31,35 @@ def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
     presence /= len(supports)
     inclusion = presence.sum(axis=1)
     chance, Xt = inclusion.sum() / len(Xt), Xt[columns]
-    is_free, signals = np.ones(len(columns), bool), []
-    for lead in np.argsort(-inclusion, kind="stable")[: np.count_nonzero(inclusion >= _LEAST_LEAD)]:
-        if is_free[lead] and (grown := _grow(lead, Xt, presence, inclusion, is_free)):
-            members, probability, least = grown
-            by_chance = 1 - (1 - chance) ** len(members)
-            is_single = len(members) == 1
-            if is_single or (
-                inclusion[members].sum() <= _MOST_AT_A_TIME and by_chance <= _MOST_BY_CHANCE
-            ):
-                is_free[members] = False
-                members = members[np.argsort(-inclusion[members], kind="stable")]
-                signals.append(Signal(columns[members], probability, least))
+    is_free, is_tried, signals = np.ones(len(columns), bool), inclusion < _LEAST_LEAD, []
+    for lead in np.argsort(-inclusion, kind="stable")[: np.count_nonzero(~is_tried)]:
+        if is_tried[lead]:
+            continue
+        members, probability, least = _grow(lead, Xt, presence, inclusion, is_free)
+        is_tried[members] = True
+        by_chance = 1 - (1 - chance) ** len(members)
+        are_alternatives = inclusion[members].sum() <= _MOST_AT_A_TIME and by_chance <= _MOST_BY_CHANCE
+        if probability >= PROBABILITY and (len(members) == 1 or are_alternatives):
+            is_free[members] = False
+            members = members[np.argsort(-inclusion[members], kind="stable")]
+            signals.append(Signal(columns[members], probability, least))
     return signals
 
 
 def _grow(
-    lead: int, Xt: Floats, presence: csr_array, inclusion: Floats, is_free: np.ndarray
-) -> tuple[Indices, float, float] | None:
-    """From `lead`, keep adding the column that is in most of the supports not yet covered."""
+    lead: int, Xt: Floats, presence: csr_array, inclusion: Floats, is_free: Mask
+) -> tuple[Indices, float, float]:
+    """From `lead`, keep adding the column that is in most of the supports not yet covered.
+
+    Returns the set as it stood when it was complete or hopeless, its probability and its least
+    correlation.
+    """
+    alone = np.array([lead]), min(float(inclusion[lead]), 1.0), 1.0
     if inclusion[lead] >= PROBABILITY:
-        return np.array([lead]), min(float(inclusion[lead]), 1.0), 1.0
+        return alone
     pool = np.flatnonzero(is_free & (np.abs(Xt @ Xt[lead]) >= _LEAST_CORRELATION * Xt.shape[1]))
     if inclusion[pool].sum() < PROBABILITY:
-        return None
+        return alone
     Xt, presence, newest = Xt[pool], presence[pool], int(np.searchsorted(pool, lead))
     uncovered, weakest = np.ones(presence.shape[1]), np.ones(len(pool))
     members, least = [], 1.0
@@ -62,12 +67,12 @@ def _grow(
         members.append(newest)
         least = min(least, weakest[newest])
         uncovered[presence.indices[presence.indptr[newest] : presence.indptr[newest + 1]]] = 0
-        if (probability := 1 - uncovered.mean()) >= PROBABILITY:
-            return pool[members], float(probability), float(least)
         weakest = np.minimum(weakest, np.abs(Xt @ Xt[newest]) / Xt.shape[1])
         gains = np.where(weakest >= _LEAST_CORRELATION, presence @ uncovered, 0.0)
-        if probability + gains.sum() < PROBABILITY:
-            return None
+        probability, at_a_time = 1 - uncovered.mean(), inclusion[pool[members]].sum()
+        is_hopeless = probability + gains.sum() < PROBABILITY or at_a_time > _MOST_AT_A_TIME
+        if probability >= PROBABILITY or is_hopeless:
+            return pool[members], float(probability), float(least)
         newest = int(gains.argmax())
 
 

@@ -11,14 +11,17 @@ from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.background import Background, Limits, find_background
 from lassoband.methods.model_averaged.pilot import Pilot, find_pilot, largest_support
+from lassoband.solvers.every_column import has_rows_enough
 from lassoband.solvers.sandwich import estimate_design_effect
+
+_MOST_ROWS_PER_COLUMN, _MOST_TALL_ROWS = 5, 3000  # the background's cost grows as n³
 
 
 @dataclass(frozen=True)
 class Working:
     original: Design
     pilot: Pilot | None  # unless the original is a plain linear model
-    background: Background | None  # on tall data there is none
+    background: Background | None  # on very tall data there is none
     largest_support: int
 
     @property
@@ -73,10 +76,17 @@ class Working:
         return vectors if self.background is None else self.background.whiten(vectors)
 
 
-def working_design(design: Design, with_background: bool, run: Run) -> Working:
+def working_design(design: Design, run: Run) -> Working:
     pilot = None if design.response.is_plain else find_pilot(design, run)
     plain = Working(design, pilot, None, largest_support(design))
-    return plain.with_background(run) if with_background else plain
+    return plain.with_background(run) if _gets_background(design) else plain
+
+
+def _gets_background(design: Design) -> bool:
+    """With rows enough it serves only the signals, so it must not dwarf the fit in cost."""
+    free = design.p - design.n_forced
+    is_affordable = design.n <= min(_MOST_ROWS_PER_COLUMN * free, _MOST_TALL_ROWS)
+    return is_affordable or not has_rows_enough(design)
 
 
 def _root_weights(design: Design, pilot: Pilot | None) -> Floats:
