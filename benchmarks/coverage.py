@@ -17,7 +17,7 @@ from benchmarks.targets import Targets
 METHODS = ["model_averaged", "oracle"]
 ONES, ALTERNATING = [1, 1, 1], [5, -4, 3, -2, 1]
 COVARIANCES = {"ar1": "AR(1)", "compound": "Compound"}
-MOST_WIDTH = {"ar1": 1.25, "compound": 1.6}
+MOST_WIDTH = {"ar1": 1.25, "compound": 1.4}
 FIGURES = ["Non-zero", "Zero", "Width ÷ oracle", "Power", "Oracle's power"]
 
 
@@ -173,11 +173,15 @@ def familywise(benchmark: Benchmark) -> str:
 
 def edge(benchmark: Benchmark) -> str:
     rows = []
-    for rho, count in product((0, 0.2), (10, 20, 25, 30, 40, 60, 90)):
-        spec = drawn(100, 500, rho, [1] * count, "compound" if rho else "ar1", report=count + 20)
-        cell = benchmark.run(spec, 40).iloc[0]
-        rows.append([rho, count, *benchmark.figures("", cell)[:4], cell.failed])
-    headers = ["Correlation", "Signals", *FIGURES[:4], "Failed fits"]
+    equal = product(["compound"], (0, 0.2), (10, 20, 25, 30, 40, 60, 90))
+    for covariance, rho, count in [*equal, ("ar1", 0.5, 60), ("ar1", 0.9, 30), ("ar1", 0.9, 150)]:
+        spec = drawn(100, 500, rho, [1] * count, covariance, report=count + 20)
+        cell = benchmark.run(spec, 200).iloc[0]
+        columns = f"{COVARIANCES[covariance]} {rho:g}" if rho else "Independent"
+        where, least = f"{columns}, {count} signals", 0.93 if covariance == "compound" else None
+        benchmark.at_most(0, "Failed fits", where, cell.failed)
+        rows.append([columns, count, *benchmark.figures(where, cell, least)[:4], cell.failed])
+    headers = ["Columns", "Signals", *FIGURES[:4], "Failed fits"]
     return f"{table(headers, rows)}\n\n{cell.replicates} replicates each."
 
 

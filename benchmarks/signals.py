@@ -128,9 +128,9 @@ def sets(bench: Bench) -> str:
         )
     headers = ["Design", "Sets that hold a signal", "Signals found", "Median size"]
     return (
-        f"{table(headers, rows)}\n\nEach entry is ours, then susieR's, over {bench.count(_REPLICATES)} "
-        f"replicates. With no signal at all, the share of {bench.count(200)} runs that report a "
-        f"set is {', '.join(alarms)}."
+        f"{table(headers, rows)}\n\nEach entry is ours, then susieR's, over "
+        f"{bench.count(_REPLICATES)} replicates. With no signal at all, the share of "
+        f"{bench.count(200)} runs that report a set is {', '.join(alarms)}."
     )
 
 
@@ -190,9 +190,9 @@ def real(bench: Bench) -> str:
     bench.at_least("Correlation of a signal with the known marker", "mice", max(linkage), 0.9)
     nearest = signals[np.argmax(linkage)]
     sentences.append(
-        f"Chromosome 1 of mice has {len(signals)} signals. One holds {len(nearest.columns)} markers, "
-        f"among them one correlated {max(linkage):.2f} with `{_KNOWN_MARKER}`, which is known to "
-        "have a large effect."
+        f"Chromosome 1 of mice has {len(signals)} signals. One holds {len(nearest.columns)} "
+        f"markers, of which the best is correlated {max(linkage):.2f} with `{_KNOWN_MARKER}`, "
+        "which is known to have a large effect."
     )
     for name in ("eyedata", "gasoline", "riboflavin", "wheat"):
         stages = lassoband.intervals(public_data(name), "y").timing["stages"]

@@ -1,10 +1,12 @@
 """The default method under hidden batches, many small effects, and wild noise."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import lassoband
 from benchmarks.replicates import (
     Bench,
     Rng,
@@ -13,6 +15,7 @@ from benchmarks.replicates import (
     adjacent_markers,
     gaussian,
     padded,
+    public_data,
     run_parts,
     scaled,
     score_intervals,
@@ -125,6 +128,36 @@ def tails(bench: Bench) -> str:
     )
 
 
+_REQUESTS: dict[str, dict[str, Any]] = {
+    "diabetes": {},
+    "eyedata": {},
+    "riboflavin": {},
+    "golub": {},
+    "breast": {"event": "event"},
+    "wheat": {},
+    "gasoline": {},
+    "growth": {},
+}
+
+
+def public(bench: Bench) -> str:
+    """Every coefficient of each public data set but mice, under five seeds."""
+    rows = []
+    for name, request in _REQUESTS.items():
+        data, seeds = public_data(name), range(bench.seed, bench.seed + 5)
+        fits = [lassoband.intervals(data, "y", seed=seed, **request) for seed in seeds]
+        failed = max((fit.table.status == "not_converged").sum() for fit in fits)
+        bench.at_least("Seeds that give a result", name, len(fits), 5)
+        share = fits[0].diagnostics.get("background_share")
+        seconds = np.median([fit.timing["cpu_seconds"] for fit in fits])
+        found = [len(fit.signals) for fit in fits]
+        signals = f"{min(found)} to {max(found)}" if min(found) < max(found) else found[0]
+        shown = "" if share is None else f"{share:.2f}"
+        rows.append([name, fits[0].result.model, shown, signals, failed, f"{seconds:.2f}"])
+    headers = ["Data", "Model", "`background_share`", "Signals", "Not converged", "CPU seconds"]
+    return table(headers, rows)
+
+
 if __name__ == "__main__":
-    page = "model-averaged.md"
-    run_parts(__doc__, {"background": (page, background), "tails": (page, tails)})
+    parts = {"background": background, "tails": tails, "public": public}
+    run_parts(__doc__, {name: ("model-averaged.md", part) for name, part in parts.items()})

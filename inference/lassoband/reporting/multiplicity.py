@@ -11,7 +11,7 @@ from lassoband.core.estimates import ROWS_PER_WALD_COLUMN, GroupResult, Interval
 from lassoband.core.randomness import generator
 
 _DRAWS = 5000
-_SHARE_APART = 0.15  # of a group test's level
+_SHARE_APART = 0.1  # of a group test's level
 _CELLS_PER_BLOCK = 2**21
 
 

@@ -99,7 +99,9 @@ class ForwardSearch:
         if gram is None:
             products = residual.astype(np.float32) @ self._single.T
         else:
-            products = gram[vectors.astype(int)] / np.linalg.norm(start, axis=1, keepdims=True).astype(np.float32)
+            products = gram[vectors.astype(int)] / np.linalg.norm(
+                start, axis=1, keepdims=True
+            ).astype(np.float32)
         norms = np.broadcast_to(norms, products.shape)
         for step, least in enumerate(least_gain):
             score = np.square(products)

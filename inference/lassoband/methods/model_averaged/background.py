@@ -26,7 +26,7 @@ _SIZES = (0, 0.03, 0.1, 0.2, 0.4, 1, 3, 10, 100)
 _SHAPES = np.array(list(product(_SIZES, (0, 1, 10, 300))))  # (h, h₂)
 _FEWEST_CLUSTERS = 10  # beyond the forced columns, to tell a background from their shared noise
 _WILD = 4.5  # standard deviations of the noise, which a normal row passes once in 150,000
-_ENTRY_COST = 1.5  # in log odds, for each of the two terms, so that chance seldom brings one in
+_ENTRY_COSTS = (2.5, 1.0)  # of h and h₂, in log odds, so that chance seldom brings one in
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def find_background(
     )
     variances = _variances(spectrum, _SHAPES)
     scores, supports = best_supports(search, variances, run)
-    posterior = scores - _ENTRY_COST * np.count_nonzero(_SHAPES, axis=1)
+    posterior = scores - (_SHAPES > 0) @ _ENTRY_COSTS
     best = int(np.argmax(posterior))
     if best and design.cluster is not None and not _shows_between_clusters(design, run):
         best = 0

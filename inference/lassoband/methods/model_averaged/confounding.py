@@ -23,9 +23,11 @@ _SIZES = _SHARES / (1 - _SHARES)
 _LOG_PRIOR = np.log(np.append(3.0, np.full(13, 1 / 13)))
 _VARIANTS = 16  # quantiles of the posterior of h, which the draws take in turn
 
-# Twice the log likelihood ratio, for a background against none, that counts as clear evidence. A
-# free column is unusually predictable if it passes this plus twice the columns' upper quartile.
+# Twice the log likelihood ratio, for a background against none, that counts as clear evidence.
 _LEAST_EVIDENCE = 6.0
+# A free column is unusually predictable if it passes this plus twice the columns' upper quartile.
+# About one independent column in a thousand does, and its interval is then twice as wide.
+_UNUSUAL_EVIDENCE = 9.0
 _CANDIDATES, _MOST_UNNAMED = 32, 8
 _MOSTLY_NEIGHBOURS = 0.4  # a column of which its neighbours explain more needs only them
 
@@ -88,7 +90,9 @@ def unusually_predictable(predictors: Predictors, run: Run) -> Indices:
         misfit += (predictors.n - 1) * np.log(rss / kept)
         evidence = misfit[:, 0] - misfit.min(axis=1)
         leading = np.argsort(-evidence, kind="stable")[:_CANDIDATES]
-        columns = q + leading[evidence[leading] > _LEAST_EVIDENCE + 2 * np.quantile(evidence, 0.75)]
+        columns = (
+            q + leading[evidence[leading] > _UNUSUAL_EVIDENCE + 2 * np.quantile(evidence, 0.75)]
+        )
         gains = column_paths(predictors, columns, run).gains[:, :MOST_NEIGHBOURS]
         return columns[1 - np.prod(1 - gains, axis=1) < _MOSTLY_NEIGHBOURS][:_MOST_UNNAMED]
 

@@ -36,11 +36,12 @@ from lassoband.solvers.column_search import (
 )
 from lassoband.solvers.sandwich import Errors
 
-_COMPONENT_WEIGHTS = np.array([0.5, 0.1, 0.05])  # the members share the rest
+_COMPONENT_WEIGHTS = np.array([0.6, 0.1, 0.05])  # the members share the rest
 _DRAWS = 64  # supports for each group
 _ENOUGH = 128  # draws without the group, from which those are taken
 _NOTABLE = 0.1  # the inclusion probability from which a member is barred in a run of its own
 _OWN_BACKGROUND = 0.25  # the share of the background, along a group's first component, that is its
+_BAR = 0.25  # of the usual bar for a neighbour to enter: a test has no width to save
 _VECTORS_AT_ONCE = 512
 
 # A group's vectors, their neighbours and its draws of the support.
@@ -146,10 +147,12 @@ def _test_alone(
 
 
 def _neighbours(working: Working, vectors: Floats, barred: Indices) -> Indices:
+    """Each vector's own neighbours, and then those of the first component."""
     predictors = working.original.predictors
     gains = np.full(MOST_NEIGHBOURS, neighbour_bar(predictors))
     paths = forward_search(predictors).paths(vectors, gains, None, barred)
-    return neighbours_along(paths, predictors, working.design_effect)
+    own = neighbours_along(paths, predictors, working.design_effect)
+    return np.hstack([own, np.broadcast_to(own[0], own.shape)])
 
 
 def _test(
@@ -159,14 +162,16 @@ def _test(
     vectors, neighbours, supports = map(list, zip(*groups, strict=True))
     design, counts = working.original, [len(each) for each in vectors]
     places = np.arange(sum(counts))
-    bar = neighbour_bar(design.predictors, working.design_effect) if design.p else 0.0
+    bar = _BAR * neighbour_bar(design.predictors, working.design_effect) if design.p else 0.0
     targets = TargetSet(
         working, design.p + places, np.vstack(neighbours)[:, None], bar, np.vstack(vectors)
     )
     draws = Draws.each(stack_padded([each[None] for each in supports]))
     picks = np.repeat(draws.picks, counts, axis=0)
     average = Average(targets)
-    average.add(places, replace(draws, picks=picks, weights=np.ones(picks.shape)), run, reweigh=True)
+    average.add(
+        places, replace(draws, picks=picks, weights=np.ones(picks.shape)), run, reweigh=True
+    )
     fitted = summarise(average, errors, run, as_score_test=True).intervals
     assert fitted.p_value is not None and fitted.std_error is not None
     statistics = np.abs(fitted.estimate / fitted.std_error)

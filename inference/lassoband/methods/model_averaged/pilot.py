@@ -52,23 +52,21 @@ def find_pilot(design: Design, run: Run) -> Pilot:
 
     columns = np.arange(q)
     likelihood, fit = _fit(likelihood, design.Xt[columns])
-    linearised = at_forced = linearise(design, likelihood, fit.eta)
-    for _ in range(_PASSES):
+    # Near separation, a quadratic at a logistic fit would hide the evidence for that fit's own
+    # columns (Hauck and Donner 1977). So cases and controls are linearised without any.
+    is_logistic = design.response.model == "logistic"
+    eta = fit_glm(likelihood, design.Xt[:0]).eta if is_logistic else fit.eta
+    linearised = linearise(design, likelihood, eta)
+    for _ in range(1 if is_logistic else _PASSES):
         Xt, y = linearised.design.Xt, linearised.design.y
         search = Search(Xt[q:], y, Xt[:q], design.df, largest_support(design))
-        chosen = np.union1d(
-            np.arange(q), q + best_supports(search, np.ones((1, len(y))), run)[1][0]
-        )
-        if np.array_equal(chosen, columns):
+        (support,) = best_supports(search, np.ones((1, design.n)), run)[1]
+        if np.array_equal(chosen := np.union1d(np.arange(q), q + support), columns):
             break
         columns = chosen
         likelihood, fit = _fit(likelihood, design.Xt[columns])
-        # Near separation a quadratic at the fit itself would hide the evidence for its own
-        # columns (Hauck and Donner 1977), so cases and controls stay linearised without them.
-        if design.response.model == "logistic":
-            linearised = at_forced
-            break
-        linearised = linearise(design, likelihood, fit.eta)
+        if not is_logistic:
+            linearised = linearise(design, likelihood, fit.eta)
     coefficients = np.zeros(design.p + 1)
     coefficients[np.append(columns, -1)[: len(fit.coefficients)]] = fit.coefficients
     information = float(score_and_weights(likelihood, fit.eta)[1].mean())

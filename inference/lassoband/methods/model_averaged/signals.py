@@ -38,7 +38,9 @@ def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
         members, probability, least = _grow(lead, Xt, presence, inclusion, is_free)
         is_tried[members] = True
         by_chance = 1 - (1 - chance) ** len(members)
-        are_alternatives = inclusion[members].sum() <= _MOST_AT_A_TIME and by_chance <= _MOST_BY_CHANCE
+        are_alternatives = (
+            inclusion[members].sum() <= _MOST_AT_A_TIME and by_chance <= _MOST_BY_CHANCE
+        )
         if probability >= PROBABILITY and (len(members) == 1 or are_alternatives):
             is_free[members] = False
             members = members[np.argsort(-inclusion[members], kind="stable")]
