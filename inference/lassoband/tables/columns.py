@@ -23,11 +23,25 @@ _SHORTEST_WORD = 3  # A and a may be two alleles
 
 
 def category(
-    cells: Sequence[object], marks: Collection[str] = MISSING_MARKS, order: Sequence[str] = ()
+    cells: Sequence[object] | np.ndarray,
+    marks: Collection[str] = MISSING_MARKS,
+    order: Sequence[str] = (),
 ) -> pd.Categorical:
     """Cells as a category of text, with its levels in this `order`, or else sorted."""
-    codes, found = pd.factorize(np.asarray(cells, object))
+    cells = np.asarray(cells, object)
+    if not order and (ids := _many_ids(cells, marks)) is not None:
+        return pd.Categorical.from_codes(np.arange(len(ids)), ids)
+    codes, found = pd.factorize(cells)
     return _relabel(codes, spell_all(found.tolist()), marks, order)
+
+
+def _many_ids(cells: np.ndarray, marks: Collection[str]) -> pd.Index | None:
+    """The cells as levels, if they are many and each holds its own text."""
+    is_text = pd.api.types.infer_dtype(cells, skipna=False) == "string"
+    if not is_text or len(set(cells[: _MOST_SORTED_IDS + 1])) <= _MOST_SORTED_IDS:
+        return None
+    ids = pd.Index(spell_all(cells.tolist()), object)
+    return ids if ids.is_unique and not any(mark in ids for mark in marks) else None
 
 
 def interpret(
@@ -111,10 +125,6 @@ def _relabel(
     codes: np.ndarray, texts: list[str], marks: Collection[str], order: Sequence[str] = ()
 ) -> pd.Categorical:
     """The category in which each code stands for its text. Texts may repeat."""
-    if not order and _MOST_SORTED_IDS < len(texts) == len(codes) and codes.min() >= 0:
-        ids = pd.Index(texts, object)
-        if ids.is_unique and not any(mark in ids for mark in marks):
-            return pd.Categorical.from_codes(codes, ids)
     recode, found = pd.factorize(np.array([*order, *texts], object))
     kept = np.flatnonzero(~pd.Index(found, object).isin(marks))
     if not order:

@@ -1,178 +1,142 @@
 """The grid of a text file or a worksheet."""
 
-import csv
-import io
 import re
-from array import array
 from dataclasses import replace
-from itertools import dropwhile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lassoband.core.arrays import Indices
 from lassoband.tables.columns import MISSING_MARKS
-from lassoband.tables.files.grid import Grid, make_grid
+from lassoband.tables.files.grid import Grid, enforce_cells, make_grid
 from lassoband.tables.files.header import Header, extent, read_header
 from lassoband.tables.files.layouts import follow_layout
 from lassoband.tables.files.numbers import find_decimal
-from lassoband.tables.files.text import NO_SEPARATOR, Row, Text, enforce_idle, excerpt
+from lassoband.tables.files.rows import Text, excerpt
+from lassoband.tables.files.text import NO_SEPARATOR
 from lassoband.tables.labels import is_id_name
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.limits import enforce, limits
+from lassoband_schemas.limits import enforce
 
 _PROSE = re.compile(r"[#!*†`(\x1a]|\S+ .*[^\W\d]", re.S)
-_MOST_INFERRED = 200  # in a wider file, finding each column's type costs more than it saves
+_MOST_CONVERTED = 200  # in a wider file it is quicker to convert many columns at once, later
 _SAMPLED_ROWS = 200
+_BLOCK_BYTES = 2**18  # small enough for the processor's cache
+_MOST_FOOTNOTES = 10_000
 
 
 def read_delimited(text: Text, options: ReadOptions) -> Grid:
-    if len(text.content) > max(limits().max_cells, 2**20):  # a rough count, before any is read
-        marks, ends = text.content.count(text.separator.encode()), text.content.count(b"\n")
-        marks -= 2 * text.content.count(b"  ") if text.separator == " " else 0
-        enforce("max_cells", max(marks - ends, ends) * 9 // 10, "or more cells in the file")
     header = follow_layout(read_header(text, options.header))
-    if not header.below:
-        raise InputError(f"The file has a header but no rows of data. It was read as {text.form}.")
-    width, first = len(header.names), header.below[0][0]
-    if width > 2**16:  # Arrow takes 3 kB for a column, however short
-        enforce("max_cells", 50 * width, "cells, at 50 or more for each column,")
-    sample = [cells[:width] for _, cells in header.below if len(cells) >= width]
+    body, footnotes = _find_body(text, header)
+    # A separator at the end of each row makes a column with no name and no values.
+    first_row, n_named = header.below[0][1], len(header.names)
+    names = header.names + [""] * (len(first_row) - n_named) * (extent(first_row) <= n_named)
+    enforce_cells(len(body.rows) - 1, len(names))
+    if len(names) > 2**16:  # Arrow takes 3 kB for a column, however short
+        enforce("max_cells", 50 * len(names), "cells, at 50 or more for each column,")
+    sample = [cells[:n_named] for _, cells in header.below if len(cells) >= n_named]
     decimal = options.decimal or find_decimal(sample, text)
-    notes = [*text.notes, *header.notes]
-    table = _read_regular(text, header, decimal, options, notes)
-    lines = first + np.arange(len(table or []))
-    if table is None:
-        body, lines = _make_regular(text, first, width, notes)
-        try:
-            table = _read_cells(body, slice(None), ",", header, decimal, options)
-        except pa.ArrowInvalid:
-            raise InputError(f"A row is megabytes long. It was read as {text.form}.") from None
-    grid = make_grid(table, header.names, decimal, options, text.form, notes)
+    numeric = _plain_columns(header, options)
+    marks = list(MISSING_MARKS.union(options.missing_marks)) if numeric else []
+    table = _read_cells(body, len(names), n_named, numeric, decimal or ".", marks)
+    grid = make_grid(table, names, decimal, options, text.form, header.notes + footnotes)
     if decimal is None and grid.is_text.any():  # the first cell with a comma may come late
         rows = np.flatnonzero(grid.is_text[:, ~grid.is_text.all(axis=0)].any(axis=1))
-        if find_decimal(grid.spelled(rows[:_SAMPLED_ROWS], range(width)).tolist(), text) == ",":
+        if find_decimal(grid.spelled(rows[:_SAMPLED_ROWS], range(n_named)).tolist(), text) == ",":
             return read_delimited(text, options.model_copy(update={"decimal": ","}))
     if text.separator == NO_SEPARATOR and grid.is_text.any():
         raise InputError(
-            f"No separator was found in {header.names[0][:60]!r}. If the file is a table, give "
-            "its separator."
+            f"No separator was found in {names[0][:60]!r}. If the file is a table, give its "
+            "separator."
         )
-    return replace(grid, lines=lines, unit=text.unit, layout=header.layout)
+    return replace(grid, lines=body.numbers, unit=text.unit, layout=header.layout)
 
 
-def _read_regular(
-    text: Text, header: Header, decimal: str | None, options: ReadOptions, notes: list[str]
-) -> pa.Table | None:
-    """The cells below the header, if each line is one full row up to the footnotes, as is usual."""
-    (first, cells), content, mark = header.below[0], text.content, text.separator
-    is_padded = (b'"' in content and f'{mark} "'.encode() in content) or (
-        mark == " " and b"  " in content
-    )
-    if is_padded or not mark.isascii() or len(cells) != len(header.names) or text.unit == "row":
-        return None
-    start, end = 0, content.find(b"\n", content.rfind(mark.encode())) % (len(content) + 1)
-    if content.count(b'"', content.rfind(b"\n", 0, end) + 1, end) % 2:  # the last cell goes on
-        return None
-    for _ in range(first - 1):
-        start = content.index(b"\n", start) + 1
-    try:
-        table = _read_cells(content, slice(start, end), mark, header, decimal, options)
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != content.count(b"\n", start, end) + 1 or _has_bare_rows(table):
-        return None
-    for count, (number, row) in enumerate(replace(text, content=content[end + 1 :]).rows(), 1):
-        enforce_idle(count, "footnote")
-        if count == 1 and not _is_footnote(row, is_apart=number > 1):
-            return None
-        notes += [_footnote(text, first + len(table) + number - 1, row)] * (count == 1)
-    return table
+def _find_body(text: Text, header: Header) -> tuple[Text, list[str]]:
+    """The rows of data, and a note on any footnotes.
 
-
-def _is_footnote(cells: list[str], is_apart: bool) -> bool:
-    is_lone = sum(map(bool, cells)) == 1
-    return is_lone and (is_apart or bool(_PROSE.match("".join(cells).strip())))
-
-
-def _footnote(text: Text, number: int, cells: list[str]) -> str:
-    return f"The text from {text.unit} {number} on was set aside: {excerpt(cells)}."
-
-
-def _has_bare_rows(table: pa.Table) -> bool:
-    """Whether a row has fewer than two of its first cells, as blank rows and footnotes do."""
-    counts = np.zeros(len(table), int)
-    for column in table.select(range(min(table.num_columns, 20))).columns:
-        is_text = column.type == pa.string()
-        counts += np.asarray(
-            pc.not_equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_valid()
-        )
-        if counts.min() > 1:
-            return False
-    return True
-
-
-def _make_regular(text: Text, first: int, width: int, notes: list[str]) -> tuple[bytes, Indices]:
-    """The rows from `first` on as plain CSV, without blank rows and footnotes; and their lines."""
-    body, lines = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), array("q")
-    writer = csv.writer(body)
-    held: list[Row] = []  # lone cells, which are footnotes if they end the file
-    for number, cells in dropwhile(lambda row: row[0] < first, text.rows()):
-        if width > 1 and _is_footnote(cells, bool(held or (lines and number > lines[-1] + 1))):
-            held.append((number, cells))
-            enforce_idle(len(held), "footnote")
-            continue
-        for line, row in (*held, (number, cells)):
-            if len(row) < width or extent(row) > width:
-                count = len(row) if len(row) < width else extent(row)
-                raise InputError(
-                    f"{text.unit.title()} {line}, which starts with {excerpt(row)}, is too "
-                    f"{'short' if count < width else 'long'}: it has {count:,} cell"
-                    f"{'s' * (count > 1)}, but the header has {width:,}. "
-                    f"The file was read as {text.form}."
-                )
-            writer.writerow(row[:width])
-            lines.append(line)
-        held = []
-    if not lines:
+    These are lone cells at the end, from the first that is prose or follows a blank line.
+    """
+    end, notes = len(text.rows), []
+    start = int(text.numbers.searchsorted(header.below[0][0])) if header.below else end
+    for at in reversed(range(start, end)[-_MOST_FOOTNOTES:]):
+        number, cells = next(text.cells(at))
+        if len(header.names) == 1 or sum(map(bool, map(str.strip, cells))) > 1:
+            break
+        is_apart = at > start and number > text.numbers[at - 1] + 1
+        if is_apart or _PROSE.match("".join(cells).strip()):
+            end = at
+            notes = [f"The text from {text.unit} {number} on was set aside: {excerpt(cells)}."]
+    if start == end:
         raise InputError(f"The file has a header but no rows of data. It was read as {text.form}.")
-    notes += [_footnote(text, *row) for row in held[:1]]
-    return body.detach().getvalue(), np.array(lines)
+    return replace(text, rows=text.rows[start:end], numbers=text.numbers[start:end]), notes
+
+
+def _plain_columns(header: Header, options: ReadOptions) -> set[int]:
+    """The columns that Arrow may convert: they begin with numbers whose spelling cannot matter."""
+    if len(header.names) > _MOST_CONVERTED or options.text or options.labels is not None:
+        return set()
+    return {
+        at
+        for at, name in enumerate(header.names)
+        if at and at in header.numeric and not is_id_name(name) and name not in header.layout.levels
+    }
 
 
 def _read_cells(
-    content: bytes,
-    part: slice,
-    separator: str,
-    header: Header,
-    decimal: str | None,
-    options: ReadOptions,
+    body: Text, width: int, n_named: int, numeric: set[int], decimal: str, marks: list[str]
 ) -> pa.Table:
-    """Columns stay text unless they begin with numbers and their spelling cannot matter."""
-    width = len(header.names)
-    is_inferred = width <= _MOST_INFERRED and not options.text and options.labels is None
-    inferred = {
-        at
-        for at in header.numeric
-        if is_inferred and 0 < at < width and not is_id_name(header.names[at])
-    }
-    inferred -= {at for at in inferred if header.names[at] in header.layout.levels}
-    keys = list(map(str, range(width)))
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(content)[part],
-        pyarrow.csv.ReadOptions(
-            column_names=keys, use_threads=False, block_size=min(2**20 + 2000 * width, 2**30)
-        ),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
-        pyarrow.csv.ConvertOptions(
-            column_types={key: pa.string() for at, key in enumerate(keys) if at not in inferred},
-            null_values=list(MISSING_MARKS) if inferred else [],
-            true_values=[],
-            false_values=[],
-            decimal_point=decimal or ".",
-            check_utf8=False,
-        ),
+    """Each row must have the `n_named` cells of the header. Empty cells may follow them."""
+    uneven: dict[int, str | None] = {}  # position → the row with `width` cells, if it can have them
+
+    def even_out(row: pyarrow.csv.InvalidRow) -> str:
+        surplus = row.actual_columns - width
+        kept, *cut = row.text.rsplit(body.separator, max(surplus, 0))
+        fits = row.actual_columns >= n_named and not "".join(cut).strip(' "')
+        uneven[row.number - 1] = kept + body.separator * -surplus + "\n" if fits else None
+        return "skip" if fits else "error"
+
+    _, buffer, content = body.rows.buffers()
+    offsets = np.frombuffer(buffer, np.int64)[body.rows.offset :][: len(body.rows) + 1]
+    block_size = max(_BLOCK_BYTES + 2000 * width, 2 * int(np.diff(offsets).max()))
+    types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(width)}
+    try:
+        table = pyarrow.csv.read_csv(
+            content[offsets[0] : offsets[-1]],
+            pyarrow.csv.ReadOptions(
+                column_names=list(types), use_threads=False, block_size=min(block_size, 2**30)
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=body.separator,
+                newlines_in_values=body.has_breaks,
+                invalid_row_handler=even_out,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=types, null_values=marks, decimal_point=decimal, check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        if None in uneven.values():
+            raise _wrong_length(body, max(uneven), n_named) from None
+        if numeric:  # one of these columns has a word further down
+            return _read_cells(body, width, n_named, set(), decimal, [])
+        table = None
+    if table is None or len(table) + len(uneven) != len(body.rows):
+        raise InputError(f"A quote is not closed. The file was read as {body.form}.")
+    if not uneven:
+        return table
+    is_uneven = np.isin(np.arange(len(body.rows)), list(uneven))
+    rows = pc.replace_with_mask(body.rows, is_uneven, pa.array(uneven.values(), body.rows.type))
+    return _read_cells(replace(body, rows=rows), width, width, numeric, decimal, marks)
+
+
+def _wrong_length(body: Text, at: int, width: int) -> InputError:
+    number, cells = next(body.cells(at))
+    count, fault = (len(cells), "short") if len(cells) < width else (extent(cells), "long")
+    return InputError(
+        f"{body.unit.title()} {number}, which starts with {excerpt(cells)}, is too {fault}: it has "
+        f"{count:,} cell{'s' * (count > 1)}, but the header has {width:,}. The file was read as "
+        f"{body.form}."
     )

@@ -66,13 +66,10 @@ def make_grid(
     numbers, is_text = np.empty((len(names), n)), np.zeros((len(names), n), bool)
     worded, text = [], pa.string()
     for at, column in enumerate(columns):
-        if (kind := column.type) == text:
+        if column.type == text:
             worded.append(at)
-        elif pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        else:
             numbers[at] = column
-        else:  # Arrow took it for dates, or found it empty
-            columns[at] = column.cast(text).fill_null("")
-            worded.append(at)
     marks = MISSING_MARKS.union(options.missing_marks)
     step = _BATCH_CELLS // n + 1
     for batch in (worded[at : at + step] for at in range(0, len(worded), step)):

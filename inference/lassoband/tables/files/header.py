@@ -8,7 +8,7 @@ from statistics import median_high
 
 from lassoband.tables.columns import category
 from lassoband.tables.files.grid import Layout
-from lassoband.tables.files.text import Row, Text, enforce_idle, excerpt
+from lassoband.tables.files.rows import Row, Text, enforce_idle, excerpt
 from lassoband.tables.labels import are_padded_ids, is_id_name, names_rows
 from lassoband.tables.table import default_names
 from lassoband_schemas.errors import InputError
@@ -75,7 +75,7 @@ def _read_head(text: Text, given: int | None) -> tuple[list[Row], list[Row]]:
     preamble: list[Row] = []
     head: list[Row] = []
     n_cells = 0
-    for count, (number, cells) in enumerate(text.rows(), start=1):
+    for count, (number, cells) in enumerate(text.cells(), start=1):
         if not head and (number < given if given is not None else cells[0].startswith(_PREAMBLE)):
             enforce_idle(count, "line above the header")
             preamble += [(number, cells)] * (len(preamble) < _PREAMBLE_ROWS)

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lassoband.core.arrays import Floats, Mask
-from lassoband.tables.files.text import Text
+from lassoband.tables.files.rows import Text
 from lassoband_schemas.errors import InputError
 
-_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)$"
+_NUMBER = r"(?i)^[-+−]?((\d+[{mark}]?\d*|[{mark}]\d+)(e[-+−]?\d+)?|inf(inity)?|nan)$"
 _FRACTION = r"^\s*[-+−]?\d*[{mark}]\d+([eE][-+]?\d+)?%?\s*$"
 _THOUSANDS = r"^\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 _BELOW_THOUSAND = r"^\s*[-+−]?\d{1,3}\s*$"
@@ -54,7 +54,7 @@ def to_numbers(cells: pa.Array, decimal: str | None, marks: Collection[str]) -> 
     # One word fails Arrow's cast, and matching a pattern is slow. So the cells that start with a
     # sign, a point or a digit, which sort between + and :, are cast unchecked.
     is_plain = np.asarray(pc.and_(pc.greater(cells, "+"), pc.less(cells, ":")))
-    values, is_text = np.empty(len(cells)), np.zeros(len(cells), bool)
+    values, is_text = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
     try:
         plain = cells if is_plain.all() else cells.filter(is_plain)
         values[is_plain] = _with_points(plain, decimal).cast(pa.float64())
@@ -62,11 +62,11 @@ def to_numbers(cells: pa.Array, decimal: str | None, marks: Collection[str]) -> 
         is_plain = np.zeros(len(cells), bool)
     if is_plain.all():
         return values, is_text
-    rest = pc.utf8_trim_whitespace(cells.filter(~is_plain))
-    tidied = _with_points(pc.replace_substring(rest, "−", "-"), decimal)
-    is_number = pc.match_substring_regex(tidied, _NUMBER)
-    values[~is_plain] = pc.if_else(is_number, tidied, "nan").cast(pa.float64())
-    is_text[~is_plain] = ~np.asarray(pc.or_(is_number, pc.is_in(rest, pa.array(list(marks)))))
+    rest = pc.utf8_trim_whitespace(cells.filter(~is_plain) if is_plain.any() else cells)
+    is_number = pc.match_substring_regex(rest, _NUMBER.format(mark=decimal or "."))
+    tidied = _with_points(pc.replace_substring(rest.filter(is_number), "−", "-"), decimal)
+    values[np.flatnonzero(~is_plain)[is_number]] = tidied.cast(pa.float64())
+    is_text[~is_plain] = pc.invert(pc.or_(is_number, pc.is_in(rest, pa.array(list(marks)))))
     return values, is_text
 
 

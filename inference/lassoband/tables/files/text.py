@@ -1,17 +1,13 @@
-"""Text with separators: its encoding, its separator and its rows."""
+"""Text with separators: its encoding and its separator."""
 
 import codecs
-import csv
-import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
 
+from lassoband.tables.files.rows import Text, find_rows
 from lassoband_schemas.datasets import SEPARATORS, ReadOptions
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.limits import enforce
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order of preference
 _SAMPLE_LENGTH = 2000
@@ -19,38 +15,9 @@ _SAMPLE_LENGTH = 2000
 _FIRST_CELLS = re.compile(r'(?:"[^"]*"|[^\t;|, ]*[\t;|, ] *){0,20}[^\t;|, ]*')
 _LINE_START = re.compile(rb"^(?![#!]) *+(.{1,500})", re.M)
 _NOT_TEXT = "The file is in no format that can be read. If it is text, give its encoding."
-_IDLE_LINE_CELLS = 100  # what a line without data counts as: a million are allowed by default
+_WIDE_SEPARATOR = "\x1e"  # stands in for one of several bytes, which Arrow cannot split at
 
 NO_SEPARATOR = "\x1f"  # stands in for it in a file of one column
-
-Row = tuple[int, list[str]]  # its number in the file, and its cells
-
-
-@dataclass(frozen=True)
-class Text:
-    content: bytes  # UTF-8, with \n at the end of a line
-    separator: str
-    form: str  # what kind of file this is, for notes and errors
-    unit: str = "line"  # or "row", in a worksheet
-    notes: tuple[str, ...] = ()
-
-    def rows(self) -> Iterator[Row]:
-        """The rows that are not blank."""
-        lines = io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        number, n_blank = 1, 0
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield number, cells
-                else:
-                    enforce_idle(n_blank := n_blank + 1, "blank line")
-                number = 1 + (reader.line_num if self.unit == "line" else number)
-        except csv.Error as error:
-            raise InputError(
-                f"Line {number} cannot be split into cells ({error}). Check its quotes, and that "
-                f"the separator is {self.separator!r}."
-            ) from None
 
 
 def open_text(content: bytes, options: ReadOptions) -> Text:
@@ -70,19 +37,30 @@ def open_text(content: bytes, options: ReadOptions) -> Text:
     name = {mark: name for name, mark in SEPARATORS.items()}.get(separator, repr(separator))
     form = f"{encoding.replace('_', '-').upper()} text"
     form = f"{name}-separated {form}" if separator else f"one column of {form}"
-    return Text(content, separator or NO_SEPARATOR, form)
+    content = _unpad(content, separator.encode()) if separator else content
+    separator = (separator or NO_SEPARATOR) if separator.isascii() else _WIDE_SEPARATOR
+    return find_rows(content, separator, form)
 
 
-def enforce_idle(count: int, kind: str) -> None:
-    """Lines without data count towards the limit on cells, once there are many."""
-    if count % 2**16 == 0:
-        what = f"or more cells, at {_IDLE_LINE_CELLS} for each {kind},"
-        enforce("max_cells", count * _IDLE_LINE_CELLS, what)
-
-
-def excerpt(cells: list[str]) -> str:
-    """The start of a row, quoted."""
-    return repr(" ".join(" ".join(cells).strip()[:60].split()))
+def _unpad(content: bytes, mark: bytes) -> bytes:
+    """The text without the spaces that Arrow would take for cells, or that hide a quote from it."""
+    if mark == b" ":
+        is_padded = b"  " in content or b"\n " in content
+    else:
+        is_padded = b'"' in content and b' "' in content
+    if not is_padded and mark.isascii():
+        return content
+    quoted = rb'(?:(?<![^\n])|(?<=%s)(?<!  )) *+("(?:[^"]++|"")*+")' % re.escape(mark)
+    parts = re.split(quoted, content) if b'"' in content else [content]
+    unquoted = b"\0".join(parts[::2])
+    if mark == b" ":
+        while b"  " in unquoted:
+            unquoted = unquoted.replace(b"  ", b" ")
+        unquoted = unquoted.replace(b"\n ", b"\n")
+    elif not mark.isascii():
+        unquoted = unquoted.replace(mark, _WIDE_SEPARATOR.encode())
+    parts[::2] = unquoted.split(b"\0")
+    return b"".join(parts)
 
 
 def _detect_encoding(content: bytes) -> str:

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 from lassoband.tables.files.delimited import read_delimited
 from lassoband.tables.files.grid import Grid
-from lassoband.tables.files.text import Text
+from lassoband.tables.files.rows import find_rows
 from lassoband.tables.lookup import Lookup
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError, LimitError, name_some
@@ -47,9 +47,9 @@ def read_sheet(content: bytes, archive: ZipFile | None, kind: str, options: Read
         found = {"sheet": Lookup(names, "sheet").find(given or "", "sheet")}
         return read_sheet(content, archive, kind, options.model_copy(update=found))
     enforce("max_upload_bytes", len(text), "bytes of text in the sheet")
-    others = [name for name in names if name != chosen and given is None]
-    notes = (f"Other sheets were not read: {name_some(others)}.",) * bool(others)
-    grid = read_delimited(Text(text, "\t", f"the {kind} sheet {chosen!r}", "row", notes), options)
+    grid = read_delimited(find_rows(text, "\t", f"the {kind} sheet {chosen!r}", "row"), options)
+    if others := [name for name in names if name != chosen and given is None]:
+        grid.notes.insert(0, f"Other sheets were not read: {name_some(others)}.")
     if grid.decimal == "," != decimal:  # so the true numbers must be written with commas too
         return read_sheet(content, archive, kind, options.model_copy(update={"decimal": ","}))
     return grid
