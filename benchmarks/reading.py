@@ -23,6 +23,7 @@ FILES = [
     (10_000, 50, "plain"),
     (100_000, 50, "plain"),
     (100_000, 50, "a footnote"),
+    (100_000, 50, "blank lines"),
 ]
 ARRAYS = [(80, 200), (500, 10_000), (500, 100_000), (100_000, 50)]
 
@@ -33,7 +34,8 @@ def make_csv(n: int, p: int, style: str) -> bytes:
     quote = '"' * (style == "quoted ids")
     ids = ["id", *(f"S{i}" for i in range(n))]
     lines = (f"{quote}{id}{quote},{','.join(row)}" for id, row in zip(ids, rows, strict=True))
-    return ("\n".join(lines) + "\n\nSource: the lab" * (style == "a footnote")).encode()
+    end = "\n\n" if style == "blank lines" else "\n"
+    return (end.join(lines) + "\n\nSource: the lab" * (style == "a footnote")).encode()
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

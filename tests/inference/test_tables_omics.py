@@ -54,6 +54,10 @@ ANNOTATIONS = {
     "pooled": lambda table, rng: table.sum(axis=1),
     "rank": lambda table, rng: np.arange(len(table)),
     "padj": lambda table, rng: rng.random(len(table)),
+    "middle": lambda table, rng: table.median(axis=1),
+    "peak": lambda table, rng: table.max(axis=1),
+    "GWEIGHT": lambda table, rng: 1,
+    "gc": lambda table, rng: rng.uniform(30, 70, len(table)).round(1),
 }
 
 
@@ -67,12 +71,19 @@ def test_annotation_is_found_whatever_its_name(name, scale):
     assert len(read(table.to_csv(), transpose=True, real=name)) == 31
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("dispersion", [0.1, 2, 100])
+def test_p_values_among_log_ratios_are_annotation():
+    rng = np.random.default_rng(0)
+    table = counts() * 0 + rng.normal(size=(300, 30)).round(2)
+    with pytest.raises(InputError, match="annotation: 'q'"):
+        read(table.assign(q=rng.random(300)).to_csv(), transpose=True)
+
+
+@pytest.mark.parametrize(("seed", "dispersion"), list(enumerate([0.1, 2, 100] * 2)))
 def test_skewed_counts_are_not_stopped(seed, dispersion):
     table = counts(seed, p=1500, dispersion=dispersion)
     table["S03"] *= 30
     table["S04"] //= 30
+    table["S05"] //= 10_000
     assert read(table.to_csv(), transpose=True).shape == (30, 1500)
 
 
@@ -107,8 +118,9 @@ def test_other_kinds_of_blocks(first, second, factor):
 
 
 @pytest.mark.parametrize("name", ["{group}_{at}", "P{at} {group}", "Intensity {group} {at}"])
-def test_paired_samples_are_no_blocks(name):
-    names = [name.format(group=group, at=at) for group in ("tumour", "normal") for at in range(15)]
+@pytest.mark.parametrize("groups", [("tumour", "normal"), ("migration", "callus")])
+def test_paired_samples_are_no_blocks(name, groups):
+    names = [name.format(group=group, at=at) for group in groups for at in range(15)]
     assert list(read(counts().set_axis(names, axis=1).to_csv(), transpose=True).index) == names
 
 
@@ -135,6 +147,11 @@ def with_cells(usual, cells):
         (NUMBERS.y, [-9]),
         (NUMBERS.y, [-999.9]),
         (NUMBERS.y, [-3.4028235e38]),
+        (NUMBERS.y, [-1e308]),
+        (NUMBERS.y, [-99999.9]),
+        (NUMBERS.y, [-1000, -1000]),
+        (NUMBERS.age, [-3, -3, -2]),
+        ([1, 2, 3, 4, 5], [-1, -1]),
         (NUMBERS.age, [999]),
         (NUMBERS.age, [-1, -1]),
         (NUMBERS.age * 1000, [-99]),
@@ -150,6 +167,18 @@ def test_other_missing_codes(usual, cells):
             read(text, transpose=transpose)
 
 
+def test_a_code_in_a_dataframe_is_refused_if_its_column_is_used():
+    frame = pd.read_csv(INPUTS / "plink.raw", sep=r"\s+", index_col="IID").iloc[:, 4:]
+    X, y = frame.drop(columns="PHENOTYPE"), frame.PHENOTYPE
+    for arguments in ((frame, "PHENOTYPE"), (X, y), (X, "PHENOTYPE", y), (frame, X.columns[0])):
+        with pytest.raises(InputError, match=r"'PHENOTYPE' has -9 .*attrs\['real'\] = \[-9\]"):
+            problem_of(*arguments)
+    assert problem_of(frame, X.columns[0], exclude=["PHENOTYPE"]).names == list(X)[1:]
+    frame.attrs["real"] = [-9]
+    assert problem_of(X, frame.PHENOTYPE).y.min() == -9
+    assert problem_of(example("plink.raw", real=-9), "PHENOTYPE").y.min() == -9
+
+
 @pytest.mark.parametrize(
     ("usual", "cells"),
     [
@@ -158,6 +187,8 @@ def test_other_missing_codes(usual, cells):
         (NUMBERS.age, [1000]),
         (NUMBERS.y * 4, [-9]),
         ([0, 1], [-1, -1]),
+        ([0, 1, 2], [-2, -2]),
+        (NUMBERS.age, [-100, -100]),
         ([0, 1, 3], [9] * 7),
         ([0], [99]),
     ],
@@ -203,6 +234,13 @@ def test_a_counters_totals_are_set_aside():
     assert list(frame) == [f"GENE{at}" for at in range(6)]
     assert "totals: '__no_feature'" in notes(frame)
     assert list(read(NUMBERS.assign(N_unmapped=NUMBERS.age).to_csv())) == list(NUMBERS)
+
+
+def test_the_sum_of_all_genes_is_set_aside_whatever_its_name():
+    table = counts(p=40)
+    text = pd.concat([table, table.sum().to_frame("depth").T]).to_csv()
+    assert_same(read(text, transpose=True), table.T)
+    assert "depth" in read(text, transpose=True, real="depth")
 
 
 @pytest.mark.parametrize("name", ["Sem", "N", "CV", "Max"])

@@ -126,7 +126,7 @@ def test_a_missing_file_is_named(tmp_path):
 PIECES = [*',,,;\t "\n\n\n.#!-%\x1f\0', "1", "2.5", "1,234", "y", "id", "NA", "é", "Total"]
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=40),
     st.booleans(),

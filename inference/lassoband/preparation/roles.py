@@ -83,6 +83,8 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
         raise InputError("No column is left to be a predictor.")
     references: dict[str, str | None] = {n: None for n in [*text, *declared] if n not in unused}
     numeric = [name for name in predictors if name not in references]
+    for name in numeric if table.flaws else []:
+        _refuse_flaw(table, name)
     notes += _check_codes(table, numeric, set(forced))
     asked: dict[str | None, str] = {}
     for given, level in analysis.reference.items():
@@ -181,7 +183,8 @@ class _Finder:
 
 def _refuse_flaw(table: Table, name: str) -> None:
     if name in table.flaws:
-        raise InputError(f"{table.flaws[name]} Correct the cell.")
+        is_text = isinstance(table.column(name), pd.Categorical)
+        raise InputError(table.flaws[name] + " Correct the cell." * is_text)
 
 
 def _check_text(table: Table, names: list[str], adjust_for: set[str]) -> list[str]:

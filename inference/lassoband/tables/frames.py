@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lassoband.tables.checks.codes import flag_missing_codes
 from lassoband.tables.columns import MISSING_MARKS, category, interpret
 from lassoband.tables.labels import take_labels
 from lassoband.tables.table import Column, Table, from_codes, refuse_repeats, spell
@@ -37,8 +38,13 @@ def from_frame(frame: Any) -> Table:
     frame = as_pandas(frame)
     table = take_labels(read_columns(frame))
     if table.labels is None and not counts_rows(frame.index):
-        return replace(table, labels=spell_index(frame.index))
-    return table
+        table = replace(table, labels=spell_index(frame.index))
+    return flag_missing_codes(table, real_values(frame))
+
+
+def real_values(frame: pd.DataFrame | pd.Series) -> list[str]:
+    """The values that look like codes for missing, and that the user says are data."""
+    return list(map(str, np.ravel(frame.attrs.get("real", []))))
 
 
 def read_columns(frame: pd.DataFrame) -> Table:

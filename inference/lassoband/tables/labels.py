@@ -18,7 +18,8 @@ _ID = (
 _FRACTION = re.compile(r"[-+]?\d*[.,]0*[1-9]\d*")
 # An "index" or an "obs" may be a measurement. Under these names even fractions are ids.
 _SURE_ID = re.compile(
-    r"(?i:#?id|[efip]id|.+[ _.-]id|#? ?(sample|subject|patient)[ _.-]?(id|name)?)|.*[a-z]I[Dd]"
+    r"(?i:#?id|[efip]id|.+[ _.-]id|#? ?(sample|specimen|subject|patient|participant|donor|mouse)"
+    r"[ _.-]?(id|name|no\.?|number|code)?)|.*[a-z]I[Dd]"
 )
 _PADDED_ID = re.compile(r"[1-9]\d+\.000\d{3,}")  # a study's number, a point and a sample's
 _SAMPLED_LEVELS = 1000

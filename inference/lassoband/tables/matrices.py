@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.arrays import Indices
+from lassoband.tables.checks.codes import flag_missing_codes
 from lassoband.tables.columns import interpret
 from lassoband.tables.frames import (
     NUMERIC_KINDS,
@@ -17,6 +18,7 @@ from lassoband.tables.frames import (
     counts_rows,
     from_frame,
     is_frame,
+    real_values,
     spell_index,
 )
 from lassoband.tables.join import match_rows
@@ -38,7 +40,12 @@ def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Ta
         notes.append(f"X also has a column {name!r}. If y was made from it, leave it out.")
     while name in table.names:
         name += " (response)"
-    return replace(_add_column(table, series, name, notes), response=name)
+    table = _add_column(table, series, name, notes)
+    if is_frame(y):
+        alone = Table([name], table.numbers[:, :0], {name: table.column(name)}, table.labels)
+        flaws = flag_missing_codes(alone, real_values(series)).flaws
+        table = replace(table, flaws=table.flaws | flaws)
+    return replace(table, response=name)
 
 
 def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, str]:

@@ -13,16 +13,20 @@ from lassoband_schemas.errors import InputError, name_some
 
 _SAMPLED_CELLS = 100_000
 _FEWEST = 5  # samples, and variables, from which to tell what is usual
+_FEWEST_IN_BLOCK = 4
+_MANY = 100  # variables, from which a correlation or a share is precise
 _MOST = 0.6  # the share of the variables that counts as most of them
 # Distances from a variable's median, in interquartile ranges. Five are 6.7 sd of a normal.
 _FAR = 5
 _FAR_IF_RELATED = 12  # the worst array of Scheetz et al. (2006) lies at 5
 _FAR_IF_ALL_AGREE = 2  # for a row that is unrelated to samples which all rank the variables alike
+_ALIKE = 0.7  # a rank correlation that samples of one kind of tissue pass
 _SKEW_ALLOWANCE = 6  # how many times farther a skewed value may lie before its logarithm is taken
 _BOUNDARY = re.compile(r"[ _.:|-]+")
 _MEASURE = re.compile(
-    r"intensit|lfq|ibaq|peptide|spectr|abundance|quantity|area|height|count|[fr]pkm|tpm|cpm|p.?val"
-    r"|detection|signal|coverage|ratio|norm(?!al\b|al_)|raw|scaled|unique|std|beads|call",
+    r"intensit|lfq|ibaq|peptide|spectr|abundance|quantity|area|height|count(?!r?y)"
+    r"|[fr]pkm|tpm|cpm|p.?val|detection|signal|coverage|norm(?!al\b|al_)|scaled|unique|beads"
+    r"|unmethylated|(?<![a-z])(?:ratio|raw|std|expr|reads|calls?(?![a-z]))",
     re.I,
 )
 _SCALE_RATIO = 30  # blocks whose values differ by more than this measure different things
@@ -63,7 +67,7 @@ def _parallel_blocks(samples: list[str]) -> list[dict[str, list[int]]]:
     bare = {name: row for row, name in enumerate(samples)}
     parallel: dict[frozenset[str], dict[str, list[int]]] = defaultdict(dict)
     for pattern, rows in blocks.items():
-        if len(rows) >= _FEWEST:
+        if len(rows) >= _FEWEST_IN_BLOCK:
             if rows.keys() <= bare.keys():
                 parallel[frozenset(rows)]["*"] = [bare[name] for name in rows]
             parallel[frozenset(rows)][pattern] = list(rows.values())
@@ -84,6 +88,7 @@ def refuse_odd_samples(samples: list[str], numbers: Floats, real: list[str]) -> 
     values = numbers[:, :: numbers.shape[1] // min(n_sampled, 500) + 1]
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         is_odd = _is_unlike(values) | _is_evenly_spaced(values) | _is_pooled(values)
+        is_odd |= _is_constant(values) | _has_one_sign(values)
     odd = [samples[row] for row in np.flatnonzero(is_odd)]
     vouched = Lookup(odd).matching_any(real)
     if odd := [name for name in odd if name not in vouched]:
@@ -112,7 +117,12 @@ def _is_unlike(values: Floats) -> Mask:
         _FAR,
     )
     counts = np.maximum(np.isfinite(distances).sum(axis=1), _FEWEST)
-    return np.asarray((distances > allowed[:, None]).sum(axis=1) > _MOST * counts)
+    is_far = (distances > allowed[:, None]).sum(axis=1) > _MOST * counts
+    # Counts vary so much that nothing lies far, but their samples all rank the genes alike. A
+    # library that failed ranks nothing, as it is mostly zeros.
+    is_filled = (np.abs(values) > 0).sum(axis=1) > max(_MANY, _MOST * values.shape[1])
+    is_unrelated = is_filled & (likeness < by_chance) & (np.quantile(likeness, 0.25) > _ALIKE)
+    return np.asarray(is_far | is_unrelated)
 
 
 def _distances(values: Floats) -> Floats:
@@ -139,11 +149,38 @@ def _is_evenly_spaced(values: Floats) -> Mask:
     return np.asarray(is_even & (values.shape[1] >= 2 * _FEWEST) & (is_even.mean() < 0.25))
 
 
+def _is_constant(values: Floats) -> Mask:
+    """Which rows hold one value other than zero throughout, as weights and flags may."""
+    is_constant = (np.ptp(values, axis=1) == 0) & (values[:, 0] != 0)
+    n_varied = np.count_nonzero(np.ptp(values, axis=1))
+    is_measured = len(np.unique(values)) > 2 * _FEWEST  # in a survey, some tick one answer only
+    is_telling = is_measured and values.shape[1] >= 2 * _FEWEST and n_varied > 0.75 * len(values)
+    return np.asarray(is_constant & is_telling)
+
+
+def _has_one_sign(values: Floats) -> Mask:
+    """Which rows are never negative, as p-values among log ratios that are so half the time."""
+    counts = np.isfinite(values).sum(axis=1)
+    shares = (values < 0).sum(axis=1) / counts
+    are_balanced = np.quantile(np.abs(np.nan_to_num(shares) - 0.5), 0.75) < 0.1
+    return np.asarray((shares == 0) & (counts >= _MANY) & (values > 0).any(axis=1) & are_balanced)
+
+
 def _is_pooled(values: Floats) -> Mask:
-    """Which rows are the mean or the sum of the others, as `baseMean` is."""
+    """Which rows are a statistic of the others, as `baseMean` is."""
     values = values[:, np.isfinite(values).all(axis=0) & (np.ptp(values, axis=0) > 0)]
-    slack = 0.01 * values.std(axis=0)
-    is_mean = (np.abs(values - values.mean(axis=0)) <= slack).all(axis=1)
-    is_sum = (np.abs(2 * values - values.sum(axis=0)) <= slack).all(axis=1)
-    is_pooled = is_mean | is_sum
-    return np.asarray(is_pooled & (values.shape[1] >= 2 * _FEWEST) & (is_pooled.sum() <= 2))
+    if values.shape[1] < 2 * _FEWEST:
+        return np.zeros(len(values), bool)
+    ordered, slack = np.sort(values, axis=0), 0.01 * values.std(axis=0)
+    statistics = [values.mean(axis=0), values.sum(axis=0) / 2]
+    if len(np.unique(values.argmin(axis=0))) > 2:  # a dilution series has a middle sample
+        statistics.append(np.median(values, axis=0))
+    for end, beside in (ordered[:2], ordered[:-3:-1]):
+        if (end == beside).all():  # a sample can be the greatest throughout, but not by a tie
+            statistics.append(end)
+    is_pooled = np.zeros(len(values), bool)
+    for statistic in statistics:
+        matches = (np.abs(values - statistic) <= slack).all(axis=1)
+        if len(np.unique(statistic)) >= _FEWEST and matches.sum() == 1:
+            is_pooled |= matches
+    return is_pooled

@@ -31,13 +31,14 @@ _PERSONAL = re.compile(r"\w\w?|max|min|sem", re.I)  # initials, and first names
 _POOLED = ("total", "summe", "gesamt", "mean", "mittelwert", "average", "median")
 _SUBTOTAL = re.compile(rf"(.+[ _])?(sub)?({'|'.join(_POOLED)})([ :(].*)?", re.I)
 _COUNTER = re.compile(  # of HTSeq, STAR, featureCounts and HUMAnN
-    r"(X?__|N_)(no_?[fF]eature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped"
+    r"(X?__?|N_)(no_?[fF]eature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped"
     r"|multimapping)|no_feature|too_low_aQual|not_aligned|alignment_not_unique|Unassigned_[A-Z]\w+"
     r"|UNMAPPED|UNINTEGRATED|UNGROUPED"
 )
 _MOST_SUMMARIES = 20
 _FEWEST_COLUMNS, _FEWEST_ROWS = 3, 5  # for a row with no telling name to match by more than chance
 _SAMPLED_COLUMNS = 200
+_FEWEST_GENES = 30
 
 
 def counter_totals(names: list[str], real: list[str]) -> list[str]:
@@ -45,6 +46,14 @@ def counter_totals(names: list[str], real: list[str]) -> list[str]:
     totals = list(filter(_COUNTER.fullmatch, names))
     totals += ["ambiguous"] * ("no_feature" in totals and "ambiguous" in names)  # old HTSeq
     return sorted(set(totals) - Lookup(totals).matching_any(real), key=totals.index)
+
+
+def grand_total(names: list[str], numbers: Floats, real: list[str]) -> list[str]:
+    """The first or last of many genes, if it is the sum of the others, whatever its name."""
+    if len(names) < _FEWEST_GENES or not (half := np.nansum(numbers, axis=1) / 2).all():
+        return []
+    found = [names[at] for at in (0, -1) if np.allclose(numbers[:, at], half, rtol=1e-4, atol=0)]
+    return [name for name in found if not Lookup([name]).matching_any(real)]
 
 
 def count_samples(

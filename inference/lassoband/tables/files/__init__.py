@@ -40,7 +40,11 @@ def read_table(
         raise InputError(f"Expected a path or an open file, not {type(path).__name__}.")
     elif isinstance(content := path.read(), str):
         content, options = content.encode(), options | {"encoding": "utf-8"}
-    return parse_table(content, ReadOptions.parse(options)).to_frame()
+    parsed = ReadOptions.parse(options)
+    frame = parse_table(content, parsed).to_frame()
+    if parsed.real:
+        frame.attrs["real"] = list(parsed.real)
+    return frame
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

@@ -10,7 +10,7 @@ import pandas as pd
 from lassoband.core.arrays import Indices
 from lassoband.tables.checks.annotation import refuse_odd_samples
 from lassoband.tables.checks.codes import refuse_missing_codes
-from lassoband.tables.checks.summaries import count_samples, counter_totals
+from lassoband.tables.checks.summaries import count_samples, counter_totals, grand_total
 from lassoband.tables.columns import MISSING_MARKS, category, interpret, refuse_flaws
 from lassoband.tables.files.grid import Grid
 from lassoband.tables.files.transpose import transpose
@@ -42,7 +42,10 @@ def arrange(grid: Grid, options: ReadOptions) -> Table:
         label = None
     elif label is None and _has_padded_ids(grid, used[0]):
         label = grid.names[used[0]]
-    if totals := counter_totals([grid.names[at] for at in used], options.real):
+    totals = counter_totals([grid.names[at] for at in used], options.real)
+    if options.transpose:
+        totals += grand_total(grid.names, grid.numbers, options.real)
+    if totals:
         notes.append(f"Set aside, as they are a counter's totals: {name_some(totals)}.")
         used = used[[grid.names[at] not in totals for at in used]]
         if not len(used):
