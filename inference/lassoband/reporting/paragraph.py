@@ -115,6 +115,8 @@ def _model_averaged(result: IntervalsResult, own: MethodResult) -> str:
         True: "sandwich variances",
         False: "classical variances",
     }[robust]
+    if robust is None and result.model in ("logistic", "cox"):
+        errors = errors if result.cluster or result.weights else "the model's variances"
     if "background_share" not in own.diagnostics:  # nothing was averaged
         errors = "sandwich variances" if result.cluster or result.weights else errors
         return f"one fit of all the predictors, with {errors}"

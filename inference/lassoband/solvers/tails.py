@@ -20,6 +20,7 @@ _CLEARLY_NOT_NORMAL = 13.0  # Jarque–Bera's statistic, which normal noise pass
 _FEW_ROWS, _THEIR_SHARE = 3, 1 / 3  # an estimate rests on a few rows if they give this much of it
 _ALLOWANCE = 1.25  # times the normal tail: resampling from tame residuals stays under this
 _INSIDE = 0.98  # of the statistic; this keeps it short of the largest value that resampling gives
+_MOSTLY = 0.6  # a share of the statistic from which the few rows' part is tested alone
 _HALVINGS, _TILTS = 14, (0.02, 200.0)
 _BLOCK_CELLS = 2**19
 
@@ -49,12 +50,16 @@ def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:
     is_wild = n * (skewness**2 / 6 + kurtosis.clip(0) ** 2 / 24) > _CLEARLY_NOT_NORMAL
     terms = influence * residual
     terms *= np.sign(terms.sum(axis=1, keepdims=True))
-    leading = np.partition(terms, -_FEW_ROWS, axis=1)[:, -_FEW_ROWS:]
-    is_wild &= leading.sum(axis=1) > _THEIR_SHARE * terms.sum(axis=1)
+    total = terms.sum(axis=1)
+    leading = np.partition(terms, -_FEW_ROWS, axis=1)[:, -_FEW_ROWS:].sum(axis=1)
+    is_wild &= leading > _THEIR_SHARE * total
+    # Fitting spreads part of a wild row over the other residuals, in step with the influence
+    # vector. Resampling cannot reproduce that part, so it is left out of the statistic.
+    observed = np.where(leading > _MOSTLY * total, np.minimum(leading, total), total) / np.sqrt(n)
     excess = np.zeros(len(score))
     if is_wild.any():
         influence, residual = influence[is_wild] / np.sqrt(n), residual[is_wild]
-        score = np.minimum(score[is_wild], _INSIDE * np.abs(np.vecdot(influence, residual)))
+        score = np.minimum(score, _INSIDE * observed)[is_wild]
         tail = resampled_tail(influence, residual, score) + resampled_tail(
             -influence, residual, score
         )

@@ -1,0 +1,74 @@
+"""The default method under hidden factors, wild rows and confounding, against the known truth."""
+
+import numpy as np
+import pytest
+
+import lassoband
+from benchmarks.structure import hidden_batches
+from benchmarks.treatments import confounded
+from lassoband.methods.model_averaged import stopping
+from tests.inference.lasso_cases import correlated
+
+
+def test_hidden_factors_go_into_the_background_and_leave_the_supports_small():
+    errors = []
+    for rng in np.random.default_rng(0).spawn(6):
+        sample = hidden_batches(120, 200, rng)
+        fit = sample.fit()
+        assert fit.diagnostics["background_share"] > 0.1
+        assert fit.diagnostics["mean_support_size"] < 8
+        errors += [*((fit.table.estimate - sample.beta) / fit.table.std_error)]
+    assert 0.7 < np.std(errors) < 1.08
+
+
+def test_sparse_data_get_no_background():
+    assert lassoband.intervals(*correlated(100, 200)).diagnostics["background_share"] == 0
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "desparsified"])
+@pytest.mark.parametrize("p", [20, 150])
+def test_one_wild_row_makes_no_discovery_anywhere(method, p):
+    rng = np.random.default_rng(p)
+    X, y = (rng.random((100, p)) < 0.4).astype(float), rng.normal(size=100)
+    X[:, 0], y[7] = np.arange(100) == 7, 30.0
+    asked = {"groups": {"g": ["x1", "x2"]}, "contrasts": {"c": {"x1": 1, "x2": -1}}}
+    fit = lassoband.intervals(X, y, method, simultaneous=True, **asked)
+    wild = fit.table.loc["x1"]
+    assert wild.p_value > 1e-3  # the wild row is this one once in a hundred times
+    assert wild.lower < 0 < wild.upper
+    assert min(fit.groups.p_value["g"], fit.contrasts.p_value["c"]) > 1e-3
+
+
+@pytest.mark.parametrize("level", [0.95, 0.999])
+def test_intervals_hold_zero_just_if_their_p_values_say_so(level):
+    rng = np.random.default_rng(1)
+    X = (rng.random((80, 200)) < 0.05).astype(float)
+    table = lassoband.intervals(X, rng.lognormal(0, 2, 80), level=level).table.dropna(
+        subset="lower"
+    )
+    assert ((table.lower < 0) & (table.upper > 0)).equals(table.p_value > 1 - level)
+
+
+@pytest.mark.parametrize("request_", [{"treatments": "x1"}, {"targets": "x1"}])
+def test_many_modest_confounders_leave_no_bias(request_):
+    streams = np.random.default_rng(0).spawn(8)
+    samples = [confounded(200, 150, 20, 0.3, 0.12, False, rng) for rng in streams]
+    estimates = [sample.fit(**request_).table.estimate["x1"] for sample in samples]
+    assert np.mean(estimates) == pytest.approx(0.3, abs=0.1)  # a simple regression gives 0.56
+
+
+def test_chains_that_are_cut_short_cost_only_their_own_coefficients(monkeypatch):
+    monkeypatch.setattr(stopping, "_LAST_ROUND", 0)
+    monkeypatch.setattr(stopping, "_WORST_MC_ERROR", 0.05)
+    table = lassoband.intervals(lassoband.example_table(), "y").table
+    assert set(table.status) == {"ok", "not_converged"}
+    assert table.lower.isna().equals(table.status == "not_converged")
+
+
+def test_sampling_weights_give_the_weighted_population_slope():
+    """Two strata have the slopes 0 and 2, and the second is sampled four times as densely."""
+    rng = np.random.default_rng(0)
+    X, is_dense = rng.normal(size=(300, 200)), np.arange(300) >= 60
+    y = 2 * X[:, 0] * is_dense + rng.normal(size=300)
+    (found,) = lassoband.intervals(X, y, weights=4 - 3 * is_dense, targets="x1").table.itertuples()
+    assert found.lower < 1 < found.upper < 1.6

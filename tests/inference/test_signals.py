@@ -1,0 +1,89 @@
+"""Signals and group tests, where correlated columns hide one another."""
+
+import numpy as np
+import pytest
+
+import lassoband
+from benchmarks.models import draw_response
+from benchmarks.replicates import names
+from lassoband.methods.model_averaged.signals import find_signals
+
+TWINS = names(np.arange(10, 14))
+
+
+def with_twins(n, p, seed=0):
+    """Columns 11 to 14 are nearly the same."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, p))
+    X[:, 10:14] = X[:, [10]] + 0.05 * rng.normal(size=(n, 4))
+    return X, rng
+
+
+@pytest.mark.parametrize("model", ["linear", "logistic", "poisson", "cox"])
+@pytest.mark.parametrize(("n", "p"), [(200, 150), (400, 20)])
+def test_near_twins_make_one_signal_with_their_whole_effect(model, n, p):
+    X, rng = with_twins(n, p)
+    y, request = X[:, 11] + rng.normal(size=n), {}
+    if model != "linear":
+        y, request = draw_response(model, X[:, 11], 0, rng)
+    fit = lassoband.intervals(X, y, level=0.999, **request)
+    (signal,) = fit.signals.itertuples()
+    assert "x12" in signal.columns and set(signal.columns) <= set(TWINS)
+    assert 0 < signal.lower < 1 < signal.upper
+    assert fit.table.p_adjusted[TWINS].min() > 0.05
+    assert signal.probability <= fit.table.inclusion_probability[signal.columns].sum() + 1e-9
+
+
+def test_identical_columns_stand_together_and_share_their_probability():
+    X, rng = with_twins(80, 100)
+    X[:, 50] = 3 - 2 * X[:, 5]
+    fit = lassoband.intervals(X, 2 * X[:, 5] + rng.normal(size=80))
+    assert fit.signals["columns"].tolist() == [["x6", "x51"]]
+    both = fit.table.loc[["x6", "x51"]]
+    assert (both.status == "not_identifiable").all()
+    assert both.inclusion_probability.tolist() == [0.5, 0.5]
+
+
+def test_a_column_that_others_determine_can_still_be_the_signal():
+    X, rng = with_twins(200, 30)
+    X[:, 25] = X[:, 20] + X[:, 21] - X[:, 22]
+    fit = lassoband.intervals(X, X[:, 25] + rng.normal(size=200))
+    assert fit.signals["columns"].tolist() == [["x26"]]
+
+
+def test_columns_that_are_in_the_supports_by_chance_make_no_set():
+    rng = np.random.default_rng(0)
+    Xt = np.sqrt(0.8) * rng.normal(size=500) + np.sqrt(0.2) * rng.normal(size=(60, 500))
+    by_chance = np.where(rng.random((2000, 60)) < 0.1, np.arange(60), -1)
+    assert find_signals(Xt, by_chance) == []
+    (signal,) = find_signals(Xt, rng.integers(5, size=(2000, 1)))
+    assert sorted(signal.columns) == list(range(5))
+
+
+def test_many_small_effects_get_a_sentence_and_noise_gets_none():
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(200, 150)), rng.normal(size=200)
+    for y, expected in [(X @ rng.choice([-0.1, 0.1], 150) + noise, 1), (noise, 0)]:
+        fit = lassoband.intervals(X, y, targets="x1")
+        assert fit.signals.empty
+        assert sum("together they explain" in note for note in fit.notes) == expected
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "desparsified"])
+def test_a_group_of_near_twins_is_found_and_idle_groups_are_not(method):
+    X, rng = with_twins(100, 200)
+    idle = {f"idle {at}": names(np.arange(at, at + 4)) for at in range(20, 200, 4)}
+    groups = {"twins": TWINS, "all": names(np.arange(200)), **idle}
+    found = lassoband.intervals(X, X[:, 11] + rng.normal(size=100), method, groups=groups).groups
+    assert found.p_value["twins"] < 1e-8 and found.p_value["all"] < 1e-6
+    assert (found.p_value[list(idle)] < 0.05).sum() <= 5
+
+
+def test_a_group_cannot_claim_the_effect_of_a_twin_outside_it():
+    rejected = 0
+    for seed in range(10):
+        X, rng = with_twins(100, 120, seed)
+        y = X[:, 13] + rng.normal(size=100)
+        fit = lassoband.intervals(X, y, targets="x1", groups={"g": TWINS[:3]})
+        rejected += fit.groups.p_value["g"] < 0.05
+    assert rejected <= 2
