@@ -1,8 +1,8 @@
 """Confidence and credible intervals for regression with more predictors than rows.
 
-`intervals` fits one method and `compare` several. `simulate` measures their coverage, `read_table`
-reads a file, and `Client` makes the same calls through a service. `IntervalRegressor` and
-`IntervalClassifier` are scikit-learn estimators.
+`intervals` fits one method and `compare` several. `scan` fits many responses against one X.
+`simulate` measures coverage, `read_table` reads a file, and `Client` makes the same calls through a
+service. `IntervalRegressor` and `IntervalClassifier` are scikit-learn estimators.
 """
 
 from importlib import import_module
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from lassoband.client import Client, ServiceError
     from lassoband.estimator import IntervalClassifier, IntervalRegressor
     from lassoband.reporting.results import Comparison, Fit
+    from lassoband.scans.api import scan
+    from lassoband.scans.result import Scan
     from lassoband.simulation.api import simulate
     from lassoband.simulation.study import Study
     from lassoband.tables import read_table
@@ -29,12 +31,14 @@ __all__ = [
     "InputError",
     "IntervalClassifier",
     "IntervalRegressor",
+    "Scan",
     "ServiceError",
     "Study",
     "compare",
     "example_table",
     "intervals",
     "read_table",
+    "scan",
     "simulate",
 ]
 
@@ -47,12 +51,14 @@ _HOMES = {
     "InputError": "lassoband_schemas.errors",
     "IntervalClassifier": "lassoband.estimator",
     "IntervalRegressor": "lassoband.estimator",
+    "Scan": "lassoband.scans.result",
     "ServiceError": "lassoband.client",
     "Study": "lassoband.simulation.study",
     "compare": "lassoband.api",
     "example_table": "lassoband.tables.example",
     "intervals": "lassoband.api",
     "read_table": "lassoband.tables",
+    "scan": "lassoband.scans.api",
     "simulate": "lassoband.simulation.api",
 }
 

@@ -16,6 +16,7 @@ class Limits(BaseSettings):
     max_cells: PositiveInt = 10**8
     max_draws: PositiveInt = 10**6
     max_fits: PositiveInt = 10**6
+    max_scan_pairs: PositiveInt = 5 * 10**6
     max_entries: PositiveInt = 10**6
     max_nested_entries: PositiveInt = 50_000
     max_unfinished_jobs: PositiveInt = 1000

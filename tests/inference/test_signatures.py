@@ -59,7 +59,15 @@ def test_the_defaults_that_are_shown_are_the_defaults():
 
 @pytest.mark.parametrize(
     "name",
-    ["intervals", "compare", "simulate", "read_table", "IntervalRegressor", "IntervalClassifier"],
+    [
+        "intervals",
+        "compare",
+        "simulate",
+        "scan",
+        "read_table",
+        "IntervalRegressor",
+        "IntervalClassifier",
+    ],
 )
 def test_the_example_runs(name):
     example = doctest.DocTestParser().get_doctest(getattr(lassoband, name).__doc__, {}, name, "", 0)

@@ -24,6 +24,7 @@ class Design:
     contrasts: Floats | None = None  # (k, p) weights c; estimate c·β. Its columns are targets
     rows: Floats | None = None  # (m, p) standardised rows x; estimate the linear predictor there
     joint: bool = False  # whether the joint distribution of the estimates is wanted
+    keep_below: float = 1.0  # targets with p-values well above this may be estimated roughly
 
     def with_y(self, y: Floats) -> Self:
         """The same design with other values of the response. It keeps the work done on X."""

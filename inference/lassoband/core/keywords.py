@@ -45,11 +45,9 @@ class AnalysisFields(SharedFields, total=False):
     simultaneous: bool
 
 
-class IntervalKeywords(AnalysisFields, total=False):
-    """The request fields, and the options of every method."""
+class TestingKeywords(TypedDict, total=False):
+    """The options of the methods that give p-values."""
 
-    correction: Literal["holm", "bh", "max_t"] | None
-    family: Literal["all", "targets"] | None
     robust: bool | None
     mc_tolerance: float | None
     initial: Literal["cv", "scaled_lasso"] | None
@@ -59,6 +57,17 @@ class IntervalKeywords(AnalysisFields, total=False):
     sigma: float | None
     bootstrap: Literal["residual", "wild"] | None
     resamples: int | None
+
+
+class ScanKeywords(SharedFields, TestingKeywords, total=False):
+    keep_below: float
+
+
+class IntervalKeywords(AnalysisFields, TestingKeywords, total=False):
+    """The request fields, and the options of every method."""
+
+    correction: Literal["holm", "bh", "max_t"] | None
+    family: Literal["all", "targets"] | None
     selection: bool | None
     inclusion: float | None
     tau: float | None

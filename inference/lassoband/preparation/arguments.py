@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import KeysView, Mapping, ValuesView
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from lassoband.tables.table import Table
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import ROW_FIELDS, Analysis
 from lassoband_schemas.options import METHODS
+
+A = TypeVar("A", bound=Analysis)
 
 _LISTS = ("methods", "treatments", "targets", "adjust_for", "exclude", "categorical")
 _OPTIONS = {option for options in METHODS.values() for option in options.model_fields}
@@ -31,11 +33,17 @@ _HABITS = {
 def read_data(X: Any, y: Any, keywords: Mapping[str, Any]) -> tuple[Table, str, dict[str, Any]]:
     """A call's table, the name of its response, and the keywords with names in place of vectors."""
     table, response = with_response(X, y)
+    table, named = with_vectors(table, X, keywords)
+    return table, response, named
+
+
+def with_vectors(table: Table, X: Any, keywords: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
+    """The table with a column for each keyword that is a vector, and the keywords naming those."""
     named = dict(keywords)
     for field in ROW_FIELDS:
         if not isinstance(keywords.get(field), str | int | None):
             table, named[field] = with_vector(table, X, keywords[field], field)
-    return table, response, named
+    return table, named
 
 
 def read_traits(traits: Any) -> Table | None:
@@ -43,23 +51,31 @@ def read_traits(traits: Any) -> Table | None:
 
 
 def parse_call(method: MethodSpec, keywords: Mapping[str, Any]) -> Analysis:
+    return parse_call_as(Analysis, method, keywords)
+
+
+def parse_fields(fields: Mapping[str, Any]) -> Analysis:
+    return parse_fields_as(Analysis, fields)
+
+
+def parse_call_as(schema: type[A], method: MethodSpec, keywords: Mapping[str, Any]) -> A:
     """Split keywords into request fields and the method's options. None stands for the default."""
     if "methods" in keywords or not isinstance(method, str | Mapping):
         raise InputError("method takes the name of one method. For several, call compare.")
     for habit in _HABITS.keys() & keywords.keys():
         raise InputError(f"There is no keyword {habit}: {_HABITS[habit]}.")
-    fields = {key: value for key, value in keywords.items() if key in Analysis.model_fields}
+    fields = {key: value for key, value in keywords.items() if key in schema.model_fields}
     unset = {key for key in _OPTIONS & keywords.keys() if keywords[key] is None}
     options = {key: keywords[key] for key in keywords if key not in fields and key not in unset}
     named = {"name": method} if isinstance(method, str) else method
     try:
-        return parse_fields({**fields, "methods": [{**named, **options}]})
+        return parse_fields_as(schema, {**fields, "methods": [{**named, **options}]})
     except InputError as error:  # the caller wrote no list of methods
         message = str(error).replace("methods[0].", "").replace("methods[0]", "method")
         raise type(error)(message) from None
 
 
-def parse_fields(fields: Mapping[str, Any]) -> Analysis:
+def parse_fields_as(schema: type[A], fields: Mapping[str, Any]) -> A:
     """Validate request fields. None stands for the default, and one item for a list of one."""
     given = {key: plain(value) for key, value in fields.items() if value is not None}
     given |= {key: _listed(given[key]) for key in _LISTS if key in given}
@@ -71,7 +87,7 @@ def parse_fields(fields: Mapping[str, Any]) -> Analysis:
         raise InputError("cluster takes the name of a column. Add the values to X as a column.")
     if "new_rows" in given:
         given["new_rows"] = _rows(fields["new_rows"])
-    return Analysis.parse(given)
+    return schema.parse(given)
 
 
 def plain(value: Any) -> Any:

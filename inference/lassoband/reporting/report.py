@@ -56,7 +56,7 @@ class ResultBuilder:
                 "tuning": estimates.tuning,
                 "diagnostics": estimates.diagnostics,
                 "notes": notes,
-                "signals": self._signals(),
+                "signals": self.signals(),
                 "coefficients": self._coefficients(),
                 "groups": self._groups() if "groups" in options.features else [],
                 "contrasts": self._contrasts(),
@@ -109,7 +109,7 @@ class ResultBuilder:
         if self.analysis.simultaneous and len(reliable):
             intervals = self._joint.band(reliable)
         scale = self.prepared.scale[self.prepared.design.targets]
-        fields = self._with_ratios(_in_units(intervals, scale))
+        fields = self._with_ratios(in_units(intervals, scale))
         if estimates.mc_error is not None:
             fields["mc_error"] = estimates.mc_error / np.abs(scale)
         if estimates.selected is not None:
@@ -134,13 +134,13 @@ class ResultBuilder:
                 entry["inclusion_probability"] = own
         return entries
 
-    def _signals(self) -> list[dict[str, Any]] | None:
+    def signals(self) -> list[dict[str, Any]] | None:
         """A p-value would ignore that the data chose the set, so none is given."""
         signals, effects = self.estimates.signals, self.estimates.signal_effects
         if signals is None or effects is None:
             return None if signals is None else []
         scale = self.prepared.scale[[signal.columns[0] for signal in signals]]
-        fields = self._with_ratios(_in_units(replace(effects, p_value=None), scale))
+        fields = self._with_ratios(in_units(replace(effects, p_value=None), scale))
         return [
             describe_signal(signal, self.prepared, self.problem.names) | effect
             for signal, effect in zip(signals, _records(fields), strict=True)
@@ -190,7 +190,7 @@ class ResultBuilder:
             intervals, on_targets = self.estimates.contrasts, design.contrasts[:, design.targets]
             if intervals is None:
                 intervals = self._joint.contrasts(on_targets)
-            records = _records(self._with_ratios(_in_units(intervals)))
+            records = _records(self._with_ratios(in_units(intervals)))
             for row in np.flatnonzero(on_targets[:, ~self._converged].any(axis=1)):
                 records[row] = {"status": "not_converged"}
         return [
@@ -220,7 +220,7 @@ class ResultBuilder:
         problem, count = self.problem, len(self.problem.new_rows)
         offsets = [problem.new_offsets.get(name, 0.0) for name in problem.new_rows]
         shift = self.prepared.y_mean + np.array(offsets + [0.0] * self.analysis.intercept)
-        linked = _in_units(self.estimates.means, shift=shift)
+        linked = in_units(self.estimates.means, shift=shift)
         linked.pop("p_value", None)
         records = _records(self._on_response_scale(linked))[:count] + _records(linked)[count:]
         return [
@@ -266,7 +266,7 @@ class ResultBuilder:
         return {name: chains.tolist() for name, chains in traces.items()}
 
 
-def _in_units(
+def in_units(
     intervals: Intervals, scale: Floats | float = 1.0, shift: Floats | float = 0.0
 ) -> Fields:
     """Undo the standardising. Adding the shift, even of 0, also turns −0 into 0."""

@@ -34,7 +34,7 @@ def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Ta
         return table
     if isinstance(y, str | int | np.integer):
         return replace(table, response=str(y))
-    series, notes = _in_row_order(table, X, y, "y")
+    series, notes = in_row_order(table, X, y, "y")
     name = (series.name is not None and spell(series.name)) or "y"
     if name in table.names and series.name is not None:
         notes.append(f"X also has a column {name!r}. If y was made from it, leave it out.")
@@ -54,7 +54,7 @@ def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, s
     If X has them already, under their own name or the field's, that column is the one. A copy
     would leave it among the predictors.
     """
-    series, notes = _in_row_order(table, X, values, field)
+    series, notes = in_row_order(table, X, values, field)
     name = (series.name is not None and spell(series.name)) or field
     cells = spell_cells(as_column(series, name))
     for own in (name, field):
@@ -127,7 +127,7 @@ def _as_array(values: Any, field: str) -> np.ndarray:
         return np.array(values, object)
 
 
-def _in_row_order(table: Table, X: Any, values: Any, field: str) -> tuple[pd.Series, list[str]]:
+def in_row_order(table: Table, X: Any, values: Any, field: str) -> tuple[pd.Series, list[str]]:
     """A value for each row of X. Where both have an index, it matches them, with a note."""
     series = _as_series(values, field)
     if len(series) != table.n_rows:

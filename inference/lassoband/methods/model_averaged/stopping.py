@@ -1,6 +1,7 @@
 """How long the chains run. Each target stops on its own, so no other affects its numbers."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from lassoband.core.arrays import Indices, Mask
 from lassoband.core.run import Run
@@ -26,6 +27,9 @@ _PLAIN_DRAWS = 256  # in a round, for a forced target
 # supports. Until then an error is believed only under 0.4 of the tolerance. With these two,
 # `benchmarks.stability` finds `mc_error` honest.
 _BETWEEN_SHARE, _UNSETTLED_TOLERANCE = 0.65, 0.4
+# In a scan, a target stops once its statistic falls short of being kept by this many Monte Carlo
+# errors and this share. `benchmarks.scan` counts the pairs that single fits keep and scans do not.
+_DOUBTED_ERRORS, _DOUBTED_SHARE = 3.0, 0.1
 
 
 def sample_until_stable(
@@ -69,4 +73,12 @@ def _going_on(
         return some[:0]
     is_settled = settled >= 1 or targets.is_forced or spent > _LAST_ROUND / 2
     allowed = tolerance * (max(1.0, spent**2) if is_settled else _UNSETTLED_TOLERANCE)
+    some = some[~_will_not_be_kept(average)[some]]
     return some[~(average.relative_mc_error()[some] <= min(allowed, _WORST_MC_ERROR))]
+
+
+def _will_not_be_kept(average: Average) -> Mask:
+    """The targets whose p-values are clearly above `keep_below`. In a single fit there are none."""
+    needed = -ndtri(average.targets.working.original.keep_below / 2) * (1 - _DOUBTED_SHARE)
+    largest = np.abs(average.estimate()) + _DOUBTED_ERRORS * average.mc_error()
+    return largest < needed * np.sqrt(average.within())

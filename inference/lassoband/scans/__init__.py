@@ -1,0 +1,1 @@
+"""Scans: many responses, each fitted against one X."""

@@ -1,0 +1,153 @@
+"""The two tables of a scan: the responses, and all that they are fitted against."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lassoband.core.arrays import Indices
+from lassoband.core.keywords import MethodSpec
+from lassoband.preparation.arguments import parse_call_as, plain, with_vectors
+from lassoband.tables import Table, from_arrays
+from lassoband.tables.frames import is_frame
+from lassoband.tables.join import join, match_rows
+from lassoband.tables.lookup import Lookup
+from lassoband.tables.matrices import in_row_order
+from lassoband.tables.table import default_names, take_columns
+from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.intervals import ROW_FIELDS, Analysis
+from lassoband_schemas.scans import ScanAnalysis
+
+
+@dataclass(frozen=True)
+class ScanData:
+    """A scan's tables as they were given."""
+
+    table: Table
+    response_table: Table | None = None
+    responses: list[str] | None = None  # names or patterns, in `response_table` if there is one
+    traits: Table | None = None
+
+    def split(self, analysis: Analysis) -> tuple[Table, Table]:
+        """The table without any response, and the responses in the order of its rows."""
+        table = self.table if self.traits is None else join(self.table, self.traits)
+        if self.response_table is None:
+            if not self.responses:
+                raise InputError("responses: name the columns to explain, or give a table of them.")
+            responses = self._chosen(table, _with_roles(table, analysis))
+            return _subset(table, set(table.names) - set(responses.names)), responses
+        source, notes = _aligned(self.response_table, table)
+        covariates = _with_roles(source, analysis) - set(table.names)
+        moved = {name: source.column(name) for name in source.names if name in covariates}
+        notes += [f"From the table of responses, yet no responses: {name_some([*moved])}."] * bool(
+            moved
+        )
+        table = replace(
+            table,
+            names=[*table.names, *moved],
+            apart=table.apart | moved,
+            flaws=table.flaws | {name: source.flaws[name] for name in moved.keys() & source.flaws},
+            notes=table.notes + notes,
+        )
+        return table, self._chosen(source, _with_roles(source, analysis))
+
+    def _chosen(self, source: Table, spared: set[str]) -> Table:
+        """The responses. A pattern takes no column that the request gives another part."""
+        lookup = Lookup(source.names)
+        if self.responses is None:
+            names = set(source.names) - spared - set(source.optional)
+        else:
+            named = [entry for entry in self.responses if not lookup.is_pattern(entry)]
+            if clash := sorted(spared.intersection(lookup.find_all(named, "responses"))):
+                raise InputError(f"responses: {name_some(clash)} also has another part to play.")
+            names = set(lookup.find_all(self.responses, "responses")) - spared
+        if not names:
+            raise InputError("No column is left to be a response.")
+        return _subset(source, names)
+
+
+def parse_scan(
+    X: Any, Y: Any, method: MethodSpec, traits: Any, keywords: Mapping[str, Any]
+) -> tuple[ScanData, ScanAnalysis]:
+    """The tables and the validated request of a call in Python."""
+    table, named = with_vectors(from_arrays(X), X, keywords)
+    analysis = parse_call_as(ScanAnalysis, method, named)
+    joined = None if traits is None else from_arrays(traits)
+    if names := _as_names(Y):
+        return ScanData(table, None, names, joined), analysis
+    responses = response_matrix(Y.to_frame() if isinstance(Y, pd.Series) else Y)
+    are_frames = isinstance(X, pd.DataFrame) and isinstance(Y, pd.DataFrame | pd.Series)
+    if are_frames and not (table.labels and responses.labels):  # they may have an index of numbers
+        order, notes = in_row_order(table, X, pd.Series(range(len(Y)), Y.index), "Y")
+        responses = replace(_rows(responses, order.to_numpy()), notes=responses.notes + notes)
+    return ScanData(table, responses, None, joined), analysis
+
+
+def response_matrix(Y: Any, names: Sequence[str] | None = None) -> Table:
+    """Y as a table. Columns that have no names are called y1, y2, …"""
+    try:
+        table = from_arrays(Y, names=names)
+    except InputError as error:
+        raise type(error)(str(error).replace("X", "Y", 1)) from None
+    if names or is_frame(Y) or table.names != default_names(len(table.names)):
+        return table
+    renamed = {name: f"y{name[1:]}" for name in table.names}
+    return replace(
+        table,
+        names=list(renamed.values()),
+        apart={renamed[name]: column for name, column in table.apart.items()},
+        flaws={renamed[name]: flaw for name, flaw in table.flaws.items()},
+    )
+
+
+def _as_names(Y: Any) -> list[str] | None:
+    if isinstance(Y, str):
+        return [Y]
+    are_names = isinstance(Y, list | tuple | pd.Index) and all(isinstance(y, str) for y in Y)
+    return plain(Y) if are_names else None
+
+
+def _with_roles(table: Table, analysis: Analysis) -> set[str]:
+    """The columns that the request names as covariates, events, offsets, weights or clusters."""
+    single = [getattr(analysis, field) for field in (*ROW_FIELDS, "cluster")]
+    entries = [*filter(None, single), *analysis.adjust_for, *analysis.treatments]
+    return Lookup(table.names).matching_any(entries)
+
+
+def _aligned(responses: Table, table: Table) -> tuple[Table, list[str]]:
+    notes = [f"Responses: {note}" for note in responses.notes]
+    if table.labels and responses.labels:
+        if table.labels == responses.labels:
+            return responses, notes
+        rows = match_rows(table.labels, responses.labels, "responses")
+        notes.append("The rows of the responses were matched with the predictors by their labels.")
+        if unused := [responses.labels[row] for row in np.setdiff1d(range(responses.n_rows), rows)]:
+            notes.append(f"Rows of the responses that X lacks were set aside: {name_some(unused)}.")
+        return _rows(responses, rows), notes
+    if responses.n_rows != table.n_rows:
+        turn = " They need a row for each sample: transpose them."
+        raise InputError(
+            f"The predictors have {table.n_rows:,} rows, but the responses have "
+            f"{responses.n_rows:,}.{turn * (len(responses.names) == table.n_rows)}"
+        )
+    if table.labels or responses.labels:
+        notes.append("Only one table has row labels, so the responses were taken in row order.")
+    return responses, notes
+
+
+def _rows(table: Table, rows: Indices) -> Table:
+    apart = {name: column[rows] for name, column in table.apart.items()}
+    labels = table.labels and [table.labels[row] for row in rows]
+    return replace(table, numbers=table.numbers[rows], apart=apart, labels=labels, lines=None)
+
+
+def _subset(table: Table, names: set[str]) -> Table:
+    kept = [at for name, at in table.positions.items() if name in names]
+    return replace(
+        table,
+        names=[name for name in table.names if name in names],
+        numbers=take_columns(table.numbers, kept),
+        apart={name: column for name, column in table.apart.items() if name in names},
+    )

@@ -1,0 +1,63 @@
+"""What a scan will fit, checked before any work starts, and cut into blocks of responses."""
+
+import math
+
+from pydantic import BaseModel
+
+from lassoband.preparation.encode import encode_coded
+from lassoband.preparation.sizes import check_sizes
+from lassoband.tables import Table
+from lassoband.tables.lookup import Lookup
+from lassoband_schemas.errors import LimitError
+from lassoband_schemas.limits import enforce
+from lassoband_schemas.scans import ScanAnalysis
+
+_BLOCK_SECONDS = 20  # as single fits, and so a few seconds in a scan
+_FEWEST_BLOCKS = 16  # so that a small scan also spreads over the workers
+_LARGEST_BLOCK = 100
+
+
+class ScanPlan(BaseModel):
+    """All that joining the blocks needs to know of the data."""
+
+    n: int
+    p: int
+    n_responses: int
+    block_size: int
+    notes: list[str]
+
+    @property
+    def n_blocks(self) -> int:
+        return math.ceil(self.n_responses / self.block_size)
+
+
+def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPlan:
+    """Raise for a fault in X or in the request, and for a scan that is past a limit."""
+    count = len(responses.names)
+    enforce("max_fits", count, "responses")
+    shared, _ = split_references(analysis, table, responses)
+    problem, _ = encode_coded(table, None, shared)
+    check_sizes(problem, analysis)
+    by_chance = round(count * len(problem.targets) * analysis.keep_below)
+    try:
+        enforce("max_scan_pairs", by_chance, "kept pairs (responses × targets × keep_below)")
+    except LimitError as error:
+        raise LimitError(f"{error} Lower keep_below, or name fewer targets.") from None
+    seconds = analysis.method.seconds(problem.X.size, len(problem.targets), same_columns=True)
+    size = min(_BLOCK_SECONDS / seconds, count / _FEWEST_BLOCKS, _LARGEST_BLOCK)
+    n, p = problem.X.shape
+    return ScanPlan(n=n, p=p, n_responses=count, block_size=math.ceil(size), notes=problem.notes)
+
+
+def split_references(
+    analysis: ScanAnalysis, table: Table, responses: Table
+) -> tuple[ScanAnalysis, dict[str, str]]:
+    """The request without the reference levels of responses, and those levels by response."""
+    in_table, in_responses = Lookup(table.names), Lookup(responses.names)
+    shared, own = {}, {}
+    for entry, level in analysis.reference.items():
+        if (response := in_responses.get(entry)) is not None:
+            own[response] = level
+        if response is None or in_table.get(entry) is not None:
+            shared[entry] = level
+    return analysis.model_copy(update={"reference": shared}), own

@@ -1,0 +1,156 @@
+"""The blocks of a scan put together, and the object that the library and the client return."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from lassoband.core.frames import as_frame
+from lassoband.core.version import __version__
+from lassoband.scans.blocks import Block, adjust
+from lassoband.scans.plan import ScanPlan
+from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.results import Timing
+from lassoband_schemas.scans import ScanAnalysis, ScanColumns, ScanPage, ScanResult, ScanSignal
+
+_FIRST_PAGE, _SHOWN = 1000, 10
+_RATIOS = {"ratio": "estimate", "ratio_lower": "lower", "ratio_upper": "upper"}
+_SIGNAL_FIELDS = ["response", "lead", "columns", "probability", "least_correlation"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Scan:
+    """Many responses fitted against one X. `result` is the same answer as the HTTP API gives."""
+
+    result: ScanResult
+    pairs: pd.DataFrame  # `table`, with its index as the first two columns
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The pairs that pass `keep_below`, indexed by response and name, smallest p first."""
+        return self.pairs.set_index(["response", "name"])
+
+    @property
+    def signals(self) -> pd.DataFrame:
+        """The signals of every response, as `Fit.signals` has them, with a `response` column."""
+        signals = as_frame(self.result.signals, ScanSignal).reset_index(drop=True)
+        ratios = [name for name in _RATIOS if name in self.pairs]
+        return signals[[*_SIGNAL_FIELDS, "estimate", "lower", "upper", "std_error", *ratios]]
+
+    @property
+    def responses(self) -> pd.DataFrame:
+        """For each response that was fitted: its rows `n`, its `model` and its own `notes`."""
+        fitted = [vars(own) for own in self.result.responses if own.error is None]
+        frame = pd.DataFrame(fitted, columns=["name", "n", "model", "notes"])
+        return frame.set_index("name").rename_axis("response")
+
+    @property
+    def errors(self) -> dict[str, str]:
+        """Why each response that failed did so."""
+        return {own.name: own.error.detail for own in self.result.responses if own.error}
+
+    @property
+    def notes(self) -> list[str]:
+        return self.result.notes
+
+    @property
+    def headline(self) -> str:
+        result = self.result
+        return (
+            f"{result.method}: {len(result.responses):,} responses, n = {result.n:,}, "
+            f"p = {result.p:,}. Of {result.n_tests:,} tests, {len(self.pairs):,} were kept and "
+            f"{result.n_discoveries:,} pass a false discovery rate of {1 - result.level:.3g}."
+        )
+
+    def tidy_signals(self) -> pd.DataFrame:
+        """`signals` for a CSV file, with the members of each between semicolons."""
+        signals = self.signals
+        return signals.assign(columns=signals["columns"].map("; ".join))
+
+    def leading(self, top: int = _SHOWN) -> pd.DataFrame:
+        """The first rows of `table`, in its main columns."""
+        effect = ["estimate", "lower", "upper", *(["ratio"] if "ratio" in self.pairs else [])]
+        first = self.pairs.head(top).set_index(["response", "name"])
+        return first[[*effect, "p_value", "p_adjusted"]]
+
+    def __repr__(self) -> str:
+        table = self.leading().to_string(float_format="{:.3g}".format)
+        notes = [f"Note: {note}" for note in self.notes]
+        return "\n".join([self.headline, *[table] * bool(len(self.pairs)), *notes])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<p>Note: {escape(note)}</p>" for note in self.notes)
+        table = self.leading().to_html(float_format="{:.3g}".format)
+        return f"<p>{escape(self.headline)}</p>{table}{notes}"
+
+
+def join_blocks(
+    plan: ScanPlan, analysis: ScanAnalysis, blocks: Iterable[Block], timing: Timing
+) -> Scan:
+    """The result of these blocks. If they hold every response and all failed, it raises."""
+    responses, signals, frames, notes, n_tests = [], [], [], dict.fromkeys(plan.notes), 0
+    dropped = np.zeros(1, np.int64)
+    for block in blocks:
+        responses += block.summary.responses
+        signals += block.summary.signals
+        frames.append(block.pairs)
+        notes |= dict.fromkeys(block.summary.notes)
+        n_tests += block.summary.n_tests
+        dropped = dropped + np.array(block.summary.dropped)
+    failed = {own.name: own.error.detail for own in responses if own.error}
+    if len(failed) == plan.n_responses:
+        name, cause = next(iter(failed.items()))
+        raise InputError(f"No response could be fitted. For {name!r}: {cause}")
+
+    pairs = pd.concat(frames).sort_values("p_value", kind="stable", ignore_index=True)
+    p_values = pairs["p_value"].dropna()
+    adjusted = adjust(p_values.to_numpy(), dropped, analysis.keep_below, n_tests)
+    pairs["p_adjusted"] = pd.Series(adjusted, p_values.index)
+    if with_ratios := [own.name for own in responses if own.model not in (None, "linear")]:
+        has_ratio = pairs["response"].isin(with_ratios)
+        with np.errstate(over="ignore"):
+            for ratio, log in _RATIOS.items():
+                pairs[ratio] = np.exp(pairs[log].where(has_ratio)).replace(np.inf, np.nan)
+    pairs = pairs[[name for name in ScanColumns.model_fields if name in pairs]]
+
+    n_discoveries = int((adjusted <= 1 - analysis.level).sum())
+    shorter = [own.name for own in responses if own.n is not None and own.n < plan.n]
+    remarks = {
+        f"These responses could not be fitted: {name_some([*failed])}.": failed,
+        f"These responses have missing values, and use their own rows: {name_some(shorter)}.": (
+            shorter
+        ),
+        "Every kept pair is a discovery, so there may be more. Raise keep_below to see them.": (
+            0 < n_discoveries == len(adjusted) < n_tests
+            and analysis.keep_below * n_tests / (n_discoveries + 1) < 1 - analysis.level
+        ),
+    }
+    options = analysis.method
+    result = ScanResult(
+        n=plan.n,
+        p=plan.p,
+        n_responses=plan.n_responses,
+        method=options.name,
+        options=options.model_dump(mode="json", exclude={"name", "correction", "family"}),
+        level=analysis.level,
+        seed=analysis.seed,
+        keep_below=analysis.keep_below,
+        version=__version__,
+        notes=[*notes, *(remark for remark, applies in remarks.items() if applies)],
+        n_tests=n_tests,
+        n_discoveries=n_discoveries,
+        responses=responses,
+        signals=signals,
+        table=page_of(pairs, 0, _FIRST_PAGE),
+        timing=timing,
+    )
+    return Scan(result, pairs)
+
+
+def page_of(pairs: pd.DataFrame, offset: int, limit: int) -> ScanPage:
+    shown = pairs.iloc[offset : offset + limit]
+    columns = shown.astype(object).where(shown.notna(), None).to_dict("list")
+    return ScanPage(total=len(pairs), offset=offset, columns=ScanColumns(**columns))

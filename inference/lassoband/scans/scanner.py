@@ -1,0 +1,152 @@
+"""Fitting a block of responses. Each is read and fitted as it would be alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lassoband.core.arrays import Floats
+from lassoband.core.blas import serial_blas
+from lassoband.core.estimates import Estimates
+from lassoband.core.memo import Memo
+from lassoband.core.problem import Problem
+from lassoband.core.randomness import generator
+from lassoband.core.run import Progress, Run
+from lassoband.methods import estimate
+from lassoband.preparation.encode import encode
+from lassoband.preparation.prepare import Prepared, prepare
+from lassoband.reporting.report import ResultBuilder, in_units
+from lassoband.reporting.signals import inclusion_by_column
+from lassoband.scans.blocks import Block, BlockSummary, count_dropped
+from lassoband.scans.plan import ScanPlan, split_references
+from lassoband.tables import Table
+from lassoband_schemas.errors import ConvergenceError, LassobandError
+from lassoband_schemas.scans import ScanAnalysis, ScannedResponse, ScanSignal
+
+_BOUNDS = ("lower", "upper", "std_error", "p_value")
+_NUMBERS = ("estimate", *_BOUNDS, "inclusion_probability", "mc_error")
+
+Columns = dict[str, np.ndarray]
+
+
+class Scanner:
+    """Keeps the work on X from one response to the next, and so from block to block."""
+
+    def __init__(
+        self, table: Table, responses: Table, analysis: ScanAnalysis, plan: ScanPlan
+    ) -> None:
+        self._table, self._responses, self._plan = table, responses, plan
+        self._analysis, self._references = split_references(analysis, table, responses)
+        self._for_all_rows = Memo()
+        self._for_some_rows = Memo()  # holds the memo of the latest set of rows
+
+    def run(self, position: int, progress: Progress, threads: int) -> Block:
+        size, keep_below = self._plan.block_size, self._analysis.keep_below
+        names = self._responses.names[position * size : (position + 1) * size]
+        summary, parts = BlockSummary(), [_no_pairs()]
+        dropped = count_dropped(np.empty(0), keep_below)
+        for done, name in enumerate(names):
+
+            def share(fraction: float, done: int = done) -> None:
+                progress((done + fraction) / len(names))
+
+            try:
+                with serial_blas():
+                    pairs, p_values = self._fit(name, summary, share, threads)
+            except (LassobandError, ArithmeticError, np.linalg.LinAlgError) as cause:
+                error = cause if isinstance(cause, LassobandError) else ConvergenceError(str(cause))
+                summary.responses.append(ScannedResponse(name=name, error=error.problem()))
+            else:
+                parts.append(pairs)
+                summary.n_tests += len(p_values)
+                dropped += count_dropped(p_values, keep_below)
+            share(1.0)
+        summary.dropped = dropped.tolist()
+        columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        texts = dict.fromkeys(columns.keys() - set(_NUMBERS), "str")
+        return Block(summary, pd.DataFrame(columns).astype(texts))
+
+    def _fit(
+        self, name: str, summary: BlockSummary, progress: Progress, threads: int
+    ) -> tuple[Columns, Floats]:
+        """Add a response to `summary`. Return its kept pairs, and the p-values of all its tests."""
+        analysis, problem = self._analysis, self._problem(name)
+        options = analysis.method
+        run = Run(generator(analysis.seed, options.name), progress, threads)
+        with run.stage("prepare", until=0.02):
+            prepared = prepare(problem, analysis, run)
+        run.rng = generator(analysis.seed, options.name)
+        # Targets are judged early by classical errors, which purely robust ones can fall below.
+        rough_above = 1.0 if getattr(options, "robust", None) else analysis.keep_below
+        estimates = estimate(replace(prepared.design, keep_below=rough_above), options, run)
+        pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)
+        signals = ResultBuilder(problem, analysis, 0, prepared, estimates).signals() or []
+
+        notes = [note for note in problem.notes if note not in self._plan.notes]
+        if problem.memo is self._for_all_rows:
+            summary.notes = prepared.notes
+        else:
+            notes += prepared.notes
+        summary.signals += [ScanSignal(response=name, **signal) for signal in signals]
+        summary.responses.append(
+            ScannedResponse(
+                name=name, n=len(problem.y), model=problem.model, notes=notes + estimates.notes
+            )
+        )
+        return {"response": np.full(len(pairs["name"]), name, object), **pairs}, p_values
+
+    def _problem(self, name: str) -> Problem:
+        """The response in the rows where it has a value, with the work done on those rows."""
+        table, column, own = self._table, self._responses.column(name), name
+        while own in table.positions or own in table.apart:
+            own += " (response)"
+        flaws = {own: self._responses.flaws[name]} if name in self._responses.flaws else {}
+        table = replace(
+            table,
+            names=[own, *table.names],
+            apart={own: column} | table.apart,
+            flaws=table.flaws | flaws,
+        )
+        reference = {own: self._references[name]} if name in self._references else {}
+        # The plan has already refused missing values in X, unless the request drops them.
+        changes = {"missing": "drop_rows", "reference": self._analysis.reference | reference}
+        problem = encode(table, own, self._analysis.model_copy(update=changes))
+        memo = self._for_all_rows
+        if len(problem.y) < self._plan.n:
+            gaps = column.codes < 0 if isinstance(column, pd.Categorical) else ~np.isfinite(column)
+            memo = self._for_some_rows.get("rows", Memo, gaps)
+        return replace(problem, factors={}, memo=memo)  # a scan tests no category as a whole
+
+
+def _kept_pairs(
+    problem: Problem, prepared: Prepared, estimates: Estimates, keep_below: float
+) -> tuple[Columns, Floats]:
+    """A pair whose chains disagree has no bounds, and counts as a test with a p-value of 1."""
+    design = prepared.design
+    tested, scale = prepared.columns[design.targets], prepared.scale[design.targets]
+    fields = in_units(estimates.coefficients, scale)
+    if estimates.mc_error is not None:
+        fields["mc_error"] = estimates.mc_error / np.abs(scale)
+    pairs = {key: np.full(len(problem.names), np.nan) for key in _NUMBERS}
+    for key, values in fields.items():
+        pairs[key][tested] = values
+    if estimates.inclusion_probability is not None:
+        pairs["inclusion_probability"] = inclusion_by_column(
+            estimates.inclusion_probability, prepared
+        )
+    kept = problem.targets
+    if keep_below < 1:
+        kept = kept[pairs["p_value"][kept] <= keep_below]
+    status = prepared.status.copy()
+    if estimates.not_converged is not None:
+        status[tested[estimates.not_converged]] = "not_converged"
+        for key in _BOUNDS:
+            pairs[key][tested[estimates.not_converged]] = np.nan
+    names = np.array([problem.names[j] for j in kept.tolist()], object)
+    columns = {"name": names, **{key: pairs[key][kept] for key in pairs}, "status": status[kept]}
+    return columns, np.nan_to_num(pairs["p_value"][tested], nan=1.0)
+
+
+def _no_pairs() -> Columns:
+    keys = ("response", "name", *_NUMBERS, "status")
+    return {key: np.empty(0, float if key in _NUMBERS else object) for key in keys}
