@@ -9,12 +9,13 @@ from lassoband_schemas.base import Answer, Request, Title
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.scans import ScanResult
 from lassoband_schemas.simulations import SimulationResult
 
-Kind = Literal["intervals", "simulation"]
+Kind = Literal["intervals", "simulation", "scan"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[State, ...] = ("queued", "running")
-_PARTS_OF_A_JOB = ("request", "result", "plot", "draws", "cancel")
+_PARTS_OF_A_JOB = ("request", "result", "plot", "draws", "pairs", "cancel")
 
 
 class MethodProgress(Answer):
@@ -30,7 +31,7 @@ class JobProgress(Answer):
     eta_seconds: float | None = None
     """The time left, once there is enough progress to tell."""
     methods: list[MethodProgress] = []
-    """Each method of a request for intervals. Empty for a study."""
+    """Each method of a request for intervals. Empty for a study or a scan."""
 
 
 class JobLinks(Answer):
@@ -41,6 +42,7 @@ class JobLinks(Answer):
     result: str
     plot: str
     draws: str
+    pairs: str | None = None
     cancel: str
 
     @classmethod
@@ -61,7 +63,7 @@ class Job(Answer):
     finished_at: datetime | None = None
     error: Problem | None = None
     links: JobLinks
-    result: IntervalsResult | SimulationResult | None = None
+    result: IntervalsResult | SimulationResult | ScanResult | None = None
     """Given only under `Prefer: wait`, once the job has succeeded."""
 
     @property
@@ -130,7 +132,7 @@ class TableQuery(Request):
     summary: bool = False
     """In a study's CSV, a row for each cell and method in place of one for each coefficient."""
     signals: bool = False
-    """In a fit's CSV, a row for each signal in place of one for each coefficient."""
+    """In the CSV of a fit or a scan, a row for each signal in place of one for each coefficient."""
 
 
 class CsvQuery(_OutcomeQuery, TableQuery):

@@ -35,6 +35,18 @@ INTERVALS: dict[str, dict[str, Any]] = {
     },
 }
 
+SCANS: dict[str, dict[str, Any]] = {
+    "Two responses, with every pair kept": {
+        "keep_below": 1,
+        "data": {
+            "X": _DATA["X"],
+            "Y": [[float(cell) for cell in row[1:3]] for row in _ROWS[1:]],
+            "names": _DATA["names"],
+            "response_names": _ROWS[0][1:3],
+        },
+    },
+}
+
 SIMULATIONS: dict[str, dict[str, Any]] = {
     "Coverage at two correlations": {
         "design": {"covariance": "ar1", "n": 50, "p": 80, "rho": [0, 0.9]},

@@ -9,6 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from lassoband_schemas.errors import InputError, LassobandError, Problem
 from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.scans import ScanRequest
 from lassoband_schemas.simulations import SimulationRequest
 from lassoband_service import examples
 from lassoband_service.errors import UnauthorizedError
@@ -62,7 +63,7 @@ def json_body(model: type[BaseModel], offered: Mapping[str, Any]) -> dict[str, A
 def complete(app: FastAPI, needs_keys: bool) -> None:
     """Add the request models, the common errors and access to the app's cached specification."""
     specification = app.openapi()
-    models = (IntervalsRequest, SimulationRequest, Problem)
+    models = (IntervalsRequest, SimulationRequest, ScanRequest, Problem)
     _, schemas = models_json_schema([(m, "validation") for m in models], ref_template=_REF)
     specification["components"]["schemas"] |= schemas["$defs"]
     if needs_keys:

@@ -22,7 +22,9 @@ from lassoband_schemas.jobs import (
     UploadQuery,
 )
 from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.scans import ScanRequest
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
+from lassoband_service import scan_tasks
 from lassoband_service.errors import MalformedError
 from lassoband_workers.manager import JobManager
 from lassoband_workers.store import chunks
@@ -30,7 +32,7 @@ from lassoband_workers.store import chunks
 _FEW_CONTAINERS = 10_000
 _BYTES_OF_A_JOB = 5000  # in a listing, with the most methods that a job can have
 
-RequestType = type[IntervalsRequest] | type[SimulationRequest]
+RequestType = type[IntervalsRequest] | type[SimulationRequest] | type[ScanRequest]
 
 
 def store_table(
@@ -96,6 +98,8 @@ def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:
 
 
 def result_csv(manager: JobManager, owner: str, job_id: str, query: CsvQuery) -> bytes:
+    if manager.job(owner, job_id).kind == "scan":
+        return scan_tasks.result_csv(manager, owner, job_id, query)
     return _csv(_result(manager, owner, job_id, query.partial), query)
 
 
@@ -151,6 +155,8 @@ def _result(
     manager: JobManager, owner: str, job_id: str, partial: bool
 ) -> IntervalsResult | SimulationResult:
     kind, text = manager.result(owner, job_id, partial)
+    if kind == "scan":
+        raise InputError("A scan has no plot. Fit one of its responses alone to see that one's.")
     return (IntervalsResult if kind == "intervals" else SimulationResult).model_validate_json(text)
 
 

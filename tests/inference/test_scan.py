@@ -34,11 +34,11 @@ def test_each_response_is_its_single_fit_and_a_failure_stops_no_other(data):
     Y = Y.assign(flat=1.0, ill=np.where(Y["g0"] > 0, "yes", "no"), m3=X["m3"], empty=np.nan)
     Y.iloc[:6, 1] = np.nan
     fractions = []
-    scan = lassoband.scan(X, Y[::-1], keep_below=0.01, mc_tolerance=0.1, progress=fractions.append)
+    scan = lassoband.scan(X, Y[::-1], keep_below=0.05, mc_tolerance=0.1, progress=fractions.append)
     for name in ("g0", "g1", "ill"):
         fit = lassoband.intervals(X, Y[name], missing="drop_rows")
         assert_same(scan, name, fit)
-        assert set(scan.table.loc[name].index) == set(fit.table.query("p_value <= 0.01").index)
+        assert set(scan.table.loc[name].index) == set(fit.table.query("p_value <= 0.05").index)
         assert [*scan.signals.query("response == @name").lead] == [*fit.signals.lead]
     assert scan.responses.n.tolist() == [70, 64, 70, 70]
     assert scan.table.ratio.loc["g0"].isna().all()

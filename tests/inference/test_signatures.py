@@ -18,7 +18,12 @@ OPTIONS = {option for options in METHODS.values() for option in options.model_fi
 FIELDS = {*Analysis.model_fields, "X", "y", "traits", "progress"}
 STUDY = {*SimulationRequest.model_fields, *OwnDesign.model_fields} - {"dataset"}
 STUDY |= {"spec", "X", "y", "method", "progress"}
+SCAN = FIELDS - {"y", "methods", "groups", "contrasts", "new_rows", "intercept", "simultaneous"}
+SCAN |= {"Y", "method", "keep_below", "mc_tolerance", *METHODS["desparsified"].model_fields}
+SCAN -= {"name", "correction", "family"}
 PARAMETERS = {
+    lassoband.scan: SCAN,
+    Client.scan: SCAN | {"self"},
     lassoband.intervals: FIELDS - {"methods"} | OPTIONS | {"method"},
     Client.intervals: FIELDS - {"methods"} | OPTIONS | {"method", "self"},
     lassoband.compare: FIELDS,

@@ -181,3 +181,21 @@ def test_second_tables_have_read_options_of_their_own(run, table):
     expected = [*fit.table.lower, *fit.means.lower]
     np.testing.assert_allclose(pd.read_csv(io.StringIO(out)).lower, expected)
     assert "--traits (read with --traits-options): sheet:" in run(*common, "sheet=rats")[2]
+
+
+def test_scan_takes_a_second_file_or_names(run):
+    table = lassoband.example_table().filter(regex="^(y|gene_0[12]0|gene_03.)$")
+    table["y"] += 3 * table["gene_020"]
+    table.to_csv("all.csv", index=False)
+    table.drop(columns=["y", "gene_010"]).to_csv("X.csv", index=False)
+    table[["y", "gene_010"]].T.to_csv("Y.csv", header=[f"s{i}" for i in table.index])
+    expected = lassoband.scan(table, ["y", "gene_010"], keep_below=0.5).table
+    apart = "X.csv", "Y.csv", "--response-options", "transpose=true"
+    code, out, _ = run("scan", *apart, "--keep-below", "0.5", "--format", "csv")
+    assert code == 0
+    saved = pd.read_csv(io.StringIO(out), index_col=["response", "name"])
+    assert saved.p_adjusted.to_dict() == pytest.approx(expected.p_adjusted.to_dict())
+    code, out, _ = run("scan", "all.csv", "-r", "y,gene_010", "--signals", "signals.csv")
+    assert "2 responses" in out
+    assert "gene_020" in out
+    assert pd.read_csv("signals.csv").lead.tolist() == ["gene_020"]

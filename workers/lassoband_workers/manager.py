@@ -179,6 +179,9 @@ class JobManager:
             return results.partial_result(self.database, self._tables, owner, job_id)
         return results.result(self.database, owner, job_id, most_bytes)
 
+    def pairs(self, owner: str, job_id: str, partial: bool = False) -> pd.DataFrame:
+        return results.pairs(self.database, self._tables, owner, job_id, partial)
+
     def draws(self, owner: str, job_id: str, method: str | None = None) -> pd.DataFrame:
         return results.draws(self.database, owner, job_id, method)
 

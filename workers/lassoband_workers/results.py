@@ -5,6 +5,7 @@ from contextlib import suppress
 import pandas as pd
 
 from lassoband.reporting.draws import load_draws
+from lassoband.scans.blocks import load_pairs
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.results import Timing
@@ -15,6 +16,7 @@ from lassoband_workers.store.outputs import PARTIAL, Outputs
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work import load_work
 from lassoband_workers.work.intervals import DRAWS
+from lassoband_workers.work.scan import PAIRS, ScanWork
 from lassoband_workers.work.tables import Tables
 
 
@@ -64,6 +66,24 @@ def _join_outputs(database: Database, tables: Tables, job: Row) -> bytes | None:
         queued_seconds=job.started_at - job.created_at, wall_seconds=job.ticked_at - job.started_at
     )
     return load_work(database, job, tables).join(outputs, timing).model_dump_json().encode()
+
+
+def pairs(
+    database: Database, tables: Tables, owner: str, job_id: str, partial: bool
+) -> pd.DataFrame:
+    """A scan's kept pairs. With `partial`, those of the blocks that have finished."""
+    with database.read() as connection:
+        job = jobs.find(connection, owner, job_id)
+    if job.kind != "scan":
+        raise NotFoundError("This job has no pairs. Only a scan has them.")
+    if partial and (outputs := Outputs(database, job)).stored:
+        with suppress(NotFoundError):  # the scan has ended meanwhile
+            work = ScanWork(jobs.request(database, job_id), tables)
+            return work.scan(outputs, Timing(wall_seconds=0)).pairs
+    with database.read() as connection:
+        if (job := jobs.find(connection, owner, job_id)).state != "succeeded":
+            raise _no_result(job)
+        return load_pairs(chunks.get(connection, job_id, PAIRS))
 
 
 def draws(database: Database, owner: str, job_id: str, label: str | None) -> pd.DataFrame:

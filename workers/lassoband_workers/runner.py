@@ -21,7 +21,7 @@ from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.outputs import OUTPUT, Outputs
 from lassoband_workers.store.units import Claim
-from lassoband_workers.work import load_work
+from lassoband_workers.work import final_values, load_work
 from lassoband_workers.work.recent import RecentStudies
 from lassoband_workers.work.tables import Tables
 
@@ -109,7 +109,7 @@ class Runner:
         else:
             output, values = work.run(position, held.progress, self._threads())
             if not claim.ends_job:
-                if job.kind == "simulation":
+                if job.kind != "intervals":
                     self._studies.keep(job.id, work)
                 return values | {f"{OUTPUT}{position}": work.dump(output)}
             outputs = {position: output}
@@ -117,7 +117,7 @@ class Runner:
             queued_seconds=job.started_at - job.created_at,
             wall_seconds=job.ticked_at - job.started_at + time.perf_counter() - began,
         )
-        return values | {"result": work.join(outputs, timing).model_dump_json().encode()}
+        return values | final_values(work, outputs, timing)
 
     def _threads(self) -> int:
         """The cores that this node's other units leave free."""

@@ -16,6 +16,7 @@ from lassoband.core.keywords import (
     IntervalKeywords,
     MethodSpec,
     ReadKeywords,
+    ScanKeywords,
     StudyFields,
 )
 from lassoband.core.run import Progress, no_progress
@@ -28,6 +29,10 @@ from lassoband.preparation.arguments import (
 )
 from lassoband.reporting.draws import load_draws
 from lassoband.reporting.results import Comparison, Fit
+from lassoband.scans.api import ARGUMENTS
+from lassoband.scans.blocks import load_pairs
+from lassoband.scans.data import ScanData, parse_scan
+from lassoband.scans.result import Scan
 from lassoband.simulation.request import parse_study
 from lassoband.simulation.study import Study
 from lassoband.tables import Table, dump_table, from_frame
@@ -39,13 +44,20 @@ from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.jobs import DatasetPage, Job, JobPage, UploadQuery
 from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.scans import ScanAnalysis, ScanRequest, ScanResult, StoredScanData
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
 
 __all__ = ["Client", "ServiceError"]
 
-JobRequest = IntervalsRequest | SimulationRequest
+JobRequest = IntervalsRequest | ScanRequest | SimulationRequest
 Page = TypeVar("Page", JobPage, DatasetPage)
 
+_PATHS = {
+    IntervalsRequest: "/v1/intervals",
+    ScanRequest: "/v1/scans",
+    SimulationRequest: "/v1/simulations",
+}
+_MARKS_OF_A_SCAN = {"Y", "responses", "response_dataset"}  # among the fields of `data`
 _WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 1, 30
 _ONE_ATTEMPT: dict[str, Any] = {"retry": False, "timeout": 5}
 
@@ -123,6 +135,26 @@ class Client:
         analysis = parse_fields({**named, "methods": methods})
         return self.analyse(table, response, analysis, read_traits(traits), progress)
 
+    @documented(ScanAnalysis, **ARGUMENTS)
+    def scan(
+        self,
+        X: Any,
+        Y: Any,
+        method: MethodSpec = DEFAULT_METHOD,
+        *,
+        traits: pd.DataFrame | None = None,
+        progress: Progress = no_progress,
+        **keywords: Unpack[ScanKeywords],
+    ) -> Scan:
+        """As `lassoband.scan`, with the responses shared among the service's workers.
+
+        Returns
+        -------
+        Scan
+            The same as the library gives.
+        """
+        return self.run_scan(*parse_scan(X, Y, method, traits, keywords), progress)
+
     @documented(SimulationRequest, OwnDesign, Analysis)
     def simulate(
         self,
@@ -170,6 +202,22 @@ class Client:
         assert isinstance(comparison, Comparison)
         return comparison
 
+    def run_scan(self, given: ScanData, analysis: ScanAnalysis, progress: Progress) -> Scan:
+        """As `analyse`, for a scan."""
+        with ExitStack() as uploads:
+            data = StoredScanData(
+                dataset=self._lend(given.table, uploads),
+                response_dataset=given.response_table and self._lend(given.response_table, uploads),
+                responses=given.responses,
+                traits=given.traits and self._lend(given.traits, uploads),
+            )
+            request = ScanRequest.model_construct(
+                analysis.model_fields_set | {"data"}, **dict(analysis), data=data
+            )
+            scan = self._run(request, progress)
+        assert isinstance(scan, Scan)
+        return scan
+
     @documented(
         ReadOptions,
         data="A DataFrame, or the path of a file. The options after `name` are for files.",
@@ -195,14 +243,15 @@ class Client:
         return self._store(dump_table(from_frame(data)), options)
 
     def submit(self, request: Mapping[str, Any] | JobRequest) -> Job:
-        """Start a job from an HTTP request body: intervals if it has `data`, or else a study."""
-        if isinstance(request, Mapping):
-            request = (IntervalsRequest if "data" in request else SimulationRequest).parse(request)
-        return self._submit(request)
+        """Start a job from an HTTP request body.
+
+        It is a study if it has no `data`, a scan if that names many responses, and else intervals.
+        """
+        return self._submit(_parse_request(request) if isinstance(request, Mapping) else request)
 
     def wait(
         self, job_id: str, progress: Progress = no_progress, draws: bool = True
-    ) -> Comparison | Study:
+    ) -> Comparison | Scan | Study:
         """A job's result, once it has ended. An interrupt leaves the job running."""
         seconds = _UNWATCHED_POLL_SECONDS if progress is no_progress else _WATCHED_POLL_SECONDS
         while not (job := self._read_job(job_id, {"Prefer": f"wait={seconds}"})).finished:
@@ -212,6 +261,9 @@ class Client:
         progress(1.0)
         if isinstance(job.result, IntervalsResult):
             return Comparison(job.result, self._draws(job_id, job.result) if draws else {})
+        if isinstance(job.result, ScanResult):
+            pairs = self._call("GET", f"{_job_path(job_id)}/pairs", params={"format": "parquet"})
+            return Scan(job.result, load_pairs(pairs.content))
         return Study(job.result)
 
     def job(self, job_id: str) -> Job:
@@ -255,7 +307,7 @@ class Client:
 
     def _run(
         self, request: JobRequest, progress: Progress, draws: bool = True
-    ) -> Comparison | Study:
+    ) -> Comparison | Scan | Study:
         once = {"Idempotency-Key": str(uuid.uuid4())}
         try:
             job = self._submit(request, headers=once)
@@ -276,7 +328,7 @@ class Client:
             raise
 
     def _submit(self, request: JobRequest, **parts: Any) -> Job:
-        path = "/v1/intervals" if isinstance(request, IntervalsRequest) else "/v1/simulations"
+        path = _PATHS[type(request)]
         body = request.model_dump(mode="json", exclude_unset=True)
         return Job.model_validate_json(self._call("POST", path, json=body, **parts).content)
 
@@ -320,6 +372,13 @@ class Client:
             return load_draws(self._call("GET", f"{_job_path(job_id)}/draws", params=query).content)
 
         return {own.label: fetch(own.label) for own in result.results if own.traces}
+
+
+def _parse_request(body: Mapping[str, Any]) -> JobRequest:
+    if "data" not in body:
+        return SimulationRequest.parse(body)
+    is_scan = isinstance(body["data"], Mapping) and _MARKS_OF_A_SCAN & body["data"].keys()
+    return (ScanRequest if is_scan else IntervalsRequest).parse(body)
 
 
 def _file_name(path: str | os.PathLike[str]) -> str:

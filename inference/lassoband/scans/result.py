@@ -36,9 +36,7 @@ class Scan:
     @property
     def signals(self) -> pd.DataFrame:
         """The signals of every response, as `Fit.signals` has them, with a `response` column."""
-        signals = as_frame(self.result.signals, ScanSignal).reset_index(drop=True)
-        ratios = [name for name in _RATIOS if name in self.pairs]
-        return signals[[*_SIGNAL_FIELDS, "estimate", "lower", "upper", "std_error", *ratios]]
+        return _signals(self.result)
 
     @property
     def responses(self) -> pd.DataFrame:
@@ -64,11 +62,6 @@ class Scan:
             f"p = {result.p:,}. Of {result.n_tests:,} tests, {len(self.pairs):,} were kept and "
             f"{result.n_discoveries:,} pass a false discovery rate of {1 - result.level:.3g}."
         )
-
-    def tidy_signals(self) -> pd.DataFrame:
-        """`signals` for a CSV file, with the members of each between semicolons."""
-        signals = self.signals
-        return signals.assign(columns=signals["columns"].map("; ".join))
 
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
         """The first rows of `table`, in its main columns."""
@@ -148,6 +141,18 @@ def join_blocks(
         timing=timing,
     )
     return Scan(result, pairs)
+
+
+def tidy_signals(result: ScanResult) -> pd.DataFrame:
+    """The signals for a CSV file, with the members of each between semicolons."""
+    signals = _signals(result)
+    return signals.assign(columns=signals["columns"].map("; ".join))
+
+
+def _signals(result: ScanResult) -> pd.DataFrame:
+    signals = as_frame(result.signals, ScanSignal).reset_index(drop=True)
+    ratios = [] if result.table.columns.ratio is None else list(_RATIOS)
+    return signals[[*_SIGNAL_FIELDS, "estimate", "lower", "upper", "std_error", *ratios]]
 
 
 def page_of(pairs: pd.DataFrame, offset: int, limit: int) -> ScanPage:

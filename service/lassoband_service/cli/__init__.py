@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from lassoband_service.cli import stored
 from lassoband_service.cli.fit import fit
+from lassoband_service.cli.scan import scan
 from lassoband_service.cli.simulate import simulate
 from lassoband_service.cli.terminal import printable
 
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(fit)
+app.command()(scan)
 app.command()(simulate)
 app.command()(stored.upload)
 app.command()(stored.datasets)
@@ -83,7 +85,7 @@ def _about(
     ] = False,
 ) -> None:
     """Confidence and credible intervals for regression with more predictors than rows."""
-    if context.invoked_subcommand in ("fit", "simulate"):
+    if context.invoked_subcommand in ("fit", "scan", "simulate"):
         gc.set_threshold(100_000)  # collections during the imports take a tenth of a small run
 
 

@@ -94,27 +94,12 @@ def fit(
     parsing.check_output(signals, "--signals")
     parsing.check_output(paragraph, "--paragraph")
     fields = parsing.json_object(request, "--request") if request else {}
+    fields |= parsing.analysis_fields(context.params)
     fields |= parsing.given(
         methods=parsing.methods(method),
-        level=level,
-        seed=seed,
-        title=title,
-        model=model,
-        treatments=parsing.names(treatments),
-        targets=parsing.names(targets),
-        adjust_for=parsing.names(adjust_for),
-        exclude=parsing.names(exclude),
-        categorical=parsing.names(categorical),
-        reference=parsing.pairs(reference, "--reference", "COLUMN=LEVEL"),
-        interactions=parsing.interactions(interactions),
-        missing=missing,
-        event=event,
-        offset=offset,
-        weights=weights,
         groups=parsing.groups(group),
         contrasts=parsing.contrasts(contrast),
         intercept=intercept or None,
-        cluster=cluster,
         simultaneous=simultaneous or None,
     )
     reading = parsing.reading(context.params)

@@ -76,6 +76,18 @@ def contrasts(texts: list[str] | None) -> dict[str, dict[str, str]]:
     return {name: pairs(names([terms]), "--contrast", form, ":") for name, terms in found.items()}
 
 
+def analysis_fields(options: dict[str, Any]) -> dict[str, Any]:
+    """The request fields that `fit` and `scan` share, from a command's options."""
+    plain = ("level", "seed", "title", "model", "missing", "event", "offset", "weights", "cluster")
+    lists = ("treatments", "targets", "adjust_for", "exclude", "categorical")
+    return given(
+        **{name: options[name] for name in plain},
+        **{name: names(options[name]) for name in lists},
+        reference=pairs(options["reference"], "--reference", "COLUMN=LEVEL"),
+        interactions=interactions(options["interactions"]),
+    )
+
+
 def reading(options: dict[str, Any]) -> ReadOptions:
     """Those of a command's options that say how to read the file."""
     fields = {

@@ -13,6 +13,7 @@ from lassoband.families import FAMILIES
 from lassoband.families.naming import headline_of
 from lassoband.reporting.paragraph import describe_fit, describe_signals
 from lassoband.reporting.results import Comparison, Fit
+from lassoband.scans.result import Scan
 from lassoband.simulation.study import headline
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_service.cli.terminal import printable
@@ -75,6 +76,16 @@ def _row(kind: str, entry: Row, ratio: str | None) -> Row:
     return {kind: entry["name"], **numbers, "status": status}
 
 
+def print_scan(scan: Scan, top: int) -> None:
+    console = _console()
+    console.print(scan.headline, style="bold")
+    leading = scan.pairs.head(top)
+    ratio = "ratio" if "ratio" in leading and leading["ratio"].notna().all() else None
+    pairs = leading.astype(object).where(leading.notna(), None).to_dict("records")
+    if rows := [{"response": pair["response"], **_row("predictor", pair, ratio)} for pair in pairs]:
+        _print_table(console, rows)
+
+
 def print_study(result: SimulationResult) -> None:
     console = _console()
     for line in headline(result):
@@ -115,7 +126,7 @@ def _print_table(console: Console, rows: list[Row]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     heads = [head for head in rows[0] if any(row[head] is not None for row in rows)]
     for at, head in enumerate(heads):
-        is_text = at == 0 or head in ("status", "verdict")
+        is_text = at == 0 or head in ("predictor", "status", "verdict")
         table.add_column(
             head, justify="left" if is_text else "right", overflow="fold", no_wrap=at > 0
         )

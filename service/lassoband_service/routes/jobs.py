@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Response
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.jobs import Job, JobPage, JobsQuery
+from lassoband_schemas.scans import ScanRequest
 from lassoband_schemas.simulations import SimulationRequest
 from lassoband_service import bodies, examples, tasks
 from lassoband_service.backend import Caller, Calling
@@ -65,6 +66,14 @@ async def submit_simulation(caller: Calling, seconds: Wait, key: IdempotencyKey 
     """Measure the methods' coverage, width and power, on drawn designs or on your own."""
     async with bodies.json_body(caller.request, caller.transfers) as body:
         job = await caller.in_pool(tasks.submit, SimulationRequest, key, file=body.file)
+    return await _accepted(caller, job, seconds)
+
+
+@router.post("/v1/scans", openapi_extra=json_body(ScanRequest, examples.SCANS), **_SUBMISSION)
+async def submit_scan(caller: Calling, seconds: Wait, key: IdempotencyKey = None) -> Response:
+    """Fit many responses against one X, and keep the pairs with small p-values."""
+    async with bodies.json_body(caller.request, caller.transfers) as body:
+        job = await caller.in_pool(tasks.submit, ScanRequest, key, file=body.file)
     return await _accepted(caller, job, seconds)
 
 

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Query, Response
 
 from lassoband_schemas.jobs import CsvQuery, DrawsQuery, PlotQuery, ResultQuery
 from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.scans import PairsQuery, ScanPage, ScanResult
 from lassoband_schemas.simulations import SimulationResult
-from lassoband_service import tasks
+from lassoband_service import scan_tasks, tasks
 from lassoband_service.backend import JSON, Calling
 from lassoband_service.openapi import files, problems
 from lassoband_service.routes.common import (
@@ -28,7 +29,7 @@ _NO_RESULT = problems(NotFoundError, NotReadyError)
 
 @router.get(
     "/v1/jobs/{job_id}/result",
-    response_model=IntervalsResult | SimulationResult,
+    response_model=IntervalsResult | SimulationResult | ScanResult,
     responses=files(CSV) | _NO_RESULT,
 )
 async def get_result(
@@ -72,6 +73,19 @@ async def get_draws(
     if query.format == "binary":
         return await caller.download(tasks.draws_binary, job_id, query.method, media_type=BINARY)
     return await csv_download(caller, "draws", tasks.draws_csv, job_id, query.method)
+
+
+@router.get(
+    "/v1/jobs/{job_id}/pairs", response_model=ScanPage, responses=files(BINARY, CSV) | _NO_RESULT
+)
+async def get_pairs(
+    caller: Calling, job_id: str, query: Annotated[PairsQuery, Query()]
+) -> Response:
+    """A scan's kept pairs, starting with the smallest p-value: a page of them, or a whole file."""
+    if query.format == "csv":
+        return await csv_download(caller, "pairs", scan_tasks.pairs, job_id, query)
+    media_type = JSON if query.format == "json" else BINARY
+    return await caller.download(scan_tasks.pairs, job_id, query, media_type=media_type)
 
 
 @router.get(

@@ -14,16 +14,19 @@ from lassoband.tables import dump_table, from_arrays, load_table
 from lassoband.tables.matrices import with_vector
 from lassoband.tables.table import Column, default_names
 from lassoband_schemas.intervals import ROW_FIELDS, InlineData, IntervalsRequest, StoredData
+from lassoband_schemas.scans import ScanRequest, StoredScanData
 from lassoband_schemas.simulations import SimulationRequest
 
-JobRequest = IntervalsRequest | SimulationRequest
-Parts = Mapping[str, bytes]  # "fields", with an inline "table" or a study's "blocks"
+JobRequest = IntervalsRequest | SimulationRequest | ScanRequest
+Parts = Mapping[str, bytes]  # "fields", with an inline "table" or what its kind of job adds
 
 
 def dataset_ids(request: JobRequest) -> list[str]:
     """The stored data sets that a request names."""
     if isinstance(request, SimulationRequest):
         named = [request.dataset, request.traits]
+    elif isinstance(request.data, StoredScanData):
+        named = [request.data.dataset, request.data.response_dataset, request.data.traits]
     else:
         data = request.data
         named = [data.dataset, data.traits] if isinstance(data, StoredData) else []

@@ -1,0 +1,80 @@
+"""A scan as a job: one unit for each block of responses."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from lassoband.core.run import Progress
+from lassoband.scans.blocks import Block, dump_pairs
+from lassoband.scans.data import ScanData, response_matrix
+from lassoband.scans.plan import ScanPlan, make_plan
+from lassoband.scans.result import Scan, join_blocks
+from lassoband.scans.scanner import Scanner
+from lassoband.tables import Table, dump_table, from_arrays, load_table
+from lassoband_schemas.errors import Problem
+from lassoband_schemas.results import Timing
+from lassoband_schemas.scans import InlineScanData, ScanRequest, ScanResult, StoredScanData
+from lassoband_workers.store.jobs import Outline
+from lassoband_workers.store.queue import STUDIES
+from lassoband_workers.work.requests import Parts
+from lassoband_workers.work.tables import Tables
+
+PAIRS = "pairs"  # the kept pairs, stored as Parquet beside the result
+
+
+def outline_scan(request: ScanRequest, tables: Tables) -> tuple[Outline, Parts]:
+    """The job and its further parts. The plan is stored, as a later release may cut differently."""
+    parts, data = {}, request.data
+    if isinstance(data, StoredScanData) and data.traits and data.response_dataset:
+        parts["traits"] = dump_table(tables[data.traits])  # a job holds on to only two data sets
+    plan = make_plan(*_split(request, parts, tables), request)
+    title = f"Scan of {plan.n_responses:,} responses on {plan.n:,} × {plan.p:,}"
+    outline = Outline("scan", request.title or title, plan.n_blocks, [], STUDIES)
+    return outline, parts | {"plan": plan.model_dump_json().encode()}
+
+
+class ScanWork:
+    """Joining takes no table, so a partial result outlives the data."""
+
+    def __init__(self, parts: Parts, tables: Tables) -> None:
+        self._request = ScanRequest.model_validate_json(parts["fields"])
+        self._plan = ScanPlan.model_validate_json(parts["plan"])
+        self._parts, self._tables = parts, tables
+
+    def run(
+        self, position: int, progress: Progress, threads: int
+    ) -> tuple[bytes, dict[str, bytes]]:
+        """One thread, whatever is free: a scan fills the cores with its blocks."""
+        return self._scanner.run(position, progress, threads=1).dump(), {}
+
+    def dump(self, output: bytes) -> bytes:
+        return output
+
+    def join(self, outputs: Mapping[int, bytes | Problem], timing: Timing) -> ScanResult:
+        return self.scan(outputs, timing).result
+
+    def scan(self, outputs: Mapping[int, bytes | Problem], timing: Timing) -> Scan:
+        blocks = (Block.load(output) for output in outputs.values() if isinstance(output, bytes))
+        return join_blocks(self._plan, self._request, blocks, timing)
+
+    def final_values(
+        self, outputs: Mapping[int, bytes | Problem], timing: Timing
+    ) -> dict[str, bytes]:
+        """What is stored of a scan that has ended."""
+        scan = self.scan(outputs, timing)
+        return {"result": scan.result.model_dump_json().encode(), PAIRS: dump_pairs(scan.pairs)}
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        return Scanner(*_split(self._request, self._parts, self._tables), self._request, self._plan)
+
+
+def _split(request: ScanRequest, parts: Parts, tables: Tables) -> tuple[Table, Table]:
+    data = request.data
+    if isinstance(data, InlineScanData):
+        table = from_arrays(data.X, names=data.names)
+        return ScanData(table, response_matrix(data.Y, data.response_names)).split(request)
+    responses = None if data.response_dataset is None else tables[data.response_dataset]
+    traits = None
+    if data.traits is not None:
+        traits = load_table(parts["traits"]) if "traits" in parts else tables[data.traits]
+    return ScanData(tables[data.dataset], responses, data.responses, traits).split(request)
