@@ -85,7 +85,7 @@ def drop(page, target, name, text):
 
 def submit(page, label="Compute intervals"):
     """Press a button that starts a job, and return the request that it sent."""
-    with page.expect_response(re.compile("/v1/(intervals|simulations)$")) as sent:
+    with page.expect_response(re.compile("/v1/(intervals|scans|simulations)$")) as sent:
         button(page, label).click()
     assert sent.value.ok, sent.value.text()
     page.wait_for_url(f"**/jobs/{sent.value.json()['id']}")

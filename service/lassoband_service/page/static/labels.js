@@ -25,6 +25,10 @@ export const LABELS = {
   level: "Level",
   seed: "Seed",
   title: "Title",
+  // Scans
+  response_dataset: "Responses from a file",
+  responses: "Response columns",
+  keep_below: "Keep p-values up to",
   // Reading a file
   transpose: "Variables are in rows",
   separator: "Separator",

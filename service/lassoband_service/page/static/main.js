@@ -6,11 +6,13 @@ import { watchKey } from "./key.js";
 import { datasetView } from "./views/dataset.js";
 import { jobView } from "./views/job.js";
 import { jobsView } from "./views/jobs.js";
+import { scanView } from "./views/scan_form.js";
 import { startView } from "./views/start.js";
 import { studyView } from "./views/study.js";
 
 const ROUTES = [
   [/^#\/datasets\/(?<id>[\w-]+)(\/from\/(?<from>[\w-]+))?$/, "intervals", kept(datasetView)],
+  [/^#\/datasets\/(?<id>[\w-]+)\/scan$/, "intervals", kept(scanView)],
   [/^#\/study$/, "study", kept(studyView)],
   [/^#\/jobs$/, "jobs", jobsView],
   [/^#\/jobs\/(?<id>[\w-]+)$/, "jobs", jobView],

@@ -4,16 +4,17 @@ import { badge, button, fill, h, row } from "../dom.js";
 import { count, plural } from "../format.js";
 import { input } from "./fields.js";
 
-const PAGE = 20;
+export const PAGE = 20;
 const collator = new Intl.Collator("en", { numeric: true });
 const isAbsent = (value) => value === null || value === undefined;
+const filled = (columns, rows) => columns.filter(([key]) => rows.some((entry) => !isAbsent(entry[key])));
 
 /**
  * Columns are `[key, title, format]`; one with a format holds numbers. Empty ones are dropped.
  * A verdict is shown as a badge, and a row with `stands_out` in bold.
  */
 export function dataTable(name, allColumns, rows) {
-  const columns = allColumns.filter(([key]) => rows.some((entry) => !isAbsent(entry[key])));
+  const columns = filled(allColumns, rows);
   const textKeys = columns.filter(([, , format]) => !format).map(([key]) => key);
   const body = h("tbody");
   const tally = h("span", { class: "muted", role: "status" });
@@ -51,20 +52,11 @@ export function dataTable(name, allColumns, rows) {
     if (start < 0 || (start > 0 && start >= found.length)) return;
     first = start;
     const shown = found.slice(first, first + PAGE);
-    fill(body, shown.map(drawRow));
+    fill(body, shown.map((entry) => drawRow(columns, entry)));
     const range = found.length > PAGE ? `${count(first + 1)}–${count(first + shown.length)} of ` : "";
     fill(tally, range, plural(found.length, "row"));
     previous.ariaDisabled = first === 0;
     next.ariaDisabled = first + PAGE >= found.length;
-  }
-
-  function drawRow(entry) {
-    const cells = columns.map(([key, , format]) => {
-      const value = entry[key];
-      const text = isAbsent(value) ? "" : (format?.(value, entry) ?? value);
-      return h("td", { class: format && "number" }, key === "verdict" && text ? badge(text) : text);
-    });
-    return h("tr", { class: entry.stands_out && "stands-out" }, cells);
   }
 
   const table = h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, heads)), body);
@@ -76,4 +68,21 @@ export function dataTable(name, allColumns, rows) {
     h("div", { class: "scrolling" }, table),
     rows.length > PAGE && row(previous, next),
   );
+}
+
+/** The same table without its controls, for rows that the service pages. */
+export function plainTable(name, allColumns, rows) {
+  const columns = filled(allColumns, rows);
+  const heads = columns.map(([, title, format]) => h("th", { scope: "col", class: format && "number" }, title));
+  const body = h("tbody", {}, rows.map((entry) => drawRow(columns, entry)));
+  return h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, heads)), body);
+}
+
+function drawRow(columns, entry) {
+  const cells = columns.map(([key, , format]) => {
+    const value = entry[key];
+    const text = isAbsent(value) ? "" : (format?.(value, entry) ?? value);
+    return h("td", { class: format && "number" }, key === "verdict" && text ? badge(text) : text);
+  });
+  return h("tr", { class: entry.stands_out && "stands-out" }, cells);
 }

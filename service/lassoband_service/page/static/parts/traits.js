@@ -6,7 +6,15 @@ import { LABELS } from "../labels.js";
 import { changed, field } from "./fields.js";
 import { describe, nameOf, onDrop, readOptions } from "./files.js";
 
-export function traitsControl() {
+export const traitsControl = () =>
+  secondTable(
+    LABELS.traits,
+    "the traits",
+    "Choose or drop a second table, which is joined on the row labels. It may hold the response.",
+  );
+
+/** `contents` is what its buttons call it, such as "the traits". */
+export function secondTable(label, contents, hint) {
   const errors = errorSlot();
   const summary = h("div", { class: "stack slot" });
   // The latest choice, and its `dataset` once that is read. An earlier upload may end later.
@@ -46,10 +54,10 @@ export function traitsControl() {
   }
 
   const picker = h("input", { type: "file", onchange: read });
-  const remover = row(button("Remove the traits", () => take(null), "small"));
+  const remover = row(button(`Remove ${contents}`, () => take(null), "small"));
   const options = readOptions({
     action: button("Read them again", read, "small"),
-    title: "How to read the traits",
+    title: `How to read ${contents}`,
     names: () => choice?.dataset?.columns ?? [],
   });
   options.element.addEventListener("keydown", (event) => {
@@ -57,8 +65,7 @@ export function traitsControl() {
     event.preventDefault(); // Enter would submit the form
     read();
   });
-  const hint = "Choose or drop a second table, which is joined on the row labels. It may hold the response.";
-  const zone = field(LABELS.traits, picker, hint);
+  const zone = field(label, picker, hint);
   zone.classList.add("zone");
   onDrop(zone, zone, take);
   choose();
@@ -67,9 +74,9 @@ export function traitsControl() {
     dataset: () => choice?.dataset,
     settled: () => choice?.settled,
     value() {
-      if (choice && !choice.dataset) throw new Error("The sample traits have not been read.");
+      if (choice && !choice.dataset) throw new Error(`The ${label.toLowerCase()} have not been read.`);
       return choice?.dataset.id;
     },
-    set: (id) => choose("the traits", id && (() => json(`datasets/${encodeURIComponent(id)}`))),
+    set: (id) => choose(contents, id && (() => json(`datasets/${encodeURIComponent(id)}`))),
   };
 }

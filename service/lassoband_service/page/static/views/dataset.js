@@ -1,7 +1,7 @@
 // An uploaded table: how it was read, and the form that asks for intervals.
 
 import { call, json, upload } from "../api.js";
-import { button, card, errorSlot, fill, h, muted } from "../dom.js";
+import { button, card, errorSlot, fill, h, muted, row } from "../dom.js";
 import { moment } from "../format.js";
 import { forget, move } from "../kept.js";
 import { describe, lastUpload, nameOf, readOptions } from "../parts/files.js";
@@ -21,10 +21,12 @@ export async function datasetView({ id, from }) {
   let dataset = first;
   const errors = errorSlot();
   const [heading, uploaded, description] = [h("h1"), muted(), h("div", { class: "stack" })];
+  const scan = h("a", { class: "button small" }, "Scan many responses");
   const form = intervalsForm(() => dataset, methods);
 
   function show(read) {
     dataset = read;
+    scan.href = `#/datasets/${dataset.id}/scan`;
     fill(heading, nameOf(dataset));
     fill(uploaded, `Uploaded ${moment(dataset.created_at)}`);
     fill(description, describe(dataset));
@@ -54,7 +56,7 @@ export async function datasetView({ id, from }) {
   const view = h(
     "div",
     { class: "stack" },
-    h("div", { class: "row spread" }, h("div", {}, heading, uploaded), button("Delete", remove, "small")),
+    h("div", { class: "row spread" }, h("div", {}, heading, uploaded), row(scan, button("Delete", remove, "small"))),
     errors.element,
     card("How it was read", description, lastUpload.id === id && readAgain(lastUpload)),
     form.element,

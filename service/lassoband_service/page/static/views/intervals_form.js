@@ -12,7 +12,7 @@ import { requestForm } from "../parts/request_form.js";
 import { traitsControl } from "../parts/traits.js";
 
 /** The controls under the names of their request fields, grouped as they stand on the page. */
-function controlsOf(names, levels) {
+export function controlsOf(names, levels) {
   const one = (field, hint) => oneColumn(LABELS[field], hint, names);
   const some = (field, hint) => someColumns(LABELS[field], hint, names);
   return {

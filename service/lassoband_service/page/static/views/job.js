@@ -7,10 +7,12 @@ import { curlCall, curlPanel } from "../parts/curl.js";
 import { saveButton } from "../parts/downloads.js";
 import { follow, isFinished, stateAfter } from "../parts/follow.js";
 import { intervalsResult } from "./intervals_result.js";
+import { scanResult } from "./scan_result.js";
 import { studyResult } from "./study_result.js";
 
 const KINDS = {
   intervals: { path: "intervals", draw: intervalsResult },
+  scan: { path: "scans", draw: scanResult },
   simulation: { path: "simulations", draw: studyResult },
 };
 const LONGEST_SHOWN_BODY = 4000;
@@ -41,7 +43,7 @@ export async function jobView({ id, signal }) {
 
   const progress = progressPanel(
     () => call(`jobs/${id}/cancel`, { method: "POST" }),
-    (job.kind === "simulation" || job.progress.methods.length > 1) && showSoFar,
+    (job.kind !== "intervals" || job.progress.methods.length > 1) && showSoFar,
   );
 
   function showState(word, finishedAt) {
@@ -107,8 +109,8 @@ export async function jobView({ id, signal }) {
 
 /** Whether the tables that a request names, if any, are still on the service. */
 async function hasItsTables(request, signal) {
-  const { dataset, traits } = request.data ?? request.design ?? {};
-  const asked = [dataset, traits].filter(Boolean).map((id) => call(`datasets/${encodeURIComponent(id)}`, { signal }));
+  const { dataset, response_dataset: responses, traits } = request.data ?? request.design ?? {};
+  const asked = [dataset, responses, traits].filter(Boolean).map((id) => call(`datasets/${encodeURIComponent(id)}`, { signal }));
   return (await Promise.allSettled(asked)).every(({ reason }) => reason?.status !== 404);
 }
 
