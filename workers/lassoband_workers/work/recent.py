@@ -1,4 +1,4 @@
-"""A worker's most recent studies, kept between units so that work on a fixed X is done once."""
+"""A worker's latest studies and scans, kept between units so that work on X is done once."""
 
 import time
 
