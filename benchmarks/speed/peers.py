@@ -57,7 +57,7 @@ def against_hdi(quick: bool, targets: Targets) -> str:
             gain(targets, case, "`desparsified`", ours, peer, least)
             for peer, least in ((hdi, 200), (hidimstat, 2), (econml, 2))
         ]
-        gains.append(gain(targets, case, "`model_averaged`", averaged, hdi, 100))
+        gains.append(gain(targets, case, "`model_averaged`", averaged, hdi, _goal(case)))
         ratios.append([case.label, *gains])
         packages |= {hdi.package, hidimstat.package, econml.package}
     ours_heads = ["`desparsified`", "`model_averaged`"]
@@ -105,6 +105,11 @@ def against_glmnet(quick: bool, targets: Targets) -> str:
         rows.append(row)
     heads = [head for label in labels for head in (label, "On glmnet", "Speed")]
     return f"{table(['CPU seconds', *heads], rows)}\n\n{versions(packages)}"
+
+
+def _goal(case: Case) -> int:
+    """How many times as fast as hdi the default method should be."""
+    return {"eyedata": 300, "riboflavin": 500}.get(case.label.partition(",")[0], 100)
 
 
 def _standard() -> list[Case]:

@@ -1,7 +1,10 @@
 """The default method under hidden factors, wild rows and confounding, against the known truth."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
+import statsmodels.api as sm
 
 import lassoband
 from benchmarks.structure import hidden_batches
@@ -72,3 +75,28 @@ def test_sampling_weights_give_the_weighted_population_slope():
     y = 2 * X[:, 0] * is_dense + rng.normal(size=300)
     (found,) = lassoband.intervals(X, y, weights=4 - 3 * is_dense, targets="x1").table.itertuples()
     assert found.lower < 1 < found.upper < 1.6
+
+
+@pytest.mark.parametrize("p", [3, 150])
+def test_a_hazard_ratio_on_a_skewed_column_is_not_shrunk(p):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, p))
+    X[:, 0] = np.exp(1.5 * X[:, 0])
+    times, event = rng.exponential(np.exp(X[:, 0].clip(max=300))), np.ones(400)
+    times = times.argsort().argsort() + 1.0
+    (found,) = lassoband.intervals(X, times, event=event, targets="x1").table.itertuples()
+    expected = sm.PHReg(times, X[:, :1].clip(max=300), event).fit().params[0]
+    assert found.estimate == pytest.approx(expected, rel=0.08)
+
+
+def test_a_rare_outcome_in_many_rows_needs_no_matrix_of_all_their_pairs():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(4000, 30)), np.arange(4000) < 40
+    X[:40, 0] += 1.5
+    lassoband.intervals(X[:200], y[:200], treatments="x1")  # so that loading kernels is not counted
+    tracemalloc.start()
+    fit = lassoband.intervals(X, y, treatments="x1", intercept=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fit.table.lower["x1"] < 1.5 < fit.table.upper["x1"]
+    assert peak < 0.5 * 8 * len(y) ** 2

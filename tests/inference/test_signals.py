@@ -1,6 +1,7 @@
 """Signals and group tests, where correlated columns hide one another."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lassoband
@@ -87,3 +88,35 @@ def test_a_group_cannot_claim_the_effect_of_a_twin_outside_it():
         fit = lassoband.intervals(X, y, targets="x1", groups={"g": TWINS[:3]})
         rejected += fit.groups.p_value["g"] < 0.05
     assert rejected <= 2
+
+
+@pytest.mark.parametrize("p", [10, 200])
+def test_the_curvature_of_the_logistic_link_is_no_signal(p):
+    rng = np.random.default_rng(p)
+    X = rng.normal(size=(600, p))
+    X[:, 1] = X[:, 0] ** 2 + 0.3 * X[:, 1]
+    y, _ = draw_response("logistic", 2 * X[:, 0] - 3, 0, rng)
+    fit = lassoband.intervals(X, y, targets="x1", groups={"idle": ["x2", "x3"]})
+    assert fit.signals["columns"].tolist() == [["x1"]]
+    assert fit.groups.p_value["idle"] > 0.01
+
+
+@pytest.mark.parametrize("case", ["clusters", "logistic"])
+def test_a_group_of_near_copies_is_found_however_it_is_fitted(case):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=200)
+    X = pd.DataFrame(shared[:, None] + 0.05 * rng.normal(size=(200, 120))).add_prefix("g")
+    y, request = shared + rng.normal(size=200), {"groups": {"all": "g*"}}
+    if case == "clusters":
+        fit = lassoband.intervals(X.assign(site=np.arange(200) % 40), y, cluster="site", **request)
+    else:
+        fit = lassoband.intervals(X.iloc[:, :40], y > 0, **request)
+    assert fit.groups.p_value["all"] < 1e-5
+
+
+def test_a_member_with_a_copy_outside_its_group_is_named():
+    X, rng = with_twins(60, 80)
+    X[:, 40] = X[:, 0]
+    fit = lassoband.intervals(X, rng.normal(size=60), groups={"g": ["x1", "x2", "x3"]})
+    assert fit.groups["size"]["g"] == 2
+    assert any("The test of 'g' leaves out 'x1'" in note for note in fit.notes)

@@ -7,11 +7,11 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import ROWS_PER_WALD_COLUMN
-from lassoband.core.predictors import is_tall, standardise
+from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
 from lassoband.core.response import Response
 from lassoband.core.run import Run
-from lassoband.families import FAMILIES
+from lassoband.families import FAMILIES, has_rows_enough
 from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardised_columns
 from lassoband.preparation.identifiability import (
     determine_response,
@@ -24,6 +24,7 @@ from lassoband_schemas.intervals import Analysis
 FEWEST_ROWS = 10
 FEWEST_CLUSTERS = 5
 _FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
+_FEW_MEMBERS = 5  # with more, Wald's test after a likelihood fit loses its power
 _SETS_NAMED = 3
 _WIDEST_RANGE = 1e50  # squares and products of values within this stay finite
 
@@ -37,6 +38,7 @@ class Prepared:
     status: np.ndarray  # for each column of the problem: ok, constant or not_identifiable
     copies: dict[int, list[int]]  # identical columns of the problem, by the one in the design
     groups: dict[str, Indices]  # columns of the design; empty if the group cannot be tested
+    group_sizes: dict[str, int]  # how many of each group's members are tested
     contrasts: dict[str, int | None]  # the row of `design.contrasts`, or None if not identifiable
     estimable_rows: list[bool]  # whether each row of `design.rows` obeys the columns' relations
     notes: list[str]
@@ -83,6 +85,10 @@ def prepare(
     rows = [(row - mean) / np.where(scale != 0, scale, np.inf) for row in rows]
     response, y_mean = _centred_response(problem)
     wholes = _groups_as_wholes(problem, groups, prepared, ok)
+    left_out = {name: members[~ok[members]] for name, members in groups.items()}
+    for name, own in wholes.items():
+        tested = [copy for j in own for copy in prepared.relations.copies.get(j, [j])]
+        left_out[name] = np.setdiff1d(groups[name], tested)
     design = Design(
         predictors,
         response,
@@ -103,11 +109,10 @@ def prepare(
         status=status,
         copies=prepared.relations.copies,
         groups=testable,
+        group_sizes={name: len(groups[name]) - len(left_out[name]) for name in groups},
         contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
         estimable_rows=[obeys_relations(Xt, row, sets) for row in rows],
-        notes=_notes(
-            problem, scale == 0, sets, {k: v for k, v in groups.items() if k not in wholes}, ok
-        ),
+        notes=_notes(problem, scale == 0, sets, left_out),
     )
 
 
@@ -184,9 +189,10 @@ def _groups_as_wholes(
     can tell apart. A member with an identical column outside the group cannot speak for it.
     """
     predictors, copies, wholes = prepared.predictors, prepared.relations.copies, {}
-    tall = is_tall(predictors.n, predictors.p, predictors.n_forced)
+    tall = has_rows_enough(predictors, problem.observed)
     for name, members in groups.items():
         is_small = len(members) * ROWS_PER_WALD_COLUMN <= problem.observed.units
+        is_small &= problem.model == "linear" or len(members) <= _FEW_MEMBERS
         if name in problem.factors or problem.forced[members].any():
             continue
         if tall and is_small and ok[members].all():
@@ -203,7 +209,7 @@ def _uses_max_t(analysis: Analysis) -> bool:
 
 
 def _notes(
-    problem: Problem, constant: Mask, sets: list[list[int]], groups: dict[str, Indices], ok: Mask
+    problem: Problem, constant: Mask, sets: list[list[int]], left_out: dict[str, Indices]
 ) -> list[str]:
     def named(columns: Indices | tuple[int, ...]) -> str:
         return name_some([problem.names[j] for j in columns])
@@ -225,9 +231,9 @@ def _notes(
             f"{', set by set' * (len(distinct) > 1)}.{advice * (more > 0)} "
             "The other coefficients are still adjusted for them."
         )
-    if partial := [(name, group) for name, group in groups.items() if not ok[group].all()]:
+    if partial := [(name, group) for name, group in left_out.items() if len(group)]:
         sentences = [
-            f"The test of {name!r} leaves out {named(group[~ok[group]])}, which cannot be tested."
+            f"The test of {name!r} leaves out {named(group)}, which cannot be tested."
             for name, group in partial[:_SETS_NAMED]
         ]
         more = len(partial) - _SETS_NAMED

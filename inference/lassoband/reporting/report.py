@@ -121,6 +121,7 @@ class ResultBuilder:
         records = _records({name: values[self._reported] for name, values in fields.items()})
         for at in np.flatnonzero(~self._converged[self._reported]):
             kept = {name: value for name, value in records[at].items() if name in _WITHOUT_BOUNDS}
+            kept = kept if kept.get("mc_error") != 0 else {}  # no support left room to estimate it
             records[at] = kept | {"status": "not_converged"}
         computed = dict(zip(self._columns[self._reported].tolist(), records, strict=True))
         names, status = self.problem.names, self.prepared.status
@@ -171,7 +172,7 @@ class ResultBuilder:
             members = np.searchsorted(self.prepared.design.targets, columns)
             is_reliable, whole = self._converged[members].all(), self.estimates.groups.get(name)
             apart = self._joint.test_group(members) if len(members) and is_reliable else None
-            size = len(members) if whole is None else len(self.problem.groups[name])
+            size = len(members) if whole is None else self.prepared.group_sizes[name]
             if found := combine_group_tests(whole, apart):
                 groups.append(GroupTest(name=name, size=size, **vars(found)))
             else:

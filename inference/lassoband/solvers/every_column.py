@@ -4,23 +4,12 @@ import numpy as np
 
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
-from lassoband.core.predictors import is_tall
 from lassoband.core.tolerances import NO_NOISE
-from lassoband.families import FAMILIES
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import no_noise
 from lassoband.solvers.sandwich import Errors, reference_df
 from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.errors import InputError
-
-_ROWS_PER_COLUMN = 5  # in a likelihood fit; least squares needs only two
-
-
-def has_rows_enough(design: Design) -> bool:
-    response, free = design.response, design.p - design.n_forced
-    room = max(2, FAMILIES[response.model].informative_rows(response) // _ROWS_PER_COLUMN)
-    fits = response.model == "linear" or free <= room
-    return fits and is_tall(design.n, design.p, design.n_forced)
 
 
 def fit_every_column(design: Design, errors: Errors) -> Estimates:

@@ -12,7 +12,7 @@ from lassoband.kernels.glm.newton import newton
 
 _CODES = {"linear": LINEAR, "logistic": LOGISTIC, "poisson": POISSON, "cox": COX}
 _TOLERANCE, _MOST_STEPS = 1e-14, 200
-_STEPS_IF_FINITE = 20  # a maximum that exists is reached well within these
+_DIVERGED = 1e7  # a variance that has grown this many times belongs to an estimate at infinity
 _LARGEST_DISPERSION = 1e3
 
 
@@ -63,11 +63,12 @@ def fit_glm(likelihood: Likelihood, Xt: Floats, always_penalised: bool = True) -
     for penalised in [True] if must_penalise else [False, True]:
         coefficients = np.zeros(len(columns))
         coefficients[len(Xt) :] = null_intercept(likelihood)
-        steps = _MOST_STEPS if penalised else _STEPS_IF_FINITE
+        first, _ = newton(likelihood, columns, coefficients, penalised, _TOLERANCE, 1)
         covariance, converged = newton(
-            likelihood, columns, coefficients, penalised, _TOLERANCE, steps
+            likelihood, columns, coefficients, penalised, _TOLERANCE, _MOST_STEPS
         )
-        if converged:
+        before, after = np.diag(first), np.diag(covariance)
+        if converged and ((after <= _DIVERGED * before) & ((after > 0) | (before == 0))).all():
             break
     return GlmFit(columns, coefficients, covariance, coefficients @ columns, converged)
 

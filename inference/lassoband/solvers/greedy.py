@@ -40,7 +40,7 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
     basis = basis.transpose(0, 2, 1)  # (shapes, vectors, n), and each step adds a vector
     log_det = np.log(variances).sum(axis=1) + np.log(np.einsum("gkk->gk", triangle) ** 2).sum(1)
     residual = _project(roots * search.y, basis)
-    norms = np.square(roots) @ np.square(candidates).T
+    norms = weighted_squares(candidates, 1 / variances)
     floor = _NORM_FLOOR * norms
     for vectors in basis.transpose(1, 0, 2):
         norms -= np.square((roots * vectors) @ candidates.T)
@@ -94,6 +94,12 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
             live, residual, basis = live[go_on], residual[go_on], basis[go_on]
             products, norms, floor = products[go_on], norms[go_on], floor[go_on]
     return best, [path[:size] for path, size in zip(paths, sizes, strict=True)]
+
+
+def weighted_squares(rows: Floats, weights: Floats) -> Floats:
+    """(weights, rows) each row's sum of squares under each row of `weights`, without a copy."""
+    blocks = np.array_split(rows, 1 + rows.size // 2**20)
+    return np.hstack([weights @ np.square(block).T for block in blocks])
 
 
 def _project(vectors: Floats, basis: Floats) -> Floats:

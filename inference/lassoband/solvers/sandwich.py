@@ -81,7 +81,7 @@ def choose_variances(classical: Floats, robust: Floats, errors: Errors) -> Varia
 
 def estimate_design_effect(design: Design) -> float:
     """How many rows tell as much about a typical column as one independent row would."""
-    if design.cluster is None:
+    if design.cluster is None or design.p == design.n_forced:
         return 1.0
     Xt, y = design.predictors.free_Xt, design.free_y
     blocks = np.array_split(Xt, 1 + Xt.size // 2**20)

@@ -14,7 +14,21 @@ class Spectrum:
 
     values: Floats  # λ, ascending
     vectors: Floats  # U
-    rotated: Floats  # (p + n, n) every column, and then each row's indicator, times U
+    rotated: Floats  # every column times U, and from `spectrum_of` then each row's indicator
+
+
+def spectrum_of_columns(predictors: Predictors) -> Spectrum:
+    """For work on the columns alone. With many rows it keeps to the space that they span."""
+
+    def compute() -> Spectrum:
+        basis, triangle = np.linalg.qr(predictors.Xt.T)
+        free = triangle[:, predictors.n_forced :]
+        values, vectors = np.linalg.eigh(free @ free.T / free.shape[1])
+        return Spectrum(values.clip(0), basis @ vectors, triangle.T @ vectors)
+
+    if predictors.n <= 2 * predictors.p:
+        return spectrum_of(predictors)
+    return predictors.memo.get("spectrum of the columns", compute)
 
 
 def spectrum_of(predictors: Predictors, intercept: Floats | None = None) -> Spectrum:

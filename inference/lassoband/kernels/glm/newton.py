@@ -9,9 +9,9 @@ from lassoband.kernels.glm.likelihood import COX, LOGISTIC, Likelihood, informat
 from lassoband.kernels.vectors import dot
 
 _LONGEST_STEP = 4.0  # in any row's linear predictor, since a longer one can overshoot for good
-# Under Cox's model the penalty is a normal prior, with this standard deviation, on the log hazard
-# ratio between a column's two extremes.
-_WIDEST_LOG_HAZARD_RATIO = 8.0
+# Under Cox's model the penalty is a Cauchy prior, with this scale, on the log hazard ratio between
+# a column's two extremes. Its heavy tail leaves a clear effect of a skewed column alone.
+_PRIOR_SCALE = 11.0
 
 
 @kernel
@@ -31,15 +31,16 @@ def newton(
     """
     k, n = Xt.shape
     residual, curvature = np.empty(n), np.empty(n)
-    eta, ridge = np.dot(coefficients, Xt), np.zeros(k)
+    eta, ridge, ranges = np.dot(coefficients, Xt), np.zeros(k), np.zeros(k)
     if penalised and likelihood.model == COX:
         for j in range(k):
-            ridge[j] = ((Xt[j].max() - Xt[j].min()) / _WIDEST_LOG_HAZARD_RATIO) ** 2
+            ranges[j] = Xt[j].max() - Xt[j].min()
     covariance, last_step, damping = np.empty((k, k)), np.zeros(k), 1.0
     for _ in range(most_steps):
         score(likelihood, eta, residual, curvature)
         precision = information(likelihood, eta, curvature, Xt)
         for j in range(k):
+            ridge[j] = 2 * ranges[j] ** 2 / (_PRIOR_SCALE**2 + (coefficients[j] * ranges[j]) ** 2)
             precision[j, j] += ridge[j]
         covariance = inverse(precision)
         if penalised and likelihood.model != COX:

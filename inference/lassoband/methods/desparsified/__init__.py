@@ -13,13 +13,14 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
+from lassoband.families import has_rows_enough
 from lassoband.methods.desparsified import bootstrap
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.methods.desparsified.likelihood import fit_likelihood
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.methods.desparsified.variance import Variance
 from lassoband.methods.model_averaged.groups import test_groups_afresh
-from lassoband.solvers.every_column import fit_every_column, has_rows_enough
+from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.lasso.solver import response_unit
 from lassoband.solvers.sandwich import Errors, errors_for
 from lassoband.solvers.tails import guard_tails
@@ -73,7 +74,7 @@ def _needs_no_penalty(design: Design, options: Desparsified) -> bool:
     if design.p == design.n_forced:  # the lassos give plain least squares by themselves
         return not design.response.is_plain
     is_tuned = options.penalty or options.nodewise_penalty or options.initial == "scaled_lasso"
-    return not is_tuned and has_rows_enough(design)
+    return not is_tuned and has_rows_enough(design.predictors, design.response)
 
 
 def _errors(design: Design, options: Desparsified) -> Errors:

@@ -8,6 +8,7 @@ from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
+from lassoband.families import has_rows_enough
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.errors import Summary, summarise
 from lassoband.methods.model_averaged.groups import test_groups
@@ -17,7 +18,7 @@ from lassoband.methods.model_averaged.signals import PROBABILITY, find_signals, 
 from lassoband.methods.model_averaged.stopping import not_converged, sample_until_stable
 from lassoband.methods.model_averaged.targets import target_sets
 from lassoband.methods.model_averaged.working import Working, working_design
-from lassoband.solvers.every_column import fit_every_column, has_rows_enough
+from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.sandwich import Errors, errors_for
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
@@ -26,7 +27,10 @@ _CROWDED = 0.7  # the mean support's share of the largest that earns a note
 
 
 def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
-    errors, is_tall = errors_for(design.response, options.robust), has_rows_enough(design)
+    errors, is_tall = (
+        errors_for(design.response, options.robust),
+        has_rows_enough(design.predictors, design.response),
+    )
     if is_tall:
         with run.stage("least_squares", until=0.3):
             estimates = fit_every_column(design, errors)
@@ -71,22 +75,25 @@ def _average(
 
     intervals, mc_error, joint, failed = _in_order(design, averages, summaries)
     sizes = np.count_nonzero(sampler.supports >= 0, axis=1)
-    assert working.background is not None and intervals.std_error is not None
+    background = working.background
+    assert intervals.std_error is not None
     return Estimates(
         coefficients=intervals,
         not_converged=failed,
         mc_error=mc_error,
         joint=joint,
-        means=None if design.rows is None else average_means(working, sampler.supports, errors),
+        means=None
+        if design.rows is None
+        else average_means(working, sampler.supports, errors, run),
         tuning={
-            "background": list(working.background.shape),
+            "background": list(background.shape if background else (0.0, 0.0)),
             "slab_variance": sampler.slab_variance,
             "largest_support": sampler.cap,
             "design_effect": working.design_effect,
         },
         diagnostics={
             "steps": sampler.steps,
-            "background_share": working.background.share,
+            "background_share": background.share if background else 0.0,
             "mean_support_size": float(sizes.mean()),
             "share_at_largest_support": float(np.mean(sizes == sampler.cap)),
             "largest_relative_mc_error": float(np.max(mc_error / intervals.std_error, initial=0)),

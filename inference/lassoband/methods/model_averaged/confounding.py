@@ -14,8 +14,8 @@ from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.sampler import stack_padded
 from lassoband.solvers.column_search import MOST_NEIGHBOURS, column_paths
-from lassoband.solvers.greedy import Search, best_supports
-from lassoband.solvers.spectrum import spectrum_of
+from lassoband.solvers.greedy import Search, best_supports, weighted_squares
+from lassoband.solvers.spectrum import spectrum_of_columns
 
 # The background's size h, as the share h/(1 + h) of d's variance. The prior puts 3/4 on none.
 _SHARES = np.append(0, np.linspace(0.04, 0.96, 13))
@@ -28,6 +28,7 @@ _LEAST_EVIDENCE = 6.0
 # A free column is unusually predictable if it passes this plus twice the columns' upper quartile.
 # About one independent column in a thousand does, and its interval is then twice as wide.
 _UNUSUAL_EVIDENCE = 9.0
+_MANY_FORCED = 24  # beyond so many covariates, as in a category of sites, each gets only neighbours
 _CANDIDATES, _MOST_UNNAMED = 32, 8
 _MOSTLY_NEIGHBOURS = 0.4  # a column of which its neighbours explain more needs only them
 
@@ -44,9 +45,11 @@ def find_confounding(
     """A column that is not named in `treatments` gets a covariate only on clear evidence."""
 
     def compute() -> Confounding:
-        spectrum, q, p = spectrum_of(predictors), predictors.n_forced, predictors.p
+        spectrum, q, p = spectrum_of_columns(predictors), predictors.n_forced, predictors.p
         rotated, is_free = spectrum.rotated, column >= q
         forced, variances = np.setdiff1d(np.arange(q), column), _variances(spectrum.values)
+        if not is_named and q > _MANY_FORCED:
+            variances = variances[:1]
         own_share = _SIZES / (p - q) * is_free  # K holds a free column, which cannot predict itself
         search = Search(
             rotated[q:p],
@@ -60,7 +63,8 @@ def find_confounding(
         scores, supports = best_supports(search, variances, run)
         if not is_named and 2 * (scores.max() - scores[0]) < _LEAST_EVIDENCE:
             scores[1:] = -np.inf
-        posterior = np.cumsum(np.exp(scores + _LOG_PRIOR - np.max(scores + _LOG_PRIOR)))
+        scores += _LOG_PRIOR[: len(scores)]
+        posterior = np.cumsum(np.exp(scores - scores.max()))
         quantiles = (np.arange(_VARIANTS) + 0.5) / _VARIANTS
         drawn, variants = np.unique(
             np.searchsorted(posterior, quantiles * posterior[-1]), return_inverse=True
@@ -82,9 +86,9 @@ def unusually_predictable(predictors: Predictors, run: Run) -> Indices:
     """The few free columns that many others predict far better than they do the usual column."""
 
     def compute() -> Indices:
-        spectrum, q, p = spectrum_of(predictors), predictors.n_forced, predictors.p
+        spectrum, q, p = spectrum_of_columns(predictors), predictors.n_forced, predictors.p
         variances = _variances(spectrum.values)
-        rss = np.square(spectrum.rotated[q:p]) @ (1 / variances).T
+        rss = weighted_squares(spectrum.rotated[q:p], 1 / variances).T
         kept = (1 - _SIZES / (p - q) * rss).clip(1e-12)
         misfit = np.log(variances).sum(axis=1) + np.log(kept)
         misfit += (predictors.n - 1) * np.log(rss / kept)

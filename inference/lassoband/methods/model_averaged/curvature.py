@@ -18,7 +18,8 @@ from lassoband.methods.model_averaged.targets import ALWAYS, TargetSet, renumber
 from lassoband.methods.model_averaged.working import Working
 
 _NOTABLE = 1.5  # standard errors from zero; nearer estimates are nearly linear, and need few fits
-_FEW_DRAWS, _BLOCK = 3, 256
+_FEW_DRAWS = 3
+_BLOCK_COST = 1e8  # rows × squared columns over a block's fits, so that a cancel is seen soon
 # Undetected effects of variance s² on the link scale divide each coefficient by √(1 + c·s²).
 # For log odds c is (16√3/(15π))² (Zeger, Liang and Albert 1988). For log hazards it is about the
 # same, which `benchmarks.models` checks. Log means are not attenuated.
@@ -45,10 +46,11 @@ def correct_for_curvature(average: Average, run: Run) -> Correction:
         sets = average.sample[some, : None if is_notable[some[0]] else _FEW_DRAWS]
         corrected[:, some] = _correct(average.targets, some, sets, linearised[some])
 
+    _, draws, width = average.sample.shape
+    cost = draws * average.targets.working.design.n * (width + len(average.targets.forced)) ** 2
+    size = int(np.clip(_BLOCK_COST / (cost + 1), 1, 256))
     kinds = np.flatnonzero(is_notable), np.flatnonzero(~is_notable)
-    run.map(
-        correct, [kind[at : at + _BLOCK] for kind in kinds for at in range(0, len(kind), _BLOCK)]
-    )
+    run.map(correct, [kind[at : at + size] for kind in kinds for at in range(0, len(kind), size)])
     return Correction(*corrected)
 
 

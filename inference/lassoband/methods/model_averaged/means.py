@@ -4,6 +4,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.estimates import Intervals
+from lassoband.core.run import Run
 from lassoband.methods.model_averaged.sampler import evenly_spaced
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.combinations import fit_combinations
@@ -13,16 +14,19 @@ from lassoband.solvers.sandwich import Errors, reference_df
 _SUPPORTS = 128
 
 
-def average_means(working: Working, supports: Indices, errors: Errors) -> Intervals:
+def average_means(working: Working, supports: Indices, errors: Errors, run: Run) -> Intervals:
     design, background = working.original, working.background
-    assert design.rows is not None and background is not None
+    assert design.rows is not None
     q, is_linear = design.n_forced, design.response.model == "linear"
     rows = design.rows - (0 if working.pilot is None else working.pilot.linearised.centre)
-    covariance, unknown = background.at_new_rows(working.linear.Xt[q:], rows[:, q:])
+    covariance, unknown = np.zeros((len(rows), design.n)), np.zeros(len(rows))
+    if background is not None:
+        covariance, unknown = background.at_new_rows(working.linear.Xt[q:], rows[:, q:])
     drawn = np.sort(evenly_spaced(supports, _SUPPORTS))
     distinct, counts = np.unique(drawn, axis=0, return_counts=True)
     fits = []
     for support in distinct:
+        run.report()
         columns = np.concatenate([np.arange(q), support[support >= 0]])
         if is_linear:
             fits.append(_with_background(working, columns, rows, covariance, errors))

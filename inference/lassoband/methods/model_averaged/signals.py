@@ -4,23 +4,26 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals, Signal
 from lassoband.core.run import Run
+from lassoband.families import has_rows_enough
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.errors import summarise
-from lassoband.methods.model_averaged.sampler import Draws, evenly_spaced
+from lassoband.methods.model_averaged.sampler import Draws, evenly_spaced, inclusion_in
 from lassoband.methods.model_averaged.targets import TargetSet
 from lassoband.methods.model_averaged.working import Working
-from lassoband.solvers.sandwich import Errors
+from lassoband.solvers.combinations import fit_combinations
+from lassoband.solvers.sandwich import Errors, reference_df
 
 PROBABILITY = 0.95
 _LEAST_CORRELATION = 0.5
 _LEAST_LEAD = 0.01  # a column in fewer of the supports starts no set
 # Members that take one another's place are in a support one at a time. Columns that are there by
 # chance need about three at a time to reach 95%.
-_MOST_AT_A_TIME = 1.5
+_MOST_AT_A_TIME, _NEAR_TWINS = 1.5, 0.9
 _MOST_BY_CHANCE = 0.5  # the probability that a set of the same size would have by chance
-_EFFECT_DRAWS = 32
+_EFFECT_DRAWS, _PROBABLE = 32, 0.5
 
 
 def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
@@ -30,22 +33,27 @@ def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
     presence = csr_array((np.ones(len(draws)), (places, draws)), (len(columns), len(supports)))
     presence /= len(supports)
     inclusion = presence.sum(axis=1)
-    chance, Xt = inclusion.sum() / len(Xt), Xt[columns]
+    p, Xt = len(Xt), Xt[columns]
     is_free, is_tried, signals = np.ones(len(columns), bool), inclusion < _LEAST_LEAD, []
     for lead in np.argsort(-inclusion, kind="stable")[: np.count_nonzero(~is_tried)]:
         if is_tried[lead]:
             continue
         members, probability, least = _grow(lead, Xt, presence, inclusion, is_free)
         is_tried[members] = True
+        at_a_time = inclusion[members].sum()
+        chance = (inclusion.sum() - at_a_time) / max(p - len(members), 1)
         by_chance = 1 - (1 - chance) ** len(members)
-        are_alternatives = (
-            inclusion[members].sum() <= _MOST_AT_A_TIME and by_chance <= _MOST_BY_CHANCE
-        )
+        are_alternatives = _take_turns(at_a_time, least) and by_chance <= _MOST_BY_CHANCE
         if probability >= PROBABILITY and (len(members) == 1 or are_alternatives):
             is_free[members] = False
             members = members[np.argsort(-inclusion[members], kind="stable")]
             signals.append(Signal(columns[members], probability, least))
     return signals
+
+
+def _take_turns(at_a_time: float, least_correlation: float) -> bool:
+    """Whether the members take one another's place. Near twins do, however many are in at once."""
+    return at_a_time <= _MOST_AT_A_TIME or least_correlation >= _NEAR_TWINS
 
 
 def _grow(
@@ -72,7 +80,7 @@ def _grow(
         weakest = np.minimum(weakest, np.abs(Xt @ Xt[newest]) / Xt.shape[1])
         gains = np.where(weakest >= _LEAST_CORRELATION, presence @ uncovered, 0.0)
         probability, at_a_time = 1 - uncovered.mean(), inclusion[pool[members]].sum()
-        is_hopeless = probability + gains.sum() < PROBABILITY or at_a_time > _MOST_AT_A_TIME
+        is_hopeless = probability + gains.sum() < PROBABILITY or not _take_turns(at_a_time, least)
         if probability >= PROBABILITY or is_hopeless:
             return pool[members], float(probability), float(least)
         newest = int(gains.argmax())
@@ -85,15 +93,28 @@ def signal_effects(
 
     The set's other members are left out of the fits, and the rest of each support stays in.
     """
+    design, leads = working.original, np.array([signal.columns[0] for signal in signals])
+    if has_rows_enough(design.predictors, design.response):
+        return _from_one_fit(design, leads, signals, supports, errors)
     others = []
     for signal in signals:
         is_member = np.isin(supports, signal.columns)
         rows = evenly_spaced(np.flatnonzero(is_member.any(axis=1)), _EFFECT_DRAWS)
         others.append(np.where(is_member[rows], -1, supports[rows]))
-    leads, none = (
-        np.array([signal.columns[0] for signal in signals]),
-        np.empty((0, working.original.n)),
-    )
+    none = np.empty((0, design.n))
     average = Average(TargetSet(working, leads, np.empty((len(leads), 1, 0), np.int64), 0.0, none))
     average.add(np.arange(len(leads)), Draws.each(np.array(others)), run)
     return summarise(average, errors, run).intervals
+
+
+def _from_one_fit(
+    design: Design, leads: Indices, signals: list[Signal], supports: Indices, errors: Errors
+) -> Intervals:
+    """With rows enough, one fit holds every lead and the probable columns outside the sets."""
+    is_kept = inclusion_in(supports, design.p) > _PROBABLE
+    is_kept[np.concatenate([signal.columns for signal in signals])] = False
+    is_kept[: design.n_forced] = is_kept[leads] = True
+    columns = np.flatnonzero(is_kept)
+    fit = fit_combinations(design, columns, (leads[:, None] == columns).astype(float), errors)
+    df = reference_df(design.response, fit.df)
+    return Intervals.student(fit.estimate, np.sqrt(fit.variance), df, design.level)

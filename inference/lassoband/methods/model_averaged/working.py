@@ -7,11 +7,10 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
-from lassoband.core.predictors import Predictors
+from lassoband.core.predictors import Predictors, is_tall
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.background import Background, Limits, find_background
 from lassoband.methods.model_averaged.pilot import Pilot, find_pilot, largest_support
-from lassoband.solvers.every_column import has_rows_enough
 from lassoband.solvers.sandwich import estimate_design_effect
 
 _MOST_ROWS_PER_COLUMN, _MOST_TALL_ROWS = 5, 3000  # the background's cost grows as n³
@@ -83,10 +82,10 @@ def working_design(design: Design, run: Run) -> Working:
 
 
 def _gets_background(design: Design) -> bool:
-    """With rows enough it serves only the signals, so it must not dwarf the fit in cost."""
+    """With few columns for the rows it matters little, and would dwarf the rest in cost."""
     free = design.p - design.n_forced
     is_affordable = design.n <= min(_MOST_ROWS_PER_COLUMN * free, _MOST_TALL_ROWS)
-    return is_affordable or not has_rows_enough(design)
+    return is_affordable or not is_tall(design.n, design.p, design.n_forced)
 
 
 def _root_weights(design: Design, pilot: Pilot | None) -> Floats:
