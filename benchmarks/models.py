@@ -1,4 +1,4 @@
-"""The default method under the logistic, Poisson and Cox models, beside an oracle, hdi and hdm."""
+"""The default method under the logistic, Poisson and Cox models, beside an oracle and hdm."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -157,25 +157,23 @@ def familywise(bench: Bench) -> str:
 
 
 def peers(bench: Bench) -> str:
-    """hdi takes about a minute a fit, so it gets few replicates."""
-    rows, counts = [], {"hdm_logistic": 100, "hdi_logistic": 3}
+    rows = []
     for case in (CASES[4], CASES[7]):
         cells = [str(case)]
         for method in ("model_averaged", "desparsified"):
             work = partial(lambda m, c, rng: score_intervals(c.draw(rng), m), method, case)
             mean = bench.mean(str(case), 100, work)
             cells.append(f"{mean.signals:.2f} / {mean.width:.2f}")
-        for peer, replicates in counts.items():
-            streams = bench.streams(str(case), replicates)
-            samples = [replace(case.draw(rng), zeros=np.arange(0)) for rng in streams]
-            found = call_r(peer, samples)
-            lower, upper = np.array([each["bounds"] for each in found]).transpose(2, 0, 1)
-            covered = (lower <= case.effects) & (upper >= case.effects)
-            cells.append(f"{covered.mean():.2f} / {np.mean(upper - lower):.2f}")
+        streams = bench.streams(str(case), 100)
+        samples = (replace(case.draw(rng), zeros=np.arange(0)) for rng in streams)
+        bounds = [each["bounds"] for each in call_r("hdm_logistic", samples)]
+        lower, upper = np.array(bounds).transpose(2, 0, 1)
+        covered = (lower <= case.effects) & (upper >= case.effects)
+        cells.append(f"{covered.mean():.2f} / {np.mean(upper - lower):.2f}")
         rows.append(cells)
     return (
-        f"{table(['Design', 'Default', 'De-sparsified', 'hdm', 'hdi'], rows)}\n\nCoverage of the "
-        f"signals / their width, over {bench.count(100)} replicates; hdi has {bench.count(3)}."
+        f"{table(['Design', 'Default', 'De-sparsified', 'hdm'], rows)}\n\nCoverage of the "
+        f"signals / their width, over {bench.count(100)} replicates."
     )
 
 

@@ -7,10 +7,6 @@ peers <- list(
   hdm_logistic = function(X, y, scored) {
     list(bounds = unname(confint(hdm::rlassologitEffects(X, y, index = scored))))
   },
-  hdi_logistic = function(X, y, scored) {
-    fit <- hdi::lasso.proj(X, y, family = "binomial", suppress.grouptesting = TRUE)
-    list(bounds = unname(confint(fit)[scored, ]))
-  },
   susie = function(X, y, scored) {
     list(sets = unname(lapply(susieR::susie(X, y)$sets$cs, I)))
   }

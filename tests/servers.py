@@ -253,9 +253,11 @@ class Node(Server):
         return [entry for entry in map(json.loads, lines) if entry["message"] == message]
 
     def workers(self):
-        """The living worker processes."""
+        """The living worker processes, with any spares last."""
         children = {child.pid: child for child in psutil.Process(self.process.pid).children()}
-        pids = [entry["worker_pid"] for entry in self.events("worker started")]
+        started = self.events("worker started")
+        started.sort(key=lambda entry: entry["role"] in ("spare", "standby"))
+        pids = [entry["worker_pid"] for entry in started]
         return [children[pid] for pid in pids if pid in children]
 
     def wait_for_workers(self):

@@ -100,3 +100,24 @@ def test_a_rare_outcome_in_many_rows_needs_no_matrix_of_all_their_pairs():
     tracemalloc.stop()
     assert fit.table.lower["x1"] < 1.5 < fit.table.upper["x1"]
     assert peak < 0.5 * 8 * len(y) ** 2
+
+
+def test_a_randomised_treatment_among_very_many_columns_keeps_a_short_interval():
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        X = rng.normal(size=(60, 1500))
+        table = lassoband.intervals(X, rng.normal(size=60), treatments="x1", mc_tolerance=0.5).table
+        assert table.std_error["x1"] < 2 / np.sqrt(60)
+
+
+def test_overdispersed_counts_on_rare_markers_make_no_discovery():
+    discoveries = 0
+    for rng in np.random.default_rng(0).spawn(6):
+        X, y = (
+            rng.random((100, 150)) < rng.uniform(0.01, 0.2, 150),
+            rng.negative_binomial(0.3, 0.13, 100),
+        )
+        table = lassoband.intervals(X.astype(float), y, model="poisson").table
+        assert table.estimate.abs().max() < 12
+        discoveries += table.p_adjusted.min() < 0.05
+    assert discoveries <= 1

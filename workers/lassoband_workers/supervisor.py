@@ -103,8 +103,14 @@ class Supervisor:
             child.identity.needed_at.value = now
             if not 0 < child.identity.busy_since.value < now - _HELD_SECONDS:
                 return
-        if len(self._children) < self.count + _MOST_SPARES:
+        if len(self._children) < self.count + _MOST_SPARES and self._spare_is_wanted():
             self._children.append(self._start("spare"))
+
+    def _spare_is_wanted(self) -> bool:
+        """A shared service starts one ahead of need. A private one saves the memory until then."""
+        with suppress(LassobandError):
+            return self._settings.is_shared or units.short_fit_waits(self._database)
+        return False
 
     def _is_alive(self, child: _Child) -> bool:
         child.silent_ticks += 1

@@ -39,6 +39,14 @@ _RENEW = _HELD.values(lease_until=_LEASE)
 _FINISH = _HELD.values(attempt=None, finished_at=NOW)
 _REQUEUE = _HELD.values(state="queued", attempt=None, fraction=0, started_at=None)
 _WAITING = sa.select(sa.func.count()).where(units.c.state == "queued")
+_UNBEGUN_SHORT_FIT = (
+    sa.select(units.c.id)
+    .join(jobs, jobs.c.id == units.c.job_id)
+    .where(
+        units.c.state == "queued", units.c.priority == queue.SHORT_FITS, jobs.c.state == "queued"
+    )
+    .limit(1)
+)
 _ON_NODE = (units.c.state == "running") & units.c.worker.startswith(sa.bindparam("node"))
 _RIVALS = sa.select(sa.func.count()).where((units.c.state == "queued") | _ON_NODE)
 
@@ -74,6 +82,12 @@ def claim(
                 news = _release_next(connection, job)
                 turns.charge(connection, unit, 0.0)
                 return Claim(job, unit), news
+
+
+def short_fit_waits(database: Database) -> bool:
+    """Whether a short fit is queued that no worker has begun."""
+    with database.read() as connection:
+        return connection.execute(_UNBEGUN_SHORT_FIT).first() is not None
 
 
 def renew(

@@ -64,13 +64,16 @@ def newton(
 def _adjust_for_bias(
     likelihood: Likelihood, Xt: Floats, covariance: Floats, curvature: Floats, residual: Floats
 ) -> None:
-    """Add Firth's term to each score residual: h·(½ − μ) for log odds, h/2 for a log mean."""
+    """Add the score of Jeffreys' prior: h·(½ − μ) for log odds, h/(2 + 2αμ) for a log mean.
+
+    With α = 0 this is Firth's term. Without the αμ it would outweigh an overdispersed zero count.
+    """
     solved, spread = np.dot(covariance, Xt), np.zeros(len(residual))
     for j in range(len(Xt)):
         for i in range(len(residual)):
             spread[i] += solved[j, i] * Xt[j, i]
     for i in range(len(residual)):
-        pull = 0.5
+        pull = 0.5 * (1 - likelihood.dispersion * curvature[i] / likelihood.weights[i])
         if likelihood.model == LOGISTIC:
             pull -= likelihood.y[i] - residual[i] / likelihood.weights[i]
         residual[i] += curvature[i] * spread[i] * pull

@@ -28,6 +28,9 @@ _LEAST_EVIDENCE = 6.0
 # A free column is unusually predictable if it passes this plus twice the columns' upper quartile.
 # About one independent column in a thousand does, and its interval is then twice as wide.
 _UNUSUAL_EVIDENCE = 9.0
+# How many times a covariate may multiply the treatment's variance, with and without clear evidence.
+# With far more columns than rows, any covariate is nearly the treatment itself.
+_MOST_INFLATION, _MOST_INFLATION_IN_DOUBT = 100.0, 10.0
 _MANY_FORCED = 24  # beyond so many covariates, as in a category of sites, each gets only neighbours
 _CANDIDATES, _MOST_UNNAMED = 32, 8
 _MOSTLY_NEIGHBOURS = 0.4  # a column of which its neighbours explain more needs only them
@@ -61,8 +64,12 @@ def find_confounding(
             own_share=own_share,
         )
         scores, supports = best_supports(search, variances, run)
-        if not is_named and 2 * (scores.max() - scores[0]) < _LEAST_EVIDENCE:
-            scores[1:] = -np.inf
+        most = _MOST_INFLATION
+        if 2 * (scores.max() - scores[0]) < _LEAST_EVIDENCE:
+            most = _MOST_INFLATION_IN_DOUBT if is_named else 1.0
+        scores[1:][
+            _inflation(rotated[column], variances[1:], own_share[1 : len(scores)]) > most
+        ] = -np.inf
         scores += _LOG_PRIOR[: len(scores)]
         posterior = np.cumsum(np.exp(scores - scores.max()))
         quantiles = (np.arange(_VARIANTS) + 0.5) / _VARIANTS
@@ -101,6 +108,16 @@ def unusually_predictable(predictors: Predictors, run: Run) -> Indices:
         return columns[1 - np.prod(1 - gains, axis=1) < _MOSTLY_NEIGHBOURS][:_MOST_UNNAMED]
 
     return predictors.memo.get("unusually predictable", compute)
+
+
+def _inflation(column: Floats, variances: Floats, own_share: Floats) -> Floats:
+    """For each size of the background, 1/(1 − r²) between a rotated column and its covariate."""
+    kept = 1 - own_share * (np.square(column) / variances).sum(axis=1)
+    covariates = column - column / variances / kept[:, None]
+    explained = (
+        np.square(covariates @ column) / np.vecdot(covariates, covariates) / (column @ column)
+    )
+    return 1 / (1 - explained).clip(1e-12)
 
 
 def _variances(eigenvalues: Floats) -> Floats:

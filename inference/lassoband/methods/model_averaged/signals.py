@@ -22,6 +22,7 @@ _LEAST_LEAD = 0.01  # a column in fewer of the supports starts no set
 # Members that take one another's place are in a support one at a time. Columns that are there by
 # chance need about three at a time to reach 95%.
 _MOST_AT_A_TIME, _NEAR_TWINS = 1.5, 0.9
+_SAME_START = 0.95  # a correlation
 _MOST_BY_CHANCE = 0.5  # the probability that a set of the same size would have by chance
 _EFFECT_DRAWS, _PROBABLE = 32, 0.5
 
@@ -48,6 +49,8 @@ def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
             is_free[members] = False
             members = members[np.argsort(-inclusion[members], kind="stable")]
             signals.append(Signal(columns[members], probability, least))
+        else:  # a column much like this lead would grow the same set
+            is_tried |= np.abs(Xt @ Xt[lead]) > _SAME_START * Xt.shape[1]
     return signals
 
 
