@@ -117,7 +117,8 @@ def test_overdispersed_counts_on_rare_markers_make_no_discovery():
             rng.random((100, 150)) < rng.uniform(0.01, 0.2, 150),
             rng.negative_binomial(0.3, 0.13, 100),
         )
-        table = lassoband.intervals(X.astype(float), y, model="poisson").table
+        fit = lassoband.intervals(X.astype(float), y, model="poisson")
+        table = fit.table
         assert table.estimate.abs().max() < 12
-        discoveries += table.p_adjusted.min() < 0.05
+        discoveries += table.p_adjusted.min() < 0.05 or len(fit.signals) > 0
     assert discoveries <= 1

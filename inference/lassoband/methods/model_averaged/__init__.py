@@ -14,7 +14,7 @@ from lassoband.methods.model_averaged.errors import Summary, summarise
 from lassoband.methods.model_averaged.groups import test_groups
 from lassoband.methods.model_averaged.means import average_means
 from lassoband.methods.model_averaged.sampler import SupportSampler, inclusion_in, sample_supports
-from lassoband.methods.model_averaged.signals import PROBABILITY, find_signals, signal_effects
+from lassoband.methods.model_averaged.signals import PROBABILITY, signals_with_effects
 from lassoband.methods.model_averaged.stopping import not_converged, sample_until_stable
 from lassoband.methods.model_averaged.targets import target_sets
 from lassoband.methods.model_averaged.working import Working, working_design
@@ -45,8 +45,7 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
 
     with run.stage("signals"):
         supports = sampler.supports
-        signals = find_signals(design.Xt, supports)
-        effects = signal_effects(working, supports, signals, errors, run) if signals else None
+        signals, effects = signals_with_effects(working, supports, errors, run)
     with run.stage("groups", until=1.0):
         groups = test_groups(working, supports, errors, run)
     inclusion = inclusion_in(supports, design.p)
@@ -130,7 +129,8 @@ def _without_signals(working: Working, supports: Indices) -> list[str]:
             "No small set of predictors stands out, but together they explain the response: many "
             f"small effects account for about {background.share:.0%} of its variance."
         ]
-    if (supports >= 0).any(axis=1).mean() >= PROBABILITY:
+    is_count = working.original.response.model == "poisson"  # see `signals_with_effects`
+    if not is_count and (supports >= 0).any(axis=1).mean() >= PROBABILITY:
         return [
             "No small set of predictors stands out, but together they explain the response: "
             "many different sets fit it about equally well."

@@ -1,5 +1,7 @@
 """Signals: small sets of correlated columns, at least one of which has an effect."""
 
+from itertools import compress
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -25,6 +27,25 @@ _MOST_AT_A_TIME, _NEAR_TWINS = 1.5, 0.9
 _SAME_START = 0.95  # a correlation
 _MOST_BY_CHANCE = 0.5  # the probability that a set of the same size would have by chance
 _EFFECT_DRAWS, _PROBABLE = 32, 0.5
+
+
+def signals_with_effects(
+    working: Working, supports: Indices, errors: Errors, run: Run
+) -> tuple[list[Signal], Intervals | None]:
+    """Under the Poisson model a signal also needs its likelihood fit's support.
+
+    The linearised counts are so skewed that a few large ones can put a column in every support.
+    """
+    design = working.original
+    if not (signals := find_signals(design.Xt, supports)):
+        return [], None
+    effects = signal_effects(working, supports, signals, errors, run)
+    if design.response.model != "poisson":
+        return signals, effects
+    assert effects.p_value is not None
+    is_kept = effects.p_value < (1 - PROBABILITY) / design.p
+    kept = Intervals(*(values[is_kept] for values in vars(effects).values()))
+    return list(compress(signals, is_kept)), kept
 
 
 def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
