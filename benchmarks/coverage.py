@@ -174,7 +174,7 @@ def familywise(benchmark: Benchmark) -> str:
 def edge(benchmark: Benchmark) -> str:
     rows = []
     equal = product(["compound"], (0, 0.2), (10, 20, 25, 30, 40, 60, 90))
-    for covariance, rho, count in [*equal, ("ar1", 0.5, 60), ("ar1", 0.9, 150)]:
+    for covariance, rho, count in [*equal, ("ar1", 0.5, 60), ("ar1", 0.9, 60)]:
         spec = drawn(100, 500, rho, [1] * count, covariance, report=count + 20)
         cell = benchmark.run(spec, 200).iloc[0]
         columns = f"{COVARIANCES[covariance]} {rho:g}" if rho else "Independent"
