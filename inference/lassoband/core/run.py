@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +23,12 @@ Progress = Callable[[float], None]
 
 def no_progress(fraction: float) -> None:
     """The callback of a caller who does not watch."""
+
+
+def pieces(count: int, size: float) -> list[slice]:
+    """`count` items in consecutive slices of `size`, or of one if that is more."""
+    step = max(int(size), 1)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def usable_cores() -> int:
@@ -74,6 +80,14 @@ class Run:
         self.report(1.0)
         self._span = outer
         self.stages[name] = self.stages.get(name, 0.0) + self._unclaimed() - began
+
+    def part(self, start: float, end: float) -> "Run":
+        """A run for one step, whose whole progress takes the current stage from start to end."""
+
+        def progress(fraction: float) -> None:
+            self.report(start + (end - start) * fraction)
+
+        return replace(self, progress=progress, _span=(0.0, 1.0), _done=0.0)
 
     def _unclaimed(self) -> float:
         """A clock that stands still for the time of finished stages."""
