@@ -8,6 +8,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
+from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.base import Model
 
 FEWEST_INFORMATIVE_ROWS = 5
@@ -65,6 +66,14 @@ def weighted_sum(response: Response, values: Floats) -> float:
 
 class LogLinkFamily(Family):
     """A model whose linear predictor is the logarithm of a rate."""
+
+    @staticmethod
+    def refuse_negative(y: Floats, name: str, what_it_takes: str) -> None:
+        if y.min() < 0:
+            raise InputError(
+                f"The response {name!r} is negative in {(y < 0).sum():,} of {len(y):,} rows, down "
+                f"to {y.min():g}. {what_it_takes}, which are 0 or more."
+            )
 
     def inverse_link(self, linear_predictor: Floats) -> Floats:
         with np.errstate(over="ignore"):

@@ -22,11 +22,7 @@ class Cox(LogLinkFamily):
 
     def check(self, response: Response, name: str) -> None:
         times = response.y
-        if times.min() < 0:
-            raise InputError(
-                f"The response {name!r} is negative in {(times < 0).sum():,} of {len(times):,} "
-                f"rows, down to {times.min():g}. Cox's model takes times, which are 0 or more."
-            )
+        self.refuse_negative(times, name, "Cox's model takes times")
         if times.min() == times.max():
             raise InputError(
                 f"The response {name!r} is constant, so the times have no order. To explain who "

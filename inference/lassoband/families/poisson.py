@@ -22,11 +22,7 @@ class Poisson(LogLinkFamily):
 
     def check(self, response: Response, name: str) -> None:
         y = response.y
-        if y.min() < 0:
-            raise InputError(
-                f"The response {name!r} is negative in {(y < 0).sum():,} of {len(y):,} rows, down "
-                f"to {y.min():g}. The Poisson model takes counts, which are 0 or more."
-            )
+        self.refuse_negative(y, name, "The Poisson model takes counts")
         if y.min() == y.max():
             raise InputError(f"The response {name!r} is constant: nothing to explain.")
         if self.informative_rows(response) < FEWEST_INFORMATIVE_ROWS:

@@ -7,50 +7,47 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.core.problem import Problem
+from lassoband.core.run import Run, pieces
 from lassoband.preparation.identifiability import Relations, find_relations
 
-
-@dataclass(frozen=True)
-class Standardised:
-    """Every column of a problem, also those that the predictors leave out."""
-
-    Xt: Floats  # (p, n); a constant column is all zeros
-    mean: Floats
-    scale: Floats  # signed, and 0 for a constant column
+_BLOCK_CELLS, _SMALLEST_BLOCK = 2**16, 16  # a block is standardised while it is in the cache
 
 
 @dataclass(frozen=True)
 class PreparedColumns:
-    standardised: Standardised
+    mean: Floats  # of every column of the problem, also those that the predictors leave out
+    scale: Floats  # signed, and 0 for a constant column
     relations: Relations
     predictors: Predictors
     columns: Indices  # the problem's column behind each of the predictors
 
 
-def standardised_columns(problem: Problem) -> Standardised:
-    def compute() -> Standardised:
-        Xt, mean, scale = standardise(problem.X)
-        sign = _canonical_signs(Xt)
-        Xt *= sign[:, None]
-        return Standardised(Xt, mean, scale * sign)
-
-    return problem.memo.get("standardised", compute)
-
-
-def prepare_columns(problem: Problem, seed: int) -> PreparedColumns:
+def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
     """Drop the columns that add nothing, and put the forced ones first."""
 
     def compute() -> PreparedColumns:
-        standardised, forced = standardised_columns(problem), problem.forced
-        Xt = standardised.Xt
-        relations = find_relations(Xt, standardised.scale != 0, forced)
+        forced = problem.forced
+        Xt, mean, scale = _standardise_with_signs(problem.X, run.part(0, 0.4))
+        relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1))
         kept = ~relations.redundant
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
         is_whole = np.array_equal(columns, np.arange(len(Xt)))
         predictors = Predictors(Xt if is_whole else Xt[columns], int((kept & forced).sum()), seed)
-        return PreparedColumns(standardised, relations, predictors, columns)
+        return PreparedColumns(mean, scale, relations, predictors, columns)
 
     return problem.memo.get("columns", compute, problem.forced, seed)
+
+
+def _standardise_with_signs(X: Floats, run: Run) -> tuple[Floats, Floats, Floats]:
+    n, p = X.shape
+    Xt, (mean, scale) = np.empty((p, n)), np.empty((2, p))
+    for at in pieces(p, max(_BLOCK_CELLS / n, _SMALLEST_BLOCK)):
+        block, mean[at], scale[at] = standardise(X[:, at])
+        sign = _canonical_signs(block)
+        np.multiply(block, sign[:, None], out=Xt[at])
+        scale[at] *= sign
+        run.report(at.stop / p)
+    return Xt, mean, scale
 
 
 def _canonical_signs(Xt: Floats) -> Floats:

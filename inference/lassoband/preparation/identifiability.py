@@ -7,14 +7,15 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from lassoband.core.arrays import Floats, Indices, Mask
-from lassoband.core.predictors import Predictors, is_tall
-from lassoband.core.run import Run
+from lassoband.core.predictors import Predictors, is_tall, standardise
+from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import SPANNED
-from lassoband.solvers.column_search import RELATION_GAINS, column_paths
-from lassoband.solvers.forward import ForwardSearch
+from lassoband.kernels.columns.spanned import orthogonalise
+from lassoband.solvers.column_search import RELATION_GAINS, column_paths, forward_search
 
 _WINDOW = 48  # adjacent columns that are searched in full
 _WINDOWS_AT_ONCE = 64
+_PANEL = 48  # columns that one matrix product takes the earlier ones out of
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Relations:
     copies: dict[int, list[int]] = field(default_factory=dict)  # by the one column that is kept
 
 
-def find_relations(Xt: Floats, usable: Mask, forced: Mask) -> Relations:
+def find_relations(Xt: Floats, usable: Mask, forced: Mask, run: Run) -> Relations:
     """Search the usable columns, which are standardised with a canonical sign.
 
     With more columns than rows this finds copies, and relations among adjacent or forced columns.
@@ -34,7 +35,9 @@ def find_relations(Xt: Floats, usable: Mask, forced: Mask) -> Relations:
     """
     relations = Relations(~usable)
     _drop_copies(Xt, forced, relations)
-    kept, basis = _drop_spanned(Xt, np.flatnonzero(forced & ~relations.redundant), relations)
+    run.report(0.15)
+    listed = np.flatnonzero(forced & ~relations.redundant)
+    kept, basis = _drop_spanned(Xt, listed, relations, run.part(0.15, 0.2))
     if len(kept):
         spanned = np.square(Xt @ basis).sum(axis=1) > (1 - SPANNED) * Xt.shape[1]
         for column in np.flatnonzero(spanned & ~forced & ~relations.redundant):
@@ -45,13 +48,15 @@ def find_relations(Xt: Floats, usable: Mask, forced: Mask) -> Relations:
     n, every = Xt.shape[1], np.concatenate([kept, free])
     # A free column that others determine stays in the design, since it may be the one that acts.
     among_free = Relations(relations.redundant.copy(), relations.sets)
+    run = run.part(0.2, 1)
     if is_tall(n, len(every), len(kept)):  # least squares needs every relation, however long
-        _drop_spanned(Xt, every, among_free)
+        _drop_spanned(Xt, every, among_free, run)
     elif len(every) < n:
-        _drop_short_relations(Xt, every, among_free)
+        _drop_short_relations(Xt, every, among_free, run)
     elif len(free):
-        for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free))):
-            _drop_short_relations(Xt, window[~among_free.redundant[window]], among_free)
+        for window in _singular_windows(Xt, free, min(_WINDOW, n // 2, len(free)), run):
+            window = window[~among_free.redundant[window]]
+            _drop_short_relations(Xt, window, among_free, run.part(0, 0))
     return relations
 
 
@@ -68,23 +73,24 @@ def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None
     return sets
 
 
-def determine_response(Xt: Floats, y: Floats, forced: Mask) -> list[int]:
-    """The forced columns and the few others that determine y, or none."""
-    usable = forced & Xt.any(axis=1)
-    kept, basis = _drop_spanned(Xt, np.flatnonzero(usable), Relations(~usable))
-    found = ForwardSearch(Xt, basis).paths(y[None], np.zeros(len(RELATION_GAINS)))
+def determine_response(predictors: Predictors, y: Floats) -> list[int]:
+    """The forced predictors and the few others that determine y, or none."""
+    found = forward_search(predictors).paths(y[None], np.zeros(len(RELATION_GAINS)))
     if found.unexplained[0] >= SPANNED:
         return []
-    return _needed(Xt, y, np.concatenate([kept, found.columns[0][found.columns[0] >= 0]]))
+    chosen = found.columns[0][found.columns[0] >= 0]
+    return _needed(predictors.Xt, y, np.concatenate([np.arange(predictors.n_forced), chosen]))
 
 
-def obeys_relations(Xt: Floats, row: Floats, sets: list[list[int]]) -> bool:
-    """Whether a standardised new row keeps the relations. If not, the data cannot give its mean."""
-    for first, *others in sets:
-        weights = np.linalg.lstsq(Xt[others].T, Xt[first], rcond=None)[0]
-        if abs(row[first] - weights @ row[others]) > 1e-4 * (1 + abs(row[first])):
-            return False
-    return True
+def obey_relations(X: Floats, rows: Floats, sets: list[list[int]]) -> list[bool]:
+    """Whether each new row keeps the relations of X. If not, the data cannot give its mean."""
+    obeys = np.ones(len(rows), bool)
+    for members in sets if len(rows) else []:
+        Xt, mean, scale = standardise(X[:, members])
+        values = (rows[:, members] - mean) / scale
+        weights = np.linalg.lstsq(Xt[1:].T, Xt[0], rcond=None)[0]
+        obeys &= np.abs(values[:, 0] - values[:, 1:] @ weights) <= 1e-4 * (1 + np.abs(values[:, 0]))
+    return obeys.tolist()
 
 
 def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
@@ -115,48 +121,53 @@ def _drop_copies(Xt: Floats, forced: Mask, relations: Relations) -> None:
             relations.copies[int(ranked[0])] = ranked
 
 
-def _singular_windows(Xt: Floats, columns: Indices, width: int) -> Iterator[Indices]:
+def _singular_windows(Xt: Floats, columns: Indices, width: int, run: Run) -> Iterator[Indices]:
     """Runs of adjacent columns that may hold a relation, such as indicators or shares of a whole.
 
     Those are too weakly correlated for forward selection to find them among many columns.
     """
     starts = [*range(0, len(columns) - width, max(1, width // 2)), len(columns) - width]
     windows = columns[np.add.outer(starts, np.arange(width))]
-    for first in range(0, len(windows), _WINDOWS_AT_ONCE):
-        some = windows[first : first + _WINDOWS_AT_ONCE]
+    for at in pieces(len(windows), _WINDOWS_AT_ONCE):
+        run.report(at.start / len(windows))
+        some = windows[at]
         grams = np.array([(block := Xt[window]) @ block.T for window in some]) / Xt.shape[1]
         factors = np.linalg.cholesky(grams + 0.01 * SPANNED * np.eye(width))
         yield from some[np.einsum("wjj->wj", factors).min(axis=1) ** 2 < 100 * SPANNED]
 
 
-def _drop_short_relations(Xt: Floats, columns: Indices, relations: Relations) -> None:
+def _drop_short_relations(Xt: Floats, columns: Indices, relations: Relations, run: Run) -> None:
     """A relation that needs most of the rank says only that rows repeat, as a subject's do."""
     found = Relations(relations.redundant.copy())
-    rank = len(_drop_spanned(Xt, columns, found)[0])
+    rank = len(_drop_spanned(Xt, columns, found, run)[0])
     for members in found.sets:
         if len(members) <= rank // 2 + 1:
             relations.redundant[members[0]] = True
             relations.sets.append(members)
 
 
-def _drop_spanned(Xt: Floats, columns: Indices, relations: Relations) -> tuple[Indices, Floats]:
+def _drop_spanned(
+    Xt: Floats, columns: Indices, relations: Relations, run: Run
+) -> tuple[Indices, Floats]:
     """Drop each column that earlier ones span; return the rest and an orthonormal basis of them."""
-    n = Xt.shape[1]
-    basis, kept = np.empty((len(columns), n)), np.empty(len(columns), np.int64)
-    triangle = np.zeros((len(columns), len(columns)))  # the kept columns are triangle @ basis
-    rank = 0
-    for column in columns:
-        along = basis[:rank] @ Xt[column]
-        residual = Xt[column] - along @ basis[:rank]
-        if residual @ residual < SPANNED * n:
-            weights = solve_triangular(triangle[:rank, :rank], along, trans="T", lower=True)
-            relations.redundant[column] = True
-            relations.sets.append([column, *_taking_part(kept[:rank], weights)])
-        else:
-            triangle[rank, : rank + 1] = *along, np.linalg.norm(residual)
-            basis[rank], kept[rank] = residual / triangle[rank, rank], column
-            rank += 1
-    return kept[:rank], basis[:rank].T
+    count, rank = len(columns), 0
+    basis, is_kept = np.empty((count, Xt.shape[1])), np.empty(count, bool)
+    along = np.zeros((count, count))  # the columns are along @ basis
+    for at in pieces(count, _PANEL):
+        panel = Xt[columns[at]]
+        if rank:
+            along[at, :rank] = panel @ basis[:rank].T
+            panel -= along[at, :rank] @ basis[:rank]
+        rank = orthogonalise(panel, basis, rank, along[at], is_kept[at])
+        run.report((at.stop / count) ** 2)
+    kept, dropped = columns[is_kept], columns[~is_kept]
+    if len(dropped):
+        triangle = along[is_kept, :rank]
+        weights = solve_triangular(triangle, along[~is_kept, :rank].T, trans="T", lower=True)
+        relations.redundant[dropped] = True
+        for column, own in zip(dropped, weights.T, strict=True):
+            relations.sets.append([column, *_taking_part(kept, own)])
+    return kept, basis[:rank].T
 
 
 def _needed(Xt: Floats, vector: Floats, candidates: Indices) -> list[int]:

@@ -12,10 +12,10 @@ from lassoband.core.problem import Problem
 from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.families import FAMILIES, has_rows_enough
-from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardised_columns
+from lassoband.preparation.columns import PreparedColumns, prepare_columns
 from lassoband.preparation.identifiability import (
     determine_response,
-    obeys_relations,
+    obey_relations,
     scattered_relations,
 )
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
@@ -24,6 +24,7 @@ from lassoband_schemas.intervals import Analysis
 FEWEST_ROWS = 10
 FEWEST_CLUSTERS = 5
 _FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few the targets
+_STARTS_LIKE_PREPARING = 1500  # a search from so many columns takes as long as the steps before it
 _FEW_MEMBERS = 5  # with more, Wald's test after a likelihood fit loses its power
 _SETS_NAMED = 3
 _WIDEST_RANGE = 1e50  # squares and products of values within this stay finite
@@ -45,8 +46,8 @@ class Prepared:
 
 
 def check(problem: Problem, analysis: Analysis) -> None:
-    """Raise the InputError that preparing `problem` would, without the search among columns."""
-    _refuse_unusable(problem)
+    """Raise the InputError that preparing `problem` would, without the search among all pairs."""
+    _usable_columns(problem, analysis.seed, Run(np.random.default_rng(0)))
     _groups_to_test(problem)
 
 
@@ -54,35 +55,35 @@ def prepare(
     problem: Problem, analysis: Analysis, run: Run | None = None, *, search: bool = True
 ) -> Prepared:
     """Without `search`, relations among scattered columns are left for the caller to rule out."""
-    _refuse_unusable(problem)
-    if run:
-        run.report()
-    prepared = prepare_columns(problem, analysis.seed)
-    Xt, mean, scale = vars(prepared.standardised).values()
+    run, (n, p) = run or Run(np.random.default_rng(0)), problem.X.shape
+    searches_all = n * p * p <= _FULL_SEARCH
+    searched = (p if searches_all else len(problem.targets)) * search
+    share = _STARTS_LIKE_PREPARING / (_STARTS_LIKE_PREPARING + searched)
+    prepared = _usable_columns(problem, analysis.seed, run.part(0, share))
+    mean, scale = prepared.mean, prepared.scale
     predictors, columns = prepared.predictors, prepared.columns
 
     tests_groups = any("groups" in method.features for method in analysis.methods)
     groups = _groups_to_test(problem) if tests_groups else {}
-    wanted = np.zeros(len(Xt), bool)
+    wanted = np.zeros(p, bool)
     for members in (problem.targets, *groups.values()):
         wanted[members] = True
     for weights in problem.contrasts.values():
         wanted |= weights != 0
 
-    starts = np.flatnonzero((wanted | (Xt.size * len(Xt) <= _FULL_SEARCH))[columns] & search)
-    scattered = scattered_relations(predictors, starts, run)
+    starts = np.flatnonzero((wanted | searches_all)[columns] & search)
+    scattered = scattered_relations(predictors, starts, run.part(share, 1))
     sets = [*prepared.relations.sets, *(columns[members].tolist() for members in scattered)]
     status = np.where(scale != 0, "ok", "constant").astype(object)
     for related in sets:
         status[related] = "not_identifiable"
-    position = np.full(len(Xt), -1)
+    position = np.full(p, -1)
     position[columns] = np.arange(len(columns))
 
     ok = status == "ok"
     estimable = {name: w for name, w in problem.contrasts.items() if ok[w != 0].all()}
     contrasts = [weights[columns] / scale[columns] for weights in estimable.values()]
-    rows = [*problem.new_rows.values(), *([np.zeros(len(Xt))] if analysis.intercept else [])]
-    rows = [(row - mean) / np.where(scale != 0, scale, np.inf) for row in rows]
+    rows = np.reshape([*problem.new_rows.values(), *[np.zeros(p)] * analysis.intercept], (-1, p))
     response, y_mean = _centred_response(problem)
     wholes = _groups_as_wholes(problem, groups, prepared, ok)
     left_out = {name: members[~ok[members]] for name, members in groups.items()}
@@ -97,7 +98,7 @@ def prepare(
         treatments=position[problem.treatments[(wanted & ok)[problem.treatments]]],
         groups={name: np.sort(position[members]) for name, members in wholes.items()},
         contrasts=np.array(contrasts) if contrasts else None,
-        rows=np.array(rows)[:, columns] if rows else None,
+        rows=(rows - mean)[:, columns] / scale[columns] if len(rows) else None,
         joint=bool(groups or contrasts or analysis.simultaneous or _uses_max_t(analysis)),
     )
     testable = {name: position[members[ok[members]]] for name, members in groups.items()}
@@ -111,7 +112,7 @@ def prepare(
         groups=testable,
         group_sizes={name: len(groups[name]) - len(left_out[name]) for name in groups},
         contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
-        estimable_rows=[obeys_relations(Xt, row, sets) for row in rows],
+        estimable_rows=obey_relations(problem.X, rows, sets),
         notes=_notes(problem, scale == 0, sets, left_out),
     )
 
@@ -131,7 +132,8 @@ def _centred_response(problem: Problem) -> tuple[Response, float]:
     return replace(problem.observed, y=y - y.mean(), offset=None), mean
 
 
-def _refuse_unusable(problem: Problem) -> None:
+def _usable_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
+    """The prepared columns, unless the problem has to be refused."""
     n, n_forced = len(problem.y), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
         lists = "treatments and adjust_for" if len(problem.treatments) else "adjust_for"
@@ -146,8 +148,8 @@ def _refuse_unusable(problem: Problem) -> None:
     observed = replace(problem.observed, y=_linear_y(problem)) if is_linear else problem.observed
     FAMILIES[problem.model].check(observed, problem.response)
     (y,), _, y_scale = standardise(observed.y[:, None])
-    columns = standardised_columns(problem)
-    Xt, scale = columns.Xt, np.abs(columns.scale)
+    prepared = prepare_columns(problem, seed, run.part(0, 0.85))
+    scale = np.abs(prepared.scale)
     if not scale.any():
         raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
     spreads = np.concatenate([y_scale, np.where(scale > 0, scale, 1.0)])
@@ -157,12 +159,13 @@ def _refuse_unusable(problem: Problem) -> None:
             f"The spread of {name_some([names[j] for j in extreme])} is outside "
             f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
         )
-    if is_linear and (culprits := determine_response(Xt, y, problem.forced)):
+    if is_linear and (culprits := determine_response(prepared.predictors, y)):
         raise ExactFitError(
             f"The response {problem.response!r} is an exact linear function of "
-            f"{name_some([problem.names[j] for j in sorted(culprits)])}, so there is no noise "
-            "to measure. Remove them, or list them in exclude."
+            f"{name_some([problem.names[j] for j in sorted(prepared.columns[culprits])])}, so "
+            "there is no noise to measure. Remove them, or list them in exclude."
         )
+    return prepared
 
 
 def _groups_to_test(problem: Problem) -> dict[str, Indices]:

@@ -1,18 +1,22 @@
 """Forward selection of a few columns, for many target vectors at once."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.predictors import gram_fits, project_off
-from lassoband.core.run import Run
-from lassoband.core.tolerances import SPANNED
+from lassoband.core.run import Run, pieces
+from lassoband.kernels.columns.forward import Candidates, KnownRows, Walks, walk
 
-_BLOCK_CELLS = 2**17  # targets × columns in one block, so that the work stays in cache
-_SMALLEST_BLOCK = 64  # fewer targets would starve the matrix product
-_MANY_ROWS = 300  # from which reading a row of XᵀX beats computing it
+_BLOCK_CELLS = 2**22  # targets × columns in one block, whose rows of XᵀX are kept while it runs
+_BLOCK_SIZES = (64, 512)  # fewer targets would starve the matrix product
+_CACHED_CELLS = 2**17
+_TILE = 600  # columns; a power of two would make a transposed copy miss the cache
+_FEW_TARGETS = 128  # for these, a copy of X in single precision would not pay
 _NORM_FLOOR = 1e-5  # of a mean square; it is above single-precision rounding
+_ROWS_LIKE_A_WALK = 200  # with so many rows, XᵀX takes about as long as the paths through it
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,9 @@ class ForwardSearch:
     """
 
     def __init__(self, Xt: Floats, basis: Floats) -> None:
-        self._Xt, self._basis = Xt, basis
-        self._single: Singles = Xt.astype(np.float32)
-        norms = np.vecdot(Xt, Xt) - np.square(Xt @ basis).sum(axis=1)
-        self._floor = np.float32(_NORM_FLOOR * Xt.shape[1])
-        self._norms = norms.astype(np.float32) + self._floor
+        self._Xt, self._basis, loadings = Xt, basis, Xt @ basis
+        norms = np.vecdot(Xt, Xt) - np.vecdot(loadings, loadings) + _NORM_FLOOR * Xt.shape[1]
+        self._candidates = Candidates(Xt, basis.T.copy(), loadings, norms.astype(np.float32))
 
     def paths(
         self,
@@ -61,89 +63,77 @@ class ForwardSearch:
         `vectors` is (targets, n), or the indices of rows of `Xt`, which then cannot choose
         themselves. No vector chooses one of the `barred` rows.
         """
-        norms = self._norms.copy()
-        norms[[] if barred is None else barred] = np.inf
+        (p, n), run = self._Xt.shape, run or Run(np.random.default_rng(0))
+        candidates = self._candidates._replace(norms=self._candidates.norms.copy())
+        candidates.norms[[] if barred is None else barred] = np.inf
         found = Paths.empty(len(vectors), len(least_gain))
-        size = max(_SMALLEST_BLOCK, _BLOCK_CELLS // len(self._Xt))
-        blocks = [slice(start, start + size) for start in range(0, len(vectors), size)]
-        gram = self._gram() if vectors.ndim == 1 and self._gram_pays(len(vectors)) else None
-        (run or Run(np.random.default_rng(0))).map(
-            lambda at: self._search(vectors[at], least_gain, norms, gram, found[at]), blocks
-        )
+        Xt: Floats | Singles = self._Xt if len(vectors) < _FEW_TARGETS else self._single(run)
+        gram = None
+        if vectors.ndim == 1 and len(vectors) >= max(p / 4, _FEW_TARGETS) and gram_fits(p, n):
+            share = n / (n + _ROWS_LIKE_A_WALK)
+            gram, run = _gram(Xt, run.part(0, share)), run.part(share, 1)
+
+        def search(at: slice) -> None:
+            walks = self._walks(vectors[at], found[at])
+            if gram is None:
+                self._walk_without_gram(candidates, Xt, walks, least_gain, run)
+            else:
+                known, every = KnownRows(gram, np.arange(p)), np.arange(len(walks.own))
+                walk(candidates, known, walks._replace(places=walks.own), every, least_gain)
+
+        run.map(search, pieces(len(vectors), np.clip(_BLOCK_CELLS / p, *_BLOCK_SIZES)))
         return found
 
-    def _gram_pays(self, targets: int) -> bool:
-        p, n = self._Xt.shape
-        return n >= _MANY_ROWS and 4 * targets >= p and gram_fits(p, n)
+    def _single(self, run: Run) -> Singles:
+        """The columns with the basis projected out."""
+        single = np.empty(self._Xt.shape, np.float32)
+        for at in pieces(len(single), _CACHED_CELLS / self._Xt.shape[1]):
+            single[at] = project_off(self._Xt[at], self._basis)
+            run.report()
+        return single
 
-    def _gram(self) -> Singles:
-        free = project_off(self._Xt, self._basis).astype(np.float32)
-        return free @ free.T
-
-    def _search(
-        self,
-        vectors: Floats | Indices,
-        least_gain: Floats,
-        norms: Singles,
-        gram: Singles | None,
-        found: Paths,
-    ) -> None:
-        own, is_allowed = vectors if vectors.ndim == 1 else None, np.isfinite(norms)
-        start = self._Xt[vectors.astype(int)] if vectors.ndim == 1 else vectors
-        residual = project_off(start / np.linalg.norm(start, axis=1, keepdims=True), self._basis)
-        unexplained = found.unexplained
-        unexplained[:] = np.vecdot(residual, residual)
-        live = np.arange(len(vectors))  # the targets still choosing; the arrays below follow it
-        directions: list[Floats] = []
-        overlaps: list[Singles] = []  # of each direction with every column
-        if gram is None:
-            products = residual.astype(np.float32) @ self._single.T
+    def _walks(self, vectors: Floats | Indices, found: Paths) -> Walks:
+        if vectors.ndim == 1:
+            own = vectors.astype(np.int64)
+            starts = self._Xt[own]
         else:
-            products = gram[vectors.astype(int)] / np.linalg.norm(
-                start, axis=1, keepdims=True
-            ).astype(np.float32)
-        norms = np.broadcast_to(norms, products.shape)
-        for step, least in enumerate(least_gain):
-            score = np.square(products)
-            with np.errstate(divide="ignore", invalid="ignore"):  # rounding can empty a norm
-                score /= norms
-            if own is not None:
-                score[np.arange(len(live)), own[live]] = -1.0
-            best = score.argmax(axis=1)
-            direction = project_off(self._Xt[best], self._basis)
-            for earlier in directions:
-                direction -= earlier * np.vecdot(earlier, direction)[:, None]
-            length = np.vecdot(direction, direction)
-            direction /= np.sqrt(np.maximum(length, 1e-300))[:, None]
-            along = np.vecdot(direction, residual)
-            gain = along**2 / np.maximum(unexplained[live], 1e-300)
-            go_on = (gain > least) & (length > SPANNED * residual.shape[1]) & is_allowed[best]
-            go_on &= unexplained[live] > SPANNED
-            if own is not None:
-                go_on &= best != own[live]
-            live, direction, along = live[go_on], direction[go_on], along[go_on, None]
-            residual = residual[go_on] - along * direction
-            found.columns[live, step], found.gains[live, step] = best[go_on], gain[go_on]
-            unexplained[live] = np.vecdot(residual, residual)
-            if not len(live) or step == len(least_gain) - 1:
-                return
-            if not go_on.all():
-                products, norms, best = products[go_on], norms[go_on], best[go_on]
-                directions = [earlier[go_on] for earlier in directions]
-                overlaps = [earlier[go_on] for earlier in overlaps]
-            directions.append(direction)
-            if gram is None:
-                overlap = direction.astype(np.float32) @ self._single.T
-            else:
-                overlap = _overlap(gram[best], overlaps, best, length[go_on])
-                overlaps.append(overlap)
-            products -= overlap * along.astype(np.float32)
-            norms = norms - np.square(overlap)
+            own = np.full(len(vectors), -1)
+            starts = np.divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True), order="C")
+        free, totals = project_off(starts, self._basis), np.vecdot(starts, starts)
+        return Walks(free, totals, np.arange(len(own)), own, *vars(found).values())
+
+    def _walk_without_gram(
+        self,
+        candidates: Candidates,
+        Xt: Floats | Singles,
+        walks: Walks,
+        least_gain: Floats,
+        run: Run,
+    ) -> None:
+        """Compute rows of XᵀX as the paths ask for them. Linked columns ask for each other's."""
+        count, p = len(walks.own), len(Xt)
+        known = KnownRows(np.empty((count * len(least_gain), p), np.float32), np.full(p, -1))
+        is_column = walks.own >= 0
+        known.places[walks.own[is_column]] = walks.places[is_column]
+        waiting, vectors, filled = np.arange(count), walks.starts, 0
+        while len(waiting):
+            run.pause()
+            np.matmul(vectors.astype(Xt.dtype), Xt.T, out=known.rows[filled:][: len(vectors)])
+            filled += len(vectors)
+            needed = walk(candidates, known, walks, waiting, least_gain)
+            waiting, new = waiting[needed >= 0], np.unique(needed[needed >= 0])
+            known.places[new] = filled + np.arange(len(new))
+            vectors = project_off(self._Xt[new], self._basis)
 
 
-def _overlap(rows: Singles, earlier: list[Singles], best: Indices, length: Floats) -> Singles:
-    """The new directions' products with every column, from the `best` columns' rows of XᵀX."""
-    for overlap in earlier:
-        rows -= overlap * overlap[np.arange(len(best)), best, None]
-    rows /= np.sqrt(length[:, None]).astype(np.float32)
-    return rows
+def _gram(Xt: Floats | Singles, run: Run) -> Singles:
+    """XᵀX, in square tiles. Those above the diagonal are copied from below."""
+    gram = np.empty((len(Xt), len(Xt)), np.float32)
+
+    def fill(tile: tuple[slice, slice]) -> None:
+        rows, columns = tile
+        gram[rows, columns] = products = Xt[rows] @ Xt[columns].T
+        gram[columns, rows] = products.T
+
+    run.map(fill, list(combinations_with_replacement(pieces(len(Xt), _TILE), 2)))
+    return gram

@@ -14,11 +14,13 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
+from lassoband.core.memo import Memo
 from lassoband.core.predictors import Predictors
 from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.core.tolerances import SPANNED
 from lassoband.solvers.greedy import Search, best_supports
+from lassoband.solvers.products import multiply
 from lassoband.solvers.sandwich import sum_clusters
 from lassoband.solvers.spectrum import Spectrum, spectrum_of
 
@@ -26,6 +28,7 @@ _SIZES = (0, 0.03, 0.1, 0.2, 0.4, 1, 3, 10, 100)
 _SHAPES = np.array(list(product(_SIZES, (0, 1, 10, 300))))  # (h, h₂)
 _FEWEST_CLUSTERS = 10  # beyond the forced columns, to tell a background from their shared noise
 _WILD = 4.5  # standard deviations of the noise, which a normal row passes once in 150,000
+_ROWS_LIKE_A_SEARCH = 400  # with so many, the spectrum takes as long as the forward selection
 _ENTRY_COSTS = (2.5, 1.0)  # of h and h₂, in log odds, so that chance seldom brings one in
 
 
@@ -68,12 +71,16 @@ class Background:
     @cached_property
     def whitener(self) -> Floats:
         """(n, n) the symmetric matrix gain·V^(−½)."""
-        vectors = self.spectrum.vectors
-        return (vectors * (self.gain / np.sqrt(self._variances))) @ vectors.T
+        half = self.spectrum.vectors * np.sqrt(self.gain / np.sqrt(self._variances))
+        return half @ half.T
 
     def whiten(self, vectors: Floats) -> Floats:
         """One vector, or each row of several."""
         return vectors if self.is_absent else vectors @ self.whitener
+
+    def whiten_columns(self, Xt: Floats, run: Run) -> Floats:
+        """`whiten` for all the columns, with progress."""
+        return multiply(Xt, self.whitener, np.empty(Xt.shape), run)
 
     def at_new_rows(self, free_Xt: Floats, rows: Floats) -> tuple[Floats, Floats]:
         """The background's covariance (m, n) with the whitened y, and its variance, at new rows.
@@ -99,16 +106,20 @@ def find_background(
 
     The columns are orthogonal to `intercept`.
     """
-    spectrum, q, p = spectrum_of(design.predictors, intercept), design.n_forced, design.p
+    q, p, rotating = design.n_forced, design.p, design.n / (design.n + _ROWS_LIKE_A_SEARCH)
+    spectrum = spectrum_of(design.predictors, run.part(0, rotating), intercept)
+    run = run.part(rotating, 1)
     y = design.y @ spectrum.vectors
     search = Search(
         spectrum.rotated[q : None if limits.wild_rows else p],
+        lambda chosen: spectrum.exact(q + chosen),
         y,
-        spectrum.rotated[:q],
+        spectrum.exact(np.arange(q)),
         design.df,
         limits.largest_support,
         limits.design_effect,
         start=None if start is None else start - q,
+        memo=design.predictors.memo.get(f"background, wild rows: {limits.wild_rows}", Memo),
     )
     variances = _variances(spectrum, _SHAPES)
     scores, supports = best_supports(search, variances, run)
@@ -119,7 +130,8 @@ def find_background(
 
     fitted: Indices = np.concatenate([np.arange(q), q + supports[best]])
     roots = variances[best] ** -0.5
-    columns = spectrum.rotated[fitted] * roots
+    rotated = spectrum.exact(fitted)
+    columns = rotated * roots
     coefficients = np.linalg.lstsq(columns.T, y * roots, rcond=None)[0]
     rss = np.square(y * roots - coefficients @ columns).sum()
     is_row = fitted >= p
@@ -127,7 +139,7 @@ def find_background(
         return find_background(design, intercept, replace(limits, wild_rows=False), run, start)
     noise = rss / (design.df - len(supports[best]))
     is_row &= coefficients**2 * np.vecdot(columns, columns) > _WILD**2 * noise
-    outliers = spectrum.vectors @ (coefficients[is_row] @ spectrum.rotated[fitted[is_row]])
+    outliers = spectrum.vectors @ (coefficients[is_row] @ rotated[is_row])
     share = noise * (variances[best] - 1).sum() / (y @ y)
     plain = _SHAPES[:, 1] == 0
     evidence = np.array([1 - 1 / variances[plain].mean(axis=1), scores[plain]])

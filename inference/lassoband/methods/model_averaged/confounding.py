@@ -48,28 +48,27 @@ def find_confounding(
     """A column that is not named in `treatments` gets a covariate only on clear evidence."""
 
     def compute() -> Confounding:
-        spectrum, q, p = spectrum_of_columns(predictors), predictors.n_forced, predictors.p
-        rotated, is_free = spectrum.rotated, column >= q
+        spectrum, q, p = spectrum_of_columns(predictors, run), predictors.n_forced, predictors.p
+        (own,), is_free = spectrum.exact(np.array([column])), column >= q
         forced, variances = np.setdiff1d(np.arange(q), column), _variances(spectrum.values)
         if not is_named and q > _MANY_FORCED:
             variances = variances[:1]
         own_share = _SIZES / (p - q) * is_free  # K holds a free column, which cannot predict itself
         search = Search(
-            rotated[q:p],
-            rotated[column],
-            rotated[forced],
+            spectrum.rotated[q:p],
+            lambda chosen: spectrum.exact(q + chosen),
+            own,
+            spectrum.exact(forced),
             df=predictors.n - 1 - len(forced),
             largest=min(largest, p - q - is_free),
             barred=np.array([column - q] * is_free, np.int64),
             own_share=own_share,
         )
-        scores, supports = best_supports(search, variances, run)
+        scores, supports = best_supports(search, variances, run.part(0, 0))
         most = _MOST_INFLATION
         if 2 * (scores.max() - scores[0]) < _LEAST_EVIDENCE:
             most = _MOST_INFLATION_IN_DOUBT if is_named else 1.0
-        scores[1:][
-            _inflation(rotated[column], variances[1:], own_share[1 : len(scores)]) > most
-        ] = -np.inf
+        scores[1:][_inflation(own, variances[1:], own_share[1 : len(scores)]) > most] = -np.inf
         scores += _LOG_PRIOR[: len(scores)]
         posterior = np.cumsum(np.exp(scores - scores.max()))
         quantiles = (np.arange(_VARIANTS) + 0.5) / _VARIANTS
@@ -79,8 +78,8 @@ def find_confounding(
         lists, covariates = [], np.zeros((len(drawn), predictors.n))
         for at, shape in enumerate(drawn):
             roots, neighbours = variances[shape] ** -0.5, q + supports[shape]
-            basis = np.linalg.qr((rotated[np.append(forced, neighbours)] * roots).T)[0]
-            whitened = project_off(roots * rotated[column], basis)
+            basis = np.linalg.qr((spectrum.exact(np.append(forced, neighbours)) * roots).T)[0]
+            whitened = project_off(roots * own, basis)
             unexplained = roots * whitened / (1 - own_share[shape] * (whitened @ whitened))
             covariates[at] = predictors.Xt[column] - spectrum.vectors @ unexplained
             lists.append(np.append(neighbours, p + at if shape else -1)[None])
@@ -93,9 +92,9 @@ def unusually_predictable(predictors: Predictors, run: Run) -> Indices:
     """The few free columns that many others predict far better than they do the usual column."""
 
     def compute() -> Indices:
-        spectrum, q, p = spectrum_of_columns(predictors), predictors.n_forced, predictors.p
+        spectrum, q, p = spectrum_of_columns(predictors, run), predictors.n_forced, predictors.p
         variances = _variances(spectrum.values)
-        rss = weighted_squares(spectrum.rotated[q:p], 1 / variances).T
+        rss = weighted_squares(spectrum.rotated[q:p], 1 / variances).T.astype(float)
         kept = (1 - _SIZES / (p - q) * rss).clip(1e-12)
         misfit = np.log(variances).sum(axis=1) + np.log(kept)
         misfit += (predictors.n - 1) * np.log(rss / kept)
@@ -104,7 +103,7 @@ def unusually_predictable(predictors: Predictors, run: Run) -> Indices:
         columns = (
             q + leading[evidence[leading] > _UNUSUAL_EVIDENCE + 2 * np.quantile(evidence, 0.75)]
         )
-        gains = column_paths(predictors, columns, run).gains[:, :MOST_NEIGHBOURS]
+        gains = column_paths(predictors, columns, run.part(0, 0)).gains[:, :MOST_NEIGHBOURS]
         return columns[1 - np.prod(1 - gains, axis=1) < _MOSTLY_NEIGHBOURS][:_MOST_UNNAMED]
 
     return predictors.memo.get("unusually predictable", compute)

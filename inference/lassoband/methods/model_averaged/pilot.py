@@ -55,10 +55,11 @@ def find_pilot(design: Design, run: Run) -> Pilot:
     columns = np.arange(q)
     likelihood, fit = _fit(likelihood, design.Xt[columns])
     linearised = _linearise_at(design, likelihood, fit)
-    for _ in range(_PASSES):
+    for done in range(_PASSES):
         Xt, y = linearised.design.Xt, linearised.design.y
-        search = Search(Xt[q:], y, Xt[:q], design.df, largest_support(design))
-        (support,) = best_supports(search, np.ones((1, design.n)), run)[1]
+        search = Search(Xt[q:], Xt[q:].__getitem__, y, Xt[:q], design.df, largest_support(design))
+        part = run.part(done / _PASSES, (done + 1) / _PASSES)
+        (support,) = best_supports(search, np.ones((1, design.n)), part)[1]
         if np.array_equal(chosen := np.union1d(np.arange(q), q + support), columns):
             break
         columns = chosen

@@ -1,12 +1,13 @@
 """The least-squares problem that stands in for the design: linearised, and then whitened."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
+from lassoband.core.memo import Memo
 from lassoband.core.predictors import Predictors, is_tall
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.background import Background, Limits, find_background
@@ -14,6 +15,7 @@ from lassoband.methods.model_averaged.pilot import Pilot, find_pilot, largest_su
 from lassoband.solvers.sandwich import estimate_design_effect
 
 _MOST_ROWS_PER_COLUMN, _MOST_TALL_ROWS = 5, 3000  # the background's cost grows as n³
+_PILOT_SHARE, _WHITENING_SHARE = 0.2, 0.35  # of the time, roughly
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Working:
     pilot: Pilot | None  # unless the original is a plain linear model
     background: Background | None  # on very tall data there is none
     largest_support: int
+    linear_design_effect: float  # `design_effect` before the rows are whitened
+    _memo: Memo = field(default_factory=Memo, init=False)
 
     @property
     def linear(self) -> Design:
@@ -35,11 +39,19 @@ class Working:
     @cached_property
     def design(self) -> Design:
         """The design after it is whitened."""
-        linear = self.linear
-        if not self.is_whitened:
-            return linear
-        predictors = Predictors(self.whiten(linear.Xt), linear.n_forced, linear.predictors.seed)
-        return replace(linear, predictors=predictors).with_y(self.whiten(linear.y))
+        return self.whitened(Run(np.random.default_rng(0)))
+
+    def whitened(self, run: Run) -> Design:
+        """`design`, with progress while it is first computed."""
+
+        def compute() -> Design:
+            assert self.background is not None
+            linear = self.linear
+            Xt = self.background.whiten_columns(linear.Xt, run)
+            predictors = Predictors(Xt, linear.n_forced, linear.predictors.seed)
+            return replace(linear, predictors=predictors).with_y(self.whiten(linear.y))
+
+        return self._memo.get("whitened", compute) if self.is_whitened else self.linear
 
     @cached_property
     def tamed(self) -> Design:
@@ -51,6 +63,8 @@ class Working:
     @cached_property
     def design_effect(self) -> float:
         """How many rows tell as much as one independent row of equal weight."""
+        if not self.is_whitened:
+            return self.linear_design_effect
         return _design_effect(self.design, self.original)
 
     @property
@@ -61,7 +75,7 @@ class Working:
 
     def with_background(self, run: Run, start: Indices | None = None) -> "Working":
         """Choose the background. Its forward selection begins with the columns in `start`."""
-        effect = _design_effect(self.linear, self.original)
+        effect = self.linear_design_effect
         can_be_wild = self.original.response.model in ("linear", "poisson")
         limits = Limits(max(1, round(self.largest_support / effect)), effect, can_be_wild)
         intercept = _root_weights(self.original, self.pilot)
@@ -76,9 +90,15 @@ class Working:
 
 
 def working_design(design: Design, run: Run) -> Working:
-    pilot = None if design.response.is_plain else find_pilot(design, run)
-    plain = Working(design, pilot, None, largest_support(design))
-    return plain.with_background(run) if _gets_background(design) else plain
+    pilot, linear = None, design
+    if not design.response.is_plain:
+        pilot = find_pilot(design, run.part(0, _PILOT_SHARE))
+        linear, run = pilot.linearised.design, run.part(_PILOT_SHARE, 1)
+    working = Working(design, pilot, None, largest_support(design), _design_effect(linear, design))
+    if _gets_background(design):
+        working = working.with_background(run.part(0, 1 - _WHITENING_SHARE))
+        working.whitened(run.part(1 - _WHITENING_SHARE, 1))
+    return working
 
 
 def _gets_background(design: Design) -> bool:

@@ -1,0 +1,1 @@
+"""Searches among the columns: forward selection, and exact relations."""

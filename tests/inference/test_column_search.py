@@ -1,0 +1,70 @@
+"""The searches among columns, beside plain least squares in double precision."""
+
+import numpy as np
+import pytest
+
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.run import Run
+from lassoband.preparation.identifiability import find_relations
+from lassoband.solvers.forward import ForwardSearch
+from lassoband.solvers.greedy import Search, best_supports
+from lassoband.solvers.spectrum import spectrum_of
+
+
+def quiet():
+    return Run(np.random.default_rng(0))
+
+
+def forward_selection(Xt, y, forced, steps, barred=()):
+    """The columns chosen, and their squared partial correlations."""
+    chosen, gains = [], []
+    for _ in range(steps):
+        basis = np.linalg.qr(np.vstack([forced, Xt[chosen]]).T)[0]
+        left, residual = Xt - Xt @ basis @ basis.T, y - basis @ (y @ basis)
+        scores = (left @ residual) ** 2 / np.vecdot(left, left).clip(1e-9) / (residual @ residual)
+        scores[[*chosen, *barred]] = 0
+        chosen.append(int(scores.argmax()))
+        gains.append(scores.max())
+    return chosen, gains
+
+
+@pytest.mark.parametrize("count", [5, 130, 698], ids=["double", "rows as needed", "all pairs"])
+def test_paths_are_those_of_forward_selection(count):
+    rng = np.random.default_rng(count)
+    Xt = standardise(rng.normal(size=(40, 700)) + rng.normal(size=(40, 1)))[0]
+    starts = 2 + rng.permutation(698)[:count]
+    search = ForwardSearch(Xt, Predictors(Xt, 2).forced_basis)
+    paths = search.paths(starts, np.zeros(4), barred=np.arange(50))
+    for at, start in enumerate(starts[:20]):
+        columns, gains = forward_selection(Xt, Xt[start], Xt[:2], 4, [start, *range(50)])
+        assert paths.columns[at].tolist() == columns
+        np.testing.assert_allclose(paths.gains[at], gains, rtol=1e-9)
+
+
+def test_tied_markers_are_chosen_alike_for_few_targets_and_for_all():
+    rng = np.random.default_rng(1)
+    Xt = standardise(np.unique(rng.integers(0, 2, (24, 300)), axis=1))[0]
+    search, gains = ForwardSearch(Xt, np.empty((24, 0))), np.zeros(3)
+    every, few = search.paths(np.arange(len(Xt)), gains), search.paths(np.arange(100), gains)
+    np.testing.assert_array_equal(every.columns[:100], few.columns)
+
+
+def test_relations_are_found_across_panels():
+    X = np.random.default_rng(2).normal(size=(400, 150))
+    X[:, 60], X[:, 149] = X[:, 3] - X[:, 59], X[:, 0] + X[:, 61] + 0.01 * X[:, 148]
+    found = find_relations(standardise(X)[0], np.ones(150, bool), np.zeros(150, bool), quiet())
+    assert found.sets == [[60, 3, 59], [149, 0, 61, 148]]
+
+
+def test_rounded_candidates_find_effects_of_very_different_sizes():
+    rng = np.random.default_rng(3)
+    Xt = standardise(rng.normal(size=(60, 200)))[0]
+    y = np.array([1e7, 1e4, 1]) @ Xt[[7, 90, 31]] + rng.normal(size=60) / 2
+    spectrum = spectrum_of(Predictors(Xt), quiet())
+    assert spectrum.rotated.dtype == np.float32
+    np.testing.assert_allclose(spectrum.exact(np.arange(260)), spectrum.rotated, atol=1e-4)
+    rotated_y = (y - y.mean()) @ spectrum.vectors
+    search = Search(spectrum.rotated[:200], spectrum.exact, rotated_y, np.empty((0, 60)), 59, 10)
+    variances = 1 + np.outer([0, 1], spectrum.values)
+    for support in best_supports(search, variances, quiet())[1]:
+        assert support.tolist() == [7, 90, 31]
