@@ -6,6 +6,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.kernels.compile import inner_kernel, kernel
+from lassoband.kernels.glm.products import weighted_products
 
 LINEAR, LOGISTIC, POISSON, COX = range(4)
 _LARGEST_LOG_ODDS = 30.0  # beyond it a probability rounds to 0 or 1
@@ -52,20 +53,17 @@ def score(likelihood: Likelihood, eta: Floats, residual: Floats, curvature: Floa
 @kernel
 def information(likelihood: Likelihood, eta: Floats, curvature: Floats, Xt: Floats) -> Floats:
     """The information for the coefficients of the rows of `Xt`, given the weights from `score`."""
-    weighted = np.empty(Xt.shape)
-    for j in range(len(Xt)):
-        for i in range(len(eta)):
-            weighted[j, i] = Xt[j, i] * curvature[i]
-    total = np.dot(weighted, Xt.T)
+    total = weighted_products(Xt, curvature)
     if likelihood.model == COX:
         risks, shares = _risks(likelihood, eta), _event_weights(likelihood)
-        means = np.empty((len(Xt), len(shares)))
+        sums, sizes = _column_sums(likelihood, risks, Xt, len(shares)), np.empty(len(shares))
+        _risk_set_sums(likelihood, risks, sizes)
+        for at in range(len(shares)):
+            sizes[at] = 1 / sizes[at]
         for j in range(len(Xt)):
-            _risk_set_sums(likelihood, risks * Xt[j], means[j])
-        scale = np.empty(len(shares))
-        _risk_set_sums(likelihood, risks, scale)
-        means *= np.sqrt(shares) / scale
-        total -= np.dot(means, means.T)
+            for at in range(len(shares)):
+                sums[j, at] *= sizes[at]
+        total -= weighted_products(sums, shares)
     return total
 
 
@@ -128,6 +126,31 @@ def _risk_set_sums(likelihood: Likelihood, values: Floats, out: Floats) -> None:
         for turn in range(tied):
             out[at + turn] = total - turn / tied * of_tied
         at += tied
+
+
+@kernel
+def _column_sums(likelihood: Likelihood, risks: Floats, Xt: Floats, events: int) -> Floats:
+    """(columns, events) `_risk_set_sums` of risks·x for every column x, in one pass."""
+    order, starts, event = likelihood.order, likelihood.starts, likelihood.event
+    sums, totals, at = np.empty((len(Xt), events)), np.zeros(len(Xt)), 0
+    for time in range(len(starts) - 1):
+        tied = 0
+        for place in range(starts[time], starts[time + 1]):
+            row = order[place]
+            tied += event[row]
+            for j in range(len(Xt)):
+                totals[j] += risks[row] * Xt[j, row]
+        for j in range(len(Xt) if tied else 0):
+            sums[j, at] = totals[j]
+        for j in range(len(Xt) if tied > 1 else 0):
+            of_tied = 0.0
+            for place in range(starts[time], starts[time + 1]):
+                if event[order[place]]:
+                    of_tied += risks[order[place]] * Xt[j, order[place]]
+            for turn in range(1, tied):
+                sums[j, at + turn] = totals[j] - turn / tied * of_tied
+        at += tied
+    return sums
 
 
 @kernel

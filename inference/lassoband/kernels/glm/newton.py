@@ -6,7 +6,8 @@ from lassoband.core.arrays import Floats
 from lassoband.core.tolerances import SPANNED
 from lassoband.kernels.compile import kernel
 from lassoband.kernels.glm.likelihood import COX, LOGISTIC, Likelihood, information, score
-from lassoband.kernels.vectors import dot
+from lassoband.kernels.glm.products import quadratic_forms
+from lassoband.kernels.vectors import dot, subtract
 
 _LONGEST_STEP = 4.0  # in any row's linear predictor, since a longer one can overshoot for good
 # Under Cox's model the penalty is a Cauchy prior, with this scale, on the log hazard ratio between
@@ -34,8 +35,12 @@ def newton(
     eta, ridge, ranges = np.dot(coefficients, Xt), np.zeros(k), np.zeros(k)
     if penalised and likelihood.model == COX:
         for j in range(k):
-            ranges[j] = Xt[j].max() - Xt[j].min()
+            lowest = highest = Xt[j, 0]
+            for i in range(n):
+                lowest, highest = min(lowest, Xt[j, i]), max(highest, Xt[j, i])
+            ranges[j] = highest - lowest
     covariance, last_step, damping = np.empty((k, k)), np.zeros(k), 1.0
+    gradient, step, change = np.empty(k), np.empty(k), np.empty(n)
     for _ in range(most_steps):
         score(likelihood, eta, residual, curvature)
         precision = information(likelihood, eta, curvature, Xt)
@@ -45,16 +50,21 @@ def newton(
         covariance = inverse(precision)
         if penalised and likelihood.model != COX:
             _adjust_for_bias(likelihood, Xt, covariance, curvature, residual)
-        gradient = np.dot(Xt, residual) - ridge * coefficients
-        step = np.dot(covariance, gradient)
+        np.dot(Xt, residual, gradient)
+        for j in range(k):
+            gradient[j] -= ridge[j] * coefficients[j]
+        np.dot(covariance, gradient, step)
         length = dot(step, gradient)
         if dot(last_step, gradient) < -0.5 * length * damping:  # the last step went far too far
             damping *= 0.7
-        change = np.dot(step, Xt)
-        share = min(damping, _LONGEST_STEP / np.abs(change).max())
-        last_step = share * step
-        coefficients += last_step
-        eta += share * change
+        np.dot(step, Xt, change)
+        share = damping
+        if dot(change, change) > _LONGEST_STEP**2:
+            share = min(damping, _LONGEST_STEP / np.abs(change).max())
+        for j in range(k):
+            last_step[j] = share * step[j]
+            coefficients[j] += last_step[j]
+        subtract(eta, -share, change)
         if length < tolerance:
             return covariance, True
     return covariance, False
@@ -68,10 +78,7 @@ def _adjust_for_bias(
 
     With α = 0 this is Firth's term. Without the αμ it would outweigh an overdispersed zero count.
     """
-    solved, spread = np.dot(covariance, Xt), np.zeros(len(residual))
-    for j in range(len(Xt)):
-        for i in range(len(residual)):
-            spread[i] += solved[j, i] * Xt[j, i]
+    spread = quadratic_forms(Xt, covariance)
     for i in range(len(residual)):
         pull = 0.5 * (1 - likelihood.dispersion * curvature[i] / likelihood.weights[i])
         if likelihood.model == LOGISTIC:
