@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 
 from lassoband.core.response import Response
+from lassoband.kernels.glm.products import quadratic_forms, weighted_products
 from lassoband.solvers.glm import fit_glm, likelihood_of
 from lassoband.solvers.tails import resampled_tail
 
@@ -37,3 +38,14 @@ def test_the_saddlepoint_tail_is_close_to_resampling(carriers):
     sums = rng.choice(residual, (100_000, 100)) @ influence
     (tail,) = resampled_tail(influence[None], residual[None], np.quantile(sums, [0.998]))
     assert 0.0013 < tail < 0.004  # it errs on the safe side where few rows make the sum lumpy
+
+
+@pytest.mark.parametrize("k", [1, 2, 3, 7, 12, 41])
+def test_products_of_a_few_columns_are_those_of_numpy(k):
+    rng = np.random.default_rng(k)
+    Xt, weights = rng.normal(size=(k, 53)), rng.random(53)
+    products = weighted_products(Xt, weights)
+    np.testing.assert_allclose(products, Xt * weights @ Xt.T, atol=1e-12)
+    np.testing.assert_allclose(
+        quadratic_forms(Xt, products), np.einsum("ai,ab,bi->i", Xt, products, Xt)
+    )

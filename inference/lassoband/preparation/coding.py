@@ -74,7 +74,7 @@ class Coding:
             first, last = (table.positions[self.predictors[at]] for at in (0, -1))
             if last - first == len(self.predictors) - 1:
                 return table.numbers[taken, first : last + 1]
-        X = np.zeros((table.n_rows if rows is None else len(rows), len(self.names)))
+        X = np.zeros((table.n_rows if rows is None else len(rows), len(self.names)), order="F")
         source = np.array([table.positions.get(name, -1) for name in self._main_names])
         for name, column in self.categories.items():
             start = self._position[self.dummies[name][0]]

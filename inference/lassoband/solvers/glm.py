@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
@@ -98,4 +98,4 @@ def estimate_dispersion(likelihood: Likelihood, eta: Floats, fitted: int) -> flo
         return 0.0
     if excess(_LARGEST_DISPERSION) >= 0:
         return _LARGEST_DISPERSION
-    return brentq(excess, 0.0, _LARGEST_DISPERSION, xtol=1e-14, rtol=1e-8)
+    return scipy.optimize.brentq(excess, 0.0, _LARGEST_DISPERSION, xtol=1e-14, rtol=1e-8)

@@ -114,10 +114,12 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
     return best, [path[:size] for path, size in zip(paths, sizes, strict=True)]
 
 
-def weighted_squares(rows: Floats | Singles, weights: Floats) -> Floats | Singles:
+def weighted_squares(rows: Floats | Singles, weights: Floats) -> np.ndarray:
     """(weights, rows) each row's sum of squares under each row of `weights`, without a copy."""
-    blocks, weights = pieces(len(rows), _BLOCK_CELLS / rows.shape[1]), weights.astype(rows.dtype)
-    return np.hstack([weights @ np.square(rows[at]).T for at in blocks])
+    sums, weights = np.empty((len(weights), len(rows)), rows.dtype), weights.astype(rows.dtype)
+    for at in pieces(len(rows), _BLOCK_CELLS / rows.shape[1]):
+        sums[:, at] = weights @ np.square(rows[at]).T
+    return sums
 
 
 def _project(vectors: Floats, basis: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from lassoband.core.arrays import Floats
 from lassoband.core.design import Design
@@ -72,4 +72,5 @@ def _chances_of_an_event(likelihood: Likelihood, eta: Floats) -> Floats:
         return -weights * np.expm1(-np.exp(np.minimum(log_risks + log_hazard, 5.0)))
 
     reach = -log_risks.max() - 40, 5 - log_risks.min()
-    return chances(brentq(lambda log_hazard: chances(log_hazard).sum() - events, *reach))
+    fitted = scipy.optimize.brentq(lambda log_hazard: chances(log_hazard).sum() - events, *reach)
+    return chances(fitted)

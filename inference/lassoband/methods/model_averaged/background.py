@@ -12,7 +12,7 @@ from itertools import product
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.design import Design
 from lassoband.core.memo import Memo
 from lassoband.core.predictors import Predictors
@@ -78,6 +78,15 @@ class Background:
         """One vector, or each row of several."""
         return vectors if self.is_absent else vectors @ self.whitener
 
+    def whiten_roughly(self, vectors: Floats) -> Floats:
+        """`whiten` in single precision, which is enough for a ratio of variances."""
+        return (vectors.astype(np.float32) @ self._single_whitener).astype(np.float64)
+
+    @cached_property
+    def row_lengths(self) -> Floats:
+        """(n,) of the whitener. Whitening gives independent noise these standard deviations."""
+        return np.sqrt(np.vecdot(self.whitener, self.whitener))
+
     def whiten_columns(self, Xt: Floats, run: Run) -> Floats:
         """`whiten` for all the columns, with progress."""
         return multiply(Xt, self.whitener, np.empty(Xt.shape), run)
@@ -93,6 +102,10 @@ class Background:
         variance = self.size * np.vecdot(rows, rows) / self.columns
         variance += second * np.vecdot(cross, cross)
         return covariance / self.gain**2, variance / self.gain**2
+
+    @cached_property
+    def _single_whitener(self) -> Singles:
+        return self.whitener.astype(np.float32)
 
     @property
     def _variances(self) -> Floats:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.run import Run
+from lassoband.core.run import Run, pieces
 from lassoband.kernels.glm.targets import fit_sets
 from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.sampler import Draws
@@ -19,7 +19,8 @@ from lassoband.methods.model_averaged.working import Working
 
 _NOTABLE = 1.5  # standard errors from zero; nearer estimates are nearly linear, and need few fits
 _FEW_DRAWS = 3
-_BLOCK_COST = 1e8  # rows × squared columns over a block's fits, so that a cancel is seen soon
+_BLOCK_COST = 3e8  # rows × squared columns over a block's fits, so that a cancel is seen soon
+_MOST_FITS = 1024  # in a block
 # Undetected effects of variance s² on the link scale divide each coefficient by √(1 + c·s²).
 # For log odds c is (16√3/(15π))² (Zeger, Liang and Albert 1988). For log hazards it is about the
 # same, which `benchmarks.models` checks. Log means are not attenuated.
@@ -41,16 +42,20 @@ def correct_for_curvature(average: Average, run: Run) -> Correction:
     is_notable = linearised**2 > _NOTABLE**2 * (average.within() + average.between())
     is_notable |= average.targets.bar == ALWAYS
     corrected = np.empty((3, len(linearised)))
+    alone = replace(average.targets, neighbours=average.targets.neighbours[:, :, :0])
 
-    def correct(some: Indices) -> None:
-        sets = average.sample[some, : None if is_notable[some[0]] else _FEW_DRAWS]
-        corrected[:, some] = _correct(average.targets, some, sets, linearised[some])
+    def correct(block: tuple[Indices, int]) -> None:
+        some, draws = block
+        corrected[:, some] = _correct(alone, some, average.sample[some, :draws], linearised[some])
 
-    _, draws, width = average.sample.shape
-    cost = draws * average.targets.working.design.n * (width + len(average.targets.forced)) ** 2
-    size = int(np.clip(_BLOCK_COST / (cost + 1), 1, 256))
-    kinds = np.flatnonzero(is_notable), np.flatnonzero(~is_notable)
-    run.map(correct, [kind[at : at + size] for kind in kinds for at in range(0, len(kind), size)])
+    _, most_draws, width = average.sample.shape
+    cost = alone.working.design.n * (width + len(alone.forced)) ** 2
+    fits = min(_BLOCK_COST / (cost + 1), _MOST_FITS)
+    blocks = []
+    for is_of_kind, draws in (is_notable, most_draws), (~is_notable, _FEW_DRAWS):
+        kind = np.flatnonzero(is_of_kind)
+        blocks += [(kind[at], draws) for at in pieces(len(kind), fits / draws)]
+    run.map(correct, blocks)
     return Correction(*corrected)
 
 
@@ -70,11 +75,12 @@ def attenuation(working: Working) -> tuple[float, float]:
 
 
 def _correct(targets: TargetSet, some: Indices, sets: Indices, overall: Floats) -> Floats:
-    """`sets` is (targets, draws, width), and `overall` the linearised average over all draws."""
-    draws, shape = Draws.each(sets), sets.shape[:2]
-    alone = replace(targets, neighbours=targets.neighbours[:, :, :0])
-    linear = alone.fit(draws, some, whitened=not targets.working.is_whitened)
-    exact, exact_variance = _fit_likelihood(targets, some, draws.supports).reshape(2, *shape)
+    """`sets` is (targets, draws, width), and `overall` the linearised average over all draws.
+
+    The sets already hold their neighbours, so `targets` has none.
+    """
+    linear = targets.fit(Draws.each(sets), some, whitened=not targets.working.is_whitened)
+    exact, exact_variance = _fit_likelihood(targets, some, sets)
     usable = (linear.left > 0) & (exact_variance > 0)
     count = usable.sum(axis=1).clip(1)
 
@@ -93,18 +99,22 @@ def _correct(targets: TargetSet, some: Indices, sets: Indices, overall: Floats) 
 
 
 def _fit_likelihood(targets: TargetSet, some: Indices, sets: Indices) -> Floats:
-    """(2, sets) the estimate and variance from each set. A set that repeats is fitted once."""
+    """(2, targets, draws) each set's estimate and variance. A set that repeats is fitted once."""
     design, pilot = targets.working.original, targets.working.pilot
     assert pilot is not None
     intercept = design.p + len(targets.extra)
     always = np.append(targets.forced, [intercept] * (design.response.model != "cox"))
-    own = np.repeat(targets.columns[some], len(sets) // len(some))[:, None]
-    listed = np.hstack([np.sort(sets), np.tile(always.astype(np.int64), (len(sets), 1)), own])
-    distinct, repeats = np.unique(listed, axis=0, return_inverse=True)
+    sets = np.sort(sets)
+    first = (sets[:, :, None] == sets[:, None]).all(axis=3).argmax(axis=2)  # the earliest equal
+    target, draw = np.nonzero(first == np.arange(sets.shape[1]))
+    forced = np.tile(always.astype(np.int64), (len(target), 1))
+    distinct = np.hstack([sets[target, draw], forced, targets.columns[some[target], None]])
     used, (numbered,) = renumber([distinct])
     others = np.vstack([targets.extra, np.ones(design.n)])
     Xt = np.vstack([design.Xt[used[used < design.p]], others[used[used >= design.p] - design.p]])
     start = np.insert(pilot.coefficients, design.p, np.zeros(len(targets.extra)))[used]
     fitted = np.empty((2, len(distinct)))
     fit_sets(pilot.likelihood, Xt, start, numbered, *fitted)
-    return fitted[:, repeats]
+    places = np.empty(first.shape, np.int64)
+    places[target, draw] = np.arange(len(target))
+    return fitted[:, np.take_along_axis(places, first, axis=1)]

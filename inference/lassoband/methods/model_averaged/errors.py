@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.estimates import Intervals
-from lassoband.core.run import Run
+from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.kernels.regression.fits import average_rows
 from lassoband.methods.model_averaged.average import Average
@@ -24,7 +25,9 @@ from lassoband.solvers.sandwich import (
 from lassoband.solvers.tails import guard_tails
 
 _DRAWS = 8  # of each target's sample; only a ratio of two variances is taken from them
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS, _BLOCK_SIZES = 2**16, (16, 256)  # the larger is for products with the whitener
+_LEAST_IGNORED = 0.1  # in a scan, no smaller p-value goes without its robust error
+_SANDWICH_SHARE = 0.2  # of the time, where the likelihood is fitted too
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,17 @@ def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = 
         if factor is not None:
             factor[some] = shape * np.sqrt(within[some] * ratio[some])[:, None]
 
+    is_curved = design.response.model != "linear" and not as_score_test
+    share = _SANDWICH_SHARE if is_curved else 0.95
     if errors is not Errors.CLASSICAL or design.joint or design.response.model == "linear":
-        step = max(16, _BLOCK_CELLS // design.n)
-        run.map(measure, np.split(np.arange(len(size)), range(step, len(size), step)))
+        measured = _worth_measuring(average, errors)
+        step = max(_BLOCK_CELLS / design.n, _BLOCK_SIZES[working.is_whitened])
+        run.part(0, share).map(measure, [measured[at] for at in pieces(len(measured), step)])
     estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
     variance = ratio * within + average.between()
-    if design.response.model != "linear" and not as_score_test:
-        exact, (gain, doubt) = correct_for_curvature(average, run), attenuation(working)
+    if is_curved:
+        exact = correct_for_curvature(average, run.part(share, 0.95))
+        gain, doubt = attenuation(working)
         stretch = gain * exact.stretch
         estimate, variance = (
             gain * exact.estimate,
@@ -68,7 +75,8 @@ def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = 
         factor = None if factor is None else factor * stretch[:, None]
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
-        influence, residual = _original_rows(working, *_rows(average, some))
+        # Whitening mixes the rows. Done again, it gives each row's own influence and noise.
+        influence, residual = map(working.whiten, _rows(average, some))
         own = average.estimate()[some] * average.left()[some]
         return influence, residual + own[:, None] * influence
 
@@ -76,6 +84,21 @@ def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = 
     intervals = Intervals.student(estimate, np.sqrt(variance + mc_variance), df, design.level)
     intervals = guard_tails(intervals, rows, design.n, design.level)
     return Summary(intervals, np.sqrt(mc_variance), df, factor)
+
+
+def _worth_measuring(average: Average, errors: Errors) -> Indices:
+    """The targets that need a robust error. In a single fit that is all of them.
+
+    Where it can only raise a p-value, a scan does without it for those that are already too large
+    to be kept, or to make another pair a discovery. One target always checks that there is noise.
+    """
+    design = average.targets.working.original
+    is_needed = np.ones(len(average.targets.columns), bool)
+    if errors is not Errors.ROBUST and not design.joint:
+        ignored = min(max(_LEAST_IGNORED, 10 * design.keep_below, 1 - design.level), 1.0)
+        least = ndtri(ignored / 2) ** 2 * average.within()
+        is_needed[1:] = ~(average.estimate() ** 2 < least)[1:]
+    return np.flatnonzero(is_needed)
 
 
 def _sandwich(
@@ -109,9 +132,10 @@ def _sandwich(
 def _terms(working: Working, influence: Floats, residual: Floats, df: Floats) -> Floats:
     """Influence × residual in the original rows. Under the model their squares sum to about 1."""
     if working.background is not None and working.is_whitened:
-        influence, residual = _original_rows(working, influence, residual)
-        influence /= np.linalg.norm(influence, axis=1, keepdims=True)
-        residual /= np.linalg.norm(working.background.whitener, axis=1)
+        both = working.background.whiten_roughly(np.vstack([influence, residual]))
+        influence, residual = np.split(both, 2)
+        influence /= np.sqrt(np.vecdot(influence, influence))[:, None]
+        residual /= working.background.row_lengths
     # The other columns are taken to spread their leverage evenly over the rows.
     room = ((df + 1) / residual.shape[1])[:, None] * (1 - influence**2)
     return influence * corrected_residuals(residual, 1 - room, 1.0)
@@ -124,8 +148,3 @@ def _rows(average: Average, some: Indices) -> tuple[Floats, Floats]:
     influence, residual = np.zeros((2, len(some), len(data.y)))
     average_rows(data, sets, own, influence, residual)
     return influence, residual
-
-
-def _original_rows(working: Working, influence: Floats, residual: Floats) -> tuple[Floats, Floats]:
-    """Whitening mixes the rows. Done again, it gives each row's own influence and noise."""
-    return working.whiten(influence), working.whiten(residual)
