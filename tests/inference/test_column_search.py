@@ -45,8 +45,8 @@ def test_tied_markers_are_chosen_alike_for_few_targets_and_for_all():
     rng = np.random.default_rng(1)
     Xt = standardise(np.unique(rng.integers(0, 2, (24, 300)), axis=1))[0]
     search, gains = ForwardSearch(Xt, np.empty((24, 0))), np.zeros(3)
-    every, few = search.paths(np.arange(len(Xt)), gains), search.paths(np.arange(100), gains)
-    np.testing.assert_array_equal(every.columns[:100], few.columns)
+    every, few = search.paths(np.arange(len(Xt)), gains), search.paths(np.arange(40), gains)
+    np.testing.assert_array_equal(every.columns[:40], few.columns)
 
 
 def test_relations_are_found_across_panels():

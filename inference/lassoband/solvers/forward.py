@@ -14,7 +14,7 @@ _BLOCK_CELLS = 2**22  # targets × columns in one block, whose rows of XᵀX are
 _BLOCK_SIZES = (64, 512)  # fewer targets would starve the matrix product
 _CACHED_CELLS = 2**17
 _TILE = 600  # columns; a power of two would make a transposed copy miss the cache
-_FEW_TARGETS = 128  # for these, a copy of X in single precision would not pay
+_FEW_TARGETS = 48  # for these, a copy of X in single precision would not pay
 _NORM_FLOOR = 1e-5  # of a mean square; it is above single-precision rounding
 _ROWS_LIKE_A_WALK = 200  # with so many rows, XᵀX takes about as long as the paths through it
 

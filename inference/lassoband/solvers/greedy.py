@@ -12,6 +12,9 @@ from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.columns.greedy import Scores, add_columns, best_columns
 
 _PATIENCE = 6.0  # a path ends once its log posterior is this far below its best
+# Once the best path has ended, that of a shape with more variance may be given up: if it is this
+# far behind, and would need this many steps like its last to catch up.
+_FAR_BEHIND, _STEPS_BEHIND = 30.0, 20
 _SMALLEST_T_SQUARED = 5.0  # as in the prior on the slab variance
 _NORM_FLOOR = 1e-6  # of a candidate's own norm; it keeps out those that are already spanned
 _STALE = 1e-3  # once the residual sum of squares falls to this share, products are computed afresh
@@ -33,6 +36,7 @@ class Search:
     barred: Indices | None = None  # candidates that may not enter
     start: Indices | None = None  # candidates that every path takes first
     own_share: Floats | None = None  # (shapes,) t, to take t·yyᵀ back out of each shape
+    gives_up: bool = False  # whether shapes that cannot win may be left with too low a score
     memo: Memo | None = None  # for what does not depend on y, if the candidates are searched again
 
 
@@ -45,7 +49,8 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
     candidates, roots = search.candidates, variances**-0.5
     basis, triangle = np.linalg.qr(roots[:, :, None] * search.forced.T)
     basis = basis.transpose(0, 2, 1)  # (shapes, vectors, n), and each step adds a vector
-    log_det = np.log(variances).sum(axis=1) + np.log(np.einsum("gkk->gk", triangle) ** 2).sum(1)
+    spread, filled = np.log(variances).sum(axis=1), basis.shape[1]
+    log_det = spread + np.log(np.einsum("gkk->gk", triangle) ** 2).sum(1)
     residual = _project(roots * search.y, basis)
     unit = np.linalg.norm(residual, axis=1).clip(1e-150)  # of the residual behind the products
     least_rss = RSS_FLOOR * unit**2
@@ -76,7 +81,7 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
     empty = log_likelihood(live, np.vecdot(residual, residual))
     best, sizes, log_prior = empty.copy(), np.zeros(len(live), int), 0.0
     start = np.arange(0) if search.start is None else search.start
-    stand_ins = np.zeros(len(live))
+    stand_ins, last = np.zeros(len(live)), empty.copy()
     paths = np.zeros((len(live), search.largest), np.int64)
     for size in range(search.largest):
         run.report((size + 2) / (size + 2 + _HALF_WAY))
@@ -85,7 +90,7 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
         )
         paths[live, size] = chosen
         distinct, repeats = np.unique(chosen, return_inverse=True)
-        direction = _project(roots[live] * search.exact(distinct)[repeats], basis)
+        direction = _project(roots[live] * search.exact(distinct)[repeats], basis[:, :filled])
         direction /= np.linalg.norm(direction, axis=1, keepdims=True).clip(1e-150)
         along = np.vecdot(direction, residual)
         residual = residual - along[:, None] * direction
@@ -106,9 +111,15 @@ def best_supports(search: Search, variances: Floats, run: Run) -> tuple[Floats, 
         best[live] = np.maximum(best[live], score)
 
         go_on = (score > best[live] - _PATIENCE) | (size < len(start))
+        if search.gives_up and (leader := best.argmax()) not in live:
+            reach = np.maximum(_STEPS_BEHIND * (score - last[live]), _FAR_BEHIND)
+            go_on &= (best[live] + reach > best[leader]) | (spread[live] < spread[leader])
+        last[live] = score
         if not go_on.any():
             break
-        basis = np.concatenate([basis, direction[:, None]], axis=1)
+        if filled == basis.shape[1]:
+            basis = np.pad(basis, [(0, 0), (0, 4 + filled // 2), (0, 0)])
+        basis[:, filled], filled = direction, filled + 1
         if not go_on.all():
             live, residual, basis = live[go_on], residual[go_on], basis[go_on]
     return best, [path[:size] for path, size in zip(paths, sizes, strict=True)]

@@ -13,6 +13,9 @@ from lassoband.solvers.products import cross_product, multiply
 # From so many rows K is decomposed in single precision. That changes only the weights which the
 # rows get, and those by about a millionth: the fits with these weights are in double.
 _MANY_ROWS = 400
+# With fewer free columns, what the others leave of one is a difference of numbers that are too
+# close for single precision.
+_MOST_ROWS_PER_COLUMN = 5
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,7 @@ def spectrum_of(predictors: Predictors, run: Run, intercept: Floats | None = Non
     def compute() -> Spectrum:
         Xt, n, p = predictors.Xt, predictors.n, predictors.p
         free = Xt[predictors.n_forced :]
-        # With few free columns, what the others leave of one is a difference of close numbers.
-        ranking = np.float32 if 2 * len(free) >= n else np.float64
+        ranking = np.float32 if _MOST_ROWS_PER_COLUMN * len(free) >= n else np.float64
         precision = ranking if n >= _MANY_ROWS else np.float64
         # The three steps take times in the proportion p : 7n : 2p.
         multiplied, decomposed = np.array([p, p + 7 * n]) / (3 * p + 7 * n)

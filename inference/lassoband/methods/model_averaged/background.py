@@ -132,6 +132,7 @@ def find_background(
         limits.largest_support,
         limits.design_effect,
         start=None if start is None else start - q,
+        gives_up=limits.wild_rows,  # or a hopeless shape would take in one row after another
         memo=design.predictors.memo.get(f"background, wild rows: {limits.wild_rows}", Memo),
     )
     variances = _variances(spectrum, _SHAPES)
