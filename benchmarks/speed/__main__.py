@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import http_speed
 from benchmarks.report import hardware, publish
-from benchmarks.speed import genome, kernels, models, peers, scale, start_up, study
+from benchmarks.speed import features, genome, kernels, models, peers, scale, start_up, study
 from benchmarks.targets import Targets
 from lassoband.warm_up import warm_up
 
@@ -29,6 +29,7 @@ _PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "memory": scale.large_tables,
     "growth": scale.growth,
     "kernels": kernels.against_machine,
+    "features": features.through_interfaces,
     "start-up": start_up.commands,
     "study": study.coverage_grid,
 }
