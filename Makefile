@@ -7,7 +7,9 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header 
 run: .venv/.base
 	$(BIN)/lassoband serve $(ARGS)
 
+# The tests start hundreds of interpreters, which under PYTHONDONTWRITEBYTECODE would each compile us.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q schemas inference workers service
 	$(BIN)/python -m lassoband.warm_up
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
