@@ -13,9 +13,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import lassoband
-from lassoband.tables import dump_table, load_table, parse_table
+from lassoband.tables import Table, dump_table, load_table, parse_table
 from tests.public_data import shared_file
 from tests.sample_tables import assert_same, notes, read, rows_of, study, xlsx
 
@@ -337,3 +338,25 @@ def test_long_names_with_separators_in_them_are_kept_whole(sep, between):
     taxa = study(genes=12).filter(like="gene")
     taxa.columns = [between.join([*LINEAGE, f"s__{at}"]) for at in range(12)]
     assert_same(read(taxa.T.to_csv(sep=sep), transpose=True), taxa)
+
+
+@given(
+    arrays(float, (3, 5), elements=st.integers(-129, 128).map(float)),
+    st.floats(),
+    st.sampled_from("CF"),
+)
+def test_narrowing_a_stored_table_changes_no_number(numbers, odd, order):
+    numbers[-1, 1] = odd
+    table = Table(list("abcdef"), np.array(numbers, order=order), {"c": np.arange(3.0)})
+    loaded = load_table(dump_table(table))
+    np.testing.assert_array_equal(loaded.numbers, numbers)
+    assert loaded.column("c").tolist() == [0, 1, 2]
+
+
+def test_genotypes_are_stored_in_a_byte_each():
+    numbers = np.random.default_rng(0).integers(0, 3, (1001, 99)).astype(float)
+    numbers[:, 0] += 0.1
+    numbers[-1, -1] = np.nan
+    stored = dump_table(Table([f"m{j}" for j in range(99)], numbers))
+    assert len(stored) < 1.2 * numbers.size
+    np.testing.assert_array_equal(parse_table(stored).numbers, numbers)

@@ -3,23 +3,29 @@
 `MAGIC`, the header's length in 8 bytes, the header as JSON padded to a multiple of 8 bytes, the
 matrix, then each other column. All values are little-endian float64; a category is held as its
 codes, with −1 for a missing one.
+
+Version 2 is for a matrix whose columns mostly hold small whole numbers, such as genotypes. It has
+one signed byte a cell, padded likewise, and is followed by its `wide` columns, which do not fit.
 """
 
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
 
+from lassoband.core.arrays import Floats, Mask
 from lassoband.tables.table import Column, Table, from_codes
-from lassoband_schemas.errors import InputError, describe_errors
+from lassoband_schemas.errors import InputError, LimitError, describe_errors
+from lassoband_schemas.limits import enforce
 
 MAGIC = b"\x89lassoband table"
 _START = len(MAGIC) + 8
+_COLUMNS_AT_ONCE = 64
 
 
 class _Header(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 1
     n_rows: PositiveInt
     order: Literal["C", "F"]
     names: list[str]
@@ -32,49 +38,86 @@ class _Header(BaseModel):
     notes: list[str]
     lines: list[int] | None = None
     optional: list[str] = []
+    wide: list[NonNegativeInt] = []
 
 
-_COPIED = _Header.model_fields.keys() - {"version", "n_rows", "order", "levels"}
+_COPIED = _Header.model_fields.keys() - {"version", "n_rows", "order", "levels", "wide"}
 
 
 def dump_table(table: Table) -> bytes:
     order: Literal["C", "F"] = "F" if table.numbers.flags.f_contiguous else "C"
     levels: dict[str, list[str] | None] = {}
-    arrays = [table.numbers.ravel(order)]
+    arrays = []
     for name, column in table.apart.items():
         levels[name] = column.categories.tolist() if isinstance(column, pd.Categorical) else None
         arrays.append(column.codes if isinstance(column, pd.Categorical) else column)
     copied = {key: getattr(table, key) for key in _COPIED}
     header = _Header(n_rows=table.n_rows, order=order, levels=levels, **copied)
+    matrix = []
+    if narrowed := _narrow(table.numbers):
+        narrow, is_wide = narrowed
+        header.version, header.wide = 2, np.flatnonzero(is_wide).tolist()
+        matrix = [narrow.tobytes(order), bytes(-narrow.size % 8)]
+        arrays.insert(0, table.numbers[:, is_wide].ravel("F"))
+    else:
+        arrays.insert(0, table.numbers.ravel(order))
     text = header.model_dump_json().encode()
     text += b" " * (-len(text) % 8)
     values = [np.ascontiguousarray(array, "<f8").data for array in arrays]
-    return b"".join([MAGIC, len(text).to_bytes(8, "little"), text, *values])
+    return b"".join([MAGIC, len(text).to_bytes(8, "little"), text, *matrix, *values])
 
 
-def load_table(content: bytes) -> Table:
-    """The table, whose numbers are a view of `content`."""
+def _narrow(numbers: Floats) -> tuple[np.ndarray, Mask] | None:
+    """The matrix in bytes and the columns that this spoils, unless those are half of all."""
+    narrow, is_wide = np.empty_like(numbers, np.int8), np.zeros(numbers.shape[1], bool)
+    with np.errstate(invalid="ignore"):
+        if 2 * np.sum(numbers[0] == numbers[0].astype(np.int8)) <= len(is_wide):
+            return None  # the first row rules out most tables of measurements
+        for start in range(0, len(is_wide), _COLUMNS_AT_ONCE):
+            part = slice(start, start + _COLUMNS_AT_ONCE)
+            narrow[:, part] = numbers[:, part]
+            is_wide[part] = (narrow[:, part] != numbers[:, part]).any(axis=0)
+    narrow[:, is_wide] = 0
+    return (narrow, is_wide) if 2 * is_wide.sum() < len(is_wide) else None
+
+
+def load_table(content: bytes, *, is_upload: bool = False) -> Table:
+    """The table. In version 1 its numbers are a view of `content`.
+
+    An upload is held to the limit on cells before its bytes are widened.
+    """
     try:
         with np.errstate(invalid="raise"):
-            return _load(content)
+            return _load(content, is_upload)
+    except LimitError:
+        raise
     except (ValueError, FloatingPointError) as error:
         cause = describe_errors(error.errors()) if isinstance(error, ValidationError) else error
         raise InputError(f"The file is not a whole lassoband table: {cause}") from None
 
 
-def _load(content: bytes) -> Table:
+def _load(content: bytes, is_upload: bool) -> Table:
     end = _START + int.from_bytes(content[len(MAGIC) : _START], "little")
     header = _Header.model_validate_json(bytes(content[_START:end]))
     n, width = header.n_rows, len(header.names) - len(header.levels)
-    if len(content) != end + 8 * n * len(header.names) or not header.names:
+    cells = n * width
+    size = 8 * cells if header.version == 1 else cells + -cells % 8
+    n_after = len(header.wide) + len(header.levels)
+    if len(content) != end + size + 8 * n * n_after or not header.names:
         raise ValueError("its length does not match its header")
     lengths = {len(rows) for rows in (header.labels, header.lines) if rows is not None}
-    if header.levels.keys() - set(header.names) or lengths - {n}:
+    is_stray = header.wide and (header.version == 1 or max(header.wide) >= width)
+    if header.levels.keys() - set(header.names) or lengths - {n} or is_stray:
         raise ValueError("its header contradicts itself")
-    values = np.frombuffer(content, "<f8", offset=end)
+    if is_upload:
+        enforce("max_cells", n * (len(header.names) - 1), "cells in the table")
     apart: dict[str, Column] = {}
-    rest = values[n * width :].reshape(-1, n)
+    after = np.frombuffer(content, "<f8", offset=end + size).reshape(-1, n)
+    wide, rest = np.split(after, [len(header.wide)])
     for (name, levels), column in zip(header.levels.items(), rest, strict=True):
         apart[name] = column if levels is None else from_codes(column.astype(int), levels)
-    numbers = values[: n * width].reshape((n, width), order=header.order)
+    values = np.frombuffer(content, "<f8" if header.version == 1 else np.int8, cells, end)
+    numbers = values.astype(float, copy=False).reshape((n, width), order=header.order)
+    if header.wide:
+        numbers[:, header.wide] = wide.T
     return Table(numbers=numbers, apart=apart, **{key: getattr(header, key) for key in _COPIED})

@@ -111,6 +111,8 @@ def take_columns(numbers: Floats, kept: Sequence[int] | Indices) -> Floats:
     """These columns, given in ascending order: a view, if they are next to one another."""
     if len(kept) and kept[-1] - kept[0] == len(kept) - 1:
         return numbers[:, kept[0] : kept[-1] + 1]
+    if numbers.strides[0] < numbers.strides[1]:  # `take` would first transpose the whole matrix
+        return numbers[:, np.asarray(kept, int)]
     return numbers.take(np.asarray(kept, int), axis=1)
 
 

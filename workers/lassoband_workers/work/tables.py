@@ -33,7 +33,7 @@ class Tables:
         with self._database.read() as connection:
             stored = chunks.get(connection, dataset_id, "table")
         table = load_table(stored)
-        if len(stored) <= chunks.CHUNK_BYTES:
+        if max(len(stored), table.numbers.nbytes) <= chunks.CHUNK_BYTES:
             with self._lock:
                 self._kept[dataset_id] = table
                 if len(self._kept) > _MOST_KEPT:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import pdtrc
+import scipy  # it loads `special` on first use, which few tables need
 
 from lassoband.core.arrays import Floats, Mask
 from lassoband.tables.table import Table, spell
@@ -88,7 +88,8 @@ def _find_codes(table: Table, real: Iterable[str]) -> Iterator[tuple[float, list
             n_far = sum(_is_far(table.column(names[at]), ends[at], code) for at in peers[::step])
             # Outliers thin out about as 1/size, which gives the share that equals the code.
             expected = step * n_far / (abs(code) * 10**digits * 2 * np.log(_PEER_RATIO))
-            if pdtrc(sum(map(counts.__getitem__, found)) - 1, expected) < _CHANCE:
+            count = sum(map(counts.__getitem__, found))
+            if scipy.special.pdtrc(count - 1, expected) < _CHANCE:
                 yield code, found
 
 

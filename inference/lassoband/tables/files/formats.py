@@ -71,9 +71,7 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
     kind = next((kind for kind, magic in _MAGIC.items() if re.match(magic, start)), "text")
     if kind == "lassoband":
         _refuse_options(options, "a lassoband table", *ReadOptions.model_fields)
-        table = load_table(content)
-        enforce("max_cells", table.n_rows * (len(table.names) - 1), "cells in the table")
-        return table
+        return load_table(content, is_upload=True)
     if kind in _CONVERSIONS:
         raise InputError(f"This is a {kind} file. Convert it first: {_CONVERSIONS[kind]}")
     content, archive = bytes(content), None
