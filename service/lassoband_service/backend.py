@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from lassoband_service import bodies
 from lassoband_service.pool import Pool
+from lassoband_service.pool_process import Content
 from lassoband_service.shares import SharedThreads, Shares
 from lassoband_workers.errors import ValueTooLargeError
 from lassoband_workers.manager import JobManager
@@ -83,7 +84,7 @@ class Caller:
         )
 
     async def download(
-        self, work: Callable[..., bytes], *args: Any, media_type: str, of_body: bool = False
+        self, work: Callable[..., Content], *args: Any, media_type: str, of_body: bool = False
     ) -> Response:
         """An answer of any size, made in another process and sent from a temporary file.
 

@@ -59,8 +59,8 @@ class Pool:
     ) -> T:
         """Run `task(manager, owner, *args)` in a process. Cancelling this call stops the work.
 
-        The content of `file` becomes a last argument. The bytes that the task returns go `into`
-        a file, if one is given.
+        The content of `file` becomes a last argument. The bytes that the task returns, or yields
+        in parts, go `into` a file, if one is given.
         """
         async with self._shares[owner]:
             child = await self._take(owner)

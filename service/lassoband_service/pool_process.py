@@ -3,7 +3,7 @@
 import io
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import IO, Any, TypeVar
@@ -14,13 +14,21 @@ from lassoband_workers import logs
 from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import UnavailableError, full_disk_explained
 from lassoband_workers.manager import JobManager
-from lassoband_workers.processes import background, exit_with_parent, spawn, yield_to_api
+from lassoband_workers.processes import (
+    background,
+    exit_with_parent,
+    release_memory,
+    spawn,
+    yield_to_api,
+)
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
 
 T = TypeVar("T")
+Content = bytes | Iterable[bytes]  # of a file, whole or in parts
 
 _PIECE_BYTES = 2**20
+_END_OF_FILE = b""
 
 
 class PoolProcess:
@@ -57,10 +65,11 @@ class PoolProcess:
             with full_disk_explained():
                 self._pipe.send((task, args, request_id, file is not None, into is not None))
                 if file is not None:
-                    _send_file(self._pipe, file)
-                outcome = self._pipe.recv()
-                if into is not None and not isinstance(outcome, LassobandError):
+                    _send_pieces(self._pipe, file)
+                    self._pipe.send_bytes(_END_OF_FILE)
+                if into is not None:
                     _receive_file(self._pipe, into)
+                outcome = self._pipe.recv()
         except Exception as error:
             self.kill()  # the pipe may be left in the middle of a message
             if not isinstance(error, EOFError | OSError):
@@ -85,6 +94,7 @@ def _serve_tasks(pipe: Connection, settings: Settings, broker: Broker) -> None:
         pipe.send_bytes(b"")
         while True:
             _serve_one(pipe, manager)
+            release_memory()
 
 
 def _serve_one(pipe: Connection, manager: JobManager) -> None:
@@ -95,18 +105,20 @@ def _serve_one(pipe: Connection, manager: JobManager) -> None:
             args = (*args, content.getvalue())
     try:
         outcome = task(manager, *args)
+        if gives_file:
+            for part in [outcome] if isinstance(outcome, bytes) else outcome:
+                _send_pieces(pipe, io.BytesIO(part))
+            outcome = None
     except Exception as cause:
-        pipe.send(logs.explain(cause, request_id=request_id))
-        return
-    pipe.send(None if gives_file else outcome)
+        outcome = logs.explain(cause, request_id=request_id)
     if gives_file:
-        _send_file(pipe, io.BytesIO(outcome))
+        pipe.send_bytes(_END_OF_FILE)
+    pipe.send(outcome)
 
 
-def _send_file(pipe: Connection, file: IO[bytes]) -> None:
+def _send_pieces(pipe: Connection, file: IO[bytes]) -> None:
     while piece := file.read(_PIECE_BYTES):
         pipe.send_bytes(piece)
-    pipe.send_bytes(b"")
 
 
 def _receive_file(pipe: Connection, file: IO[bytes]) -> None:

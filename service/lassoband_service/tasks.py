@@ -26,6 +26,7 @@ from lassoband_schemas.scans import ScanRequest
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_service import scan_tasks
 from lassoband_service.errors import MalformedError
+from lassoband_service.pool_process import Content
 from lassoband_workers.manager import JobManager
 from lassoband_workers.store import chunks
 
@@ -97,7 +98,7 @@ def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:
     return manager.result(owner, job_id, partial=True)[1]
 
 
-def result_csv(manager: JobManager, owner: str, job_id: str, query: CsvQuery) -> bytes:
+def result_csv(manager: JobManager, owner: str, job_id: str, query: CsvQuery) -> Content:
     if manager.job(owner, job_id).kind == "scan":
         return scan_tasks.result_csv(manager, owner, job_id, query)
     return _csv(_result(manager, owner, job_id, query.partial), query)

@@ -13,7 +13,8 @@ from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.owned import Row
 
-_BEAT_SECONDS = 0.4
+# A beat also stores the progress, so young jobs beat faster: a short one then moves steadily too.
+_FIRST_BEAT_SECONDS, _BEAT_SECONDS, _BEATS_IN_A_RUN = 0.15, 0.4, 25
 _GRACE_SECONDS = 1.0  # cancelled work that has not stopped after this long ends its process
 
 
@@ -29,6 +30,7 @@ class Hold:
     """A unit in this worker's hands, and what has happened to it."""
 
     unit: Row
+    job_began: float  # by `time.monotonic`, as if the job had run without a break
     fraction: float = 0.0
     wanted: bool = True
     charged_at: float = field(default_factory=time.monotonic)
@@ -37,6 +39,11 @@ class Hold:
         if not self.wanted:
             raise Unwanted
         self.fraction = float(fraction)
+
+    @property
+    def beat_seconds(self) -> float:
+        share = (time.monotonic() - self.job_began) / _BEATS_IN_A_RUN
+        return min(max(share, _FIRST_BEAT_SECONDS), _BEAT_SECONDS)
 
     def take_seconds(self) -> float:
         """The time worked since the last call, to be counted against the unit's owner."""
@@ -53,8 +60,8 @@ class Leaseholder:
         background(self._beat)
 
     @contextmanager
-    def hold(self, unit: Row) -> Iterator[Hold]:
-        self._held = Hold(unit)
+    def hold(self, claim: units.Claim) -> Iterator[Hold]:
+        self._held = Hold(claim.unit, time.monotonic() - claim.job.run_seconds)
         try:
             yield self._held
         finally:
@@ -63,7 +70,7 @@ class Leaseholder:
     def _beat(self) -> None:
         while True:
             before = self._held
-            time.sleep(_BEAT_SECONDS / 2 if before is None else _BEAT_SECONDS)
+            time.sleep(_FIRST_BEAT_SECONDS if before is None else before.beat_seconds)
             if before is not None and before is self._held:  # a quick unit is never renewed
                 try:
                     self._renew(before)

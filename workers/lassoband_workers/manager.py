@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 
 from lassoband.core.run import usable_cores
+from lassoband.scans.pairs import StoredPairs
 from lassoband.tables import Table, dump_table
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.intervals import InlineData, IntervalsRequest
@@ -15,7 +16,6 @@ from lassoband_schemas.jobs import DatasetPage, Job, JobPage, Kind, State
 from lassoband_workers import results
 from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import NotFoundError
-from lassoband_workers.node import run_node
 from lassoband_workers.processes import background
 from lassoband_workers.progress import describe
 from lassoband_workers.settings import Settings
@@ -42,6 +42,8 @@ _PLAIN_CHARACTERS = 2000  # of those fields together, so that few names are look
 @contextmanager
 def open_manager(settings: Settings, workers: int | None = None) -> Iterator["JobManager"]:
     """Start a node. By default it has a worker for each core, or none if there is a broker."""
+    from lassoband_workers.node import run_node  # the pool's processes are spared the migrations
+
     if workers is None:
         workers = usable_cores() if settings.broker_url is None else 0
     with run_node(settings, workers) as node:
@@ -104,9 +106,9 @@ class JobManager:
             try:
                 if datasets.size(self.database, owner, dataset_id) > chunks.CHUNK_BYTES:
                     return True
+                table = self.dataset(owner, dataset_id)
             except NotFoundError:
                 return False  # `submit` refuses it, or finds the job of a retry
-            table = self._tables[dataset_id].describe(dataset_id)
             rows = max(rows, table.n_rows)
             columns += table.n_columns + sum(map(len, table.categorical.values()))
         return rows * columns > _SMALL_DESIGN_CELLS or columns > _SMALL_DESIGN_COLUMNS
@@ -179,7 +181,7 @@ class JobManager:
             return results.partial_result(self.database, self._tables, owner, job_id)
         return results.result(self.database, owner, job_id, most_bytes)
 
-    def pairs(self, owner: str, job_id: str, partial: bool = False) -> pd.DataFrame:
+    def pairs(self, owner: str, job_id: str, partial: bool = False) -> StoredPairs:
         return results.pairs(self.database, self._tables, owner, job_id, partial)
 
     def draws(self, owner: str, job_id: str, method: str | None = None) -> pd.DataFrame:

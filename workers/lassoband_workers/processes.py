@@ -1,8 +1,10 @@
 """Child processes, which run at a lower priority than the API and end with their parent."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,6 +17,8 @@ from lassoband_workers.settings import Settings
 
 _NICENESS = 5
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# Arrow's own heap, and glibc's for each thread, would keep memory from `release_memory`.
+_ONE_HEAP = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1"}
 
 
 def spawn(
@@ -22,6 +26,8 @@ def spawn(
 ) -> tuple[BaseProcess, Connection]:
     """Start `main(pipe, settings, *args)` in a new interpreter. Return it and the pipe's end."""
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))  # a fit runs threads of its own
+    for name, value in _ONE_HEAP.items():
+        os.environ.setdefault(name, value)
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_enter, args=(main, theirs, settings, *args), daemon=True)
@@ -46,6 +52,12 @@ def yield_to_api() -> None:
     """Lower this process's priority. Do it once started up, since a request may wait for that."""
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system. glibc would keep the peak of the largest work."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def background(work: Callable[[], object]) -> threading.Thread:

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pandas as pd
 
 from lassoband.reporting.draws import load_draws
-from lassoband.scans.blocks import load_pairs
+from lassoband.scans.pairs import StoredPairs, cut_pairs
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.results import Timing
@@ -70,7 +70,7 @@ def _join_outputs(database: Database, tables: Tables, job: Row) -> bytes | None:
 
 def pairs(
     database: Database, tables: Tables, owner: str, job_id: str, partial: bool
-) -> pd.DataFrame:
+) -> StoredPairs:
     """A scan's kept pairs. With `partial`, those of the blocks that have finished."""
     with database.read() as connection:
         job = jobs.find(connection, owner, job_id)
@@ -79,11 +79,18 @@ def pairs(
     if partial and (outputs := Outputs(database, job)).stored:
         with suppress(NotFoundError):  # the scan has ended meanwhile
             work = ScanWork(jobs.request(database, job_id), tables)
-            return work.scan(outputs, Timing(wall_seconds=0)).pairs
+            return StoredPairs(
+                cut_pairs(work.scan(outputs, Timing(wall_seconds=0)).pairs).__getitem__
+            )
     with database.read() as connection:
         if (job := jobs.find(connection, owner, job_id)).state != "succeeded":
             raise _no_result(job)
-        return load_pairs(chunks.get(connection, job_id, PAIRS))
+
+    def fetch(name: str) -> bytes:
+        with database.read() as connection:
+            return chunks.get(connection, job_id, PAIRS + name)
+
+    return StoredPairs(fetch)
 
 
 def draws(database: Database, owner: str, job_id: str, label: str | None) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from lassoband_workers.brokers.base import Broker
 from lassoband_workers.errors import QuotaError, StorageFullError, UnavailableError
 from lassoband_workers.identity import WorkerIdentity
 from lassoband_workers.lease import Hold, Leaseholder, Unwanted
+from lassoband_workers.processes import release_memory
 from lassoband_workers.settings import Settings
 from lassoband_workers.store import units
 from lassoband_workers.store.database import Database
@@ -26,6 +27,7 @@ from lassoband_workers.work.recent import RecentStudies
 from lassoband_workers.work.tables import Tables
 
 _RETRY_SECONDS = 0.5
+_QUICK_SECONDS = 0.25  # a quicker unit frees little memory, which the next one can use
 
 Outcome = dict[str, bytes] | Problem  # the values to store, or why there are none
 
@@ -58,9 +60,11 @@ class Runner:
         self._broker.send(news)
         began, state, error = time.perf_counter(), "dropped", None
         identity.busy_since.value = time.monotonic()
-        with self._leases.hold(claim.unit) as held, suppress(Unwanted):
+        with self._leases.hold(claim) as held, suppress(Unwanted):
             state, error = self._commit(held, self._attempt(claim, held))
         identity.busy_since.value = 0
+        if time.perf_counter() - began > _QUICK_SECONDS:
+            release_memory()
         logs.event(
             f"unit {state}",
             logging.INFO if claim.job.labels or claim.ends_job or error else logging.DEBUG,

@@ -1,6 +1,7 @@
 """The library's calls, run by a service."""
 
 import os
+import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -10,7 +11,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from lassoband.client.connection import Connection, ServiceError, as_error
+from lassoband.client.connection import Connection, Pieces, ServiceError, as_error
 from lassoband.core.keywords import (
     AnalysisFields,
     IntervalKeywords,
@@ -29,9 +30,8 @@ from lassoband.preparation.arguments import (
 )
 from lassoband.reporting.draws import load_draws
 from lassoband.reporting.results import Comparison, Fit
-from lassoband.scans.api import ARGUMENTS
 from lassoband.scans.blocks import load_pairs
-from lassoband.scans.data import ScanData, parse_scan
+from lassoband.scans.data import ARGUMENTS, ScanData, parse_scan
 from lassoband.scans.result import Scan
 from lassoband.simulation.request import parse_study
 from lassoband.simulation.study import Study
@@ -58,7 +58,8 @@ _PATHS = {
     SimulationRequest: "/v1/simulations",
 }
 _MARKS_OF_A_SCAN = {"Y", "responses", "response_dataset"}  # among the fields of `data`
-_WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 1, 30
+_SHORTEST_POLL_SECONDS, _WATCHED_POLL_SECONDS, _UNWATCHED_POLL_SECONDS = 0.1, 1, 30
+_POLLS_IN_A_RUN = 25  # at least, so that progress moves steadily in short runs too
 _ONE_ATTEMPT: dict[str, Any] = {"retry": False, "timeout": 5}
 
 
@@ -253,8 +254,15 @@ class Client:
         self, job_id: str, progress: Progress = no_progress, draws: bool = True
     ) -> Comparison | Scan | Study:
         """A job's result, once it has ended. An interrupt leaves the job running."""
-        seconds = _UNWATCHED_POLL_SECONDS if progress is no_progress else _WATCHED_POLL_SECONDS
-        while not (job := self._read_job(job_id, {"Prefer": f"wait={seconds}"})).finished:
+        began = time.monotonic()
+
+        def preference() -> dict[str, str]:
+            share = max((time.monotonic() - began) / _POLLS_IN_A_RUN, _SHORTEST_POLL_SECONDS)
+            watched = min(share, _WATCHED_POLL_SECONDS)
+            seconds = _UNWATCHED_POLL_SECONDS if progress is no_progress else watched
+            return {"Prefer": f"wait={seconds:.2f}"}
+
+        while not (job := self._read_job(job_id, preference())).finished:
             progress(job.progress.fraction)
         if job.result is None:
             raise as_error(job.error) if job.error else ServiceError("The job was cancelled.")
@@ -336,9 +344,12 @@ class Client:
         answer = self._call(
             "POST",
             "/v1/datasets",
-            content=content,
+            content=Pieces(content),
             params=options.model_dump(exclude_defaults=True),
-            headers={"Content-Type": "application/octet-stream"},
+            headers={
+                "Content-Type": "application/octet-stream",
+                "Content-Length": str(len(content)),
+            },
         )
         return Dataset.model_validate_json(answer.content)
 

@@ -3,6 +3,8 @@
 import random
 import time
 import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import httpx
@@ -21,6 +23,7 @@ _OWN_ERRORS = {kind().problem().type: kind for kind in (InputError, LimitError, 
 _WORTH_REPEATING = {429, 502, 503, 504}
 _FIRST_CONTACT_SECONDS = 2.0  # a mistyped address should fail at once
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_PIECE_BYTES = 2**20
 _TIMEOUT = httpx.Timeout(300, connect=10)
 
 
@@ -39,6 +42,17 @@ def as_error(problem: Problem) -> LassobandError:
     """The error that the library raises for the same cause, or else a ServiceError."""
     kind = _OWN_ERRORS.get(problem.type)
     return kind(problem.detail) if kind else ServiceError(problem.detail, problem)
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A body that can be sent again. Given it whole, httpx would copy the rest at every write."""
+
+    content: bytes
+
+    def __iter__(self) -> Iterator[bytes]:
+        for start in range(0, len(self.content), _PIECE_BYTES):
+            yield self.content[start : start + _PIECE_BYTES]
 
 
 class Connection:

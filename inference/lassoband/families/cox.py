@@ -1,7 +1,7 @@
 """Cox's model: y is a time that may be censored, and the linear predictor is a log hazard."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # it loads `optimize` on first use, which spares most processes its time and memory
 from scipy.special import expit
 
 from lassoband.core.arrays import Floats
@@ -65,4 +65,6 @@ def _log_censoring_rate(log_hazard: Floats, share: float) -> float:
     if share == 0:
         return -np.inf
     lowest, highest = log_hazard.min() - 50, log_hazard.max() + 50
-    return brentq(lambda rate: expit(rate - log_hazard).mean() - share, lowest, highest)
+    return scipy.optimize.brentq(
+        lambda rate: expit(rate - log_hazard).mean() - share, lowest, highest
+    )

@@ -1,5 +1,7 @@
 """Results as tables: the objects that the library and the client return."""
 
+import csv
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -266,6 +268,13 @@ def to_csv(frame: pd.DataFrame) -> str:
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(at, frame.iloc[:, at].astype(object).map(_as_text))
     return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def as_csv_cell(text: str) -> str:
+    """One cell of text, as `to_csv` writes it."""
+    line = io.StringIO()
+    csv.writer(line).writerow([_as_text(text)])
+    return line.getvalue().removesuffix("\r\n")
 
 
 def _as_text(value: Any) -> Any:

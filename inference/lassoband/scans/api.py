@@ -8,7 +8,7 @@ import pandas as pd
 from lassoband.core.keywords import MethodSpec, ScanKeywords
 from lassoband.core.run import Progress, default_threads, no_progress
 from lassoband.core.signatures import documented
-from lassoband.scans.data import ScanData, parse_scan
+from lassoband.scans.data import ARGUMENTS, ScanData, parse_scan
 from lassoband.scans.plan import make_plan
 from lassoband.scans.result import Scan, join_blocks
 from lassoband.scans.scanner import Scanner
@@ -16,17 +16,6 @@ from lassoband_schemas.errors import InputError
 from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.results import Timing
 from lassoband_schemas.scans import ScanAnalysis
-
-ARGUMENTS = {
-    "Y": "The responses: a DataFrame or a matrix with a column for each, or else names or patterns "
-    "of columns of `X` or `traits`. A response with missing values uses its own rows.",
-    "method": "model_averaged or desparsified; or a dict with its `name` and options.",
-    "mc_tolerance": "For model_averaged: the Monte Carlo error of kept pairs, as a fraction of the "
-    "standard error. By default 0.2; with 0.1 they are the numbers of single fits.",
-    "missing": "What to do about missing or infinite values outside the responses.",
-    "treatments": "Columns whose effects are the question. They are always in the model, and are "
-    "the default `targets`.",
-}
 
 
 @documented(ScanAnalysis, **ARGUMENTS)

@@ -13,7 +13,8 @@ from lassoband_schemas.limits import enforce
 from lassoband_schemas.scans import ScanAnalysis
 
 _BLOCK_SECONDS = 20  # as single fits, and so a few seconds in a scan
-_FEWEST_BLOCKS = 16  # so that a small scan also spreads over the workers
+_FEWEST_BLOCKS = 64  # so that a small scan also spreads evenly, and no worker long runs alone
+_SHORTEST_BLOCK_SECONDS = 0.2  # or handing a block out would cost as much as fitting it
 _LARGEST_BLOCK = 100
 
 
@@ -45,6 +46,7 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
         raise LimitError(f"{error} Lower keep_below, or name fewer targets.") from None
     seconds = analysis.method.seconds(problem.X.size, len(problem.targets), same_columns=True)
     size = min(_BLOCK_SECONDS / seconds, count / _FEWEST_BLOCKS, _LARGEST_BLOCK)
+    size = min(max(size, _SHORTEST_BLOCK_SECONDS / seconds), count)
     n, p = problem.X.shape
     return ScanPlan(n=n, p=p, n_responses=count, block_size=math.ceil(size), notes=problem.notes)
 

@@ -121,7 +121,9 @@ def fit(
     joined = parsing.second_table(traits, "--traits", traits_options, reading) if traits else None
     with progress_bar("Fitting") as progress:
         if url is None:
-            comparison = analyse(encode(table, response, analysis, joined), analysis, progress)
+            problem = encode(table, response, analysis, joined)
+            del table  # with categories or dropped rows, the problem has a copy of its numbers
+            comparison = analyse(problem, analysis, progress)
         else:
             from lassoband.client import Client
 

@@ -125,7 +125,7 @@ def scan(
 
 
 def _write(found: "Scan", format: str, top: int) -> None:
-    from lassoband.reporting.results import to_csv
+    from lassoband.scans.pairs import batches_of, csv_file
     from lassoband.scans.result import page_of
     from lassoband_service.cli.tables import print_scan
 
@@ -134,7 +134,8 @@ def _write(found: "Scan", format: str, top: int) -> None:
         write_data(found.result.model_copy(update={"table": whole}).model_dump_json() + "\n")
         return
     if format == "csv":
-        write_data(to_csv(found.pairs))
+        for piece in csv_file(batches_of(found.pairs)):
+            write_data(piece.decode())
     else:
         print_scan(found, top)
     for note in found.notes:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from rich import box
 from rich.console import Console
@@ -13,10 +13,11 @@ from lassoband.families import FAMILIES
 from lassoband.families.naming import headline_of
 from lassoband.reporting.paragraph import describe_fit, describe_signals
 from lassoband.reporting.results import Comparison, Fit
-from lassoband.scans.result import Scan
-from lassoband.simulation.study import headline
-from lassoband_schemas.simulations import SimulationResult
 from lassoband_service.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from lassoband.scans.result import Scan
+    from lassoband_schemas.simulations import SimulationResult
 
 _BOUNDS = ("estimate", "lower", "upper")
 _HEADS = {
@@ -76,7 +77,7 @@ def _row(kind: str, entry: Row, ratio: str | None) -> Row:
     return {kind: entry["name"], **numbers, "status": status}
 
 
-def print_scan(scan: Scan, top: int) -> None:
+def print_scan(scan: "Scan", top: int) -> None:
     console = _console()
     console.print(scan.headline, style="bold")
     leading = scan.pairs.head(top)
@@ -86,7 +87,9 @@ def print_scan(scan: Scan, top: int) -> None:
         _print_table(console, rows)
 
 
-def print_study(result: SimulationResult) -> None:
+def print_study(result: "SimulationResult") -> None:
+    from lassoband.simulation.study import headline  # a fit need not load the studies
+
     console = _console()
     for line in headline(result):
         console.print(printable(line))

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_service.backend import JSON, Caller
+from lassoband_service.pool_process import Content
 
 CSV = "text/csv"
 BINARY = "application/octet-stream"
@@ -69,7 +70,7 @@ def as_json(answer: BaseModel, status: int = 200, location: str | None = None) -
 
 
 async def csv_download(
-    caller: Caller, name: str, work: Callable[..., bytes], *args: Any, of_body: bool = False
+    caller: Caller, name: str, work: Callable[..., Content], *args: Any, of_body: bool = False
 ) -> Response:
     answer = await caller.download(work, *args, media_type=CSV, of_body=of_body)
     answer.headers["Content-Disposition"] = f'attachment; filename="{name}.csv"'

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from lassoband.core.run import Progress
-from lassoband.scans.blocks import Block, dump_pairs
+from lassoband.scans.blocks import Block
 from lassoband.scans.data import ScanData, response_matrix
+from lassoband.scans.pairs import cut_pairs
 from lassoband.scans.plan import ScanPlan, make_plan
 from lassoband.scans.result import Scan, join_blocks
 from lassoband.scans.scanner import Scanner
@@ -18,7 +19,7 @@ from lassoband_workers.store.queue import STUDIES
 from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
 
-PAIRS = "pairs"  # the kept pairs, stored as Parquet beside the result
+PAIRS = "pairs/"  # followed by the name of a part of the kept pairs
 
 
 def outline_scan(request: ScanRequest, tables: Tables) -> tuple[Outline, Parts]:
@@ -61,7 +62,8 @@ class ScanWork:
     ) -> dict[str, bytes]:
         """What is stored of a scan that has ended."""
         scan = self.scan(outputs, timing)
-        return {"result": scan.result.model_dump_json().encode(), PAIRS: dump_pairs(scan.pairs)}
+        pairs = {PAIRS + name: part for name, part in cut_pairs(scan.pairs).items()}
+        return {"result": scan.result.model_dump_json().encode(), **pairs}
 
     @cached_property
     def _scanner(self) -> Scanner:
