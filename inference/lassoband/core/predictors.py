@@ -61,7 +61,7 @@ class Predictors:
     def free_gram(self) -> Floats:
         """The products of every pair in `free_Xt`, or an empty matrix if they are too many."""
         Xt = self.free_Xt
-        return Xt @ Xt.T if gram_fits(*Xt.shape) else np.empty((0, 0))
+        return Xt @ Xt.T if len(Xt) <= _LARGEST_GRAM else np.empty((0, 0))
 
     def without_forced(self, vectors: Floats) -> Floats:
         """What least squares on the forced columns leaves of one vector, or of each row."""

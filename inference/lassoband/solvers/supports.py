@@ -30,7 +30,8 @@ def support_posterior(
         log_prior = sizes * np.log(inclusion / (1 - inclusion))
     gram = design.predictors.free_gram
     norms = np.einsum("ji,ji->j", Xt, Xt)
-    return Posterior(Xt, gram, norms, Xt @ y, float(y @ y), df, log_prior, float(sigma or 0))
+    total, boosts = float(y @ y), np.ones(p, np.float32)
+    return Posterior(Xt, gram, norms, Xt @ y, total, df, log_prior, float(sigma or 0), boosts)
 
 
 def empty_chain(posterior: Posterior) -> Chain:

@@ -13,12 +13,15 @@ from lassoband.kernels.regression.cholesky import (
     factorise,
     new_factor,
     product,
-    propose,
+    solve_columns,
     solve_row,
+    substitute,
     subtract_fit,
+    take_member,
 )
 from lassoband.kernels.vectors import dot
 
+_AT_ONCE = 256  # targets and neighbours that are solved together
 _CANCELLED = 1e-9  # a residual sum of squares under this share of yᵀy has lost its digits
 
 
@@ -30,6 +33,14 @@ class Fits(NamedTuple):
     rss: Floats
     size: Indices  # how many columns were fitted, the target too
     entered: Mask  # (targets, draws, slots) which neighbours were among them
+
+
+class _Work(NamedTuple):
+    targets: Indices
+    neighbours: Indices
+    among: Floats  # from `_products_among`
+    listed: Indices  # some targets that share a support, each followed by its neighbours
+    solved: Floats  # L⁻¹Xᵀx for each of those, as a column
 
 
 @kernel
@@ -51,38 +62,96 @@ def fit_supports(
     targets by their picks, so that those with the same support share its factor.
     """
     factor = new_factor(supports.shape[1] + neighbours.shape[2] + 1)
+    listed = np.empty(_AT_ONCE + neighbours.shape[2] + 1, np.int64)
+    among = _products_among(data, targets, neighbours)
+    work = _Work(targets, neighbours, among, listed, np.empty((supports.shape[1], len(listed))))
     for draw in range(picks.shape[1]):
-        last, size = -1, 0
-        for t in order[draw]:
-            if picks[t, draw] != last:
-                last = picks[t, draw]
-                size = factorise(data, factor, supports, last)
-            _fit(data, factor, size, targets[t], neighbours, least_gain, fits, t, draw)
+        _fit_draw(data, factor, supports, picks, order[draw], work, least_gain, fits, draw)
+
+
+@inner_kernel
+def _fit_draw(
+    data: Regression,
+    factor: Factor,
+    supports: Indices,
+    picks: Indices,
+    ranked: Indices,
+    work: _Work,
+    least_gain: float,
+    fits: Fits,
+    draw: int,
+) -> None:
+    variant, start, last, size = draw % work.neighbours.shape[1], 0, -1, 0
+    while start < len(ranked):
+        if picks[ranked[start], draw] != last:
+            last = picks[ranked[start], draw]
+            size = factorise(data, factor, supports, last)
+        stop, count = start, 0
+        while stop < len(ranked) and picks[ranked[stop], draw] == last and count < _AT_ONCE:
+            work.listed[count], count = work.targets[ranked[stop]], count + 1
+            for column in work.neighbours[ranked[stop], variant]:
+                work.listed[count], count = column, count + (column >= 0)
+            stop += 1
+        solve_columns(data, factor, size, work.listed[:count], work.solved)
+        at = 0
+        for t in ranked[start:stop]:
+            at = _fit(data, factor, size, work, at, variant, least_gain, fits, t, draw)
+        start = stop
+
+
+@kernel
+def _products_among(data: Regression, targets: Indices, neighbours: Indices) -> Floats:
+    """For each list, each neighbour's products with the earlier ones and then with the target."""
+    count, variants, slots = neighbours.shape
+    among = np.empty((count, variants, slots, slots))
+    for t in range(count):
+        for variant in range(variants):
+            listed = neighbours[t, variant]
+            for a in range(slots):
+                for b in range(a + 1):
+                    if listed[a] >= 0 and listed[b] >= 0:
+                        other = listed[b] if b < a else targets[t]
+                        among[t, variant, a, b] = product(data, listed[a], other)
+    return among
 
 
 @inner_kernel
 def _fit(
     data: Regression,
     factor: Factor,
-    size: int,
-    target: int,
-    neighbours: Indices,
+    drawn: int,
+    work: _Work,
+    at: int,
+    variant: int,
     least_gain: float,
     fits: Fits,
     t: int,
     draw: int,
-) -> None:
-    """Add the neighbours and the target to the first `size` members, and fill in `fits`."""
-    lower, own = factor.lower, len(factor.members)
-    left, variant = solve_row(data, factor, size, target, own), draw % neighbours.shape[1]
-    for slot in range(neighbours.shape[2]):
-        column = neighbours[t, variant, slot]
-        if column >= 0 and propose(data, factor, size, column):
-            along = product(data, target, column)
+) -> int:
+    """Add the neighbours and the target to the first `drawn` members, and fill in `fits`.
+
+    The target and its neighbours stand in `work.solved` from column `at`. Returns where they end.
+    """
+    lower, own, size, solved = factor.lower, len(factor.members), drawn, work.solved
+    target, neighbours, among = work.targets[t], work.neighbours[t, variant], work.among[t, variant]
+    left = data.norms[target] - _copy_solved(solved, at, drawn, lower, own)
+    for slot in range(len(neighbours)):
+        column = neighbours[slot]
+        if column < 0:
+            continue
+        at, entry = at + 1, drawn
+        rest = data.norms[column] - _copy_solved(solved, at, drawn, lower, size)
+        for earlier in range(slot):
+            if fits.entered[t, draw, earlier]:
+                lower[size, entry], entry = among[slot, earlier], entry + 1
+        rest -= substitute(factor, drawn, size, size)
+        if rest > SPANNED * data.Xt.shape[1]:
+            along = among[slot, slot]
             for a in range(size):
                 along -= lower[size, a] * lower[own, a]
-            lower[own, size] = along = along * lower[size, size]
-            if along * along > least_gain * left:
+            if along * along > least_gain * left * rest:
+                take_member(data, factor, size, column, rest)
+                lower[own, size] = along = along * lower[size, size]
                 fits.entered[t, draw, slot] = True
                 size, left = size + 1, left - along * along
     if left > SPANNED * data.Xt.shape[1]:
@@ -94,6 +163,17 @@ def _fit(
         fits.rss[t, draw], fits.size[t, draw] = rss - score * score / left, size + 1
         if fits.rss[t, draw] < _CANCELLED * data.total:
             fits.rss[t, draw] = _rss_by_rows(data, factor, size, target, left)
+    return at + 1
+
+
+@inner_kernel
+def _copy_solved(solved: Floats, column: int, size: int, lower: Floats, row: int) -> float:
+    """Returns the sum of squares of what it copies."""
+    squares = 0.0
+    for a in range(size):
+        lower[row, a] = entry = solved[a, column]
+        squares += entry * entry
+    return squares
 
 
 @kernel

@@ -19,6 +19,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.compile import inner_kernel, kernel
+from lassoband.kernels.vectors import combine
 
 _LEAST_SQUARED_RATIO = 1e-28  # keeps weights clear of subnormal numbers, which are slow
 _SCAN = 128  # weights that `refill` adds up at once
@@ -35,6 +36,7 @@ class Posterior(NamedTuple):
     df: int
     log_prior: Floats  # (cap + 2,) log prior of one support of each size
     sigma: float  # the noise standard deviation, or 0 to integrate it out under 1/σ²
+    boosts: Singles  # (p,) factors on the Bayes factors, which are 1 except in a working set
     empty_slots: int = 1  # changes how the chain moves, and not where it goes
 
 
@@ -60,32 +62,30 @@ def pick_slot(posterior: Posterior, chain: Chain, uniform: float) -> int:
 
 
 @inner_kernel
-def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> None:
+def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> tuple[float, float]:
     """Set `chain.weights` to each column's probability of refilling `slot`, were it empty.
 
-    They sum to less than 1: the rest is the probability that the slot stays empty.
+    They sum to less than 1: the rest is the probability that the slot stays empty. Returns the
+    least rss of any refill, and the sum that the Bayes factors against that were divided by.
     """
     size = chain.size[0]
     pivot, coefficient = _removal(posterior, chain, slot)
     floor, ridge = RSS_FLOOR * posterior.total, 1.0 / variance
     rss = max(chain.rss[0] + coefficient * coefficient * pivot, floor)
-    direction, left, precision = chain.direction, chain.left, chain.scratch[0]
-    norms, products, weights = chain.norms, chain.products, chain.weights
-    for j in range(len(weights)):
-        shift = direction[j] * pivot
-        product = products[j] + shift * coefficient
-        inverse = 1.0 / (max(norms[j] + shift * direction[j], 0.0) + ridge)
-        precision[j], left[j] = inverse, max(rss - product * product * inverse, floor)
+    left, precision, weights = chain.left, chain.scratch[0], chain.weights
+    given = chain.norms, chain.products, chain.direction
+    try_each(*given, pivot, coefficient, rss, floor, ridge, precision, left)
     for other in range(size):
         if other != slot:
             precision[chain.members[other]], left[chain.members[other]] = 0.0, rss
 
     # The Bayes factor of column j is √(precision/v) times a likelihood ratio. Taking that ratio
     # against the best column keeps it at most 1.
-    log_none = _square_likelihood_ratios(posterior, chain, rss)
-    offered = np.float32(0)
+    best = _smallest(left)
+    log_none = _square_likelihood_ratios(posterior, chain, rss, best)
+    offered, boosts = np.float32(0), posterior.boosts
     for j in range(len(weights)):
-        weights[j] = np.sqrt(weights[j] * precision[j])
+        weights[j] = np.sqrt(weights[j] * precision[j]) * boosts[j]
         offered += weights[j]
 
     rest, empty = size - 1 if slot < size else size, posterior.empty_slots
@@ -95,23 +95,51 @@ def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> No
     scale = np.float32(1.0 / (none + offered))
     for j in range(len(weights)):
         weights[j] *= scale
+    return best, none + offered
 
 
 @inner_kernel
-def _square_likelihood_ratios(posterior: Posterior, chain: Chain, rss: float) -> float:
+def try_each(
+    norms: Floats,
+    products: Floats,
+    direction: Floats,
+    pivot: float,
+    coefficient: float,
+    rss: float,
+    floor: float,
+    ridge: float,
+    precision: Singles,
+    left: Floats,
+) -> None:
+    """The precision and the rss that each column would give, after a member's rank-one removal."""
+    for j in range(len(left)):
+        shift = direction[j] * pivot
+        product = products[j] + shift * coefficient
+        inverse = 1.0 / (max(norms[j] + shift * direction[j], 0.0) + ridge)
+        precision[j], left[j] = inverse, max(rss - product * product * inverse, floor)
+
+
+@inner_kernel
+def _square_likelihood_ratios(posterior: Posterior, chain: Chain, rss: float, best: float) -> float:
     """Put each column's, against the best, in `weights`. Returns the log ratio of no column."""
-    left, weights, base = chain.left, chain.weights, chain.scratch[1]
-    best = _smallest(left)
+    left, weights = chain.left, chain.weights
     if posterior.sigma > 0:
         rate = 1.0 / posterior.sigma**2
         for j in range(len(weights)):
             weights[j] = max(np.exp(rate * (best - left[j])), _LEAST_SQUARED_RATIO)
         return 0.5 * rate * (best - rss)
-    least = np.float32(_LEAST_SQUARED_RATIO ** (1.0 / posterior.df))
-    for j in range(len(weights)):
-        base[j] = max(np.float32(1) / np.float32(left[j] / best), least)
-    _power(base, posterior.df, weights)
+    square_ratios(left, best, posterior.df, chain.scratch[1], weights)
     return 0.5 * posterior.df * np.log(best / rss)
+
+
+@inner_kernel
+def square_ratios(left: Floats, best: float, df: int, scratch: Singles, out: Singles) -> None:
+    """The squared likelihood ratios (best/left)^df, kept within the range of single precision."""
+    least = np.float32(_LEAST_SQUARED_RATIO ** (1.0 / df))
+    most = np.float32(1) / least
+    for j in range(len(out)):
+        scratch[j] = min(max(np.float32(1) / np.float32(left[j] / best), least), most)
+    _power(scratch, df, out)
 
 
 @inner_kernel
@@ -187,7 +215,7 @@ def _enter(chain: Chain) -> float:
             total += inverse[a, b] * rows[b, column]
         inverse[slot, a] = -total
     inverse[slot, slot] = 1.0
-    _combine(inverse[slot], rows, slot + 1, chain.direction)
+    combine(inverse[slot], rows, slot + 1, chain.direction)
     _shift(chain, -pivot, product)
     for a in range(slot):
         inverse[a, slot] = scaled = inverse[slot, a] * pivot
@@ -205,7 +233,7 @@ def _removal(posterior: Posterior, chain: Chain, slot: int) -> tuple[float, floa
     size = chain.size[0]
     if slot == size:
         return 0.0, 0.0
-    _combine(chain.inverse[slot], chain.rows, size, chain.direction)
+    combine(chain.inverse[slot], chain.rows, size, chain.direction)
     return 1.0 / chain.inverse[slot, slot], _mean(posterior, chain, slot)
 
 
@@ -248,22 +276,6 @@ def _shift(chain: Chain, pivot: float, coefficient: float) -> None:
         norms[j] += scaled * direction[j]
         products[j] += scaled * coefficient
     chain.rss[0] += pivot * coefficient * coefficient
-
-
-@inner_kernel
-def _combine(factors: Floats, rows: Floats, count: int, out: Floats) -> None:
-    """out = factors[:count] @ rows[:count], four rows to a pass."""
-    for j in range(len(out)):
-        out[j] = 0.0
-    whole = count - count % 4
-    for s in range(0, whole, 4):
-        a, b, c, d = factors[s], factors[s + 1], factors[s + 2], factors[s + 3]
-        for j in range(len(out)):
-            out[j] += a * rows[s, j] + b * rows[s + 1, j] + c * rows[s + 2, j] + d * rows[s + 3, j]
-    for s in range(whole, count):
-        a = factors[s]
-        for j in range(len(out)):
-            out[j] += a * rows[s, j]
 
 
 @inner_kernel

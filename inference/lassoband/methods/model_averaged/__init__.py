@@ -13,7 +13,7 @@ from lassoband.methods.model_averaged.average import Average
 from lassoband.methods.model_averaged.errors import Summary, summarise
 from lassoband.methods.model_averaged.groups import test_groups
 from lassoband.methods.model_averaged.means import average_means
-from lassoband.methods.model_averaged.sampler import SupportSampler, inclusion_in, sample_supports
+from lassoband.methods.model_averaged.sampler import SupportSampler, sample_supports
 from lassoband.methods.model_averaged.signals import PROBABILITY, signals_with_effects
 from lassoband.methods.model_averaged.stopping import not_converged, sample_until_stable
 from lassoband.methods.model_averaged.targets import target_sets
@@ -48,7 +48,7 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
         signals, effects = signals_with_effects(working, supports, errors, run)
     with run.stage("groups", until=1.0):
         groups = test_groups(working, supports, errors, run)
-    inclusion = inclusion_in(supports, design.p)
+    inclusion = sampler.inclusion.copy()
     inclusion[: design.n_forced] = 1.0
     return replace(
         estimates,

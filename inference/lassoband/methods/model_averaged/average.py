@@ -5,7 +5,8 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.run import Run
 from lassoband.kernels.regression.fits import Fits
-from lassoband.methods.model_averaged.sampler import CHAINS, Draws, widened
+from lassoband.methods.model_averaged.draws import Draws, Round, widened
+from lassoband.methods.model_averaged.sampler import CHAINS
 from lassoband.methods.model_averaged.targets import ALWAYS, TargetSet
 
 # The rows of the sums. Each term is multiplied by its draw's weight.
@@ -30,7 +31,7 @@ class Average:
         self._origin = np.zeros(count)  # estimates are summed as distances from an early one
         self._rounds = 0
 
-    def add(self, active: Indices, draws: Draws, run: Run, reweigh: bool = False) -> None:
+    def add(self, active: Indices, draws: Draws | Round, run: Run, reweigh: bool = False) -> None:
         """Fit the supports that one round drew for the `active` targets.
 
         `reweigh` is for draws from a posterior without the targets. It weighs each by the target's
@@ -41,15 +42,21 @@ class Average:
             self.sample = widened(self.sample, width)
 
         def fit_block(part: slice) -> None:
-            some, own = active[part], Draws(draws.supports, draws.picks[part], draws.weights[part])
-            fits = self.targets.fit(own, some)
+            some, targets = active[part], self.targets
+            if isinstance(draws, Round):
+                own = draws.given(targets.columns[some], targets.neighbours[some])
+            else:
+                own = draws[part]
+            fits = targets.fit(own, some)
             weights = np.where((fits.left > 0) & (self._df(fits) > 0), own.weights, 0.0)
             if reweigh:
                 weights *= self._bayes_factors(fits, weights > 0)
             self._add_sums(some, fits, weights)
             self._renew_sample(some, own, fits, weights)
 
-        size = max(1, _BLOCK_CELLS // draws.picks.shape[1])
+        size = (
+            draws.at_once if isinstance(draws, Round) else 1 + _BLOCK_CELLS // draws.picks.shape[1]
+        )
         run.map(fit_block, [slice(start, start + size) for start in range(0, len(active), size)])
         self._rounds += 1
 

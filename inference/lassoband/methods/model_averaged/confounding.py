@@ -12,7 +12,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.run import Run
-from lassoband.methods.model_averaged.sampler import stack_padded
+from lassoband.methods.model_averaged.draws import stack_padded
 from lassoband.solvers.column_search import MOST_NEIGHBOURS, column_paths
 from lassoband.solvers.greedy import Search, best_supports, weighted_squares
 from lassoband.solvers.spectrum import spectrum_of_columns

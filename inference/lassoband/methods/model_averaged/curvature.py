@@ -13,7 +13,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.run import Run, pieces
 from lassoband.kernels.glm.targets import fit_sets
 from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.sampler import Draws
+from lassoband.methods.model_averaged.draws import Draws
 from lassoband.methods.model_averaged.targets import ALWAYS, TargetSet, renumber
 from lassoband.methods.model_averaged.working import Working
 

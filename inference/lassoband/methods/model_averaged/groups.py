@@ -17,15 +17,9 @@ from lassoband.core.estimates import GroupResult
 from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.average import Average
+from lassoband.methods.model_averaged.draws import Draws, evenly_spaced, inclusion_in, stack_padded
 from lassoband.methods.model_averaged.errors import summarise
-from lassoband.methods.model_averaged.sampler import (
-    Draws,
-    SupportSampler,
-    evenly_spaced,
-    inclusion_in,
-    sample_supports,
-    stack_padded,
-)
+from lassoband.methods.model_averaged.sampler import SupportSampler, sample_supports
 from lassoband.methods.model_averaged.targets import TargetSet
 from lassoband.methods.model_averaged.working import Working, working_design
 from lassoband.solvers.column_search import (

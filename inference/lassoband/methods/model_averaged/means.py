@@ -5,7 +5,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.estimates import Intervals
 from lassoband.core.run import Run
-from lassoband.methods.model_averaged.sampler import evenly_spaced
+from lassoband.methods.model_averaged.draws import evenly_spaced
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import Combinations, fit_linear

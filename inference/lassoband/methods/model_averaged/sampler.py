@@ -1,122 +1,112 @@
 """Step 2: four chains over supports, run in rounds."""
 
-from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lassoband.core.arrays import Floats, Indices, Singles
-from lassoband.core.run import Run
-from lassoband.kernels.supports.averaging import SLAB_HIGH, sample_batches
-from lassoband.kernels.supports.chain import add
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.run import Run, pieces
+from lassoband.kernels.supports.walk import SLAB_HIGH
+from lassoband.methods.model_averaged.draws import Round, Stretch, inclusion_in, stack_padded
+from lassoband.methods.model_averaged.walker import Walker, WorkingSets
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.joint_effects import find_joint_effects
-from lassoband.solvers.supports import empty_chain, support_posterior
+from lassoband.solvers.supports import support_posterior
 
 CHAINS = 4
 FIRST_ROUNDS = 2  # every fit runs these, so what is taken from them is the same for any targets
 _BATCHES = 16  # of each chain in a round; a batch gives each target one support
-_FIRST_STEPS, _MOST_STEPS = 64, 256  # in a batch; it doubles each round after the first ones
-_CELLS_PER_CALL = 2e7  # steps × columns in one kernel call, so that a cancel is seen soon
+# For each round, a chain's working sets and the steps within each of them. The last plan repeats.
+_ROUNDS = (4, 512), (4, 512), (4, 1024), (8, 1024)
+_WARM_UPS, _WARM_UP_STEPS = 8, 128  # every column is surveyed before each of these
+_SET_SIZE, _SET_SIZE_PER_MEMBER = 256, 4
+_PROBES = 256  # random columns, whose weights tell how far all the columns have come
 _BARRED_NORM = 1e60  # a column this long would have to earn a Bayes factor of 1e30
-_THINNING = 4  # steps between the supports that are kept from the first rounds
-
-
-@dataclass(frozen=True)
-class Draws:
-    """Supports for some targets. The draws of each chain stand together, in equal numbers."""
-
-    supports: Indices  # (count, width) columns of the design, padded with −1
-    picks: Indices  # (targets, draws) rows of `supports`
-    weights: Floats  # (targets, draws)
-
-    @classmethod
-    def each(cls, supports: Indices) -> "Draws":
-        """`supports` (targets, draws, width) gives each target its own, at equal weight."""
-        targets, draws, width = supports.shape
-        picks = np.arange(targets * draws).reshape(targets, draws)
-        return cls(supports.reshape(targets * draws, width), picks, np.ones(picks.shape))
-
-
-@dataclass(frozen=True)
-class Round:
-    steps: Indices  # (steps, width) each step's support, starting with the member it vacated
-    picks: NDArray[np.int32]  # (batches, free columns) a step within each batch
-    weights: Singles  # (batches, free columns)
-    n_forced: int
-
-    def given(self, targets: Indices) -> Draws:
-        """Weighted draws of the other members, given that each free target is in the model."""
-        free, batches = targets - self.n_forced, len(self.picks)
-        picks = self.picks[:, free].T + np.arange(batches) * (len(self.steps) // batches)
-        weights = np.ascontiguousarray(self.weights[:, free].T, np.float64)
-        return Draws(self.steps[:, 1:], np.ascontiguousarray(picks), weights)
+_PROBABLE = 0.5
 
 
 class SupportSampler:
     """`supports` holds draws from the posterior, none of them with a `barred` column."""
 
     def __init__(self, working: Working, run: Run, barred: Indices | None = None) -> None:
-        self._design, self._run = working.tamed, run
+        self._design = working.tamed
         self._posterior = support_posterior(
             self._design, design_effect=working.design_effect, largest=working.largest_support
         )
         if barred is not None:
             self._posterior.norms[barred - self._design.n_forced] = _BARRED_NORM
-        self._chains = [empty_chain(self._posterior) for _ in range(CHAINS)]
-        self._rngs = run.rng.spawn(CHAINS)
-        start, df = find_joint_effects(self._posterior, run), self._posterior.df
-        self._slabs = [float(np.clip(start.variance, 100.0 / df, SLAB_HIGH / df))] * CHAINS
-        for chain, column in product(self._chains, start.support):
-            add(self._posterior, chain, column, self._slabs[0])
-        self.cap, self.steps = len(self._chains[0].members), 0
-        self._advance(_FIRST_STEPS)  # the warm-up
-        size = np.mean([chain.size[0] for chain in self._chains])
-        self._posterior = self._posterior._replace(empty_slots=1 + round(size))
+        p, df = len(self._posterior.norms), self._posterior.df
+        self.cap, self.steps = len(self._posterior.log_prior) - 2, 0
+        *rngs, own = run.rng.spawn(CHAINS + 1)
+        start = find_joint_effects(self._posterior, run.part(0, 0.4))
+        slab = float(np.clip(start.variance, 100.0 / df, SLAB_HIGH / df))
+        self._walkers = [Walker(start.support, slab, rng) for rng in rngs]
+        self._surveyed = np.full(p, 1 / p)  # each column's share of the members, as surveys see it
+        self._warm_up(run.part(0.4, 0.7))
 
-        self._moments = np.zeros((2, len(self._posterior.norms)))  # Σw and Σw² over batches
+        self._probes = np.sort(own.choice(p, min(p, _PROBES), replace=False))
+        self._moments = np.zeros((2, len(self._probes)))  # Σw and Σw² over batches
         self._first, slabs = [], []
-        for _ in range(FIRST_ROUNDS):
-            self._first.append(self._advance(_FIRST_STEPS))
-            slabs += self._slabs
+        for done, span in enumerate(pairwise(np.linspace(0.7, 1, FIRST_ROUNDS + 1))):
+            self._first.append(self._advance(*_ROUNDS[done], run.part(*span)))
+            slabs += [walker.slab for walker in self._walkers]
         self.slab_variance = float(np.median(slabs))
-        self.supports = stack_padded([each.steps[::_THINNING] for each in self._first])
+        self.supports = stack_padded([each.supports for each in self._first])
+        self.inclusion = inclusion_in(self.supports, self._design.p)
+        self.is_probable = self.inclusion > _PROBABLE
         self._rounds = 0
 
-    def next_round(self) -> Round:
-        later, self._rounds = self._rounds - FIRST_ROUNDS, self._rounds + 1
-        if later < 0:
-            drawn = self._first.pop(0)
-        else:
-            drawn = self._advance(min(_FIRST_STEPS * 2 ** (later + 1), _MOST_STEPS))
-        self._moments[0] += drawn.weights.sum(axis=0, dtype=float)
-        self._moments[1] += np.einsum("bj,bj->j", drawn.weights, drawn.weights, dtype=float)
-        return drawn
+    def next_round(self, run: Run) -> Round:
+        done, self._rounds = self._rounds, self._rounds + 1
+        if done < FIRST_ROUNDS:
+            return self._first.pop(0)
+        return self._advance(*_ROUNDS[min(done, len(_ROUNDS) - 1)], run)
 
-    def effective_draws(self) -> float:
-        """The effective number of weighted draws that 95% of the columns have reached."""
+    def effective_draws(self, latest: Round) -> float:
+        """Count in a round. Returns the effective draws that 95% of the columns have reached."""
+        weights = latest.weigh(self._probes)[1].astype(float)
+        self._moments += weights.sum(axis=0), np.square(weights).sum(axis=0)
         return float(np.quantile(self._moments[0] ** 2 / self._moments[1], 0.05))
 
-    def _advance(self, steps: int) -> Round:
-        p, q = len(self._posterior.norms), self._design.n_forced
-        supports = np.full((CHAINS, _BATCHES, steps, self.cap + 1), -1, np.int32)
-        picks = np.zeros((CHAINS, _BATCHES, p), np.int32)
-        weights = np.full(picks.shape, 1e-30, np.float32)  # stays positive if every step underflows
+    def _warm_up(self, run: Run) -> None:
+        """Let the supports and the working sets find each other. Early surveys soon fade."""
+        for done in range(_WARM_UPS + 1):
+            sets = self._working_sets(run, memory=0.5 * (done > 1), survey=done > 0)
+            for walker in self._walkers:
+                walker.advance(sets, _WARM_UP_STEPS * (done > 0))
+            size = np.mean([len(walker.members) for walker in self._walkers])
+            self._posterior = self._posterior._replace(empty_slots=1 + round(size))
+            run.report(done / _WARM_UPS)
+        self.steps += CHAINS * _WARM_UPS * _WARM_UP_STEPS
 
-        row_cost = 1 if len(self._posterior.gram) else 1 + self._design.n / 50
-        at_once = max(1, int(_CELLS_PER_CALL / (steps * p * row_cost)))
-        for start in range(0, _BATCHES, at_once):
+    def _advance(self, count: int, steps: int, run: Run) -> Round:
+        sets = self._working_sets(run, memory=0.8)
 
-            def advance(c: int, part: slice = slice(start, start + at_once)) -> float:
-                state = self._posterior, self._chains[c], self._slabs[c], self._rngs[c]
-                return sample_batches(*state, supports[c, part], picks[c, part], weights[c, part])
+        def advance(walker: Walker) -> list[Stretch]:
+            stretches = []
+            for _ in range(count):
+                stretches.append(walker.advance(sets, steps))
+                run.pause()
+            return stretches
 
-            self._slabs = self._run.map(advance, range(CHAINS))
-        self.steps += CHAINS * _BATCHES * steps
-        rows = supports.reshape(-1, self.cap + 1)
-        rows = rows[:, : 1 + np.count_nonzero(rows.max(axis=0)[1:] >= 0)].astype(np.int64)
-        return Round(rows + q * (rows >= 0), picks.reshape(-1, p), weights.reshape(-1, p), q)
+        stretches = [each for own in run.map(advance, self._walkers) for each in own]
+        self.steps += CHAINS * count * steps
+        return Round(self._posterior, stretches, CHAINS * _BATCHES, self._design.n_forced)
+
+    def _working_sets(self, run: Run, memory: float, survey: bool = True) -> WorkingSets:
+        """New chances for the columns. Earlier surveys keep the share `memory` of their weight."""
+        size = _SET_SIZE + _SET_SIZE_PER_MEMBER * self._posterior.empty_slots
+        if survey and len(self._surveyed) > size:
+            self._surveyed = memory * self._surveyed + (1 - memory) * self._survey(run.part(0, 0))
+        return WorkingSets(self._posterior, self._surveyed, size)
+
+    def _survey(self, run: Run) -> Floats:
+        """Each column's share of the weight, over every slot of the chains' present supports."""
+        looks = Round(self._posterior, [walker.survey() for walker in self._walkers], 1, 0)
+        columns = np.arange(len(self._surveyed))
+        blocks = pieces(len(columns), 4 * looks.at_once)
+        weights = np.concatenate(run.map(lambda part: looks.weigh(columns[part])[1][0], blocks))
+        return weights.astype(float) / weights.sum(dtype=float)
 
 
 def sample_supports(working: Working, run: Run) -> tuple[Working, SupportSampler]:
@@ -124,36 +114,15 @@ def sample_supports(working: Working, run: Run) -> tuple[Working, SupportSampler
 
     Forward selection can miss a sparse model that the chains find, and take it for a background.
     """
-    sampler = SupportSampler(working, run)
-    if (chosen := working.background) is None or chosen.is_absent:
+    chosen = working.background
+    sampler = SupportSampler(working, run.part(0, 0.9))
+    if chosen is None or chosen.is_absent:
         return working, sampler
-    inclusion = inclusion_in(sampler.supports, working.original.p)
-    probable = np.argsort(-inclusion, kind="stable")[: np.count_nonzero(inclusion > 0.5)]
+    probable = np.argsort(-sampler.inclusion, kind="stable")[: sampler.is_probable.sum()]
     if np.isin(probable, chosen.support).all():
         return working, sampler
-    again = working.with_background(run, probable)
+    again = working.with_background(run.part(0.9, 0.95), probable)
     assert again.background is not None
     if again.background.score <= chosen.score or again.background.shape == chosen.shape:
         return working, sampler
-    return again, SupportSampler(again, run)
-
-
-def inclusion_in(supports: Indices, p: int) -> Floats:
-    """Each column's share of `supports`."""
-    return np.bincount(supports[supports >= 0], minlength=p) / len(supports)
-
-
-def evenly_spaced(draws: Indices, count: int) -> Indices:
-    return draws[np.arange(count) * len(draws) // count]
-
-
-def stack_padded(parts: list[Indices]) -> Indices:
-    """Join arrays along their first axis, padding the last with −1."""
-    width = max(part.shape[-1] for part in parts)
-    return np.concatenate([widened(part, width) for part in parts])
-
-
-def widened(sets: Indices, width: int) -> Indices:
-    """`sets` with its last axis padded with −1 to at least `width`."""
-    padding = np.full((*sets.shape[:-1], max(width - sets.shape[-1], 0)), -1)
-    return np.concatenate([sets, padding], axis=-1)
+    return again, SupportSampler(again, run.part(0.95, 1))

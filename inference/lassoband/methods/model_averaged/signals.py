@@ -11,8 +11,8 @@ from lassoband.core.estimates import Intervals, Signal
 from lassoband.core.run import Run
 from lassoband.families import has_rows_enough
 from lassoband.methods.model_averaged.average import Average
+from lassoband.methods.model_averaged.draws import Draws, evenly_spaced, inclusion_in
 from lassoband.methods.model_averaged.errors import summarise
-from lassoband.methods.model_averaged.sampler import Draws, evenly_spaced, inclusion_in
 from lassoband.methods.model_averaged.targets import TargetSet
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.combinations import fit_combinations

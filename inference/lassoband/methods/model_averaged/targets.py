@@ -8,15 +8,17 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import project_off
 from lassoband.core.run import Run
-from lassoband.kernels.regression.cholesky import Regression
+from lassoband.kernels.regression.cholesky import Regression, Table
 from lassoband.kernels.regression.fits import Fits, fit_supports
 from lassoband.methods.model_averaged.confounding import find_confounding, unusually_predictable
-from lassoband.methods.model_averaged.sampler import Draws
+from lassoband.methods.model_averaged.draws import Draws
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.column_search import column_paths, neighbour_bar, neighbours_along
+from lassoband.solvers.gram_tables import Rows, by_frequency, whole_table
 
 ALWAYS = -1.0  # the bar for neighbours that enter every fit
 _NO_GRAM = np.empty((0, 0))
+_OFTEN = 0.05  # a column in this share of some sets gets its products with the others tabled
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class TargetSet:
         if picks.size < len(supports):
             supports, picks = supports[picks.ravel()], np.arange(picks.size).reshape(picks.shape)
         data, (supports, targets, neighbours) = self.regression(
-            [supports, self.columns[some], neighbours], whitened
+            [supports, self.columns[some], neighbours], whitened, draws.table
         )
         estimate, left, rss = np.zeros((3, *picks.shape))
         fits = Fits(
@@ -62,13 +64,18 @@ class TargetSet:
         return fits
 
     def regression(
-        self, columns: list[Indices], whitened: bool = True
+        self, columns: list[Indices], whitened: bool = True, table: Table | None = None
     ) -> tuple[Regression, list[Indices]]:
-        """A regression that holds all of `columns`, and those arrays in its own numbering."""
+        """A regression that holds all of `columns`, and those arrays in its own numbering.
+
+        The first array lists sets along its last axis. `table` is one for the free columns.
+        """
         design = self.working.design if whitened else self.working.linear
         if not len(self.extra) and design is self.working.design:
             numbered = [np.maximum(each - design.n_forced, -1, order="C") for each in columns]
-            return self._every_column, numbered
+            if table is None:
+                return _with_table(self._every_column, numbered), numbered
+            return self._every_column._replace(table=table), numbered
         used, numbered = renumber(columns)
         extra = self.working.linearise(self.extra[used[used >= design.p] - design.p])
         extra = self.working.whiten(extra) if whitened else extra
@@ -80,7 +87,8 @@ class TargetSet:
                 self.forced,
             )
         Xt = project_off(np.vstack([design.Xt[used[used < design.p]], extra]), basis)
-        return _regression(Xt, _NO_GRAM, project_off(design.y, basis)), numbered
+        data = _regression(Xt, _NO_GRAM, project_off(design.y, basis))
+        return _with_table(data, numbered), numbered
 
     @cached_property
     def _every_column(self) -> Regression:
@@ -113,4 +121,16 @@ def renumber(columns: list[Indices]) -> tuple[Indices, list[Indices]]:
 
 
 def _regression(Xt: Floats, gram: Floats, y: Floats) -> Regression:
-    return Regression(Xt, gram, np.vecdot(Xt, Xt), y, Xt @ y, float(y @ y))
+    return Regression(Xt, whole_table(gram, len(Xt)), np.vecdot(Xt, Xt), y, Xt @ y, float(y @ y))
+
+
+def _with_table(data: Regression, columns: list[Indices]) -> Regression:
+    """Without a Gram matrix, table the products of the sets' common members with all `columns`."""
+    sets = columns[0]
+    if len(data.table.values) or not sets.size:
+        return data
+    members, counts = by_frequency(sets)
+    common = members[counts >= max(_OFTEN * sets.size / sets.shape[-1], 4)]
+    if len(common) < 8:  # the few products of a small set cost less than the table
+        return data
+    return data._replace(table=Rows(data.Xt, _NO_GRAM, common).against(renumber(columns)[0]))
