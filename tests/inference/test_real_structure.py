@@ -61,7 +61,7 @@ def test_many_modest_confounders_leave_no_bias(request_):
 
 
 def test_chains_that_are_cut_short_cost_only_their_own_coefficients(monkeypatch):
-    monkeypatch.setattr(stopping, "_LAST_ROUND", 0)
+    monkeypatch.setattr(stopping, "_LAST_STEP", 0)
     monkeypatch.setattr(stopping, "_WORST_MC_ERROR", 0.05)
     table = lassoband.intervals(lassoband.example_table(), "y").table
     assert set(table.status) == {"ok", "not_converged"}

@@ -64,7 +64,7 @@ def test_visits_supports_as_often_as_the_posterior_says(n, inclusion, sigma, wit
 
 def exact_posterior(design, posterior):
     """Every support with its probability, the slab variance integrated out on a grid."""
-    slabs = np.geomspace(5, 1e13, 60)
+    slabs = np.geomspace(5, 1e13, 121)[1::2]  # the middles of 60 equal steps in the logarithm
     prior = -0.5 * np.log(np.maximum(slabs / 5e4, 1))
     sizes = range(len(posterior.log_prior) - 1)
     supports = [s for k in sizes for s in combinations(range(design.p), k)]
@@ -108,5 +108,4 @@ def distance(draws, weights, supports, probabilities):
         if weight > 1e-20:
             totals[tuple(sorted(column for column in row if column >= 0))] += weight
     shares = np.array(list(totals.values())) / weights.sum()
-    print(np.abs(shares - probabilities / probabilities.sum()).sum() / 2)
     return np.abs(shares - probabilities / probabilities.sum()).sum() / 2

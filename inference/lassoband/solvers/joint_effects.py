@@ -33,8 +33,10 @@ def find_joint_effects(posterior: Posterior, run: Run) -> JointEffects:
     chain, found = empty_chain(posterior), {}
     room, taken = len(chain.members) - 1, False
     for _ in range(_PASSES):
-        while chain.size[0] < room and _try(posterior, chain, [_best_column(chain)])[0] > 0:
-            add(posterior, chain, _best_column(chain), _FLAT)
+        while (
+            chain.size[0] < room and _gain_of_one(posterior, chain, one := _best_column(chain)) > 0
+        ):
+            add(posterior, chain, one, _FLAT)
             run.report()
         best, best_gain = [], 0.0
         for pair in _best_pairs(posterior, chain, run) if chain.size[0] < room else []:
@@ -69,11 +71,22 @@ def _try(posterior: Posterior, chain: Chain, group: list[int]) -> tuple[float, f
         add(posterior, chain, column, _FLAT)
     end, rss, following = chain.size[0], max(chain.rss[0], floor), _best_column(chain)
     variance = _mean_square(posterior, chain, size)
-    gain = 0.5 * (posterior.df * np.log(before / rss) - len(group) * np.log(posterior.df))
-    gain += posterior.log_prior[end] - posterior.log_prior[size]
+    gain = _gain(posterior, size, end, before / rss)
     chain.size[0] = size
     rebuild(posterior, chain)
     return gain, variance, following
+
+
+def _gain_of_one(posterior: Posterior, chain: Chain, column: int) -> float:
+    fall = chain.products[column] ** 2 / (max(chain.norms[column], 0) + 1 / _FLAT)
+    before, after = np.maximum([chain.rss[0], chain.rss[0] - fall], RSS_FLOOR * posterior.total)
+    return _gain(posterior, chain.size[0], chain.size[0] + 1, before / after)
+
+
+def _gain(posterior: Posterior, size: int, end: int, shrinkage: float) -> float:
+    """The log odds by BIC for growing from `size` to `end`, if that divides the rss so much."""
+    misfit = posterior.df * np.log(shrinkage) - (end - size) * np.log(posterior.df)
+    return 0.5 * misfit + posterior.log_prior[end] - posterior.log_prior[size]
 
 
 def _mean_square(posterior: Posterior, chain: Chain, first: int) -> float:

@@ -65,7 +65,7 @@ def solve_row(data: Regression, factor: Factor, size: int, column: int, row: int
 
 @inner_kernel
 def substitute(factor: Factor, start: int, size: int, row: int) -> float:
-    """Finish multiplying a row by L⁻¹, from entry `start`. Returns those entries' sum of squares."""
+    """Multiply a row by L⁻¹ from entry `start` on. Returns the new entries' sum of squares."""
     lower, squares = factor.lower, 0.0
     for a in range(start, size):
         entry = lower[row, a]
@@ -80,7 +80,7 @@ def substitute(factor: Factor, start: int, size: int, row: int) -> float:
 def solve_columns(
     data: Regression, factor: Factor, size: int, columns: Indices, out: Floats
 ) -> None:
-    """Write L⁻¹Xᵀx for many columns x to the columns of `out`. It is far quicker than row by row."""
+    """Write L⁻¹Xᵀx for many columns x at once, each as a column of `out`."""
     for a in range(size):
         row, member, scale = out[a, : len(columns)], factor.members[a], factor.lower[a, a]
         combine(factor.lower[a], out, a, row)

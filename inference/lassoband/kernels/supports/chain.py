@@ -81,7 +81,7 @@ def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> tu
 
     # The Bayes factor of column j is √(precision/v) times a likelihood ratio. Taking that ratio
     # against the best column keeps it at most 1.
-    best = _smallest(left)
+    best = _smallest(left, rss)
     log_none = _square_likelihood_ratios(posterior, chain, rss, best)
     offered, boosts = np.float32(0), posterior.boosts
     for j in range(len(weights)):
@@ -279,10 +279,10 @@ def _shift(chain: Chain, pivot: float, coefficient: float) -> None:
 
 
 @inner_kernel
-def _smallest(positive: Floats) -> float:
-    """The minimum. Positive floats order as their bits do, and an integer minimum vectorises."""
+def _smallest(positive: Floats, most: float) -> float:
+    """Positive floats order as their bits do, and an integer minimum vectorises."""
     bits = positive.view(np.int64)
-    least = bits[0]
+    least = np.float64(most).view(np.int64)
     for j in range(len(bits)):
         least = min(least, bits[j])
     return np.int64(least).view(np.float64)

@@ -62,7 +62,7 @@ class Round:
         ranks = np.full(len(posterior.norms) + 1, len(self._used))
         ranks[self._used] = np.arange(len(self._used))
         members = np.append(self._used, -1)[np.sort(ranks[members])]
-        notes = np.frombuffer(bytearray().join(each.notes for each in stretches), NOTE)
+        notes = np.frombuffer(bytearray().join(each.notes.tobytes() for each in stretches), NOTE)
         lengths = [len(each.notes) for each in stretches]
         notes["working_set"] = np.repeat(np.arange(len(stretches)), lengths)
         self._looks = Looks(members, notes, posterior.df)
@@ -89,8 +89,9 @@ class Round:
         free, beside = targets - self._n_forced, beside.ravel() - self._n_forced
         beside = beside[(beside >= 0) & (beside < len(self._posterior.norms))]
         picks, weights, table = self.weigh(free, beside)
-        picks, weights = picks.T.astype(np.int64, "C"), weights.T.astype(np.float64, "C")
-        return Draws(self._rests, picks, weights, table)
+        return Draws(
+            self._rests, picks.T.astype(np.int64, "C"), weights.T.astype(float, "C"), table
+        )
 
     def weigh(
         self, free: Indices, beside: Indices | None = None

@@ -15,6 +15,7 @@ from lassoband.methods.model_averaged.draws import Stretch
 from lassoband.solvers.supports import empty_chain
 
 _EVEN_SHARE = 0.2  # of the score, against 1 each for the inclusion probability and its root
+_FEW_ROWS = 100  # with these, computing a set's products is quicker than collecting stored ones
 
 
 class WorkingSets:
@@ -51,9 +52,6 @@ class WorkingSets:
             products=whole.products[columns],
             boosts=(1 / self.chances[columns]).astype(np.float32),
         )
-
-
-_FEW_ROWS = 100  # with these, computing a set's products is quicker than collecting stored ones
 
 
 def _capped(scores: Floats, total: int) -> Floats:
