@@ -64,7 +64,7 @@ def find_confounding(
             barred=np.array([column - q] * is_free, np.int64),
             own_share=own_share,
         )
-        scores, supports = best_supports(search, variances, run.part(0, 0))
+        scores, supports = best_supports(search, variances, run)
         most = _MOST_INFLATION
         if 2 * (scores.max() - scores[0]) < _LEAST_EVIDENCE:
             most = _MOST_INFLATION_IN_DOUBT if is_named else 1.0
