@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.preparation.coding import Coding, as_category, find_level
 from lassoband.preparation.interactions import with_interactions
@@ -40,8 +41,13 @@ def encode(table: Table, response: str, analysis: Analysis, traits: Table | None
     return encode_coded(table if traits is None else join(table, traits), response, analysis)[0]
 
 
-def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tuple[Problem, Coding]:
-    """The problem and the coding of its columns. Without a response, y is zero."""
+def encode_coded(
+    table: Table, response: str | None, analysis: Analysis, matrices: Memo | None = None
+) -> tuple[Problem, Coding]:
+    """The problem and the coding of its columns. Without a response, y is zero.
+
+    Calls that differ only in their response may share `matrices`, so that X is copied once.
+    """
     table = _with_labels_as_column(table, analysis.cluster)
     roles = assign_roles(table, response, analysis)
     drop = analysis.missing == "drop_rows"
@@ -73,7 +79,7 @@ def encode_coded(table: Table, response: str | None, analysis: Analysis) -> tupl
     new_offsets, on_offsets = _new_offsets(coding, new_rows, roles.offset)
     notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
     problem = Problem(
-        X=coding.matrix(rows),
+        X=(matrices or Memo()).get("X", lambda: coding.matrix(rows), rows),
         y=observed.y,
         names=coding.names,
         response=roles.response or "y",

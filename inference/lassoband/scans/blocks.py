@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -59,5 +60,6 @@ def adjust(kept: Floats, dropped: Indices, keep_below: float, n_tests: int) -> F
     return np.minimum(benjamini_hochberg(kept, n_tests), least_of_dropped)
 
 
+@lru_cache(maxsize=1)
 def _upper_edges(keep_below: float) -> Floats:
     return np.geomspace(keep_below, 1, _BINS + 1)[1:]

@@ -13,7 +13,7 @@ from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run
 from lassoband.methods import estimate
-from lassoband.preparation.encode import encode
+from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.reporting.report import ResultBuilder, in_units
 from lassoband.reporting.signals import inclusion_by_column
@@ -37,7 +37,7 @@ class Scanner:
     ) -> None:
         self._table, self._responses, self._plan = table, responses, plan
         self._analysis, self._references = split_references(analysis, table, responses)
-        self._for_all_rows = Memo()
+        self._matrices, self._for_all_rows = Memo(), Memo()
         self._for_some_rows = Memo()  # holds the memo of the latest set of rows
 
     def run(self, position: int, progress: Progress, threads: int) -> Block:
@@ -63,8 +63,8 @@ class Scanner:
             share(1.0)
         summary.dropped = dropped.tolist()
         columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        texts = dict.fromkeys(columns.keys() - set(_NUMBERS), "str")
-        return Block(summary, pd.DataFrame(columns).astype(texts))
+        texts = {key: pd.Series(columns[key], dtype="str") for key in columns.keys() - {*_NUMBERS}}
+        return Block(summary, pd.DataFrame(columns | texts))
 
     def _fit(
         self, name: str, summary: BlockSummary, progress: Progress, threads: int
@@ -110,7 +110,8 @@ class Scanner:
         reference = {own: self._references[name]} if name in self._references else {}
         # The plan has already refused missing values in X, unless the request drops them.
         changes = {"missing": "drop_rows", "reference": self._analysis.reference | reference}
-        problem = encode(table, own, self._analysis.model_copy(update=changes))
+        analysis = self._analysis.model_copy(update=changes)
+        problem, _ = encode_coded(table, own, analysis, self._matrices)
         memo = self._for_all_rows
         if len(problem.y) < self._plan.n:
             gaps = column.codes < 0 if isinstance(column, pd.Categorical) else ~np.isfinite(column)
