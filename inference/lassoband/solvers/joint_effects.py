@@ -9,16 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from lassoband.core.arrays import Indices
-from lassoband.core.run import Run
+from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import RSS_FLOOR
-from lassoband.kernels.bayes.groups import Groups, match_columns
+from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.supports.chain import Chain, Posterior, add, rebuild
+from lassoband.kernels.supports.pairs import match_columns
 from lassoband.solvers.supports import empty_chain
 
 _LARGEST_GROUP, _PAIRS, _PASSES = 3, 4, 5
 _LEAST_GAIN = -4.0  # in log posterior odds
 _FLAT = 1e6  # a prior variance that makes the chain's fit a least-squares one
-_BLOCK, _PRODUCT_CELLS = 64, 5e9  # without XᵀX, partners are sought among the next columns only
+_BLOCK, _PRODUCT_CELLS = 256, 5e9  # without XᵀX, partners are sought among the next columns only
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,16 @@ def find_joint_effects(posterior: Posterior, run: Run) -> JointEffects:
     """Select columns greedily, then try the most promising pairs, each also with a third column."""
     chain, found = empty_chain(posterior), {}
     room, taken = len(chain.members) - 1, False
-    for _ in range(_PASSES):
+    for done in range(_PASSES):
+        own = run.part(1 - 0.3**done, 1 - 0.3 ** (done + 1))  # one pass is usually enough
         while (
             chain.size[0] < room and _gain_of_one(posterior, chain, one := _best_column(chain)) > 0
         ):
             add(posterior, chain, one, _FLAT)
-            run.report()
+            own.report(0.2 * chain.size[0] / (chain.size[0] + 5))
         best, best_gain = [], 0.0
-        for pair in _best_pairs(posterior, chain, run) if chain.size[0] < room else []:
+        pairs = _best_pairs(posterior, chain, own.part(0.2, 0.7)) if chain.size[0] < room else []
+        for tried, pair in enumerate(pairs, 1):
             group = list(pair)
             while len(group) <= min(_LARGEST_GROUP, len(chain.members) - chain.size[0]):
                 gain, variance, following = _try(posterior, chain, group)
@@ -48,7 +51,8 @@ def find_joint_effects(posterior: Posterior, run: Run) -> JointEffects:
                 if gain > best_gain:
                     best, best_gain = group, gain
                 group = [*group, following]
-                run.report()
+                own.report()
+            own.report(0.7 + 0.3 * tried / len(pairs))
         if not best:
             break
         taken = True
@@ -108,16 +112,18 @@ def _best_pairs(posterior: Posterior, chain: Chain, run: Run) -> list[tuple[int,
     fits, free = chain.products * unit, np.ones(p, bool)
     free[chain.members[: chain.size[0]]] = False
     unit *= free
-    reach = p if len(posterior.gram) else max(4 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
+    reach = p if len(posterior.gram) else max(2 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
     excess, partners = np.empty(p), np.empty(p, np.int64)
-    for start in range(0, p, _BLOCK):
-        rows, others = slice(start, start + _BLOCK), slice(start, start + reach)
+    for rows in pieces(p, _BLOCK):
+        others = slice(rows.start, rows.start + reach)
         if len(posterior.gram):
-            cross = posterior.gram[rows, others] * unit[others]
+            cross = posterior.gram[rows]
         else:
-            cross = posterior.Xt[rows] @ posterior.Xt[others].T * unit[others]
-        match_columns(cross, unit[rows], fits[others], excess[rows], partners[rows])
-        partners[rows] += start
-        run.report()
+            later = posterior.Xt[others].astype(np.float32)
+            cross = (later[:_BLOCK] @ later.T).astype(float)
+        first = rows.start if len(posterior.gram) else 0
+        match_columns(cross, first, unit[others], fits[others], excess[rows], partners[rows])
+        partners[rows] += rows.start
+        run.report(rows.stop / p)
     leading = np.argsort(-excess, kind="stable")[:_PAIRS].tolist()
     return [(j, int(partners[j])) for j in leading if excess[j] > 0]

@@ -88,22 +88,3 @@ def _log_density(posterior: Posterior, prior: Prior, support: Support) -> tuple[
     if prior.tau:
         return density - prior.tau * prior.tau * half_total, rate
     return density - (prior.shape + size) * np.log(rate), rate
-
-
-@kernel
-def match_columns(
-    cross: Floats, unit: Floats, fits: Floats, excess: Floats, partners: Indices
-) -> None:
-    """For each row a, the later column b whose fit with it most exceeds their separate fits.
-
-    Their correlation is unit[a] · cross[a, b], and `fits` are the residual's lengths along them.
-    """
-    for a in range(len(cross)):
-        own, scale, most, partner = fits[a], unit[a], 0.0, a
-        for b in range(a + 1, len(fits)):
-            rho = scale * cross[a, b]
-            gain = rho * (rho * (own * own + fits[b] * fits[b]) - 2 * own * fits[b])
-            left = 1.000001 - rho * rho
-            if gain > most * left:
-                most, partner = gain / left, b
-        excess[a], partners[a] = most, partner

@@ -60,6 +60,10 @@ class Average:
         run.map(fit_block, [slice(start, start + size) for start in range(0, len(active), size)])
         self._rounds += 1
 
+    def forget(self, some: Indices) -> None:
+        """Start again with `some` targets. The others must get no more draws."""
+        self._by_chain[:, some], self._stretches[:, some], self._rounds = 0.0, 0.0, 0
+
     def estimate(self) -> Floats:
         return self._origin + self._mean(_ESTIMATE)
 

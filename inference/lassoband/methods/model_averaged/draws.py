@@ -1,6 +1,6 @@
 """Supports for each target: those of a round of the chains, weighed for that target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -72,6 +72,13 @@ class Round:
         """(looks, width) draws from the posterior, as columns of the design."""
         members = self._looks.members
         return members + self._n_forced * (members >= 0)
+
+    def thinned(self, stride: int, batches: int) -> "Round":
+        kept = [
+            replace(each, members=each.members[::stride], notes=each.notes[::stride])
+            for each in self._stretches
+        ]
+        return Round(self._posterior, kept, batches, self._n_forced)
 
     @property
     def at_once(self) -> int:

@@ -19,7 +19,10 @@ _BATCHES = 16  # of each chain in a round; a batch gives each target one support
 # For each round, a chain's working sets and the steps within each of them. The last plan repeats.
 _ROUNDS = (4, 512), (4, 512), (4, 1024), (8, 1024)
 _WARM_UPS, _WARM_UP_STEPS = 8, 128  # every column is surveyed before each of these
-_SET_SIZE, _SET_SIZE_PER_MEMBER = 256, 4
+# A working set has this many columns, two more for each member, and one more for each that is
+# likely to enter, up to a limit.
+_SET_SIZE, _LIKELY, _MOST_LIKELY = 128, 0.01, 192
+_LOOKS_PER_SLOT, _GLANCE_BATCHES = 24, 4  # in a glance; the batches are those of each chain
 _PROBES = 256  # random columns, whose weights tell how far all the columns have come
 _BARRED_NORM = 1e60  # a column this long would have to earn a Bayes factor of 1e30
 _PROBABLE = 0.5
@@ -62,6 +65,12 @@ class SupportSampler:
             return self._first.pop(0)
         return self._advance(*_ROUNDS[min(done, len(_ROUNDS) - 1)], run)
 
+    def glance(self) -> Round | None:
+        """A few of the first looks, before any round. With large supports no few would do."""
+        whole, slots = self._first[-1], 2 * self._posterior.empty_slots
+        stride = min(len(whole.supports) // (_LOOKS_PER_SLOT * slots), 4)
+        return whole.thinned(stride, CHAINS * _GLANCE_BATCHES) if stride > 1 else None
+
     def effective_draws(self, latest: Round) -> float:
         """Count in a round. Returns the effective draws that 95% of the columns have reached."""
         weights = latest.weigh(self._probes)[1].astype(float)
@@ -95,9 +104,13 @@ class SupportSampler:
 
     def _working_sets(self, run: Run, memory: float, survey: bool = True) -> WorkingSets:
         """New chances for the columns. Earlier surveys keep the share `memory` of their weight."""
-        size = _SET_SIZE + _SET_SIZE_PER_MEMBER * self._posterior.empty_slots
-        if survey and len(self._surveyed) > size:
+        members = self._posterior.empty_slots
+        size = _SET_SIZE + 2 * members
+        if len(self._surveyed) <= size + _MOST_LIKELY:
+            return WorkingSets(self._posterior, self._surveyed, len(self._surveyed))
+        if survey:
             self._surveyed = memory * self._surveyed + (1 - memory) * self._survey(run.part(0, 0))
+        size += min(int(np.count_nonzero(members * self._surveyed > _LIKELY)), _MOST_LIKELY)
         return WorkingSets(self._posterior, self._surveyed, size)
 
     def _survey(self, run: Run) -> Floats:
