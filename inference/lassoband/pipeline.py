@@ -23,6 +23,7 @@ from lassoband_schemas.options.base import MethodOptions
 from lassoband_schemas.results import IntervalsResult, MethodResult, MethodTiming, Timing
 
 _COSTLY_SEARCH = 5e8  # n·p²
+_REPORTING_FROM = 0.98  # of the progress
 
 
 @dataclass(frozen=True)
@@ -68,15 +69,23 @@ def _estimate(
     derived = analysis.contrasts or analysis.new_rows or analysis.intercept
     search = bool(derived or not (wide and options.selects))
     while True:
-        with run.stage("prepare", until=0.02):
+        share = _preparing_share(problem, options, search)
+        with run.stage("prepare", until=share):
             prepared = prepare(problem, analysis, run, search=search)
         design, run.rng = prepared.design, generator(analysis.seed, options.name)
-        estimates = estimate(design, options, run)
+        estimates = estimate(design, options, run.part(share, _REPORTING_FROM))
         bounds = estimates.coefficients
         bounded = design.targets[(bounds.lower != 0) | (bounds.upper != 0)]
         if search or not scattered_relations(design.predictors, bounded, run):
             return prepared, estimates
         search = True
+
+
+def _preparing_share(problem: Problem, options: MethodOptions, search: bool) -> float:
+    """Roughly how much of a fit's time goes to preparing, which searches for relations."""
+    cells, targets = problem.X.size, len(problem.targets)
+    seconds = cells * (3e-8 + 2e-11 * targets * search)
+    return min(max(seconds / options.seconds(cells, targets), 0.02), 0.6)
 
 
 def failed(analysis: Analysis, index: int, error: errors.Problem) -> MethodResult:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -88,6 +89,11 @@ class Run:
             self.report(start + (end - start) * fraction)
 
         return replace(self, progress=progress, _span=(0.0, 1.0), _done=0.0)
+
+    def parts(self, costs: Sequence[float]) -> list["Run"]:
+        """Runs for consecutive steps, which share the current stage as their `costs` do."""
+        ends = np.cumsum([0, *costs]) / (sum(costs) or 1)
+        return [self.part(start, end) for start, end in pairwise(ends.tolist())]
 
     def _unclaimed(self) -> float:
         """A clock that stands still for the time of finished stages."""

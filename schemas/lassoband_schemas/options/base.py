@@ -46,6 +46,7 @@ class MethodOptions(Request):
     module: ClassVar[str | None] = None  # in `lassoband.methods`, unless it has the method's name
     # Seconds for a fit with default options: a constant, and an amount for each million cells.
     usual_cost: ClassVar[tuple[float, float]]
+    doubling_targets: ClassVar[int] = 300  # so many targets double the amount for each cell
     # The options of small fits that between them call every kernel that the method uses.
     warm_up_calls: ClassVar[tuple[dict[str, Any], ...]] = ({},)
 
@@ -55,7 +56,7 @@ class MethodOptions(Request):
         `same_columns` says that an earlier fit has already done the work on X.
         """
         constant, slope = self.usual_cost
-        return self.effort * (constant + slope * cells / 1e6 * (1 + targets / 300))
+        return self.effort * (constant + slope * cells / 1e6 * (1 + targets / self.doubling_targets))
 
     @property
     def effort(self) -> float:

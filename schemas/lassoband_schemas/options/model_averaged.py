@@ -13,7 +13,8 @@ class ModelAveraged(TestingOptions):
     use_when = "The default: intervals that keep their coverage under strong correlation."
     features = frozenset(get_args(Feature))
     models = get_args(Model)
-    usual_cost = 0.03, 1.0
+    usual_cost = 0.08, 0.2
+    doubling_targets = 4000
     warm_up_calls = ({"intercept": True},)
 
     name: Literal["model_averaged"] = "model_averaged"

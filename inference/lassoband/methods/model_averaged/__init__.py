@@ -14,6 +14,7 @@ from lassoband.methods.model_averaged.errors import Summary, summarise
 from lassoband.methods.model_averaged.groups import test_groups
 from lassoband.methods.model_averaged.means import average_means
 from lassoband.methods.model_averaged.sampler import SupportSampler, sample_supports
+from lassoband.methods.model_averaged.schedule import stage_ends
 from lassoband.methods.model_averaged.signals import PROBABILITY, signals_with_effects
 from lassoband.methods.model_averaged.stopping import not_converged, sample_until_stable
 from lassoband.methods.model_averaged.targets import target_sets
@@ -23,54 +24,59 @@ from lassoband.solvers.sandwich import Errors, errors_for
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _CLEAR_LOG_ODDS = 3.0  # for a background, beyond which it is worth a sentence
+_SET_COST = 8  # a set of one target takes as long as so many more would
 _CROWDED = 0.7  # the mean support's share of the largest that earns a note
 
 
 def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
-    errors, is_tall = (
-        errors_for(design.response, options.robust),
-        has_rows_enough(design.predictors, design.response),
-    )
+    errors = errors_for(design.response, options.robust)
+    is_tall = has_rows_enough(design.predictors, design.response)
+    ends = stage_ends(design, is_tall)
     if is_tall:
-        with run.stage("least_squares", until=0.3):
+        with run.stage("least_squares", ends["least_squares"]):
             estimates = fit_every_column(design, errors)
         if design.p == design.n_forced:
             return replace(estimates, signals=[], inclusion_probability=np.ones(design.p))
-    with run.stage("background", until=0.15):
+    with run.stage("background", ends["background"]):
         working = working_design(design, run)
-    with run.stage("supports", until=0.4):
+    with run.stage("supports", ends["supports"]):
         working, sampler = sample_supports(working, run)
     if not is_tall:
-        estimates = _average(working, sampler, errors, options.mc_tolerance, run)
+        estimates = _average(working, sampler, errors, options.mc_tolerance, ends, run)
 
-    with run.stage("signals"):
-        supports = sampler.supports
-        signals, effects = signals_with_effects(working, supports, errors, run)
+    with run.stage("signals", ends["signals"]):
+        signals, effects = signals_with_effects(working, sampler, errors, run)
     with run.stage("groups", until=1.0):
-        groups = test_groups(working, supports, errors, run)
-    inclusion = sampler.inclusion.copy()
-    inclusion[: design.n_forced] = 1.0
+        groups = test_groups(working, sampler, errors, run)
     return replace(
         estimates,
-        selected=None if is_tall else inclusion[design.targets] > 0.5,
-        inclusion_probability=inclusion,
+        selected=None if is_tall else sampler.is_probable[design.targets],
+        inclusion_probability=sampler.inclusion,
         signals=signals,
         signal_effects=effects,
         groups=groups,
-        notes=estimates.notes + ([] if signals else _without_signals(working, supports)),
+        notes=estimates.notes + ([] if signals else _without_signals(working, sampler.supports)),
     )
 
 
 def _average(
-    working: Working, sampler: SupportSampler, errors: Errors, tolerance: float, run: Run
+    working: Working,
+    sampler: SupportSampler,
+    errors: Errors,
+    tolerance: float,
+    ends: dict[str, float],
+    run: Run,
 ) -> Estimates:
     design = working.original
-    with run.stage("neighbours", until=0.45):
+    with run.stage("neighbours", ends["neighbours"]):
         averages = [Average(targets) for targets in target_sets(working, run)]
-    with run.stage("average", until=0.85):
+    with run.stage("average", ends["average"]):
         sample_until_stable(sampler, averages, tolerance, run)
-    with run.stage("errors", until=0.95):
-        summaries = [summarise(average, errors, run) for average in averages]
+    with run.stage("errors", ends["errors"]):
+        parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
+        summaries = [
+            summarise(each, errors, own) for each, own in zip(averages, parts, strict=True)
+        ]
 
     intervals, mc_error, joint, failed = _in_order(design, averages, summaries)
     sizes = np.count_nonzero(sampler.supports >= 0, axis=1)

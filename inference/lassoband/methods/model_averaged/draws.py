@@ -134,11 +134,6 @@ class Round:
         return boosts
 
 
-def inclusion_in(supports: Indices, p: int) -> Floats:
-    """Each column's share of `supports`."""
-    return np.bincount(supports[supports >= 0], minlength=p) / len(supports)
-
-
 def evenly_spaced(draws: Indices, count: int) -> Indices:
     return draws[np.arange(count) * len(draws) // count]
 

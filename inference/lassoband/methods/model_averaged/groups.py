@@ -17,7 +17,7 @@ from lassoband.core.estimates import GroupResult
 from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run
 from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.draws import Draws, evenly_spaced, inclusion_in, stack_padded
+from lassoband.methods.model_averaged.draws import Draws, evenly_spaced, stack_padded
 from lassoband.methods.model_averaged.errors import summarise
 from lassoband.methods.model_averaged.sampler import SupportSampler, sample_supports
 from lassoband.methods.model_averaged.targets import TargetSet
@@ -43,23 +43,26 @@ Prepared = tuple[Floats, Indices, Indices]
 
 
 def test_groups(
-    working: Working, supports: Indices, errors: Errors, run: Run
+    working: Working, sampler: SupportSampler, errors: Errors, run: Run
 ) -> dict[str, GroupResult]:
-    """`supports` are draws from the posterior with every column allowed."""
-    design, null = working.original, _NullDraws(working, supports, run)
+    """In `sampler` every column is allowed."""
+    quiet = run.part(0, 0)  # progress goes by whole groups
+    design, null = working.original, _NullDraws(working, sampler, quiet)
     found: dict[str, GroupResult | None] = {}
     waiting: dict[str, Prepared] = {}
     for done, (name, members) in enumerate(design.groups.items(), 1):
         vectors = _test_vectors(design.predictors, members)
         if _needs_own_fit(working, members, vectors):
-            found[name] = _test_alone(working, members, vectors, errors, run)
+            found[name] = _test_alone(working, members, vectors, errors, quiet)
         else:
             waiting[name] = vectors, _neighbours(working, vectors, members), null.without(members)
         is_last = done == len(design.groups)
         if waiting and (
             is_last or sum(len(each[0]) for each in waiting.values()) > _VECTORS_AT_ONCE
         ):
-            found |= zip(waiting, _test(working, list(waiting.values()), errors, run), strict=True)
+            found |= zip(
+                waiting, _test(working, list(waiting.values()), errors, quiet), strict=True
+            )
             waiting = {}
         run.report(done / len(design.groups))
     return {name: result for name, result in found.items() if result}
@@ -70,7 +73,7 @@ def test_groups_afresh(design: Design, errors: Errors, run: Run) -> dict[str, Gr
     if not design.groups:
         return {}
     working, sampler = sample_supports(working_design(design, run), run)
-    return test_groups(working, sampler.supports, errors, run)
+    return test_groups(working, sampler, errors, run)
 
 
 class _NullDraws:
@@ -80,10 +83,10 @@ class _NullDraws:
     same notable members share those.
     """
 
-    def __init__(self, working: Working, supports: Indices, run: Run) -> None:
+    def __init__(self, working: Working, sampler: SupportSampler, run: Run) -> None:
         self._working, self._run = working, run
-        self._inclusion = inclusion_in(supports, working.original.p)
-        self._by_barred: dict[tuple[int, ...], Indices] = {(): supports}
+        self._inclusion = sampler.inclusion
+        self._by_barred: dict[tuple[int, ...], Indices] = {(): sampler.supports}
 
     def without(self, members: Indices) -> Indices:
         for barred in (members[:0], members[self._inclusion[members] > _NOTABLE], members):

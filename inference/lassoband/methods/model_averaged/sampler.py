@@ -1,13 +1,11 @@
 """Step 2: four chains over supports, run in rounds."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.run import Run, pieces
 from lassoband.kernels.supports.walk import SLAB_HIGH
-from lassoband.methods.model_averaged.draws import Round, Stretch, inclusion_in, stack_padded
+from lassoband.methods.model_averaged.draws import Round, Stretch, stack_padded
 from lassoband.methods.model_averaged.walker import Walker, WorkingSets
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.joint_effects import find_joint_effects
@@ -29,7 +27,10 @@ _PROBABLE = 0.5
 
 
 class SupportSampler:
-    """`supports` holds draws from the posterior, none of them with a `barred` column."""
+    """`supports` holds draws from the posterior, none of them with a `barred` column.
+
+    `inclusion` is each column's share of them, and 1 for a forced column.
+    """
 
     def __init__(self, working: Working, run: Run, barred: Indices | None = None) -> None:
         self._design = working.tamed
@@ -41,21 +42,24 @@ class SupportSampler:
         p, df = len(self._posterior.norms), self._posterior.df
         self.cap, self.steps = len(self._posterior.log_prior) - 2, 0
         *rngs, own = run.rng.spawn(CHAINS + 1)
-        start = find_joint_effects(self._posterior, run.part(0, 0.4))
+        searching, warming, *rounds = run.parts([4, 3, *[1] * FIRST_ROUNDS])
+        start = find_joint_effects(self._posterior, searching)
         slab = float(np.clip(start.variance, 100.0 / df, SLAB_HIGH / df))
         self._walkers = [Walker(start.support, slab, rng) for rng in rngs]
         self._surveyed = np.full(p, 1 / p)  # each column's share of the members, as surveys see it
-        self._warm_up(run.part(0.4, 0.7))
+        self._warm_up(warming)
 
         self._probes = np.sort(own.choice(p, min(p, _PROBES), replace=False))
         self._moments = np.zeros((2, len(self._probes)))  # Σw and Σw² over batches
         self._first, slabs = [], []
-        for done, span in enumerate(pairwise(np.linspace(0.7, 1, FIRST_ROUNDS + 1))):
-            self._first.append(self._advance(*_ROUNDS[done], run.part(*span)))
+        for done in range(FIRST_ROUNDS):
+            self._first.append(self._advance(*_ROUNDS[done], rounds[done]))
             slabs += [walker.slab for walker in self._walkers]
         self.slab_variance = float(np.median(slabs))
         self.supports = stack_padded([each.supports for each in self._first])
-        self.inclusion = inclusion_in(self.supports, self._design.p)
+        counts = np.bincount(self.supports[self.supports >= 0], minlength=self._design.p)
+        self.inclusion = counts / len(self.supports)
+        self.inclusion[: self._design.n_forced] = 1.0
         self.is_probable = self.inclusion > _PROBABLE
         self._rounds = 0
 
@@ -132,6 +136,7 @@ def sample_supports(working: Working, run: Run) -> tuple[Working, SupportSampler
     if chosen is None or chosen.is_absent:
         return working, sampler
     probable = np.argsort(-sampler.inclusion, kind="stable")[: sampler.is_probable.sum()]
+    probable = probable[probable >= working.original.n_forced]
     if np.isin(probable, chosen.support).all():
         return working, sampler
     again = working.with_background(run.part(0.9, 0.95), probable)

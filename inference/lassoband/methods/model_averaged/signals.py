@@ -11,8 +11,9 @@ from lassoband.core.estimates import Intervals, Signal
 from lassoband.core.run import Run
 from lassoband.families import has_rows_enough
 from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.draws import Draws, evenly_spaced, inclusion_in
+from lassoband.methods.model_averaged.draws import Draws, evenly_spaced
 from lassoband.methods.model_averaged.errors import summarise
+from lassoband.methods.model_averaged.sampler import SupportSampler
 from lassoband.methods.model_averaged.targets import TargetSet
 from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.combinations import fit_combinations
@@ -26,20 +27,20 @@ _LEAST_LEAD = 0.01  # a column in fewer of the supports starts no set
 _MOST_AT_A_TIME, _NEAR_TWINS = 1.5, 0.9
 _SAME_START = 0.95  # a correlation
 _MOST_BY_CHANCE = 0.5  # the probability that a set of the same size would have by chance
-_EFFECT_DRAWS, _PROBABLE = 32, 0.5
+_EFFECT_DRAWS = 32
 
 
 def signals_with_effects(
-    working: Working, supports: Indices, errors: Errors, run: Run
+    working: Working, sampler: SupportSampler, errors: Errors, run: Run
 ) -> tuple[list[Signal], Intervals | None]:
     """Under the Poisson model a signal also needs its likelihood fit's support.
 
     The linearised counts are so skewed that a few large ones can put a column in every support.
     """
     design = working.original
-    if not (signals := find_signals(design.Xt, supports)):
+    if not (signals := find_signals(design.Xt, sampler.supports)):
         return [], None
-    effects = signal_effects(working, supports, signals, errors, run)
+    effects = signal_effects(working, sampler, signals, errors, run)
     if design.response.model != "poisson":
         return signals, effects
     assert effects.p_value is not None
@@ -111,7 +112,7 @@ def _grow(
 
 
 def signal_effects(
-    working: Working, supports: Indices, signals: list[Signal], errors: Errors, run: Run
+    working: Working, sampler: SupportSampler, signals: list[Signal], errors: Errors, run: Run
 ) -> Intervals:
     """The coefficient of each lead when it stands for its whole set.
 
@@ -119,8 +120,8 @@ def signal_effects(
     """
     design, leads = working.original, np.array([signal.columns[0] for signal in signals])
     if has_rows_enough(design.predictors, design.response):
-        return _from_one_fit(design, leads, signals, supports, errors)
-    others = []
+        return _from_one_fit(design, leads, signals, sampler.is_probable, errors)
+    others, supports = [], sampler.supports
     for signal in signals:
         is_member = np.isin(supports, signal.columns)
         rows = evenly_spaced(np.flatnonzero(is_member.any(axis=1)), _EFFECT_DRAWS)
@@ -132,12 +133,12 @@ def signal_effects(
 
 
 def _from_one_fit(
-    design: Design, leads: Indices, signals: list[Signal], supports: Indices, errors: Errors
+    design: Design, leads: Indices, signals: list[Signal], is_probable: Mask, errors: Errors
 ) -> Intervals:
     """With rows enough, one fit holds every lead and the probable columns outside the sets."""
-    is_kept = inclusion_in(supports, design.p) > _PROBABLE
+    is_kept = is_probable.copy()
     is_kept[np.concatenate([signal.columns for signal in signals])] = False
-    is_kept[: design.n_forced] = is_kept[leads] = True
+    is_kept[leads] = True
     columns = np.flatnonzero(is_kept)
     fit = fit_combinations(design, columns, (leads[:, None] == columns).astype(float), errors)
     df = reference_df(design.response, fit.df)

@@ -101,14 +101,17 @@ def target_sets(working: Working, run: Run) -> list[TargetSet]:
     design, effect = working.original, working.design_effect
     predictors, targets = design.predictors, design.targets
     is_treated = targets < design.n_forced
-    is_treated |= np.isin(targets, unusually_predictable(predictors, run))
+    is_treated |= np.isin(targets, unusually_predictable(predictors, run.part(0, 0.3)))
     sets, largest = [], round(working.largest_support / effect)
-    for column in targets[is_treated].tolist():
-        found = find_confounding(predictors, column, largest, column in design.treatments, run)
+    treated = targets[is_treated].tolist()
+    for column, own in zip(treated, run.part(0.3, 0.9).parts([1] * len(treated)), strict=True):
+        found = find_confounding(predictors, column, largest, column in design.treatments, own)
         neighbours = found.neighbours[None]
         sets.append(TargetSet(working, np.array([column]), neighbours, ALWAYS, found.covariates))
     if len(others := targets[~is_treated]):
-        neighbours = neighbours_along(column_paths(predictors, others, run), predictors, effect)
+        neighbours = neighbours_along(
+            column_paths(predictors, others, run.part(0.9, 1)), predictors, effect
+        )
         bar, none = neighbour_bar(predictors, effect), np.empty((0, design.n))
         sets.append(TargetSet(working, others, neighbours[:, None], bar, none))
     return sets
