@@ -27,7 +27,7 @@ def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
 
     def compute() -> PreparedColumns:
         forced = problem.forced
-        Xt, mean, scale = _standardise_with_signs(problem.X, run.part(0, 0.4))
+        Xt, mean, scale = standardise_with_signs(problem.X, run.part(0, 0.4))
         relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1))
         kept = ~relations.redundant
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
@@ -38,7 +38,8 @@ def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
     return problem.memo.get("columns", compute, problem.forced, seed)
 
 
-def _standardise_with_signs(X: Floats, run: Run) -> tuple[Floats, Floats, Floats]:
+def standardise_with_signs(X: Floats, run: Run) -> tuple[Floats, Floats, Floats]:
+    """As `standardise`, with each column turned to its canonical sign, which its scale holds."""
     n, p = X.shape
     Xt, (mean, scale) = np.empty((p, n)), np.empty((2, p))
     for at in pieces(p, max(_BLOCK_CELLS / n, _SMALLEST_BLOCK)):

@@ -1,18 +1,20 @@
-"""Finding columns that other columns determine, whose coefficients no data can tell apart."""
+"""Finding columns that other columns determine, whose coefficients no data can tell apart.
+
+The API imports this module and must not load numba, so kernels are imported where they are used.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import orth, solve_triangular
 
 from lassoband.core.arrays import Floats, Indices, Mask
-from lassoband.core.predictors import Predictors, is_tall, standardise
+from lassoband.core.predictors import Predictors, is_tall, project_off, standardise
 from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import SPANNED
-from lassoband.kernels.columns.spanned import orthogonalise
-from lassoband.solvers.column_search import RELATION_GAINS, column_paths, forward_search
 
+_RESPONSE_STEPS = 6  # room for four columns and two wrong turns
 _WINDOW = 48  # adjacent columns that are searched in full
 _WINDOWS_AT_ONCE = 64
 _PANEL = 48  # columns that one matrix product takes the earlier ones out of
@@ -62,6 +64,8 @@ def find_relations(Xt: Floats, usable: Mask, forced: Mask, run: Run) -> Relation
 
 def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None) -> list[Indices]:
     """Each of `starts` that a few other predictors determine, with those. Each costs about n·p."""
+    from lassoband.solvers.column_search import column_paths
+
     Xt, forced = predictors.Xt, np.arange(predictors.n_forced)
     if is_tall(predictors.n, predictors.p, len(forced)):
         return []
@@ -73,13 +77,29 @@ def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None
     return sets
 
 
-def determine_response(predictors: Predictors, y: Floats) -> list[int]:
-    """The forced predictors and the few others that determine y, or none."""
-    found = forward_search(predictors).paths(y[None], np.zeros(len(RELATION_GAINS)))
-    if found.unexplained[0] >= SPANNED:
-        return []
-    chosen = found.columns[0][found.columns[0] >= 0]
-    return _needed(predictors.Xt, y, np.concatenate([np.arange(predictors.n_forced), chosen]))
+def determine_response(Xt: Floats, y: Floats, forced: Indices) -> list[int]:
+    """The `forced` rows of Xt and the few others that determine y, or none.
+
+    This is forward selection with no kernel, since the API refuses such a response at once.
+    """
+    basis, chosen = orth(Xt[forced].T, rcond=np.sqrt(SPANNED)), forced.tolist()
+    residual = project_off(y, basis)
+    norms = np.vecdot(Xt, Xt) - np.square(Xt @ basis).sum(axis=1)
+    products, floor = Xt @ residual, SPANNED * len(y)
+    for _ in range(_RESPONSE_STEPS):
+        if residual @ residual < SPANNED * (y @ y) or norms.max() <= floor:
+            break
+        chosen.append(np.argmax(np.where(norms > floor, products**2 / norms.clip(floor), -1)))
+        direction = project_off(Xt[chosen[-1]], basis)
+        direction = direction / np.linalg.norm(direction)
+        along, step = Xt @ direction, direction @ residual
+        basis = np.column_stack([basis, direction])
+        residual, products, norms = (
+            residual - step * direction,
+            products - step * along,
+            norms - along**2,
+        )
+    return _needed(Xt, y, np.array(chosen)) if residual @ residual < SPANNED * (y @ y) else []
 
 
 def obey_relations(X: Floats, rows: Floats, sets: list[list[int]]) -> list[bool]:
@@ -150,6 +170,8 @@ def _drop_spanned(
     Xt: Floats, columns: Indices, relations: Relations, run: Run
 ) -> tuple[Indices, Floats]:
     """Drop each column that earlier ones span; return the rest and an orthonormal basis of them."""
+    from lassoband.kernels.columns.spanned import orthogonalise
+
     count, rank = len(columns), 0
     basis, is_kept = np.empty((count, Xt.shape[1])), np.empty(count, bool)
     along = np.zeros((count, count))  # the columns are along @ basis

@@ -12,7 +12,7 @@ from lassoband.core.problem import Problem
 from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.families import FAMILIES, has_rows_enough
-from lassoband.preparation.columns import PreparedColumns, prepare_columns
+from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardise_with_signs
 from lassoband.preparation.identifiability import (
     determine_response,
     obey_relations,
@@ -46,8 +46,10 @@ class Prepared:
 
 
 def check(problem: Problem, analysis: Analysis) -> None:
-    """Raise the InputError that preparing `problem` would, without the search among all pairs."""
-    _usable_columns(problem, analysis.seed, Run(np.random.default_rng(0)))
+    """Raise the InputError that preparing `problem` would, without the searches among columns."""
+    _refuse_unusable_rows(problem)
+    Xt, _, scale = standardise_with_signs(problem.X, Run(np.random.default_rng(0)))
+    _refuse_unusable_columns(problem, scale, Xt, np.arange(len(Xt)))
     _groups_to_test(problem)
 
 
@@ -59,9 +61,11 @@ def prepare(
     searches_all = n * p * p <= _FULL_SEARCH
     searched = (p if searches_all else len(problem.targets)) * search
     share = _STARTS_LIKE_PREPARING / (_STARTS_LIKE_PREPARING + searched)
-    prepared = _usable_columns(problem, analysis.seed, run.part(0, share))
+    _refuse_unusable_rows(problem)
+    prepared = prepare_columns(problem, analysis.seed, run.part(0, 0.85 * share))
     mean, scale = prepared.mean, prepared.scale
     predictors, columns = prepared.predictors, prepared.columns
+    _refuse_unusable_columns(problem, scale, predictors.Xt, columns)
 
     tests_groups = any("groups" in method.features for method in analysis.methods)
     groups = _groups_to_test(problem) if tests_groups else {}
@@ -132,8 +136,7 @@ def _centred_response(problem: Problem) -> tuple[Response, float]:
     return replace(problem.observed, y=y - y.mean(), offset=None), mean
 
 
-def _usable_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
-    """The prepared columns, unless the problem has to be refused."""
+def _refuse_unusable_rows(problem: Problem) -> None:
     n, n_forced = len(problem.y), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
         lists = "treatments and adjust_for" if len(problem.treatments) else "adjust_for"
@@ -144,12 +147,18 @@ def _usable_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
             f"cluster: there are {count} clusters; the minimum is {FEWEST_CLUSTERS}. "
             "With so few, put the column in adjust_for instead."
         )
+    FAMILIES[problem.model].check(_checked_response(problem), problem.response)
+
+
+def _checked_response(problem: Problem) -> Response:
     is_linear = problem.model == "linear"
-    observed = replace(problem.observed, y=_linear_y(problem)) if is_linear else problem.observed
-    FAMILIES[problem.model].check(observed, problem.response)
-    (y,), _, y_scale = standardise(observed.y[:, None])
-    prepared = prepare_columns(problem, seed, run.part(0, 0.85))
-    scale = np.abs(prepared.scale)
+    return replace(problem.observed, y=_linear_y(problem)) if is_linear else problem.observed
+
+
+def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, columns: Indices) -> None:
+    """`scale` is that of every column, and `Xt` holds these `columns`, standardised."""
+    (y,), _, y_scale = standardise(_checked_response(problem).y[:, None])
+    scale, forced = np.abs(scale), np.flatnonzero(problem.forced[columns])
     if not scale.any():
         raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
     spreads = np.concatenate([y_scale, np.where(scale > 0, scale, 1.0)])
@@ -159,13 +168,12 @@ def _usable_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
             f"The spread of {name_some([names[j] for j in extreme])} is outside "
             f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
         )
-    if is_linear and (culprits := determine_response(prepared.predictors, y)):
+    if problem.model == "linear" and (culprits := determine_response(Xt, y, forced)):
         raise ExactFitError(
             f"The response {problem.response!r} is an exact linear function of "
-            f"{name_some([problem.names[j] for j in sorted(prepared.columns[culprits])])}, so "
+            f"{name_some([problem.names[j] for j in sorted(columns[culprits])])}, so "
             "there is no noise to measure. Remove them, or list them in exclude."
         )
-    return prepared
 
 
 def _groups_to_test(problem: Problem) -> dict[str, Indices]:
