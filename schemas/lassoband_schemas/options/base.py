@@ -56,7 +56,9 @@ class MethodOptions(Request):
         `same_columns` says that an earlier fit has already done the work on X.
         """
         constant, slope = self.usual_cost
-        return self.effort * (constant + slope * cells / 1e6 * (1 + targets / self.doubling_targets))
+        return self.effort * (
+            constant + slope * cells / 1e6 * (1 + targets / self.doubling_targets)
+        )
 
     @property
     def effort(self) -> float:
