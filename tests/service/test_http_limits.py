@@ -134,7 +134,7 @@ def test_open_requests_are_limited(limited):
 
 
 def test_the_quota_counts_the_table_and_not_the_file(limited):
-    small_file = gzip.compress(b"y,a\n" + b"1,2\n2,3\n" * 900)
+    small_file = gzip.compress(b"y,a\n" + b".1,.2\n.2,.3\n" * 900)
     answers = [limited.client.post("/v1/datasets", content=small_file) for _ in range(4)]
     assert "LASSOBAND_MAX_STORED_BYTES" in refusal(answers[-1], 413)
     limited.client.delete(answers[0].headers["Location"])
