@@ -87,6 +87,7 @@ class Estimates:
     selected: Mask | None = None
     not_selected: Mask | None = None  # left out by a method that gives those no real interval
     not_converged: Mask | None = None  # its chains disagree: the values are finite, but unreliable
+    void: Mask | None = None  # of those, the ones that no fit had room for: they hold placeholders
     inclusion_probability: Floats | None = None  # (p,) for every column of the design
     signals: list[Signal] | None = None
     signal_effects: Intervals | None = None  # for `signals`, each on the scale of its first column

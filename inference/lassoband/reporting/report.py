@@ -121,8 +121,8 @@ class ResultBuilder:
         records = _records({name: values[self._reported] for name, values in fields.items()})
         for at in np.flatnonzero(~self._converged[self._reported]):
             kept = {name: value for name, value in records[at].items() if name in _WITHOUT_BOUNDS}
-            kept = kept if kept.get("mc_error") != 0 else {}  # no support left room to estimate it
-            records[at] = kept | {"status": "not_converged"}
+            is_void = estimates.void is not None and estimates.void[self._reported[at]]
+            records[at] = ({} if is_void else kept) | {"status": "not_converged"}
         computed = dict(zip(self._columns[self._reported].tolist(), records, strict=True))
         names, status = self.problem.names, self.prepared.status
         entries = [

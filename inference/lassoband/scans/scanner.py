@@ -143,6 +143,9 @@ def _kept_pairs(
         status[tested[estimates.not_converged]] = "not_converged"
         for key in _BOUNDS:
             pairs[key][tested[estimates.not_converged]] = np.nan
+    if estimates.void is not None:
+        for key in "estimate", "mc_error":
+            pairs[key][tested[estimates.void]] = np.nan
     names = np.array([problem.names[j] for j in kept.tolist()], object)
     columns = {"name": names, **{key: pairs[key][kept] for key in pairs}, "status": status[kept]}
     return columns, np.nan_to_num(pairs["p_value"][tested], nan=1.0)

@@ -81,11 +81,19 @@ def solve_columns(
     data: Regression, factor: Factor, size: int, columns: Indices, out: Floats
 ) -> None:
     """Write L⁻¹Xᵀx for many columns x at once, each as a column of `out`."""
+    (values, row_of, column_of), is_tabled = data.table, True
+    for column in columns:
+        is_tabled &= column_of[column] >= 0
     for a in range(size):
         row, member, scale = out[a, : len(columns)], factor.members[a], factor.lower[a, a]
         combine(factor.lower[a], out, a, row)
-        for j in range(len(row)):
-            row[j] = scale * (product(data, member, columns[j]) - row[j])
+        if is_tabled and row_of[member] >= 0:
+            source = values[row_of[member]]
+            for j in range(len(row)):
+                row[j] = scale * (source[np.uint64(column_of[np.uint64(columns[j])])] - row[j])
+        else:
+            for j in range(len(row)):
+                row[j] = scale * (product(data, member, columns[j]) - row[j])
 
 
 @inner_kernel

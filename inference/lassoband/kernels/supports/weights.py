@@ -29,7 +29,7 @@ from lassoband.kernels.regression.cholesky import (
 from lassoband.kernels.supports.chain import square_ratios, try_each
 from lassoband.kernels.vectors import combine
 
-_TILE = 512  # columns that are weighed together, so that their work stays in cache
+_TILE = 1024  # columns that are weighed together, so that their work stays in cache
 _LANES = 32  # a tile is padded to a multiple of this, so that every column is rounded alike
 
 

@@ -72,21 +72,23 @@ def _average(
         averages = [Average(targets) for targets in target_sets(working, run)]
     with run.stage("average", ends["average"]):
         sample_until_stable(sampler, averages, tolerance, run)
+    factor = np.empty((len(design.targets), design.response.units)) if design.joint else None
     with run.stage("errors", ends["errors"]):
         parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
         summaries = [
-            summarise(each, errors, own) for each, own in zip(averages, parts, strict=True)
+            summarise(each, errors, own, factor) for each, own in zip(averages, parts, strict=True)
         ]
 
-    intervals, mc_error, joint, failed = _in_order(design, averages, summaries)
+    intervals, mc_error, df, failed, is_void = _in_order(design, averages, summaries)
     sizes = np.count_nonzero(sampler.supports >= 0, axis=1)
     background = working.background
     assert intervals.std_error is not None
     return Estimates(
         coefficients=intervals,
-        not_converged=failed,
+        not_converged=failed | is_void,
+        void=is_void,
         mc_error=mc_error,
-        joint=joint,
+        joint=None if factor is None else Joint(factor, df),
         means=None
         if design.rows is None
         else average_means(working, sampler.supports, errors, run),
@@ -109,22 +111,18 @@ def _average(
 
 def _in_order(
     design: Design, averages: list[Average], summaries: list[Summary]
-) -> tuple[Intervals, Floats, Joint | None, Mask]:
-    """The sets' intervals, Monte Carlo errors, joint distribution and failures, by target."""
+) -> tuple[Intervals, Floats, Floats, Mask, Mask]:
+    """By target: intervals, Monte Carlo errors, degrees of freedom, failures, and the void ones."""
     count = len(design.targets)
     values, failed = np.empty((7, count)), np.empty(count, bool)
-    factor = np.empty((count * design.joint, design.response.units))
     for average, summary in zip(averages, summaries, strict=True):
         places = np.searchsorted(design.targets, average.targets.columns)
         values[:, places] = *vars(summary.intervals).values(), summary.mc_error, summary.df
         failed[places] = not_converged(average)
-        if summary.factor is not None:
-            factor[places] = summary.factor
     # A target that every drawn support spans has no numbers at all, so it gets placeholders.
-    is_void = ~np.isfinite(values[:6]).all(axis=0)
+    is_void = ~np.all(np.isfinite(values[:6]), axis=0)
     values[:, is_void] = np.array([0.0, -1, 1, 1, 1, 0, design.n])[:, None]
-    joint = Joint(np.nan_to_num(factor, copy=False), values[6]) if design.joint else None
-    return Intervals(*values[:5]), values[5], joint, failed | is_void
+    return Intervals(*values[:5]), values[5], values[6], failed, is_void
 
 
 def _without_signals(working: Working, supports: Indices) -> list[str]:

@@ -128,8 +128,10 @@ class Average:
         turns = np.arange(count) + count * self._rounds
         total = self._by_chain[_WEIGHT, some].sum(axis=1)
         rows, slots = np.nonzero(total[:, None] * (turns * np.sqrt(2) % 1) < cumulative[:, -1:])
-        positions = cumulative[rows, -1] * ((turns[slots] + 1) * _GOLDEN % 1)
-        chosen = np.count_nonzero(cumulative[rows] < positions[:, None], axis=1)
+        # With the row's number added to each row's shares, one search serves them all.
+        shares = cumulative / cumulative[:, -1:].clip(1e-300) + np.arange(len(some))[:, None]
+        positions = rows + (turns[slots] + 1) * _GOLDEN % 1
+        chosen = np.searchsorted(shares.ravel(), positions) - rows * shares.shape[1]
         neighbours = self.targets.neighbours
         beside = neighbours[some[rows], chosen % neighbours.shape[1]]
         beside = np.where(fits.entered[rows, chosen], beside, -1)

@@ -14,7 +14,7 @@ from lassoband.kernels.supports.weights import Looks, weigh_columns
 from lassoband.solvers.gram_tables import Rows, by_frequency
 
 _TABLE_CELLS = 2**21  # members × targets in one table of products
-_FEWEST_AT_ONCE, _MOST_AT_ONCE = 512, 4096
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 512, 2048
 _COMMON = 0.1  # a member of this share of the supports gets its products with the others tabled
 
 
@@ -141,7 +141,11 @@ def evenly_spaced(draws: Indices, count: int) -> Indices:
 def stack_padded(parts: list[np.ndarray]) -> Indices:
     """Join arrays along their first axis, padding the last with −1."""
     width = max(part.shape[-1] for part in parts)
-    return np.concatenate([widened(part, width) for part in parts])
+    joined, start = np.full((sum(map(len, parts)), *parts[0].shape[1:-1], width), -1), 0
+    for part in parts:
+        joined[start : start + len(part), ..., : part.shape[-1]] = part
+        start += len(part)
+    return joined
 
 
 def widened(sets: Indices, width: int) -> Indices:

@@ -35,29 +35,37 @@ class Summary:
     intervals: Intervals
     mc_error: Floats
     df: Floats
-    factor: Floats | None  # if `design.joint`
 
 
-def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = False) -> Summary:
-    """`as_score_test` takes the linearised fits as they are, which is right if there is no effect.
+def summarise(
+    average: Average,
+    errors: Errors,
+    run: Run,
+    factor: Floats | None = None,
+    as_score_test: bool = False,
+) -> Summary:
+    """`factor` has a row for each of the design's targets, and receives those of this set.
 
-    It also leaves out the Monte Carlo error, which a few reweighed draws cannot measure.
+    `as_score_test` takes the linearised fits as they are, which is right if there is no effect. It
+    also leaves out the Monte Carlo error, which a few reweighed draws cannot measure.
     """
     targets, working = average.targets, average.targets.working
     design, size = working.original, average.size()
     ratio = np.ones(len(size))
-    factor = np.empty((len(size), design.response.units)) if design.joint else None
+    places = np.searchsorted(design.targets, targets.columns)
     spare = spare_rows(targets.residual_df(size), size, working.design_effect)
     within = average.within()
 
     def measure(some: Indices) -> None:
         ratio[some], shape = _sandwich(average, some, spare[some], errors)
         if factor is not None:
-            factor[some] = shape * np.sqrt(within[some] * ratio[some])[:, None]
+            factor[places[some]] = np.nan_to_num(
+                shape * np.sqrt(within[some] * ratio[some])[:, None]
+            )
 
     is_curved = design.response.model != "linear" and not as_score_test
     share = _SANDWICH_SHARE if is_curved else 0.95
-    if errors is not Errors.CLASSICAL or design.joint or design.response.model == "linear":
+    if errors is not Errors.CLASSICAL or factor is not None or design.response.model == "linear":
         measured = _worth_measuring(average, errors)
         step = max(_BLOCK_CELLS / design.n, _BLOCK_SIZES[working.is_whitened])
         run.part(0, share).map(measure, [measured[at] for at in pieces(len(measured), step)])
@@ -72,7 +80,8 @@ def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = 
             stretch**2 * variance + doubt * exact.estimate**2,
         )
         mc_variance = stretch**2 * mc_variance + gain**2 * exact.mc_variance
-        factor = None if factor is None else factor * stretch[:, None]
+        if factor is not None:
+            factor[places] *= np.nan_to_num(stretch)[:, None]
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
         # Whitening mixes the rows. Done again, it gives each row's own influence and noise.
@@ -83,7 +92,7 @@ def summarise(average: Average, errors: Errors, run: Run, as_score_test: bool = 
     df = reference_df(design.response, spare / working.design_effect)
     intervals = Intervals.student(estimate, np.sqrt(variance + mc_variance), df, design.level)
     intervals = guard_tails(intervals, rows, design.n, design.level)
-    return Summary(intervals, np.sqrt(mc_variance), df, factor)
+    return Summary(intervals, np.sqrt(mc_variance), df)
 
 
 def _worth_measuring(average: Average, errors: Errors) -> Indices:

@@ -19,7 +19,7 @@ _ROUNDS = (4, 512), (4, 512), (4, 1024), (8, 1024)
 _WARM_UPS, _WARM_UP_STEPS = 8, 128  # every column is surveyed before each of these
 # A working set has this many columns, two more for each member, and one more for each that is
 # likely to enter, up to a limit.
-_SET_SIZE, _LIKELY, _MOST_LIKELY = 128, 0.01, 192
+_SET_SIZE, _LIKELY, _MOST_LIKELY = 96, 0.01, 128
 _LOOKS_PER_SLOT, _GLANCE_BATCHES = 24, 4  # in a glance; the batches are those of each chain
 _PROBES = 256  # random columns, whose weights tell how far all the columns have come
 _BARRED_NORM = 1e60  # a column this long would have to earn a Bayes factor of 1e30

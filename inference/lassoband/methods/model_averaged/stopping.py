@@ -10,13 +10,13 @@ from lassoband.methods.model_averaged.draws import Draws, Round, evenly_spaced
 from lassoband.methods.model_averaged.sampler import FIRST_ROUNDS, SupportSampler
 
 _USUAL_TOLERANCE = 0.1
-_PATIENT_STEPS = 150_000  # at the usual tolerance; after these it widens as their square
-_LAST_STEP = 7  # times the patient steps
+_PATIENT_STEPS = 250_000  # at the usual tolerance; after these it widens as their fourth power
+_LAST_STEP = 4  # times the patient steps
 # A Monte Carlo error of 0.4 standard errors adds 8% to a width. Above it, a target has failed.
 _WORST_MC_ERROR = 0.4
 # A treatment is held to this share of the tolerance, and gets this many times the steps, so that
 # ten seeds agree within 0.1 standard errors.
-_TREATMENT_TOLERANCE, _TREATMENT_PATIENCE = 0.2, 6
+_TREATMENT_TOLERANCE, _TREATMENT_PATIENCE = 0.2, 3
 _PLAIN_DRAWS = 256  # in a round, for a forced target
 # The error looks too small until the rare supports of great weight have been met. The weights
 # have settled once the effective draws would meet the tolerance with 65% of the variance between
@@ -91,7 +91,7 @@ def _going_on(
     if spent >= _LAST_STEP:
         return some[:0]
     trust = 1.0 if targets.is_forced else float(np.clip(np.sqrt(settled), _LEAST_TRUST, 1.0))
-    allowed = tolerance * trust * max(1.0, spent**2)
+    allowed = tolerance * trust * max(1.0, spent**4)
     some = some[~_will_not_be_kept(average)[some]]
     return some[~(average.relative_mc_error()[some] <= min(allowed, _WORST_MC_ERROR))]
 
