@@ -67,7 +67,7 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     yield Flood("Slow uploads", "POST", "/v1/datasets", slow)
     yield Flood("Slow uploads whose clients leave", "POST", "/v1/datasets", slow, leaves=True)
     parquet = io.BytesIO()
-    pd.DataFrame(np.ones((240_000, 100))).add_prefix("x").to_parquet(parquet)
+    pd.DataFrame(np.full((240_000, 100), 0.5)).add_prefix("x").to_parquet(parquet)
     yield Flood("Small Parquet files of 192 MB each", "POST", "/v1/datasets", parquet.getvalue())
     yield Flood("Small uploads", "POST", "/v1/datasets", SMALL_TABLE.encode())
 

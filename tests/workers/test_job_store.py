@@ -92,7 +92,7 @@ def test_a_disk_that_is_nearly_full_keeps_room_for_deleting(settings, manager, m
         return SimpleNamespace(free=12 * 2**20 - used)
 
     monkeypatch.setattr(shutil, "disk_usage", disk_of_twelve_megabytes)
-    table, stored = from_arrays(np.ones((1000, 100))), []
+    table, stored = from_arrays(np.full((1000, 100), 0.5)), []
     with pytest.raises(StorageFullError):
         for _ in range(20):
             stored.append(manager.add_dataset("ann", table))

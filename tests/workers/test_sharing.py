@@ -14,7 +14,7 @@ from lassoband_workers.store.database import Database
 from tests.jobs import ENDLESS, fit_request, study_request
 
 SHORT, LONG, STUDY = fit_request(), fit_request(ENDLESS), study_request(100_000)
-TABLE = from_arrays(np.ones((100, 100)))  # a little over 80,000 bytes
+TABLE = from_arrays(np.full((100, 100), 0.5))  # a little over 80,000 bytes
 
 
 def claim(database, worker="one", spares=None):
