@@ -14,7 +14,17 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import http_speed
 from benchmarks.report import hardware, publish
-from benchmarks.speed import features, genome, kernels, models, peers, scale, start_up, study
+from benchmarks.speed import (
+    columns,
+    features,
+    genome,
+    kernels,
+    models,
+    peers,
+    scale,
+    start_up,
+    study,
+)
 from benchmarks.targets import Targets
 from lassoband.warm_up import warm_up
 
@@ -23,6 +33,7 @@ _PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "desparsified": peers.against_hdi,
     "models": models.other_models,
     "genome": genome.against_susie,
+    "columns": columns.many_columns,
     "bayesian": peers.against_monomvn,
     "adaptive": peers.against_glmnet,
     "cores": scale.two_cores,

@@ -1,8 +1,10 @@
 """The inputs that are timed, and how a time is taken and shown."""
 
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,13 +64,18 @@ def first_columns(count: int) -> list[str]:
 def median_seconds(
     call: Callable[[int], object], clock: Callable[[], float] = time.process_time
 ) -> float:
-    """The median of nine calls, or of as many as begin within two seconds. Each gets its number."""
+    """The median of nine calls, or of as many as begin within ten seconds. Each gets its number."""
     times: list[float] = []
-    while len(times) < 9 and sum(times) < 2:
+    while len(times) < 9 and sum(times) < 10:
         began = clock()
         call(len(times))
         times.append(clock() - began)
     return statistics.median(times)
+
+
+def peak_megabytes() -> float:
+    """Linux's high-water mark. Unlike `getrusage`, it does not start from the parent's."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
 def figure(value: float) -> str:

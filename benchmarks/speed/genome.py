@@ -1,40 +1,55 @@
-"""The default method on a whole genome, beside susieR."""
+"""The default method on a whole genome, in the library and over HTTP, beside susieR."""
 
-import resource
+import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from multiprocessing import get_context
+from typing import NamedTuple
 
 import numpy as np
+import psutil
 
 import lassoband
 from benchmarks.r_peers import call_r
 from benchmarks.replicates import Sample, public_columns, public_data
 from benchmarks.report import table
-from benchmarks.speed.cases import figure
+from benchmarks.speed.cases import figure, peak_megabytes
 from benchmarks.targets import Targets
+from tests.servers import Service
+
+
+class _Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    stall: float  # the longest share of the run in which progress stood still
 
 
 def against_susie(quick: bool, targets: Targets) -> str:
     name = "wheat" if quick else "mice"
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        seconds, megabytes, stall = fresh.submit(_fit, name).result()
+        costs = {"Library": fresh.submit(_in_library, name).result(), "HTTP": _over_http(name)}
     X, none = public_columns(name), np.arange(0)
     (peer,) = call_r("susie", [Sample(X, public_data(name).y.to_numpy(), none, none, none)])
-    ratio = seconds / peer["seconds"]
-    targets.record("At most twice susieR's time", f"{name} ({ratio:.2f})", ratio <= 2)
-    targets.record("At most 1.5 GB", f"{name} ({megabytes / 1000:.1f})", megabytes <= 1500)
-    targets.record("No stall above a tenth of the run", f"{name} ({stall:.2f})", stall <= 0.1)
-    row = [f"{name}, {X.shape[0]:,} × {X.shape[1]:,}", figure(seconds), figure(peer["seconds"])]
-    return table(
-        ["CPU seconds", "`model_averaged`", "susieR", "Peak (MB)"], [[*row, figure(megabytes)]]
-    )
+    rows = []
+    for way, (seconds, megabytes, stall) in costs.items():
+        ratio = seconds / peer["seconds"]
+        targets.record("At most twice susieR's time", f"{way} ({ratio:.2f})", ratio <= 2)
+        targets.record("At most half of susieR's time", f"{way} ({ratio:.2f})", ratio <= 0.5)
+        targets.record("At most 1.5 GB", f"{way} ({megabytes / 1000:.2f})", megabytes <= 1500)
+        targets.record("No stall above a tenth of the run", f"{way} ({stall:.2f})", stall <= 0.1)
+        rows.append([way, figure(seconds), figure(megabytes), f"{stall:.0%}"])
+    heads = [
+        f"{name}, {X.shape[0]:,} × {X.shape[1]:,}",
+        "CPU seconds",
+        "Peak (MB)",
+        "Longest stall",
+    ]
+    return table(heads, [*rows, ["susieR", figure(peer["seconds"]), "", ""]])
 
 
-def _fit(name: str) -> tuple[float, float, float]:
-    """CPU seconds, peak megabytes on Linux, and the longest share of the run without progress."""
+def _in_library(name: str) -> _Cost:
     data, reached = public_data(name), {}
-    lassoband.intervals(lassoband.example_table(), "y")
+    lassoband.intervals(data.iloc[:100, :400], "y")  # loads the kernels
     began = time.process_time()
     lassoband.intervals(
         data,
@@ -42,6 +57,47 @@ def _fit(name: str) -> tuple[float, float, float]:
         adjust_for=data.columns.intersection(["sex"]),
         progress=lambda done: reached.setdefault(done, time.process_time()),
     )
-    times = np.array([began, *reached.values(), time.process_time()])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    return times[-1] - began, peak, np.diff(times).max() / (times[-1] - began)
+    times = [began, *reached.values(), time.process_time()]
+    return _Cost(times[-1] - began, peak_megabytes(), _longest_share(times))
+
+
+def _over_http(name: str) -> _Cost:
+    """All the service's processes together, from the upload of a CSV file to the result."""
+    data, reached = public_data(name), {}
+    fields = {"adjust_for": list(data.columns.intersection(["sex"]))}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Service(folder, threads=1) as service,
+        lassoband.Client(service.url) as client,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        data.to_csv(file := f"{folder}/table.csv", index=False)
+        service.wait_for_workers()
+        client.intervals(data.iloc[:100, :400], "y")
+        api = psutil.Process(service.process.pid)
+
+        def fit() -> None:
+            job = client.submit(
+                {"data": {"dataset": client.upload(file).id, "response": "y"}, **fields}
+            )
+            while (job := client.job(job.id)).state in ("queued", "running"):
+                reached.setdefault(job.progress.fraction, time.perf_counter())
+                time.sleep(0.2)
+            reached[None] = time.perf_counter()
+            client.wait(job.id)
+
+        before, peak, fitting = _cpu_seconds(api), 0, thread.submit(fit)
+        while wait([fitting], 0.1).not_done:
+            processes = [api, *api.children(recursive=True)]
+            peak = max(peak, sum(one.memory_full_info().pss for one in processes))
+        fitting.result()
+        return _Cost(_cpu_seconds(api) - before, peak / 1e6, _longest_share([*reached.values()]))
+
+
+def _cpu_seconds(parent: psutil.Process) -> float:
+    """Of a process and all its children, living or ended."""
+    return sum(sum(one.cpu_times()[:4]) for one in [parent, *parent.children(recursive=True)])
+
+
+def _longest_share(times: list[float]) -> float:
+    return float(np.diff(times).max() / (times[-1] - times[0]))

@@ -16,7 +16,6 @@ from lassoband.methods import estimate
 from lassoband.solvers.lasso.columns import Columns
 from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
-from lassoband_schemas.options.model_averaged import ModelAveraged
 
 
 def against_machine(quick: bool, targets: Targets) -> str:
@@ -27,12 +26,6 @@ def against_machine(quick: bool, targets: Targets) -> str:
     measured = [
         ("Nodewise lassos, {}: their matrix products", _nodewise, (200, 10_000), single),
         ("Cross-validation, {}: one pass over X for ten folds", _pass, (500, 100_000), bandwidth),
-        (
-            "Support sampler, {}: about 25 + 2s operations a column and step",
-            _supports,
-            (100, 2000),
-            double,
-        ),
         ("Bayesian block draws, {}: n²p + n³/3 operations each", _blocks, (200, 2000), double),
     ]
     limits = {
@@ -74,7 +67,7 @@ def _nodewise(case: Case) -> float:
             return super().screen(residuals, out)
 
     Xt, n = _design(case).Xt, len(case.y)
-    solver = Solver(Xt, np.ones(len(Xt)), Counted.of(Xt, np.ones(n), n), None)
+    solver = Solver(Xt, np.ones(n), np.ones(len(Xt)), Counted.of(Xt, np.ones(n), n), None)
     began = time.process_time()
     for block in solver.blocks(len(Xt) // 5):
         solver.nodewise(np.arange(len(Xt))[block]).solve(0.18)
@@ -84,14 +77,6 @@ def _nodewise(case: Case) -> float:
 def _pass(case: Case) -> float:
     columns, residuals = Solver.of(_design(case)).columns, np.ones((10, len(case.y)), "f")
     return _rate(columns.rounded.nbytes, lambda: columns.screen(residuals))
-
-
-def _supports(case: Case) -> float:
-    """A step combines the Gram rows of the s members, and then weighs every column."""
-    run = Run(np.random.default_rng(0))
-    found = estimate(_design(case), ModelAveraged(), run).diagnostics
-    operations = found["steps"] * case.X.shape[1] * (25 + 2 * found["mean_support_size"])
-    return operations / run.stages["supports"] / 1e9
 
 
 def _blocks(case: Case) -> float:

@@ -2,14 +2,12 @@
 
 import math
 import os
-import re
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -22,6 +20,7 @@ from benchmarks.speed.cases import (
     figure,
     first_columns,
     median_seconds,
+    peak_megabytes,
 )
 from benchmarks.targets import Targets
 from lassoband.core.run import usable_cores
@@ -73,15 +72,10 @@ def large_tables(quick: bool, targets: Targets) -> str:
 
 def _footprint(method: Method, n: int, p: int, targets: int | None) -> _Footprint:
     drawn(20, 30).fit(method)
-    start_up, case = _peak_megabytes(), drawn(n, p)
+    start_up, case = peak_megabytes(), drawn(n, p)
     began = time.process_time()
     case.fit(method, targets=targets and first_columns(targets))
-    return _Footprint(time.process_time() - began, start_up, _peak_megabytes())
-
-
-def _peak_megabytes() -> float:
-    """Linux's high-water mark. Unlike `getrusage`, it does not start from the parent's."""
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+    return _Footprint(time.process_time() - began, start_up, peak_megabytes())
 
 
 class _Growth(NamedTuple):
@@ -117,7 +111,8 @@ def _growths() -> Iterator[_Growth]:
         by_rows = partial(fit, p=50, method=method)
         by_columns = partial(fit, 100, method=method, targets=first_columns(10))
         yield _Growth("Rows, p = 50", label, 5000, 1, by_rows)
-        yield _Growth("Columns, n = 100, 10 targets", label, 2000, 1, by_columns)
+        if method["name"] != "model_averaged":  # it has a table of its own
+            yield _Growth("Columns, n = 100, 10 targets", label, 2000, 1, by_columns)
     for label in "`model_averaged`", "`desparsified`":
         by_columns = partial(fit, 100, method=METHODS[label])
         yield _Growth("Columns, n = 100, all targets", label, 500, 2, by_columns)

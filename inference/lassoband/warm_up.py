@@ -11,7 +11,7 @@ from lassoband_schemas.options import METHODS
 def warm_up_steps() -> Iterator[str]:
     """Run one tiny fit at a time, yielding its method, so a caller can do other work between."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((20, 24))
+    X = rng.standard_normal((20, 300))  # wide enough for the default's working sets
     y = 3 * X[:, 0] + rng.standard_normal(20)
     for name, method in METHODS.items():  # the default method comes first
         for options in method.warm_up_calls:

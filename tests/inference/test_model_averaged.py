@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.linalg import sqrtm
 from scipy.special import comb, logsumexp
 
 import lassoband
+from lassoband.core import predictors
 from lassoband.core.predictors import standardise
 from tests.public_data import load_data
 
@@ -118,6 +120,20 @@ def test_a_coefficient_does_not_depend_on_the_other_targets_or_on_threads(monkey
     some = lassoband.intervals(table, "y", adjust_for="gene_003", targets=names).table
     fields = ["estimate", "lower", "upper", "p_value", "mc_error"]
     np.testing.assert_allclose(some[fields], everything.loc[names, fields], rtol=1e-12)
+
+
+def test_wide_data_give_the_same_numbers_without_a_stored_gram_matrix(monkeypatch):
+    rng = np.random.default_rng(8)
+    X = correlated(rng, 110, 700, 0.9)
+    y = X[:, 5:700:70] @ rng.choice([-1.0, 1.0], 10) + rng.normal(size=110)
+    reports, numbers = [], ["estimate", "std_error", "inclusion_probability"]
+    stored = lassoband.intervals(X, y, adjust_for=["x1"], mc_tolerance=0.3).table[numbers]
+    monkeypatch.setattr(predictors, "_LARGEST_GRAM", 0)
+    fit = partial(lassoband.intervals, X, y, adjust_for=["x1"], mc_tolerance=0.3)
+    every, few = fit(progress=reports.append).table, fit(targets=["x6", "x7", "x400"]).table
+    pd.testing.assert_frame_equal(every[numbers], stored, rtol=1e-5)
+    pd.testing.assert_frame_equal(few[numbers], every.loc[few.index, numbers], rtol=1e-8)
+    assert 0 <= np.diff(reports).min() <= np.diff(reports).max() < 0.35
 
 
 def test_estimates_on_eyedata_hardly_move_between_seeds_and_orders():
