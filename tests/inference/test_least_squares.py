@@ -9,6 +9,8 @@ import lassoband
 from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.core.response import Response
+from lassoband.core.run import unwatched
+from lassoband.solvers import orthogonal
 from lassoband.solvers.least_squares import oracle
 
 NAMES = list("abcdef")
@@ -67,3 +69,15 @@ def test_the_oracle_adds_each_target_to_the_true_support(table, support):
         columns = [j, *(k for k in support if k != j)]
         expected = sm.OLS(y, sm.add_constant(Xt[columns].T)).fit().conf_int()[1]
         np.testing.assert_allclose([found.lower[j], found.upper[j]], expected)
+
+
+def test_a_basis_taken_in_blocks_of_rows_spans_the_columns(monkeypatch):
+    monkeypatch.setattr(orthogonal, "_BLOCK_COST", 1)
+    Xt = np.random.default_rng(0).normal(size=(9, 205))
+    Xt[4], Xt[7] = Xt[1] - Xt[2], Xt[0] + 1e-4 * Xt[7]
+    columns = np.array([0, 1, 2, 4, 5, 7, 8])
+    basis, triangle, kept = orthogonal.orthogonal_basis(Xt, columns, unwatched())
+    assert len(kept) == np.linalg.matrix_rank(Xt[columns]) == 6
+    np.testing.assert_allclose(basis.T @ basis, np.eye(6), atol=1e-10)
+    np.testing.assert_allclose(basis @ triangle, Xt[columns[kept]].T, atol=1e-12)
+    np.testing.assert_allclose(Xt[columns] @ basis @ basis.T, Xt[columns], atol=1e-10)

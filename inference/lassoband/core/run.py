@@ -131,3 +131,8 @@ class Run:
             raise CancelledError
         if not self._in_threads:
             self.report()
+
+
+def unwatched() -> Run:
+    """A run on one thread, for work that draws nothing and whose progress no one follows."""
+    return Run(np.random.default_rng(0))

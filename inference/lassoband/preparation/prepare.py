@@ -10,7 +10,7 @@ from lassoband.core.estimates import ROWS_PER_WALD_COLUMN
 from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
 from lassoband.core.response import Response
-from lassoband.core.run import Run
+from lassoband.core.run import Run, unwatched
 from lassoband.families import FAMILIES, has_rows_enough
 from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardise_with_signs
 from lassoband.preparation.identifiability import (
@@ -48,7 +48,7 @@ class Prepared:
 def check(problem: Problem, analysis: Analysis) -> None:
     """Raise the InputError that preparing `problem` would, without the searches among columns."""
     _refuse_unusable_rows(problem)
-    Xt, _, scale = standardise_with_signs(problem.X, Run(np.random.default_rng(0)))
+    Xt, _, scale = standardise_with_signs(problem.X, unwatched())
     _refuse_unusable_columns(problem, scale, Xt, np.arange(len(Xt)))
     _groups_to_test(problem)
 
@@ -57,7 +57,7 @@ def prepare(
     problem: Problem, analysis: Analysis, run: Run | None = None, *, search: bool = True
 ) -> Prepared:
     """Without `search`, relations among scattered columns are left for the caller to rule out."""
-    run, (n, p) = run or Run(np.random.default_rng(0)), problem.X.shape
+    run, (n, p) = run or unwatched(), problem.X.shape
     searches_all = n * p * p <= _FULL_SEARCH
     searched = (p if searches_all else len(problem.targets)) * search
     share = _STARTS_LIKE_PREPARING / (_STARTS_LIKE_PREPARING + searched)

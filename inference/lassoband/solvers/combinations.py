@@ -4,6 +4,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
+from lassoband.core.run import Run, unwatched
 from lassoband.kernels.glm.likelihood import cox_score_terms
 from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
 from lassoband.solvers.least_squares import Combinations, fit_linear, variances_in_blocks
@@ -19,26 +20,33 @@ from lassoband_schemas.errors import ConvergenceError
 
 
 def fit_combinations(
-    design: Design, columns: Indices, weights: Floats, errors: Errors, with_mean: bool = False
+    design: Design,
+    columns: Indices,
+    weights: Floats,
+    errors: Errors,
+    with_mean: bool = False,
+    run: Run | None = None,
 ) -> Combinations:
     """Estimate `weights @ β` from the fit of y on `columns`; `with_mean` adds the intercept.
 
     Logistic fits are Firth's. Counts and times are fitted by maximum likelihood where it exists.
     """
     if design.response.model != "linear":
-        return _fit_likelihood(design, columns, weights, errors, with_mean)
+        return _fit_likelihood(design, columns, weights, errors, with_mean, run or unwatched())
     if design.response.is_plain:
-        return fit_linear(design, columns, weights, errors, with_mean)
+        return fit_linear(design, columns, weights, errors, with_mean, run=run)
     scaled = linearise(design, likelihood_of(design.response), np.zeros(design.n))
     weights = weights - with_mean * scaled.centre[columns]
     intercept = np.sqrt(scaled.weights) / design.n
-    fit = fit_linear(scaled.design, columns, weights, errors, with_mean, intercept=intercept)
+    fit = fit_linear(
+        scaled.design, columns, weights, errors, with_mean, intercept=intercept, run=run
+    )
     fit.estimate[:] += with_mean * scaled.level
     return fit
 
 
 def _fit_likelihood(
-    design: Design, columns: Indices, weights: Floats, errors: Errors, with_mean: bool
+    design: Design, columns: Indices, weights: Floats, errors: Errors, with_mean: bool, run: Run
 ) -> Combinations:
     likelihood, is_cox = likelihood_of(design.response), design.response.model == "cox"
     fit = fit_glm(likelihood, design.Xt[columns], always_penalised=False)
@@ -77,6 +85,6 @@ def _fit_likelihood(
         own = estimate[some] / np.vecdot(influence, influence)
         return influence, residual / np.sqrt(curvature.clip(1e-300)) + own[:, None] * influence
 
-    variance, factor = variances_in_blocks(design, len(weights), variances)
+    variance, factor = variances_in_blocks(design, len(weights), variances, run.part(0.7, 1))
     noise = float(np.mean(row_variance) / np.mean(curvature) ** 2)
     return Combinations(estimate, variance, factor, np.inf, noise, rows)

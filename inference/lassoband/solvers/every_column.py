@@ -4,6 +4,7 @@ import numpy as np
 
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
+from lassoband.core.run import Run
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import no_noise
@@ -12,13 +13,13 @@ from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.errors import InputError
 
 
-def fit_every_column(design: Design, errors: Errors) -> Estimates:
+def fit_every_column(design: Design, errors: Errors, run: Run) -> Estimates:
     response, columns, level = design.response, np.arange(design.p), design.level
     is_linear = response.model == "linear"
     if response.cluster is not None or response.weights is not None:
         errors = Errors.ROBUST
     weights = (design.targets[:, None] == columns).astype(float)
-    fit = fit_combinations(design, columns, weights, errors)
+    fit = fit_combinations(design, columns, weights, errors, run=run)
     if is_linear and fit.noise_variance * fit.df < NO_NOISE * (design.y @ design.y):
         raise no_noise()
     if not fit.variance.all():  # the fit had to drop a column that it should estimate

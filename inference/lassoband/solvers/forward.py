@@ -7,7 +7,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.predictors import gram_fits, project_off
-from lassoband.core.run import Run, pieces
+from lassoband.core.run import Run, pieces, unwatched
 from lassoband.kernels.columns.forward import Candidates, KnownRows, Walks, walk
 
 _BLOCK_CELLS = 2**22  # targets × columns in one block, whose rows of XᵀX are kept while it runs
@@ -63,7 +63,7 @@ class ForwardSearch:
         `vectors` is (targets, n), or the indices of rows of `Xt`, which then cannot choose
         themselves. No vector chooses one of the `barred` rows.
         """
-        (p, n), run = self._Xt.shape, run or Run(np.random.default_rng(0))
+        (p, n), run = self._Xt.shape, run or unwatched()
         candidates = self._candidates._replace(norms=self._candidates.norms.copy())
         candidates.norms[[] if barred is None else barred] = np.inf
         found = Paths.empty(len(vectors), len(least_gain))

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular
+from scipy.linalg import solve_triangular
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
 from lassoband.core.predictors import project_off
-from lassoband.core.tolerances import NO_NOISE, SPANNED
+from lassoband.core.run import Run, pieces, unwatched
+from lassoband.core.tolerances import NO_NOISE
+from lassoband.solvers.orthogonal import orthogonal_basis
 from lassoband.solvers.sandwich import (
     Errors,
     Variances,
@@ -62,20 +64,17 @@ def fit_linear(
     with_mean: bool = False,
     design_effect: float = 1.0,
     intercept: Floats | None = None,
+    run: Run | None = None,
 ) -> Combinations:
     """Estimate `weights @ β` from the regression of y on `columns`; `with_mean` adds μ − ȳ.
 
     A column that the others span gets no coefficient. `intercept` is the influence vector of μ,
     if the rows have been scaled.
     """
-    n = design.n
+    n, run = design.n, run or unwatched()
     intercept = np.full(n, 1 / n) if intercept is None else intercept
-    copy = design.Xt[columns].T
-    basis, triangle, order = qr(copy, overwrite_a=True, mode="economic", pivoting=True)
-    # Pivoting leaves less of the last columns than the search for relations did.
-    rank = int((np.diag(triangle) ** 2 > 0.01 * SPANNED * n).sum())
-    basis = basis[:, :rank]
-    loadings = solve_triangular(triangle[:rank, :rank], weights[:, order[:rank]].T, trans="T").T
+    basis, triangle, kept = orthogonal_basis(design.Xt, columns, run.part(0, 0.6))
+    loadings, rank = solve_triangular(triangle, weights[:, kept].T, trans="T").T, len(kept)
     along = design.y @ basis
     estimate, residual, df = loadings @ along, design.y - basis @ along, n - 1.0 - rank
     noise = float(residual @ residual / df)
@@ -95,21 +94,22 @@ def fit_linear(
         own = estimate[some] / np.vecdot(influence, influence)
         return influence, residual + own[:, None] * influence
 
-    variance, factor = variances_in_blocks(design, len(weights), variances)
+    variance, factor = variances_in_blocks(design, len(weights), variances, run.part(0.6, 1))
     return Combinations(estimate, variance, factor, spare / design_effect, noise, rows)
 
 
 def variances_in_blocks(
-    design: Design, count: int, variances: Callable[[slice], Variances]
+    design: Design, count: int, variances: Callable[[slice], Variances], run: Run
 ) -> tuple[Floats, Floats | None]:
     """The variances of `count` estimates, and their factor if `design.joint`."""
-    variance, size = np.empty(count), max(16, _BLOCK_CELLS // design.n)
+    variance, size = np.empty(count), max(16, count // 12, _BLOCK_CELLS // design.n)
     factor = np.empty((count, design.response.units)) if design.joint else None
-    for start in range(0, count, size):
-        block = variances(some := slice(start, start + size))
+    for some in pieces(count, size):
+        block = variances(some)
         variance[some] = block.variance
         if factor is not None:
             factor[some] = block.factor
+        run.report(some.stop / count)
     return variance, factor
 
 

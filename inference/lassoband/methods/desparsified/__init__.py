@@ -45,7 +45,7 @@ def _fit_coefficients(design: Design, options: Desparsified, run: Run) -> Estima
     if _needs_no_penalty(design, options):
         if not (options.bootstrap or options.sigma):
             with run.stage("unpenalised", until=1.0):
-                return _fit_unpenalised(design, options)
+                return _fit_unpenalised(design, options, run)
         predictors = design.predictors  # the lassos below then leave every column unpenalised
         forced = predictors.memo.get("all forced", lambda: replace(predictors, n_forced=design.p))
         return _fit_least_squares(replace(design, predictors=forced), options, run)
@@ -84,8 +84,8 @@ def _errors(design: Design, options: Desparsified) -> Errors:
     return Errors.CLASSICAL if response.is_plain else errors_for(response, None)
 
 
-def _fit_unpenalised(design: Design, options: Desparsified) -> Estimates:
-    whole = fit_every_column(design, _errors(design, options))
+def _fit_unpenalised(design: Design, options: Desparsified, run: Run) -> Estimates:
+    whole = fit_every_column(design, _errors(design, options), run)
     return replace(
         whole,
         selected=np.ones(len(design.targets), bool),

@@ -34,7 +34,7 @@ def fit(design: Design, options: ModelAveraged, run: Run) -> Estimates:
     ends = stage_ends(design, is_tall)
     if is_tall:
         with run.stage("least_squares", ends["least_squares"]):
-            estimates = fit_every_column(design, errors)
+            estimates = fit_every_column(design, errors, run)
         if design.p == design.n_forced:
             return replace(estimates, signals=[], inclusion_probability=np.ones(design.p))
     with run.stage("background", ends["background"]):

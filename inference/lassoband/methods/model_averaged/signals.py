@@ -3,7 +3,7 @@
 from itertools import compress
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
@@ -53,15 +53,17 @@ def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
     """The signals in posterior draws of the support, starting with the clearest."""
     draws, slots = np.nonzero(supports >= 0)
     columns, places = np.unique(supports[draws, slots], return_inverse=True)
-    presence = csr_array((np.ones(len(draws)), (places, draws)), (len(columns), len(supports)))
-    presence /= len(supports)
-    inclusion = presence.sum(axis=1)
+    presence = np.zeros((len(columns), len(supports) // 64 + 1), np.uint64)  # a bit for each draw
+    np.bitwise_or.at(
+        presence, (places, draws // 64), np.uint64(1) << (draws % 64).astype(np.uint64)
+    )
+    inclusion = np.bincount(places) / len(supports)
     p, Xt = len(Xt), Xt[columns]
     is_free, is_tried, signals = np.ones(len(columns), bool), inclusion < _LEAST_LEAD, []
     for lead in np.argsort(-inclusion, kind="stable")[: np.count_nonzero(~is_tried)]:
         if is_tried[lead]:
             continue
-        members, probability, least = _grow(lead, Xt, presence, inclusion, is_free)
+        members, probability, least = _grow(lead, Xt, presence, inclusion, is_free, len(supports))
         is_tried[members] = True
         at_a_time = inclusion[members].sum()
         chance = (inclusion.sum() - at_a_time) / max(p - len(members), 1)
@@ -82,7 +84,12 @@ def _take_turns(at_a_time: float, least_correlation: float) -> bool:
 
 
 def _grow(
-    lead: int, Xt: Floats, presence: csr_array, inclusion: Floats, is_free: Mask
+    lead: int,
+    Xt: Floats,
+    presence: NDArray[np.uint64],
+    inclusion: Floats,
+    is_free: Mask,
+    draws: int,
 ) -> tuple[Indices, float, float]:
     """From `lead`, keep adding the column that is in most of the supports not yet covered.
 
@@ -96,15 +103,15 @@ def _grow(
     if inclusion[pool].sum() < PROBABILITY:
         return alone
     Xt, presence, newest = Xt[pool], presence[pool], int(np.searchsorted(pool, lead))
-    uncovered, weakest = np.ones(presence.shape[1]), np.ones(len(pool))
-    members, least = [], 1.0
+    members, weakest, least, covered, at_a_time = [], np.ones(len(pool)), 1.0, 0, 0.0
     while True:
         members.append(newest)
-        least = min(least, weakest[newest])
-        uncovered[presence.indices[presence.indptr[newest] : presence.indptr[newest + 1]]] = 0
+        least, at_a_time = min(least, weakest[newest]), at_a_time + inclusion[pool[newest]]
+        covered += int(np.bitwise_count(presence[newest]).sum())
+        presence &= ~presence[newest]
         weakest = np.minimum(weakest, np.abs(Xt @ Xt[newest]) / Xt.shape[1])
-        gains = np.where(weakest >= _LEAST_CORRELATION, presence @ uncovered, 0.0)
-        probability, at_a_time = 1 - uncovered.mean(), inclusion[pool[members]].sum()
+        gains = (weakest >= _LEAST_CORRELATION) * np.bitwise_count(presence).sum(axis=1) / draws
+        probability = covered / draws
         is_hopeless = probability + gains.sum() < PROBABILITY or not _take_turns(at_a_time, least)
         if probability >= PROBABILITY or is_hopeless:
             return pool[members], float(probability), float(least)

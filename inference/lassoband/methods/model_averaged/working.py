@@ -9,7 +9,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.memo import Memo
 from lassoband.core.predictors import Predictors, is_tall
-from lassoband.core.run import Run
+from lassoband.core.run import Run, unwatched
 from lassoband.methods.model_averaged.background import Background, Limits, find_background
 from lassoband.methods.model_averaged.pilot import Pilot, find_pilot, largest_support
 from lassoband.solvers.sandwich import estimate_design_effect
@@ -39,7 +39,7 @@ class Working:
     @cached_property
     def design(self) -> Design:
         """The design after it is whitened."""
-        return self.whitened(Run(np.random.default_rng(0)))
+        return self.whitened(unwatched())
 
     def whitened(self, run: Run) -> Design:
         """`design`, with progress while it is first computed."""
@@ -95,13 +95,13 @@ def working_design(design: Design, run: Run) -> Working:
         pilot = find_pilot(design, run.part(0, _PILOT_SHARE))
         linear, run = pilot.linearised.design, run.part(_PILOT_SHARE, 1)
     working = Working(design, pilot, None, largest_support(design), _design_effect(linear, design))
-    if _gets_background(design):
+    if gets_background(design):
         working = working.with_background(run.part(0, 1 - _WHITENING_SHARE))
         working.whitened(run.part(1 - _WHITENING_SHARE, 1))
     return working
 
 
-def _gets_background(design: Design) -> bool:
+def gets_background(design: Design) -> bool:
     """With few columns for the rows it matters little, and would dwarf the rest in cost."""
     free = design.p - design.n_forced
     is_affordable = design.n <= min(_MOST_ROWS_PER_COLUMN * free, _MOST_TALL_ROWS)
