@@ -69,6 +69,7 @@ def through_interfaces(quick: bool, targets: Targets) -> str:
     ):
         service.wait_for_workers()
         tiny, frames = _frame(40, 60), [_frame(*s) for s in (_QUICK_SHAPES if quick else _SHAPES)]
+        client.intervals(tiny[["time", "died", "x1", "x2"]], "time", event="died")  # loads models
         for measure, title in (_fits, "Reading and fitting"), (_files, "Reading"):
             # The first row of a tiny table takes little but the command's start-up.
             first = next(measure(tiny, Path(folder), client, service.url))

@@ -3,20 +3,28 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numba.core import event
 
 from lassoband.api import intervals
 from lassoband_schemas.options import METHODS
 
 
-def warm_up_steps() -> Iterator[str]:
-    """Run one tiny fit at a time, yielding its method, so a caller can do other work between."""
+def warm_up_steps(*, sparing: bool = False) -> Iterator[str]:
+    """Run one tiny fit at a time, yielding its method, so a caller can do other work between.
+
+    A `sparing` caller whose linear fits found their kernels in the cache stops after those. The
+    other models take 30 MB more, and load from the cache in a moment when they are first needed.
+    """
     rng = np.random.default_rng(0)
     X = rng.standard_normal((20, 300))  # wide enough for the default's working sets
     y = 3 * X[:, 0] + rng.standard_normal(20)
-    for name, method in METHODS.items():  # the default method comes first
-        for options in method.warm_up_calls:
-            intervals(X, y, name, **options)
-            yield name
+    with event.install_recorder("numba:compile") as compiling:
+        for name, method in METHODS.items():  # the default method comes first
+            for options in method.warm_up_calls:
+                intervals(X, y, name, **options)
+                yield name
+    if sparing and not compiling.buffer:
+        return
     for name, method in METHODS.items():
         if "cox" in method.models:  # the other models use only kernels that this one does
             for columns in (X, X[:, :2]):

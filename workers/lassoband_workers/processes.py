@@ -12,13 +12,13 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+import pyarrow as pa
+
 from lassoband_workers import logs
 from lassoband_workers.settings import Settings
 
 _NICENESS = 5
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Arrow's own heap, and glibc's for each thread, would keep memory from `release_memory`.
-_ONE_HEAP = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1"}
 
 
 def spawn(
@@ -26,8 +26,7 @@ def spawn(
 ) -> tuple[BaseProcess, Connection]:
     """Start `main(pipe, settings, *args)` in a new interpreter. Return it and the pipe's end."""
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))  # a fit runs threads of its own
-    for name, value in _ONE_HEAP.items():
-        os.environ.setdefault(name, value)
+    os.environ.setdefault("MALLOC_ARENA_MAX", "1")  # glibc cannot trim the heaps of threads
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     process = context.Process(target=_enter, args=(main, theirs, settings, *args), daemon=True)
@@ -55,7 +54,8 @@ def yield_to_api() -> None:
 
 
 def release_memory() -> None:
-    """Hand freed memory back to the system. glibc would keep the peak of the largest work."""
+    """Hand freed memory back to the system. Arrow and glibc would keep the largest work's peak."""
+    pa.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 

@@ -85,10 +85,12 @@ class Runner:
             time.sleep(0.05)
             yield "waiting"
         try:
-            yield from warm_up_steps()
+            yield from warm_up_steps(sparing=True)
         except Exception as error:  # a job that needs the faulty step will report it
             logs.explain(error)
         self._identity.compiled.value = True
+        gc.collect()
+        release_memory()
         gc.freeze()  # a full collection over the libraries would outlast a small fit
         logs.event("worker ready")
 
