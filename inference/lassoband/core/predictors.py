@@ -8,8 +8,8 @@ import numpy as np
 from lassoband.core.arrays import Floats
 from lassoband.core.memo import Memo
 
-# XᵀX is stored up to this many columns, which take 200 MB. With many rows it costs more to do
-# without, and it is stored while it is at most `_GRAM_PER_X` times as large as X.
+# XᵀX is stored up to this many columns, which take 200 MB. Searches among all pairs go further with
+# many rows: they take it in single precision while it has at most `_GRAM_PER_X` times X's cells.
 _LARGEST_GRAM, _GRAM_PER_X = 5000, 8
 
 
@@ -69,7 +69,7 @@ class Predictors:
 
 
 def gram_fits(p: int, n: int) -> bool:
-    """Whether the products of all pairs of p columns are worth their memory."""
+    """Whether the products of all pairs of p columns are worth their cost."""
     return p <= max(_LARGEST_GRAM, _GRAM_PER_X * n)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lassoband.core.arrays import Indices
+from lassoband.core.predictors import gram_fits
 from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.bayes.groups import Groups
@@ -19,7 +20,7 @@ from lassoband.solvers.supports import empty_chain
 _LARGEST_GROUP, _PAIRS, _PASSES = 3, 4, 5
 _LEAST_GAIN = -4.0  # in log posterior odds
 _FLAT = 1e6  # a prior variance that makes the chain's fit a least-squares one
-_BLOCK, _PRODUCT_CELLS = 256, 5e9  # without XᵀX, partners are sought among the next columns only
+_BLOCK, _PRODUCT_CELLS = 256, 5e9  # on very wide data, partners are sought among the next columns
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def _best_pairs(posterior: Posterior, chain: Chain, run: Run) -> list[tuple[int,
     fits, free = chain.products * unit, np.ones(p, bool)
     free[chain.members[: chain.size[0]]] = False
     unit *= free
-    reach = p if len(posterior.gram) else max(2 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
+    reach = p if gram_fits(p, n) else max(2 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
     excess, partners = np.empty(p), np.empty(p, np.int64)
     for rows in pieces(p, _BLOCK):
         others = slice(rows.start, rows.start + reach)

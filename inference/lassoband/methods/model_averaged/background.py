@@ -132,7 +132,8 @@ def find_background(
         limits.largest_support,
         limits.design_effect,
         start=None if start is None else start - q,
-        gives_up=limits.wild_rows,  # or a hopeless shape would take in one row after another
+        # Under a shape that fits badly many rows look wild, and its path would add them all.
+        gives_up=limits.wild_rows,
         memo=design.predictors.memo.get(f"background, wild rows: {limits.wild_rows}", Memo),
     )
     variances = _variances(spectrum, _SHAPES)

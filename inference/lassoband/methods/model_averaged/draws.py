@@ -14,6 +14,7 @@ from lassoband.kernels.supports.weights import Looks, weigh_columns
 from lassoband.solvers.gram_tables import Rows, by_frequency
 
 _TABLE_CELLS = 2**21  # members × targets in one table of products
+_PRODUCTS_AT_ONCE = 2 * 10**8  # looks × members × targets, so that a cancel is seen soon
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 512, 2048
 _COMMON = 0.1  # a member of this share of the supports gets its products with the others tabled
 
@@ -83,9 +84,9 @@ class Round:
     @property
     def at_once(self) -> int:
         """How many columns to weigh in one call."""
-        if len(self._posterior.gram):
-            return _MOST_AT_ONCE
-        size = _TABLE_CELLS // max(len(self._used), 1)
+        size = _PRODUCTS_AT_ONCE // self._looks.members.size
+        if not len(self._posterior.gram):
+            size = min(size, _TABLE_CELLS // max(len(self._used), 1))
         return min(max(size - size % _FEWEST_AT_ONCE, _FEWEST_AT_ONCE), _MOST_AT_ONCE)
 
     def given(self, targets: Indices, beside: Indices) -> Draws:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Indices
 from lassoband.core.run import Run, pieces
 from lassoband.kernels.supports.walk import SLAB_HIGH
 from lassoband.methods.model_averaged.draws import Round, Stretch, stack_padded
@@ -16,11 +16,16 @@ FIRST_ROUNDS = 2  # every fit runs these, so what is taken from them is the same
 _BATCHES = 16  # of each chain in a round; a batch gives each target one support
 # For each round, a chain's working sets and the steps within each of them. The last plan repeats.
 _ROUNDS = (4, 512), (4, 512), (4, 1024), (8, 1024)
-_WARM_UPS, _WARM_UP_STEPS = 8, 128  # every column is surveyed before each of these
-# A working set has this many columns, two more for each member, and one more for each that is
-# likely to enter, up to a limit.
+# A chain warms up for at least so many steps, and for longer if its supports are large: it may then
+# need long to trade many stand-ins for fewer true columns.
+_SHORTEST_WARM_UP, _LONGEST_WARM_UP, _WARM_UP_PER_SQUARED_SIZE = 1024, 16_384, 30
+_EARLY_STEPS, _LATE_STEPS = 128, 512  # between its surveys, within the shortest warm-up and after
+# A working set has this many columns, some more for each member, and one more for each that is
+# likely to enter, up to a limit. In the warm-up a wide choice finds the true columns sooner.
 _SET_SIZE, _LIKELY, _MOST_LIKELY = 96, 0.01, 128
+_PER_MEMBER, _PER_MEMBER_IN_WARM_UP, _MOST_FOR_MEMBERS = 2, 16, 1000
 _LOOKS_PER_SLOT, _GLANCE_BATCHES = 24, 4  # in a glance; the batches are those of each chain
+_FEW_COLUMNS = 250  # these all make one working set
 _PROBES = 256  # random columns, whose weights tell how far all the columns have come
 _BARRED_NORM = 1e60  # a column this long would have to earn a Bayes factor of 1e30
 _PROBABLE = 0.5
@@ -70,7 +75,7 @@ class SupportSampler:
         return self._advance(*_ROUNDS[min(done, len(_ROUNDS) - 1)], run)
 
     def glance(self) -> Round | None:
-        """A few of the first looks, before any round. With large supports no few would do."""
+        """A few of the first looks, or None if the supports have too many slots for that."""
         whole, slots = self._first[-1], 2 * self._posterior.empty_slots
         stride = min(len(whole.supports) // (_LOOKS_PER_SLOT * slots), 4)
         return whole.thinned(stride, CHAINS * _GLANCE_BATCHES) if stride > 1 else None
@@ -83,17 +88,26 @@ class SupportSampler:
 
     def _warm_up(self, run: Run) -> None:
         """Let the supports and the working sets find each other. Early surveys soon fade."""
-        for done in range(_WARM_UPS + 1):
-            sets = self._working_sets(run, memory=0.5 * (done > 1), survey=done > 0)
-            for walker in self._walkers:
-                walker.advance(sets, _WARM_UP_STEPS * (done > 0))
-            size = np.mean([len(walker.members) for walker in self._walkers])
+        quiet = run.part(0, 0)
+        self._walk(self._working_sets(_PER_MEMBER_IN_WARM_UP), 1, 0, quiet)
+        done, needed = 0, _SHORTEST_WARM_UP
+        while done < needed:
+            steps = _EARLY_STEPS if done < _SHORTEST_WARM_UP else _LATE_STEPS
+            self._survey(0.5 * (done > 0), quiet)
+            self._walk(self._working_sets(_PER_MEMBER_IN_WARM_UP), 1, steps, quiet)
+            size = float(np.mean([len(walker.members) for walker in self._walkers]))
             self._posterior = self._posterior._replace(empty_slots=1 + round(size))
-            run.report(done / _WARM_UPS)
-        self.steps += CHAINS * _WARM_UPS * _WARM_UP_STEPS
+            wanted = min(round(_WARM_UP_PER_SQUARED_SIZE * size**2), _LONGEST_WARM_UP)
+            done, needed = done + steps, max(wanted, _SHORTEST_WARM_UP)
+            run.report(done / (done + _SHORTEST_WARM_UP))
 
     def _advance(self, count: int, steps: int, run: Run) -> Round:
-        sets = self._working_sets(run, memory=0.8)
+        self._survey(0.8, run.part(0, 0))
+        stretches = self._walk(self._working_sets(_PER_MEMBER), count, steps, run)
+        return Round(self._posterior, stretches, CHAINS * _BATCHES, self._design.n_forced)
+
+    def _walk(self, sets: WorkingSets, count: int, steps: int, run: Run) -> list[Stretch]:
+        """Take each chain through `count` working sets."""
 
         def advance(walker: Walker) -> list[Stretch]:
             stretches = []
@@ -102,28 +116,25 @@ class SupportSampler:
                 run.pause()
             return stretches
 
-        stretches = [each for own in run.map(advance, self._walkers) for each in own]
         self.steps += CHAINS * count * steps
-        return Round(self._posterior, stretches, CHAINS * _BATCHES, self._design.n_forced)
+        return [each for own in run.map(advance, self._walkers) for each in own]
 
-    def _working_sets(self, run: Run, memory: float, survey: bool = True) -> WorkingSets:
-        """New chances for the columns. Earlier surveys keep the share `memory` of their weight."""
-        members = self._posterior.empty_slots
-        size = _SET_SIZE + 2 * members
-        if len(self._surveyed) <= size + _MOST_LIKELY:
-            return WorkingSets(self._posterior, self._surveyed, len(self._surveyed))
-        if survey:
-            self._surveyed = memory * self._surveyed + (1 - memory) * self._survey(run.part(0, 0))
-        size += min(int(np.count_nonzero(members * self._surveyed > _LIKELY)), _MOST_LIKELY)
-        return WorkingSets(self._posterior, self._surveyed, size)
+    def _working_sets(self, per_member: int) -> WorkingSets:
+        members, p = self._posterior.empty_slots, len(self._surveyed)
+        likely = min(int(np.count_nonzero(members * self._surveyed > _LIKELY)), _MOST_LIKELY)
+        size = _SET_SIZE + likely + min(per_member * members, _MOST_FOR_MEMBERS)
+        return WorkingSets(self._posterior, self._surveyed, size if p > _FEW_COLUMNS else p)
 
-    def _survey(self, run: Run) -> Floats:
-        """Each column's share of the weight, over every slot of the chains' present supports."""
+    def _survey(self, memory: float, run: Run) -> None:
+        """Weigh every column for every slot of the chains. The earlier surveys weigh `memory`."""
+        if len(self._surveyed) <= _FEW_COLUMNS:
+            return
         looks = Round(self._posterior, [walker.survey() for walker in self._walkers], 1, 0)
         columns = np.arange(len(self._surveyed))
         blocks = pieces(len(columns), 4 * looks.at_once)
         weights = np.concatenate(run.map(lambda part: looks.weigh(columns[part])[1][0], blocks))
-        return weights.astype(float) / weights.sum(dtype=float)
+        shares = weights.astype(float) / weights.sum(dtype=float)
+        self._surveyed = memory * self._surveyed + (1 - memory) * shares
 
 
 def sample_supports(working: Working, run: Run) -> tuple[Working, SupportSampler]:
