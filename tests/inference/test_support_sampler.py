@@ -38,7 +38,7 @@ def log_evidence(design, support, sigma, variance=VARIANCE):
 )
 def test_visits_supports_as_often_as_the_posterior_says(n, inclusion, sigma, with_gram):
     design = small_design(n, 6, seed=n)
-    posterior = support_posterior(design, inclusion, sigma)._replace(empty_slots=n // 10)
+    posterior = support_posterior(design, inclusion, sigma)._replace(empty_per_member=n // 20)
     if not with_gram:
         posterior = posterior._replace(gram=np.empty((0, 0)))
     chain = empty_chain(posterior)
@@ -82,7 +82,7 @@ def exact_posterior(design, posterior):
 def test_working_sets_and_weights_give_the_exact_posterior(set_size, with_gram):
     """The chances are unrelated to the posterior, and most sets lack some column that matters."""
     design = small_design(14, 7, seed=3)
-    posterior = support_posterior(design, largest=3)._replace(empty_slots=2)
+    posterior = support_posterior(design, largest=3)._replace(empty_per_member=1)
     if not with_gram:
         posterior = posterior._replace(gram=np.empty((0, 0)))
     supports, exact = exact_posterior(design, posterior)

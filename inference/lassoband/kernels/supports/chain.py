@@ -37,7 +37,7 @@ class Posterior(NamedTuple):
     log_prior: Floats  # (cap + 2,) log prior of one support of each size
     sigma: float  # the noise standard deviation, or 0 to integrate it out under 1/σ²
     boosts: Singles  # (p,) factors on the Bayes factors, which are 1 except in a working set
-    empty_slots: int = 1  # changes how the chain moves, and not where it goes
+    empty_per_member: int = 0  # beyond one empty slot; it changes only how the chain moves
 
 
 class Chain(NamedTuple):
@@ -56,9 +56,15 @@ class Chain(NamedTuple):
 
 
 @inner_kernel
+def count_slots(posterior: Posterior, size: int) -> int:
+    """Those of the members and the empty ones together."""
+    return 1 + size * (1 + posterior.empty_per_member)
+
+
+@inner_kernel
 def pick_slot(posterior: Posterior, chain: Chain, uniform: float) -> int:
     """A member's slot, or |S| for an empty one."""
-    return min(int(uniform * (chain.size[0] + posterior.empty_slots)), chain.size[0])
+    return min(int(uniform * count_slots(posterior, chain.size[0])), chain.size[0])
 
 
 @inner_kernel
@@ -88,10 +94,11 @@ def vacate(posterior: Posterior, chain: Chain, slot: int, variance: float) -> tu
         weights[j] = np.sqrt(weights[j] * precision[j]) * boosts[j]
         offered += weights[j]
 
-    rest, empty = size - 1 if slot < size else size, posterior.empty_slots
+    rest = size - 1 if slot < size else size
     log_none += posterior.log_prior[rest] - posterior.log_prior[rest + 1]
-    # A support of k members reaches a given slot with probability 1/(k + empty).
-    none = np.exp(log_none) * np.sqrt(variance) * empty * (rest + 1 + empty) / (rest + empty)
+    # A refilled support comes here through one of its slots, and the rest through any empty one.
+    reach = (1 - rest / count_slots(posterior, rest)) * count_slots(posterior, rest + 1)
+    none = np.exp(log_none) * np.sqrt(variance) * reach
     scale = np.float32(1.0 / (none + offered))
     for j in range(len(weights)):
         weights[j] *= scale

@@ -6,7 +6,15 @@ from numpy.typing import NDArray
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.kernels.compile import inner_kernel, kernel
-from lassoband.kernels.supports.chain import Chain, Posterior, pick_slot, rebuild, refill, vacate
+from lassoband.kernels.supports.chain import (
+    Chain,
+    Posterior,
+    count_slots,
+    pick_slot,
+    rebuild,
+    refill,
+    vacate,
+)
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
 # value to the second, and from there falling as 1/√g up to the third.
@@ -69,7 +77,7 @@ def look_at_each_slot(
     """The last look stands for all the empty slots."""
     for slot in range(len(notes)):
         _look(posterior, chain, slot, slab, columns, members[slot], notes[slot])
-    notes[-1]["slots"] *= posterior.empty_slots
+    notes[-1]["slots"] *= count_slots(posterior, chain.size[0]) - chain.size[0]
 
 
 @inner_kernel
@@ -103,7 +111,7 @@ def _look(
     note["vacated"] = members[slot] if slot < size else -1
     if slot < len(chain.members):
         note["best"], note["total"] = vacate(posterior, chain, slot, slab)
-        note["slots"] = max(size, slot + 1) + posterior.empty_slots
+        note["slots"] = count_slots(posterior, max(size, slot + 1))
 
 
 @kernel

@@ -41,7 +41,7 @@ class SupportSampler:
         self._design = working.tamed
         self._posterior = support_posterior(
             self._design, design_effect=working.design_effect, largest=working.largest_support
-        )
+        )._replace(empty_per_member=1)
         if barred is not None:
             self._posterior.norms[barred - self._design.n_forced] = _BARRED_NORM
         p, df = len(self._posterior.norms), self._posterior.df
@@ -76,8 +76,8 @@ class SupportSampler:
 
     def glance(self) -> Round | None:
         """A few of the first looks, or None if the supports have too many slots for that."""
-        whole, slots = self._first[-1], 2 * self._posterior.empty_slots
-        stride = min(len(whole.supports) // (_LOOKS_PER_SLOT * slots), 4)
+        whole, slots = self._first[-1], 2 * self._size() + 1
+        stride = min(int(len(whole.supports) / (_LOOKS_PER_SLOT * slots)), 4)
         return whole.thinned(stride, CHAINS * _GLANCE_BATCHES) if stride > 1 else None
 
     def effective_draws(self, latest: Round) -> float:
@@ -95,9 +95,7 @@ class SupportSampler:
             steps = _EARLY_STEPS if done < _SHORTEST_WARM_UP else _LATE_STEPS
             self._survey(0.5 * (done > 0), quiet)
             self._walk(self._working_sets(_PER_MEMBER_IN_WARM_UP), 1, steps, quiet)
-            size = float(np.mean([len(walker.members) for walker in self._walkers]))
-            self._posterior = self._posterior._replace(empty_slots=1 + round(size))
-            wanted = min(round(_WARM_UP_PER_SQUARED_SIZE * size**2), _LONGEST_WARM_UP)
+            wanted = min(round(_WARM_UP_PER_SQUARED_SIZE * self._size() ** 2), _LONGEST_WARM_UP)
             done, needed = done + steps, max(wanted, _SHORTEST_WARM_UP)
             run.report(done / (done + _SHORTEST_WARM_UP))
 
@@ -119,8 +117,11 @@ class SupportSampler:
         self.steps += CHAINS * count * steps
         return [each for own in run.map(advance, self._walkers) for each in own]
 
+    def _size(self) -> float:
+        return float(np.mean([len(walker.members) for walker in self._walkers]))
+
     def _working_sets(self, per_member: int) -> WorkingSets:
-        members, p = self._posterior.empty_slots, len(self._surveyed)
+        members, p = 1 + round(self._size()), len(self._surveyed)
         likely = min(int(np.count_nonzero(members * self._surveyed > _LIKELY)), _MOST_LIKELY)
         size = _SET_SIZE + likely + min(per_member * members, _MOST_FOR_MEMBERS)
         return WorkingSets(self._posterior, self._surveyed, size if p > _FEW_COLUMNS else p)
