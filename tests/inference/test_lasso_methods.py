@@ -110,9 +110,11 @@ def test_a_confounder_in_adjust_for_is_never_shrunk(method):
 @each_method
 def test_nearly_dependent_columns_in_adjust_for_are_refused(method):
     X, y = correlated(400, 3)
-    powers = np.linspace(0, 1, 400)[:, None] ** np.arange(1, 13)
+    # Each column stands well apart from the earlier ones, yet together they are all but singular.
+    steps = np.eye(28) - np.triu(np.ones((28, 28)), 1)
+    close = np.random.default_rng(5).normal(size=(400, 28)) @ steps
     with pytest.raises(lassoband.InputError, match="so close to linearly dependent"):
-        bounds(np.c_[powers, X], y, method, adjust_for=[f"x{j}" for j in range(1, 13)])
+        bounds(np.c_[close, X], y, method, adjust_for=[f"x{j}" for j in range(1, 29)])
 
 
 def test_a_cancel_stops_the_lassos_that_threads_are_solving():

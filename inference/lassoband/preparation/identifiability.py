@@ -99,7 +99,12 @@ def determine_response(Xt: Floats, y: Floats, forced: Indices) -> list[int]:
             products - step * along,
             norms - along**2,
         )
-    return _needed(Xt, y, np.array(chosen)) if residual @ residual < SPANNED * (y @ y) else []
+    if residual @ residual >= SPANNED * (y @ y):
+        return []
+    # Beside one huge effect, modest ones may take the rest under the limit. That is no relation.
+    needed = _needed(Xt, y, np.array(chosen))
+    residual = project_off(y, orth(Xt[needed].T))
+    return needed if residual @ residual < SPANNED * (y @ y) else []
 
 
 def obey_relations(X: Floats, rows: Floats, sets: list[list[int]]) -> list[bool]:
