@@ -18,6 +18,7 @@ _RESPONSE_STEPS = 6  # room for four columns and two wrong turns
 _WINDOW = 48  # adjacent columns that are searched in full
 _WINDOWS_AT_ONCE = 64
 _PANEL = 48  # columns that one matrix product takes the earlier ones out of
+_PANEL_CELLS = 2**18  # on very tall data a panel is narrower, so that it is no copy of X
 
 
 @dataclass
@@ -180,7 +181,7 @@ def _drop_spanned(
     count, rank = len(columns), 0
     basis, is_kept = np.empty((count, Xt.shape[1])), np.empty(count, bool)
     along = np.zeros((count, count))  # the columns are along @ basis
-    for at in pieces(count, _PANEL):
+    for at in pieces(count, min(_PANEL, max(_PANEL_CELLS / Xt.shape[1], count / 12))):
         panel = Xt[columns[at]]
         if rank:
             along[at, :rank] = panel @ basis[:rank].T

@@ -102,7 +102,7 @@ def variances_in_blocks(
     design: Design, count: int, variances: Callable[[slice], Variances], run: Run
 ) -> tuple[Floats, Floats | None]:
     """The variances of `count` estimates, and their factor if `design.joint`."""
-    variance, size = np.empty(count), max(16, count // 12, _BLOCK_CELLS // design.n)
+    variance, size = np.empty(count), max(4, count // 12, _BLOCK_CELLS // design.n)
     factor = np.empty((count, design.response.units)) if design.joint else None
     for some in pieces(count, size):
         block = variances(some)
