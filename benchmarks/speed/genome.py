@@ -28,8 +28,12 @@ def against_susie(quick: bool, targets: Targets) -> str:
     name = "wheat" if quick else "mice"
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         costs = {"Library": fresh.submit(_in_library, name).result(), "HTTP": _over_http(name)}
-    X, none = public_columns(name), np.arange(0)
-    (peer,) = call_r("susie", [Sample(X, public_data(name).y.to_numpy(), none, none, none)])
+    data, none = public_data(name), np.arange(0)
+    both = np.column_stack([data.y, public_columns(name)])
+    for rows in data.groupby("sex").indices.values() if "sex" in data else []:
+        both[rows] -= both[rows].mean(axis=0)  # susieR takes no covariates
+    X = both[:, 1:]
+    (peer,) = call_r("susie", [Sample(X, both[:, 0], none, none, none)])
     rows = []
     for way, (seconds, megabytes, stall) in costs.items():
         ratio = seconds / peer["seconds"]
