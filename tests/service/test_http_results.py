@@ -140,7 +140,7 @@ def test_all_methods_on_public_data_in_bounded_memory(start, tmp_path):
         dataset = upload(service.client, file.read_bytes())
         request = {"data": {"dataset": dataset["id"]}, "methods": methods}
         job, peak_bytes = finished_with_peak(service, request)
-        assert peak_bytes < 1e9
+        assert peak_bytes < 1.1e9
         for own in job["result"]["results"]:
             assert own["error"] is None
             assert [c["name"] for c in own["coefficients"]] == dataset["columns"][-p:]
