@@ -183,7 +183,7 @@ class IntervalRegressor(RegressorMixin, _IntervalEstimator):
         except ExactFitError as error:
             warnings.warn(str(error), stacklevel=2)
             self._outcome, kept = str(error), np.ones(len(self._problem.names), bool)
-        is_tall = 2 * kept.sum() <= len(self._problem.y)
+        is_tall = 2 * kept.sum() <= len(self._problem.X)
         model = LinearRegression() if is_tall else RidgeCV(_RIDGE_PENALTIES)
         self.model_coef_, self.intercept_ = _refit(model, self._problem, kept.astype(float))
         return self
@@ -293,6 +293,6 @@ def _refit(model: Any, problem: Problem, spreads: Floats) -> tuple[Floats, float
     X, coefficients = problem.X[:, kept], np.zeros(len(spreads))
     mean = X.mean(axis=0)
     factors = spreads[kept] / np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)
-    model.fit((X - mean) * factors, problem.y, sample_weight=problem.weights)
+    model.fit((X - mean) * factors, problem.response.y, sample_weight=problem.response.weights)
     coefficients[kept] = np.ravel(model.coef_) * factors
     return coefficients, float(np.ravel(model.intercept_)[0] - mean @ coefficients[kept])

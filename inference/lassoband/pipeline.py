@@ -104,10 +104,10 @@ def combine(
 ) -> IntervalsResult:
     """Join the methods' results. The notes on the data come first, then each method's own."""
     result = IntervalsResult(
-        n=len(problem.y),
+        n=len(problem.X),
         p=len(problem.names),
-        response=problem.response,
-        model=problem.model,
+        response=problem.response_name,
+        model=problem.response.model,
         level=analysis.level,
         simultaneous=analysis.simultaneous,
         seed=analysis.seed,

@@ -44,7 +44,7 @@ def test_the_matrix_is_that_of_pandas(order, exclude, gaps):
     names = [name.removesuffix("]") for name in problem.names]
     assert sorted(names) == sorted(expected)
     assert np.array_equal(problem.X, expected[names])
-    assert np.array_equal(problem.y, kept["y"])
+    assert np.array_equal(problem.response.y, kept["y"])
 
 
 def test_categories_agree_with_statsmodels():
@@ -83,7 +83,7 @@ def test_a_cluster_is_no_predictor():
         FRAME.set_axis(pd.Index(subjects, name="subject")),
     ):
         problem = encode(frame, cluster="subject")
-        assert problem.cluster.tolist() == subjects.tolist()
+        assert problem.response.cluster.tolist() == subjects.tolist()
         assert problem.names == encode().names
 
 
@@ -122,7 +122,7 @@ def test_traits_are_joined_by_label(order):
     expected = encode(frame.iloc[:24])
     columns = [problem.names.index(name) for name in expected.names]
     assert np.array_equal(problem.X[:, columns], expected.X)
-    assert np.array_equal(problem.y, expected.y)
+    assert np.array_equal(problem.response.y, expected.response.y)
     assert "the data lack were set aside" in " ".join(problem.notes)
 
 
@@ -144,13 +144,13 @@ def test_the_join_uses_the_ids_that_both_tables_have(in_data, in_traits, load):
     frame = FRAME.assign(patient_id=np.random.default_rng(0).permutation(24) + 1)
     traits = with_other_ids(frame[["patient_id", "y"]].sort_values("patient_id"), in_traits)
     problem = encode(with_other_ids(frame.drop(columns="y"), in_data), traits=traits)
-    assert problem.y.tolist() == FRAME["y"].tolist()
+    assert problem.response.y.tolist() == FRAME["y"].tolist()
     assert problem.names == encode().names
 
 
 def test_a_second_id_can_be_the_cluster():
     frame = FRAME.reset_index().assign(patient_id=range(24))
-    assert encode(frame, cluster="patient_id").cluster.tolist() == list(range(24))
+    assert encode(frame, cluster="patient_id").response.cluster.tolist() == list(range(24))
 
 
 @pytest.mark.parametrize("name", ["X", "subj", "PID", "ID number", "id_sample", "N°", "case"])

@@ -51,23 +51,25 @@ def prepared_of(frame, y, **keywords):
 def test_two_values_are_logistic_and_coded_as_a_reader_expects(zero, one):
     y = [one if flag else zero for flag in ONES]
     problem = problem_of(X, y)
-    assert problem.model == "logistic"
-    assert np.array_equal(problem.y, ONES)
+    assert problem.response.model == "logistic"
+    assert np.array_equal(problem.response.y, ONES)
     assert any("logistic" in note and "(10 rows)" in note for note in problem.notes)
-    assert np.array_equal(problem_of(X, y, reference={"y": one}).y, ~ONES)
+    assert np.array_equal(problem_of(X, y, reference={"y": one}).response.y, ~ONES)
 
 
 def test_the_values_are_counted_in_the_rows_that_are_used():
     y = np.where(ONES, "case", "control").astype(object)
     y[:2] = "unknown", None
     problem = problem_of(X, y, weights=np.arange(N), missing="drop_rows")
-    assert (problem.model, len(problem.y)) == ("logistic", N - 2)
+    assert (problem.response.model, len(problem.response.y)) == ("logistic", N - 2)
     assert any("weight of zero" in note for note in problem.notes)
 
 
 def test_the_linear_model_keeps_two_numbers_and_codes_two_words():
-    assert np.array_equal(problem_of(X, 3 + 2 * ONES, model="linear").y, 3 + 2 * ONES)
-    assert np.array_equal(problem_of(X, np.where(ONES, "yes", "no"), model="linear").y, ONES)
+    assert np.array_equal(problem_of(X, 3 + 2 * ONES, model="linear").response.y, 3 + 2 * ONES)
+    assert np.array_equal(
+        problem_of(X, np.where(ONES, "yes", "no"), model="linear").response.y, ONES
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,16 +79,18 @@ def test_an_event_makes_the_model_cox_and_is_no_predictor(event):
     frame = X.assign(status=event)
     for table, given in [(frame, "status"), (frame, frame.status), (X, event)]:
         problem = problem_of(table, TIMES, event=given)
-        assert (problem.model, problem.names) == ("cox", ["a", "b", "c"])
-        assert np.array_equal(problem.event, ONES)
+        assert (problem.response.model, problem.names) == ("cox", ["a", "b", "c"])
+        assert np.array_equal(problem.response.event, ONES)
     flipped = problem_of(frame, TIMES, event="status", reference={"status": event[0]})
-    assert np.array_equal(flipped.event, ~ONES)
+    assert np.array_equal(flipped.response.event, ~ONES)
 
 
 def test_vectors_are_matched_by_their_index():
     frame = X.set_axis([f"s{at}" for at in range(N)])
     weights = pd.Series(TIMES, frame.index).iloc[::-1]
-    assert np.allclose(problem_of(frame, NUMBERS, weights=weights).weights, TIMES / TIMES.mean())
+    assert np.allclose(
+        problem_of(frame, NUMBERS, weights=weights).response.weights, TIMES / TIMES.mean()
+    )
 
 
 def test_methods_get_a_centred_linear_response_and_any_other_raw():

@@ -63,7 +63,7 @@ def test_every_kind_of_matrix(kind):
     + [pd.Series(Y, dtype=dtype) for dtype in ("Int64", object)],
 )
 def test_every_kind_of_response(y):
-    assert np.array_equal(encode(FRAME, y).y, Y)
+    assert np.array_equal(encode(FRAME, y).response.y, Y)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -98,7 +98,7 @@ def test_truth_values_and_categories():
 @pytest.mark.parametrize("dtype", ["Int64", "Float64", "boolean", "string", "category", object])
 def test_every_kind_of_gap(dtype):
     column = pd.Series([None, *[0, 1] * 5, 1], dtype="Int64").astype(dtype)
-    assert encode(FRAME.assign(k=column), missing="drop_rows").y.tolist() == Y[1:].tolist()
+    assert encode(FRAME.assign(k=column), missing="drop_rows").response.y.tolist() == Y[1:].tolist()
 
 
 def test_a_response_is_matched_by_its_index():
@@ -106,15 +106,15 @@ def test_a_response_is_matched_by_its_index():
     genes, shuffled = frame.drop(columns="y"), frame["y"].sample(frac=1, random_state=0)
     for matrix in (genes, genes.reset_index()):
         problem = encode(matrix, shuffled)
-        assert problem.y.tolist() == frame["y"].tolist()
+        assert problem.response.y.tolist() == frame["y"].tolist()
         assert "matched by their index" in " ".join(problem.notes)
-    assert encode(FRAME, pd.Series(Y)[::-1]).y.tolist() == Y.tolist()
+    assert encode(FRAME, pd.Series(Y)[::-1]).response.y.tolist() == Y.tolist()
 
 
 def test_a_response_without_labels_is_taken_in_order():
     frame = study()
     problem = encode(frame.drop(columns="y"), frame["y"].reset_index(drop=True))
-    assert problem.y.tolist() == frame["y"].tolist()
+    assert problem.response.y.tolist() == frame["y"].tolist()
     assert "matched in order" in " ".join(problem.notes)
 
 

@@ -103,7 +103,7 @@ def test_blocks_of_columns_get_one_message():
     assert frame.shape == (12, 8)
     assert frame.loc["LFQ intensity S00", "P00000"] == 12497304
     traits = pd.DataFrame({"y": np.arange(12.0)}, SAMPLES[:12][::-1])
-    assert problem_of(frame, traits=traits).y.tolist() == list(range(11, -1, -1))
+    assert problem_of(frame, traits=traits).response.y.tolist() == list(range(11, -1, -1))
 
 
 @pytest.mark.parametrize(
@@ -175,8 +175,8 @@ def test_a_code_in_a_dataframe_is_refused_if_its_column_is_used():
             problem_of(*arguments)
     assert problem_of(frame, X.columns[0], exclude=["PHENOTYPE"]).names == list(X)[1:]
     frame.attrs["real"] = [-9]
-    assert problem_of(X, frame.PHENOTYPE).y.min() == -9
-    assert problem_of(example("plink.raw", real=-9), "PHENOTYPE").y.min() == -9
+    assert problem_of(X, frame.PHENOTYPE).response.y.min() == -9
+    assert problem_of(example("plink.raw", real=-9), "PHENOTYPE").response.y.min() == -9
 
 
 @pytest.mark.parametrize(
@@ -204,7 +204,7 @@ def test_row_numbers_are_not_joined_on():
         problem_of(genes, traits=example("numbered_traits.csv"))
     problem = problem_of(genes, traits=example("numbered_traits.csv", labels="rat"))
     assert (
-        problem.y.tolist()
+        problem.response.y.tolist()
         == pd.read_csv(INPUTS / "numbered_traits.csv").sort_values("rat").y.tolist()
     )
     assert problem.names == list(genes)
@@ -217,7 +217,7 @@ def test_labels_chooses_between_two_id_columns():
     with pytest.raises(InputError, match="labels='array'"):
         problem_of(genes, traits=read(text))
     problem = problem_of(genes, traits=read(text, labels="array"))
-    assert (problem.y.tolist(), problem.names) == (NUMBERS.y.tolist(), list(genes))
+    assert (problem.response.y.tolist(), problem.names) == (NUMBERS.y.tolist(), list(genes))
 
 
 @pytest.mark.parametrize("name", ["#SampleID", "sample_name", "tube", ""])
@@ -226,7 +226,7 @@ def test_ids_that_look_like_decimals_keep_every_digit(name):
     assert (frame.index[0], frame.shape) == ("20417.000000130", (30, 7))
     genes = example("decimal_ids_features.tsv", transpose=True)
     problem = problem_of(genes, traits=example("decimal_ids_traits.csv")[::-1])
-    assert problem.y.tolist() == frame.y.tolist()
+    assert problem.response.y.tolist() == frame.y.tolist()
 
 
 def test_a_counters_totals_are_set_aside():
@@ -267,7 +267,10 @@ def test_a_last_row_of_means_is_named(has_ids, name):
 def test_traits_in_the_file_are_used_when_named():
     geo = example("series_matrix.txt", transpose=True)
     problem = problem_of(geo, "score")
-    assert (problem.y[:2].tolist(), problem.names) == ([1.19, -0.92], [f"g{at}" for at in range(6)])
+    assert (problem.response.y[:2].tolist(), problem.names) == (
+        [1.19, -0.92],
+        [f"g{at}" for at in range(6)],
+    )
     gct = example("sample_annotation.gct", transpose=True)
     assert gct.dose_unit.isna().tolist() == [True] * 3 + [False] * 27
     assert problem_of(gct, "p0").names == ["p1", "p2", "p3", "p4", "p5"]

@@ -7,7 +7,6 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.memo import Memo
 from lassoband.core.response import Response
-from lassoband_schemas.options.base import Model
 
 
 @dataclass(frozen=True)
@@ -15,9 +14,9 @@ class Problem:
     """Finite values in the user's units, with categories dummy-coded and names resolved."""
 
     X: Floats  # (n, p) in any memory order; may be the user's own array, so never written to
-    y: Floats  # (n,) values, 0 and 1, counts, or times
+    response: Response  # as the user gave it: not centred, and with its offset beside it
     names: list[str]
-    response: str
+    response_name: str
     forced: Mask  # (p,) the treatments, and the columns in `adjust_for`
     targets: Indices  # the columns to report, ascending
     treatments: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # ascending
@@ -26,16 +25,6 @@ class Problem:
     contrasts: dict[str, Floats] = field(default_factory=dict)  # (p,) multipliers each
     new_rows: dict[str, Floats] = field(default_factory=dict)  # (p,) values each
     new_offsets: dict[str, float] = field(default_factory=dict)  # of the new rows that give one
-    model: Model = "linear"
-    event: Mask | None = None
-    offset: Floats | None = None
-    weights: Floats | None = None  # positive, of mean 1, and not all equal
-    cluster: Indices | None = None  # (n,) codes 0, 1, …
     notes: list[str] = field(default_factory=list)
     dropped_rows: list[str] = field(default_factory=list)  # by id, or by line in the file
     memo: Memo = field(default_factory=Memo)  # work on X, which a copy with another y shares
-
-    @property
-    def observed(self) -> Response:
-        """The response as the user gave it: not centred, and with its offset beside it."""
-        return Response(self.y, self.model, self.event, self.offset, self.weights, self.cluster)

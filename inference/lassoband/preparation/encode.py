@@ -80,9 +80,9 @@ def encode_coded(
     notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
     problem = Problem(
         X=(matrices or Memo()).get("X", lambda: coding.matrix(rows), rows),
-        y=observed.y,
+        response=observed,
         names=coding.names,
-        response=roles.response or "y",
+        response_name=roles.response or "y",
         forced=forced,
         targets=coding.columns(targets, "targets") if targets else np.arange(p),
         treatments=treatments,
@@ -94,11 +94,6 @@ def encode_coded(
             for at, (name, row) in enumerate(new_rows.items())
         },
         new_offsets=new_offsets,
-        model=observed.model,
-        event=observed.event,
-        offset=observed.offset,
-        weights=observed.weights,
-        cluster=observed.cluster,
         notes=[*notes, *_category_notes(categories)],
         dropped_rows=dropped_rows,
     )
@@ -167,14 +162,17 @@ def _new_offsets(
 
 def _copied_rows(problem: Problem, table: Table, rows: Indices | None) -> list[str]:
     """A sample that was pasted twice counts twice. Whole numbers and few columns tie by chance."""
-    if problem.X.shape[1] < _FEWEST_TELLING_COLUMNS or (problem.y == problem.y.round()).all():
+    if (
+        problem.X.shape[1] < _FEWEST_TELLING_COLUMNS
+        or (problem.response.y == problem.response.y.round()).all()
+    ):
         return []
-    columns = [problem.y, *problem.X.T[:_SAMPLED_COLUMNS]]
+    columns = [problem.response.y, *problem.X.T[:_SAMPLED_COLUMNS]]
     if not any(4 * len(pd.unique(column)) > len(column) for column in columns):
         return []  # discrete answers, which many people give alike
     seen, copies = set(), []
-    for row in np.flatnonzero(pd.Index(problem.y).duplicated(keep=False)).tolist():
-        if (key := (problem.y[row], hash(problem.X[row].tobytes()))) in seen:
+    for row in np.flatnonzero(pd.Index(problem.response.y).duplicated(keep=False)).tolist():
+        if (key := (problem.response.y[row], hash(problem.X[row].tobytes()))) in seen:
             copies.append(row if rows is None else rows[row])
         seen.add(key)
     if not copies:

@@ -123,36 +123,43 @@ def prepare(
 
 def _linear_y(problem: Problem) -> Floats:
     """Under the linear model, an offset is simply subtracted."""
-    return problem.y if problem.offset is None else problem.y - problem.offset
+    return (
+        problem.response.y
+        if problem.response.offset is None
+        else problem.response.y - problem.response.offset
+    )
 
 
 def _centred_response(problem: Problem) -> tuple[Response, float]:
     """The response as methods take it, and the mean that was taken off. Only a linear one is."""
-    if problem.model != "linear":
-        return problem.observed, 0.0
+    if problem.response.model != "linear":
+        return problem.response, 0.0
     y = _linear_y(problem)
     mean = float(y.mean())
     y = y - mean
-    return replace(problem.observed, y=y - y.mean(), offset=None), mean
+    return replace(problem.response, y=y - y.mean(), offset=None), mean
 
 
 def _refuse_unusable_rows(problem: Problem) -> None:
-    n, n_forced = len(problem.y), int(problem.forced.sum())
+    n, n_forced = len(problem.X), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
         lists = "treatments and adjust_for" if len(problem.treatments) else "adjust_for"
         because = f" ({FEWEST_ROWS}, and one for each column in {lists})" if n_forced else ""
         raise InputError(f"There are {n} rows; the minimum is {FEWEST_ROWS + n_forced}{because}.")
-    if problem.cluster is not None and (count := problem.cluster.max() + 1) < FEWEST_CLUSTERS:
+    if (
+        problem.response.cluster is not None
+        and (count := problem.response.cluster.max() + 1) < FEWEST_CLUSTERS
+    ):
         raise InputError(
             f"cluster: there are {count} clusters; the minimum is {FEWEST_CLUSTERS}. "
             "With so few, put the column in adjust_for instead."
         )
-    FAMILIES[problem.model].check(_checked_response(problem), problem.response)
+    FAMILIES[problem.response.model].check(_checked_response(problem), problem.response_name)
 
 
 def _checked_response(problem: Problem) -> Response:
-    is_linear = problem.model == "linear"
-    return replace(problem.observed, y=_linear_y(problem)) if is_linear else problem.observed
+    is_linear = problem.response.model == "linear"
+    return replace(problem.response, y=_linear_y(problem)) if is_linear else problem.response
 
 
 def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, columns: Indices) -> None:
@@ -163,14 +170,14 @@ def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, column
         raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
     spreads = np.concatenate([y_scale, np.where(scale > 0, scale, 1.0)])
     if (extreme := np.flatnonzero(np.abs(np.log10(spreads)) > np.log10(_WIDEST_RANGE))).size:
-        names = [problem.response, *problem.names]
+        names = [problem.response_name, *problem.names]
         raise InputError(
             f"The spread of {name_some([names[j] for j in extreme])} is outside "
             f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
         )
-    if problem.model == "linear" and (culprits := determine_response(Xt, y, forced)):
+    if problem.response.model == "linear" and (culprits := determine_response(Xt, y, forced)):
         raise ExactFitError(
-            f"The response {problem.response!r} is an exact linear function of "
+            f"The response {problem.response_name!r} is an exact linear function of "
             f"{name_some([problem.names[j] for j in sorted(columns[culprits])])}, so "
             "there is no noise to measure. Remove them, or list them in exclude."
         )
@@ -200,10 +207,10 @@ def _groups_as_wholes(
     can tell apart. A member with an identical column outside the group cannot speak for it.
     """
     predictors, copies, wholes = prepared.predictors, prepared.relations.copies, {}
-    tall = has_rows_enough(predictors, problem.observed)
+    tall = has_rows_enough(predictors, problem.response)
     for name, members in groups.items():
-        is_small = len(members) * ROWS_PER_WALD_COLUMN <= problem.observed.units
-        is_small &= problem.model == "linear" or len(members) <= _FEW_MEMBERS
+        is_small = len(members) * ROWS_PER_WALD_COLUMN <= problem.response.units
+        is_small &= problem.response.model == "linear" or len(members) <= _FEW_MEMBERS
         if name in problem.factors or problem.forced[members].any():
             continue
         if tall and is_small and ok[members].all():

@@ -11,7 +11,7 @@ _NUMBERS_IN_A_ROW = 10  # of a result, roughly
 
 def check_sizes(problem: Problem, analysis: Analysis) -> None:
     """Refuse an analysis whose working arrays, or whose result, would be past the limit."""
-    n, p = len(problem.y), len(problem.names)
+    n, p = len(problem.X), len(problem.names)
     combinations = len(problem.contrasts) + len(problem.new_rows)
     enforce("max_cells", n * combinations, "weights (rows × contrasts and new rows)")
     for method in analysis.methods:

@@ -26,5 +26,5 @@ def find_agreement(problem: Problem, results: list[MethodResult], level: float) 
     )
     columns = sorted(ranked[:MOST_PREDICTORS])
     Xt = standardise(problem.X[:, columns])[0]
-    correlation = np.round(np.einsum("ji,ki->jk", Xt, Xt) / len(problem.y), 10)
+    correlation = np.round(np.einsum("ji,ki->jk", Xt, Xt) / len(problem.X), 10)
     return Agreement(predictors=[findings[j] for j in columns], correlation=correlation.tolist())

@@ -88,7 +88,7 @@ def _closest(
 ) -> tuple[int, int, float] | None:
     """The most correlated pair, if it passes `least` and what so many pairs reach by chance."""
     sizes = np.abs(correlations) * ~problem.forced[others]
-    chance = np.tanh(np.sqrt((2 * np.log(sizes.size) + 4) / (len(problem.y) - 3)))
+    chance = np.tanh(np.sqrt((2 * np.log(sizes.size) + 4) / (len(problem.X) - 3)))
     row, column = np.unravel_index(sizes.argmax(), sizes.shape)
     if sizes[row, column] < max(least, chance):
         return None

@@ -79,7 +79,7 @@ class ResultBuilder:
 
     @property
     def _family(self) -> Family:
-        return FAMILIES[self.problem.model]
+        return FAMILIES[self.problem.response.model]
 
     @cached_property
     def _columns(self) -> Indices:

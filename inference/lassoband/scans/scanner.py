@@ -90,7 +90,10 @@ class Scanner:
         summary.signals += [ScanSignal(response=name, **signal) for signal in signals]
         summary.responses.append(
             ScannedResponse(
-                name=name, n=len(problem.y), model=problem.model, notes=notes + estimates.notes
+                name=name,
+                n=len(problem.X),
+                model=problem.response.model,
+                notes=notes + estimates.notes,
             )
         )
         return {"response": np.full(len(pairs["name"]), name, object), **pairs}, p_values
@@ -113,7 +116,7 @@ class Scanner:
         analysis = self._analysis.model_copy(update=changes)
         problem, _ = encode_coded(table, own, analysis, self._matrices)
         memo = self._for_all_rows
-        if len(problem.y) < self._plan.n:
+        if len(problem.X) < self._plan.n:
             gaps = column.codes < 0 if isinstance(column, pd.Categorical) else ~np.isfinite(column)
             memo = self._for_some_rows.get("rows", Memo, gaps)
         return replace(problem, factors={}, memo=memo)  # a scan tests no category as a whole

@@ -54,9 +54,10 @@ def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) 
             f'{{"{table.names[0]}": 1}}.'
         )
     problem, coding = encode_coded(table, response, analysis)
-    if not is_fitted and (response is None or problem.model == "linear"):
-        rng, family = generator(0, "stand-in"), FAMILIES[problem.model]
-        problem = replace(problem, y=family.draw(np.zeros(len(problem.y)), rng, Scatter()).y)
+    if not is_fitted and (response is None or problem.response.model == "linear"):
+        rng, family = generator(0, "stand-in"), FAMILIES[problem.response.model]
+        y = family.draw(np.zeros(len(problem.X)), rng, Scatter()).y
+        problem = replace(problem, response=replace(problem.response, y=y))
     check(problem, analysis)
 
     reported = None

@@ -96,7 +96,7 @@ class Plan:
             in_model = in_model | (self.own.planted(setting.beta) != 0)
         signals = int(np.count_nonzero(in_model))
         scored = signals + (_USUALLY_SCORED if reported is None else len(reported))
-        return Size(len(problem.y), len(problem.names), signals, scored)
+        return Size(len(problem.X), len(problem.names), signals, scored)
 
 
 def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
@@ -113,7 +113,7 @@ def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
         if table is None:
             raise InputError("design.dataset names a data set of a service. Here, pass X instead.")
         own = read_own(request, table, settings)
-    request.check_model(own.problem.model if own else request.model or "linear")
+    request.check_model(own.problem.response.model if own else request.model or "linear")
     for setting in settings:
         if setting.shape is not None:
             enforce("max_cells", setting.shape.n * setting.shape.p, "cells in the design")

@@ -78,7 +78,7 @@ class Planter:
         return background_variance(self.request.noise, signal, scatter)
 
     def _cluster_share(self, setting: Setting) -> float:
-        if (cluster := self.own.problem.cluster) is None:
+        if (cluster := self.own.problem.response.cluster) is None:
             return 0.0
         if self.request.noise.cluster_share is not None:
             return self.request.noise.cluster_share
@@ -86,11 +86,15 @@ class Planter:
             return _USUAL_CLUSTER_SHARE
         share = estimate_share(self._fit.residual, cluster)
         # Two-valued outcomes correlate less than the normal draws behind them (Sheppard's formula).
-        return float(np.sin(np.pi / 2 * share)) if self.own.problem.model == "logistic" else share
+        return (
+            float(np.sin(np.pi / 2 * share))
+            if self.own.problem.response.model == "logistic"
+            else share
+        )
 
     def _intercept_and_scatter(self, setting: Setting) -> tuple[float, Scatter]:
         """What the request leaves open comes from the fit, or else from the response alone."""
-        observed, request = self.own.problem.observed, self.request
+        observed, request = self.own.problem.response, self.request
         if setting.beta == "fitted":
             intercept, sigma, dispersion = (
                 self._fit.intercept,
@@ -124,7 +128,7 @@ class Planter:
         problem, kept = self.own.problem, self._fit.kept
         beta = np.zeros(len(problem.names))
         beta[self._whole.columns[kept]] = self._fit.coefficients / self._whole.scale[kept]
-        if problem.model == "linear":
+        if problem.response.model == "linear":
             beta[np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)] = 0.0
         return beta
 

@@ -43,7 +43,7 @@ class IntervalsWork:
         check_sizes(self._problem, self._request)
         check(self._problem, self._request)
         labels, (n, p) = self._request.labels, self._problem.X.shape
-        title = f"{self._problem.response} on {n:,} × {p:,}: {', '.join(labels)}"
+        title = f"{self._problem.response_name} on {n:,} × {p:,}: {', '.join(labels)}"
         return Outline(
             "intervals", self._request.title or title, len(labels), labels, self._priority()
         )
@@ -51,7 +51,7 @@ class IntervalsWork:
     def _priority(self) -> int:
         """A fit is short if the estimate of each method's time says so."""
         problem = self._problem
-        size = Size(len(problem.y), len(problem.names), 0, len(problem.targets))
+        size = Size(len(problem.X), len(problem.names), 0, len(problem.targets))
         seconds = (
             replicate_seconds(size, False, [Variant(method.name, method)])
             for method in self._request.methods
