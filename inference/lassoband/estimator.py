@@ -18,11 +18,13 @@ from lassoband.core.arrays import Floats, Mask
 from lassoband.core.problem import Problem
 from lassoband.core.signatures import documented
 from lassoband.preparation.arguments import parse_call
+from lassoband.preparation.coding import find_level
 from lassoband.preparation.encode import encode_coded
 from lassoband.reporting.results import Fit
-from lassoband.tables import from_arrays
+from lassoband.tables import Table, from_arrays
 from lassoband.tables.frames import as_pandas, is_frame, read_columns, spell_index
-from lassoband.tables.table import default_names
+from lassoband.tables.lookup import Lookup
+from lassoband.tables.table import default_names, spell
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import DEFAULT_METHOD
@@ -99,9 +101,13 @@ class _IntervalEstimator(BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
-    def _estimates_or(self, refitted: Floats) -> Floats:
-        estimates = self.table_["estimate"].to_numpy()
-        return np.where(np.isnan(estimates), refitted, estimates)
+    def _by_feature(self, estimates: Floats, refitted: Floats) -> Floats:
+        """One value for each column of X, from the two values of each row of `table_`."""
+        values = np.where(np.isnan(estimates), refitted, estimates)
+        by_name = dict(zip(self._problem.names, values, strict=True))
+        for name, dummies in self._coding.dummies.items():
+            by_name[name] = max((by_name[dummy] for dummy in dummies), key=abs)
+        return np.array([by_name.get(name, 0.0) for name in self._columns])
 
     def _parse(self, **more: Any) -> Analysis:
         keywords = self.get_params(deep=False)
@@ -130,9 +136,8 @@ class _IntervalEstimator(BaseEstimator):
         index = X.index if is_frame(X) and len(X) == len(values) else None
         return X, pd.Series(values, index, name=getattr(y, "name", None))
 
-    def _read(self, X: Any, y: pd.Series, analysis: Analysis) -> None:
+    def _read(self, X: Any, table: Table, analysis: Analysis) -> None:
         self._columns = spell_index(X.columns) if is_frame(X) else default_names(X.shape[1])
-        table = from_arrays(X, y)
         self._problem, self._coding = encode_coded(table, table.response, analysis)
 
     def _encode(self, X: Any) -> Floats:
@@ -157,7 +162,7 @@ class IntervalRegressor(RegressorMixin, _IntervalEstimator):
     Attributes
     ----------
     table_, coef_, fit_
-        The intervals, their estimates, and the whole result.
+        The intervals, an estimate for each column of X, and the whole result.
     model_coef_, intercept_
         What `predict` uses: a refit on the predictors that the method selected. An estimate that
         is made for an interval is not shrunk, and the sum of thousands of them predicts badly.
@@ -176,7 +181,8 @@ class IntervalRegressor(RegressorMixin, _IntervalEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the numbers y on X. Where X determines y this warns, and gives no intervals."""
         analysis = self._parse()
-        self._read(*self._validate(X, y), analysis)
+        X, values = self._validate(X, y)
+        self._read(X, from_arrays(X, values), analysis)
         try:
             self._outcome = _run(self._problem, analysis)
             kept = _not_rejected(self._outcome.table) | self._problem.forced
@@ -194,9 +200,12 @@ class IntervalRegressor(RegressorMixin, _IntervalEstimator):
 
     @property
     def coef_(self) -> Floats:
-        """The estimates. A column without one, such as a constant, takes `model_coef_`'s value."""
-        check_is_fitted(self)
-        return self._estimates_or(self.model_coef_)
+        """The estimate of each column of X, in the order of `feature_names_in_`.
+
+        A category has its largest difference from the reference level, and a column that is no
+        predictor has 0. One without an estimate, such as a copy, takes `model_coef_`'s value.
+        """
+        return self._by_feature(self.table_["estimate"].to_numpy(), self.model_coef_)
 
 
 @_documented
@@ -209,7 +218,8 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
     Attributes
     ----------
     classes_
-        The two classes. The coefficients are log odds ratios for the second.
+        The two classes. The coefficients are log odds ratios for the second. A `reference` for y
+        in `options` can turn `table_` and `fit_` round, and changes nothing else.
     table_, coef_, fit_
         The intervals with their odds ratios, the estimates as one row, and the whole result.
     model_coef_, intercept_
@@ -238,8 +248,12 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
                 f"Only binary classification is supported, but y has {len(self.classes_):,} "
                 f"class{'es' * (len(self.classes_) > 1)}: {name_some(self.classes_.tolist())}."
             )
-        self._read(X, pd.Series(codes, labels.index, name=labels.name), analysis)
+        data = from_arrays(X, pd.Series(codes, labels.index, name=labels.name))
+        analysis, self._is_turned = _with_coded_reference(analysis, data, self.classes_)
+        self._read(X, data, analysis)
         self._outcome = _run(self._problem, analysis)
+        if self._is_turned:  # only the table follows the reference
+            self._problem = replace(self._problem, y=1 - self._problem.y)
         table = self._outcome.table
         chances = table["inclusion_probability"].to_numpy()
         chances = np.where(np.isnan(chances), _not_rejected(table), chances)
@@ -264,9 +278,9 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
 
     @property
     def coef_(self) -> Floats:
-        """(1, p) the estimates. A column without one takes `model_coef_`'s value."""
-        check_is_fitted(self)
-        return self._estimates_or(self.model_coef_)
+        """(1, features) the log odds ratios for `classes_[1]`, laid out as the regressor's are."""
+        estimates = self.table_["estimate"].to_numpy() * (-1 if self._is_turned else 1)
+        return self._by_feature(estimates, self.model_coef_[0])[None]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -277,6 +291,20 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
 def _run(problem: Problem, analysis: Analysis) -> Fit:
     (fit,) = analyse(problem, analysis).fits.values()
     return fit
+
+
+def _with_coded_reference(
+    analysis: Analysis, table: Table, classes: np.ndarray
+) -> tuple[Analysis, bool]:
+    """The request with y's reference class as its code, and whether that is the second class."""
+    levels, columns = [spell(label) for label in classes.tolist()], Lookup(table.names)
+    coded = {
+        name: str(levels.index(find_level(levels, level, f"reference.{name}")))
+        for name, level in analysis.reference.items()
+        if columns.get(name) == table.response
+    }
+    request = analysis.model_copy(update={"reference": analysis.reference | coded})
+    return request, "1" in coded.values()
 
 
 def _not_rejected(table: pd.DataFrame) -> Mask:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lassoband.core.blas import serial_blas
 from lassoband.core.estimates import Estimates
+from lassoband.core.failures import failures_explained
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, default_threads, no_progress
@@ -43,7 +44,7 @@ def fit_method(
     options = analysis.methods[index]
     began, began_cpu = time.perf_counter(), time.process_time()
     run = Run(generator(analysis.seed, options.name), progress, threads or default_threads())
-    with serial_blas():
+    with serial_blas(), failures_explained():
         prepared, estimates = _estimate(problem, analysis, options, run)
         with run.stage("report", until=1.0):
             builder = ResultBuilder(problem, analysis, index, prepared, estimates)

@@ -137,3 +137,33 @@ def test_the_classifier_predicts_about_as_well_as_a_fit_of_the_true_columns():
     assert model.score(X[test], y[test]) > best - 0.05
     means = model.mean_intervals(X[:20])
     assert ((means.lower > 0) & (means.lower < means.upper) & (means.upper <= 1)).all()
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (1, 2), (False, True), ("case", "control")])
+def test_a_reference_for_y_turns_the_table_round_and_nothing_else(classes):
+    few, labels = X.iloc[:, 15:25], np.array(classes)[(Y.median() < Y).astype(int)]
+    plain = IntervalClassifier("desparsified").fit(few, labels)
+    for reference, sign in zip(classes, (1, -1), strict=True):
+        options = {"reference": {"y": str(reference)}}
+        model = IntervalClassifier("desparsified", options=options).fit(few, labels)
+        np.testing.assert_allclose(model.table_.estimate, sign * plain.table_.estimate, atol=1e-5)
+        np.testing.assert_allclose(model.coef_, plain.coef_, atol=1e-5)
+        np.testing.assert_allclose(model.predict_proba(few), plain.predict_proba(few), atol=1e-5)
+
+
+@pytest.mark.parametrize("estimator", [IntervalRegressor, IntervalClassifier])
+@pytest.mark.parametrize("cause", ["dose", "site"])
+def test_selection_finds_its_column_behind_ids_categories_and_excluded_columns(estimator, cause):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(150, 3)), columns=["left_out", "dose", "age"])
+    frame.insert(0, "sample", [f"s{row}" for row in range(150)])
+    frame.insert(2, "site", rng.choice(["Bern", "Cork", "Gent", "Oslo"], 150))
+    effect = frame["dose"] if cause == "dose" else 0.5 - (frame["site"] == "Gent")
+    y = 3 * effect + rng.logistic(size=150)
+    model = estimator(exclude=["left_out"])
+    selector = SelectFromModel(model, max_features=1, threshold=-np.inf)
+    selector.fit(frame, y > 0 if estimator is IntervalClassifier else y)
+    assert selector.get_feature_names_out().tolist() == [cause]
+    table = selector.estimator_.table_["estimate"]
+    site = max(table.filter(like="site["), key=abs)
+    assert np.ravel(selector.estimator_.coef_).tolist() == [0, 0, site, table["dose"], table["age"]]

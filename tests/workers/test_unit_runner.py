@@ -5,10 +5,12 @@ import subprocess
 import sys
 import tracemalloc
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import lassoband
+from lassoband.methods import desparsified
 from lassoband.simulation.plan import Plan
 from lassoband.tables import from_frame
 from lassoband_schemas.errors import InputError
@@ -237,3 +239,15 @@ assert "numba" not in sys.modules
 """
     given = json.dumps([str(settings.data_dir), jobs])
     subprocess.run([sys.executable, "-c", script, given], check=True)
+
+
+def test_a_singular_matrix_in_one_method_leaves_the_others(manager, submit, work, monkeypatch):
+    monkeypatch.setattr(desparsified, "fit", lambda *_: np.linalg.inv(np.zeros((2, 2))))
+    asked = fit_request("desparsified", BOOTSTRAP)
+    job = submit(asked)
+    work()
+    assert result(manager, job) == undisturbed(asked)  # which is the library's `compare`
+    broken, whole = json.loads(manager.result("ann", job, False)[1])["results"]
+    assert broken["error"]["type"] == "urn:lassoband:not-converged"
+    assert "Singular matrix" in broken["error"]["detail"]
+    assert whole["coefficients"]

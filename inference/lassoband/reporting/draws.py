@@ -7,8 +7,7 @@ from lassoband.tables import Table, dump_table, load_table
 
 
 def dump_draws(draws: pd.DataFrame) -> bytes:
-    # Draws are often mostly zeros, but a released client reads only the first version of a table.
-    return dump_table(Table(list(draws), draws.to_numpy(np.float64)), may_narrow=False)
+    return dump_table(Table(list(draws), draws.to_numpy(np.float64)))
 
 
 def load_draws(stored: bytes) -> pd.DataFrame:

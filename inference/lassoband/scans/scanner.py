@@ -8,6 +8,7 @@ import pandas as pd
 from lassoband.core.arrays import Floats
 from lassoband.core.blas import serial_blas
 from lassoband.core.estimates import Estimates
+from lassoband.core.failures import failures_explained
 from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
@@ -20,7 +21,7 @@ from lassoband.reporting.signals import inclusion_by_column
 from lassoband.scans.blocks import Block, BlockSummary, count_dropped
 from lassoband.scans.plan import ScanPlan, split_references
 from lassoband.tables import Table
-from lassoband_schemas.errors import ConvergenceError, LassobandError
+from lassoband_schemas.errors import LassobandError
 from lassoband_schemas.scans import ScanAnalysis, ScannedResponse, ScanSignal
 
 _BOUNDS = ("lower", "upper", "std_error", "p_value")
@@ -51,10 +52,9 @@ class Scanner:
                 progress((done + fraction) / len(names))
 
             try:
-                with serial_blas():
+                with serial_blas(), failures_explained():
                     pairs, p_values = self._fit(name, summary, share, threads)
-            except (LassobandError, ArithmeticError, np.linalg.LinAlgError) as cause:
-                error = cause if isinstance(cause, LassobandError) else ConvergenceError(str(cause))
+            except LassobandError as error:
                 summary.responses.append(ScannedResponse(name=name, error=error.problem()))
             else:
                 parts.append(pairs)

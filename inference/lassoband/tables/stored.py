@@ -44,7 +44,7 @@ class _Header(BaseModel):
 _COPIED = _Header.model_fields.keys() - {"version", "n_rows", "order", "levels", "wide"}
 
 
-def dump_table(table: Table, *, may_narrow: bool = True) -> bytes:
+def dump_table(table: Table) -> bytes:
     order: Literal["C", "F"] = "F" if table.numbers.flags.f_contiguous else "C"
     levels: dict[str, list[str] | None] = {}
     arrays = []
@@ -54,7 +54,7 @@ def dump_table(table: Table, *, may_narrow: bool = True) -> bytes:
     copied = {key: getattr(table, key) for key in _COPIED}
     header = _Header(n_rows=table.n_rows, order=order, levels=levels, **copied)
     matrix = []
-    if may_narrow and (narrowed := _narrow(table.numbers)):
+    if narrowed := _narrow(table.numbers):
         narrow, is_wide = narrowed
         header.version, header.wide = 2, np.flatnonzero(is_wide).tolist()
         matrix = [narrow.tobytes(order), bytes(-narrow.size % 8)]
