@@ -28,7 +28,7 @@ def warm_up_steps(*, sparing: bool = False) -> Iterator[str]:
     for name, method in METHODS.items():
         if "cox" in method.models:  # the other models use only kernels that this one does
             for columns in (X, X[:, :2]):
-                intervals(columns, np.exp(-y), name, event=np.ones(len(y)), robust=True)
+                intervals(columns, np.exp(-y), name, event=np.ones(len(y)), **method.cox_warm_up)
                 yield name
 
 

@@ -7,12 +7,10 @@ from pydantic import Discriminator, Field, StrictStr, Tag, model_validator
 from lassoband_schemas.base import Answer, Request
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.intervals import Analysis
-from lassoband_schemas.options import METHODS
+from lassoband_schemas.options import METHODS_IN_SCANS
 from lassoband_schemas.options.base import MethodOptions, Model, TestingOptions
-from lassoband_schemas.options.model_averaged import ModelAveraged
 from lassoband_schemas.results import Signal, Status, Timing
 
-_SCAN_TOLERANCE = 0.2  # an error of this many standard errors widens an interval by 2%
 _ONLY_IN_SINGLE_FITS = ("groups", "contrasts", "new_rows", "intercept", "simultaneous")
 
 
@@ -24,18 +22,14 @@ class ScanAnalysis(Analysis):
 
     @property
     def method(self) -> MethodOptions:
-        """The one method, with a scan's own default for the Monte Carlo tolerance."""
-        method = self.methods[0]
-        if isinstance(method, ModelAveraged) and "mc_tolerance" not in method.model_fields_set:
-            return method.model_copy(update={"mc_tolerance": _SCAN_TOLERANCE})
-        return method
+        """The one method, with a scan's own defaults."""
+        return self.methods[0].for_scan()
 
     @model_validator(mode="after")
     def _refuse_what_a_scan_cannot_honour(self) -> Self:
         method, *others = self.methods
         if others or not isinstance(method, TestingOptions):
-            able = [name for name, other in METHODS.items() if issubclass(other, TestingOptions)]
-            raise ValueError(f"a scan takes one method that gives p-values: {' or '.join(able)}")
+            raise ValueError(f"a scan takes one method that gives p-values: {METHODS_IN_SCANS}")
         if "correction" in method.model_fields_set and method.correction != "bh":
             raise ValueError("correction: a scan always uses Benjamini–Hochberg over all pairs")
         for field in _ONLY_IN_SINGLE_FITS:

@@ -2,16 +2,12 @@
 
 from dataclasses import dataclass
 from itertools import product
-from math import log, prod, sqrt
-from typing import Any, Literal
+from math import prod
+from typing import Any, Literal, get_args, get_origin
 
-from pydantic import Field
-
-from lassoband_schemas.base import Positive
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.options import METHODS, label_methods, refuse_foreign_options
+from lassoband_schemas.options import STUDIED_METHODS, label_methods, refuse_foreign_options
 from lassoband_schemas.options.base import MethodOptions
-from lassoband_schemas.options.desparsified import Desparsified
 
 _MOST_VARIANTS = 256
 
@@ -24,15 +20,7 @@ class Oracle(MethodOptions):
     name: Literal["oracle"] = "oracle"
 
 
-class StudiedDesparsified(Desparsified):
-    penalty_factor: Positive | None = Field(None, le=1e6)
-    """Set `penalty` to this multiple of √(log p / n) in each cell."""
-
-
-_MODELS: dict[str, type[MethodOptions]] = METHODS | {
-    "oracle": Oracle,
-    "desparsified": StudiedDesparsified,
-}
+_MODELS = STUDIED_METHODS | {"oracle": Oracle}
 
 
 @dataclass(frozen=True)
@@ -42,10 +30,7 @@ class Variant:
 
     def options(self, n: int, p: int) -> MethodOptions:
         """The options for a design of this size."""
-        factor = getattr(self.method, "penalty_factor", None)
-        if factor is None:
-            return self.method
-        return self.method.model_copy(update={"penalty": factor * sqrt(log(max(p, 2)) / n)})
+        return self.method.for_size(n, p)
 
 
 def expand_variants(methods: list[Any]) -> list[Variant]:
@@ -54,7 +39,7 @@ def expand_variants(methods: list[Any]) -> list[Variant]:
         given = {"name": method} if isinstance(method, str) else method
         model = _model(given)
         refuse_foreign_options(given)
-        grids = [_option_values(option, value) for option, value in given.items()]
+        grids = [_option_values(model, option, value) for option, value in given.items()]
         if len(expanded) + prod(map(len, grids)) > _MOST_VARIANTS:
             raise InputError(f"a study takes at most {_MOST_VARIANTS} methods and option values")
         expanded += [model.parse(dict(zip(given, at, strict=True))) for at in product(*grids)]
@@ -70,15 +55,14 @@ def _model(given: dict[str, Any]) -> type[MethodOptions]:
             "a study always scores Holm's correction over the scored coefficients; "
             "remove 'correction' and 'family'"
         )
-    if given.get("penalty") is not None and given.get("penalty_factor") is not None:
-        raise InputError("give 'penalty' or 'penalty_factor', not both")
     return _MODELS[name]
 
 
-def _option_values(option: str, given: Any) -> list[Any]:
+def _option_values(model: type[MethodOptions], option: str, given: Any) -> list[Any]:
     if not isinstance(given, list | tuple):
         return [given]
     if not given:
         raise InputError(f"{option!r} lists no values")
-    is_pair = option == "penalty_prior" and isinstance(given[0], int | float)
-    return [given] if is_pair else list(given)
+    field = model.model_fields.get(option)
+    takes_pair = field and any(get_origin(kind) is tuple for kind in get_args(field.annotation))
+    return [given] if takes_pair and isinstance(given[0], int | float) else list(given)

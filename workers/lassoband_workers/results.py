@@ -8,6 +8,7 @@ from lassoband.reporting.draws import load_draws
 from lassoband.scans.pairs import StoredPairs, cut_pairs
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind
+from lassoband_schemas.options import METHODS_WITH_CHAINS
 from lassoband_schemas.results import Timing
 from lassoband_workers.errors import NotFoundError, NotReadyError
 from lassoband_workers.store import chunks, datasets, jobs
@@ -106,7 +107,9 @@ def draws(database: Database, owner: str, job_id: str, label: str | None) -> pd.
         raise _no_result(job)
     if drawn:
         raise InputError(f"method: choose one that has draws: {name_some(list(drawn))}.")
-    raise NotFoundError("This job has no draws. Only intervals from bayesian_lasso have them.")
+    raise NotFoundError(
+        f"This job has no draws. Only intervals from {METHODS_WITH_CHAINS} have them."
+    )
 
 
 def _no_result(job: Row) -> NotReadyError:

@@ -2,6 +2,7 @@
 
 from lassoband.plots.sheet import Sheet, style
 from lassoband_schemas.errors import InputError
+from lassoband_schemas.options import METHODS_WITH_CHAINS
 from lassoband_schemas.results import IntervalsResult
 
 _MOST_PANELS = 24
@@ -10,7 +11,7 @@ _MOST_PANELS = 24
 def traces(sheet: Sheet, result: IntervalsResult, top: int) -> None:
     sampled = [own for own in result.results if own.traces]
     if not sampled:
-        raise InputError("kind: no method in this result has chains; bayesian_lasso does.")
+        raise InputError(f"kind: no method in this result has chains; {METHODS_WITH_CHAINS} does.")
     panels = {
         name if len(sampled) == 1 else f"{own.label}: {name}": chains
         for own in sampled

@@ -103,7 +103,12 @@ def prepare(
         groups={name: np.sort(position[members]) for name, members in wholes.items()},
         contrasts=np.array(contrasts) if contrasts else None,
         rows=(rows - mean)[:, columns] / scale[columns] if len(rows) else None,
-        joint=bool(groups or contrasts or analysis.simultaneous or _uses_max_t(analysis)),
+        joint=bool(
+            groups
+            or contrasts
+            or analysis.simultaneous
+            or any(method.needs_joint for method in analysis.methods)
+        ),
     )
     testable = {name: position[members[ok[members]]] for name, members in groups.items()}
     return Prepared(
@@ -220,10 +225,6 @@ def _groups_as_wholes(
         if own := [column for column in kept if inside.issuperset(copies.get(column, []))]:
             wholes[name] = np.array(own)
     return wholes
-
-
-def _uses_max_t(analysis: Analysis) -> bool:
-    return any(getattr(method, "correction", None) == "max_t" for method in analysis.methods)
 
 
 def _notes(

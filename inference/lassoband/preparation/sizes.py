@@ -5,7 +5,6 @@ from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.limits import enforce
 from lassoband_schemas.options.base import MethodOptions
 
-_DRAWS_UNTIL_CONVERGED = 8000  # the most that a sampler keeps when `draws` is not set
 _NUMBERS_IN_A_ROW = 10  # of a result, roughly
 
 
@@ -28,17 +27,14 @@ def check_draws(
     method: MethodOptions, n: int, p: int, targets: int, combinations: int = 0, forced: int = 0
 ) -> None:
     """Refuse a method that would hold too many numbers for all its draws or resamples together."""
-    options = vars(method)
-    if "draws" in options:
-        count, unit = options["draws"] or _DRAWS_UNTIL_CONVERGED, "draws"
-    elif "resamples" in options and options.get("bootstrap", True):
-        count, unit = options["resamples"], "resamples"
-    else:
+    if (cost := method.draw_cost) is None:
         return
     widths = {"contrasts and new rows": combinations, "columns in adjust_for": forced}
-    if options.get("bootstrap"):
+    if cost.keeps == "targets":
         widths["targets"] = targets
-    elif method.selects:  # only the coefficients that are not zero are kept
+    elif cost.keeps == "model":  # only the coefficients that are not zero are kept
         widths["the largest possible model"] = min(n // 2, p)
     for what, width in widths.items():
-        enforce("max_cells", count * width, f"values for {method.name} ({unit} × {what})")
+        enforce(
+            "max_cells", cost.number * width, f"values for {method.name} ({cost.unit} × {what})"
+        )

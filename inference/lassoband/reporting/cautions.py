@@ -10,13 +10,11 @@ from lassoband.core.arrays import Floats
 from lassoband.core.frames import as_frame, ranked
 from lassoband.core.predictors import is_tall, standardise
 from lassoband.core.problem import Problem
-from lassoband_schemas.options import DEFAULT_METHOD
+from lassoband_schemas.options import DEFAULT_METHOD, METHODS
+from lassoband_schemas.options.base import Weakness
 from lassoband_schemas.results import Coefficient, MethodResult
 
 _STRONG, _MODERATE = 0.75, 0.4
-# Whether a method fails on moderately correlated signals only if their effects work against each
-# other. The methods that are not listed keep their coverage on such signals.
-_ONLY_IF_OPPOSED = {"desparsified": False, "adaptive_residual": True, "adaptive_perturbation": True}
 _MOST_EXAMINED = 10
 _CELLS_PER_BLOCK = 2**20
 
@@ -24,15 +22,15 @@ _CELLS_PER_BLOCK = 2**20
 def caution(problem: Problem, result: MethodResult) -> str | None:
     """Why this result's intervals may not cover, if the design gives a reason."""
     n, p = problem.X.shape
-    if result.method == DEFAULT_METHOD or is_tall(n, p, int(problem.forced.sum())):
+    weaknesses = METHODS[result.method].weaknesses
+    if not weaknesses or is_tall(n, p, int(problem.forced.sum())):
         return None
     if not (leading := _leading(problem, result)):
         return None
     columns = list(leading)
     correlations = _correlations(problem, columns)
-    found = _stand_in(problem, columns, correlations) or _rivals(
-        problem, leading, correlations[:, columns], result.method
-    )
+    found = _stand_in(problem, columns, correlations) if "stand_ins" in weaknesses else None
+    found = found or _rivals(problem, leading, correlations[:, columns], weaknesses)
     if found is None:
         return None
     first, second, correlation = found
@@ -72,14 +70,17 @@ def _stand_in(
 
 
 def _rivals(
-    problem: Problem, leading: dict[int, float], correlations: Floats, method: str
+    problem: Problem,
+    leading: dict[int, float],
+    correlations: Floats,
+    weaknesses: frozenset[Weakness],
 ) -> tuple[int, int, float] | None:
     """Two leading columns whose shrinkage biases each other's estimates."""
-    if method not in _ONLY_IF_OPPOSED:
+    if not weaknesses & {"correlated_signals", "opposed_signals"}:
         return None
     signs = np.sign(list(leading.values()))
     effects = np.outer(signs, signs) * correlations
-    counts = effects < 0 if _ONLY_IF_OPPOSED[method] else effects != 0
+    counts = effects != 0 if "correlated_signals" in weaknesses else effects < 0
     return _closest(problem, list(leading), list(leading), correlations * counts, _MODERATE)
 
 

@@ -18,12 +18,13 @@ from lassoband.tables.matrices import in_row_order
 from lassoband.tables.table import default_names, take_columns
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import ROW_FIELDS, Analysis
+from lassoband_schemas.options import METHODS_IN_SCANS
 from lassoband_schemas.scans import ScanAnalysis
 
 ARGUMENTS = {
     "Y": "The responses: a DataFrame or a matrix with a column for each, or else names or patterns "
     "of columns of `X` or `traits`. A response with missing values uses its own rows.",
-    "method": "model_averaged or desparsified; or a dict with its `name` and options.",
+    "method": f"{METHODS_IN_SCANS}; or a dict with its `name` and options.",
     "mc_tolerance": "For model_averaged: the Monte Carlo error of kept pairs, as a fraction of the "
     "standard error. By default 0.2; with 0.1 they are the numbers of single fits.",
     "missing": "What to do about missing or infinite values outside the responses.",

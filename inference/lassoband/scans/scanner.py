@@ -76,8 +76,7 @@ class Scanner:
         with run.stage("prepare", until=0.02):
             prepared = prepare(problem, analysis, run)
         run.rng = generator(analysis.seed, options.name)
-        # Targets are judged early by classical errors, which purely robust ones can fall below.
-        rough_above = 1.0 if getattr(options, "robust", None) else analysis.keep_below
+        rough_above = analysis.keep_below if options.may_stop_early else 1.0
         estimates = estimate(replace(prepared.design, keep_below=rough_above), options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)
         signals = ResultBuilder(problem, analysis, 0, prepared, estimates).signals() or []

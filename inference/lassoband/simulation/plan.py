@@ -126,8 +126,8 @@ def make_plan(request: SimulationRequest, table: "Table | None" = None) -> Plan:
 
 def _check_sizes(plan: Plan) -> None:
     has_oracle = any(variant.method.name == "oracle" for variant in plan.variants)
-    methods = (vars(variant.method) for variant in plan.variants)
-    resamples = max((own["resamples"] for own in methods if own.get("bootstrap")), default=0)
+    costs = (variant.method.draw_cost for variant in plan.variants)
+    resamples = max((cost.number for cost in costs if cost and cost.keeps == "targets"), default=0)
     scores = effects = 0
     for setting in plan.settings:
         n, _, signals, scored = plan.size(setting)

@@ -5,16 +5,27 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from lassoband_schemas.options.adaptive import AdaptivePerturbation, AdaptiveResidual
-from lassoband_schemas.options.base import MethodOptions, point_family_to_model
+from lassoband_schemas.options.base import MethodOptions, TestingOptions, point_family_to_model
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
-from lassoband_schemas.options.desparsified import Desparsified
+from lassoband_schemas.options.desparsified import Desparsified, StudiedDesparsified
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 AnyMethod = ModelAveraged | Desparsified | BayesianLasso | AdaptiveResidual | AdaptivePerturbation
 METHODS: dict[str, type[MethodOptions]] = {
     model.model_fields["name"].default: model for model in AnyMethod.__args__
 }
+STUDIED_METHODS = METHODS | {"desparsified": StudiedDesparsified}  # with a study's further options
 DEFAULT_METHOD = "model_averaged"
+# In words, for messages and help.
+METHODS_WITH_CHAINS = " or ".join(name for name, model in METHODS.items() if model.has_chains)
+METHODS_IN_SCANS = " or ".join(
+    name for name, model in METHODS.items() if issubclass(model, TestingOptions)
+)
+
+
+def as_fitted(name: str, options: dict[str, Any]) -> MethodOptions:
+    """The options that a result records. They are not checked again, as limits may have changed."""
+    return METHODS[name].model_construct(**options)
 
 
 def refuse_foreign_options(given: dict[str, Any]) -> None:

@@ -1,6 +1,6 @@
 """What the options of all methods have in common."""
 
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import AfterValidator
 
@@ -12,7 +12,15 @@ Model = Literal["linear", "logistic", "poisson", "cox"]
 Feature = Literal[
     "groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous", "offset", "weights"
 ]
+# What in a design can make a method's intervals miss: a column that is close enough to a signal to
+# take its place, two correlated signals, or two whose correlation works against their effects.
+Weakness = Literal["stand_ins", "correlated_signals", "opposed_signals"]
 
+_CORRECTIONS = {
+    "holm": "Holm's method",
+    "bh": "the Benjamini–Hochberg method",
+    "max_t": "the max-T method",
+}
 _MODEL_OF_FAMILY: dict[str, Model] = {model: model for model in get_args(Model)} | {
     "gaussian": "linear",
     "binomial": "logistic",
@@ -35,6 +43,23 @@ def _within_draw_limit(count: int) -> int:
 DrawCount = Annotated[int, AfterValidator(_within_draw_limit)]
 
 
+class DrawCost(NamedTuple):
+    """How many draws or resamples a method holds, and which coefficients it keeps of each."""
+
+    number: int
+    unit: str
+    keeps: Literal["targets", "model"] | None = None
+
+
+class Fitted(NamedTuple):
+    """What a method may need to know of a finished fit, to describe it."""
+
+    model: Model
+    tuning: dict[str, Any]
+    diagnostics: dict[str, Any]
+    has_clusters_or_weights: bool
+
+
 class MethodOptions(Request):
     """A method's name and options. The class docstring describes the method to users."""
 
@@ -49,6 +74,14 @@ class MethodOptions(Request):
     doubling_targets: ClassVar[int] = 300  # so many targets double the amount for each cell
     # The options of small fits that between them call every kernel that the method uses.
     warm_up_calls: ClassVar[tuple[dict[str, Any], ...]] = ({},)
+    cox_warm_up: ClassVar[dict[str, Any]] = {}  # the same for Cox's model, if the method fits it
+    interval_kind: ClassVar[Literal["confidence", "credible"]] = "confidence"
+    weaknesses: ClassVar[frozenset[Weakness]] = frozenset()  # a result warns of these
+    has_chains: ClassVar[bool] = False  # whether it gives posterior draws and their traces
+
+    def describe(self, fitted: Fitted) -> str:
+        """Where the intervals came from, to end a sentence in a paper's methods section."""
+        return f"the method {self.name}"
 
     def seconds(self, cells: int, targets: int, same_columns: bool = False) -> float:
         """The rough cost of one fit. It sizes units of work, and no result depends on it.
@@ -70,6 +103,38 @@ class MethodOptions(Request):
         """Whether the method sets most coefficients, and their bounds, to exactly zero."""
         return False
 
+    @property
+    def draw_cost(self) -> DrawCost | None:
+        return None
+
+    @property
+    def adjusted_by(self) -> str | None:
+        """What corrects `p_adjusted` for multiplicity, in words. None if there are no p-values."""
+        return None
+
+    @property
+    def adjusts_over_all(self) -> bool:
+        """Whether that correction counts every predictor, and not only the reported ones."""
+        return True
+
+    @property
+    def needs_joint(self) -> bool:
+        """Whether these options call for the joint distribution of the estimates."""
+        return False
+
+    @property
+    def may_stop_early(self) -> bool:
+        """Whether a scan may have only rough estimates of the pairs that it will not keep."""
+        return False
+
+    def for_scan(self) -> Self:
+        """These options with the defaults that a scan takes."""
+        return self
+
+    def for_size(self, n: int, p: int) -> Self:
+        """These options in a study's cell of n rows and p columns."""
+        return self
+
 
 class TestingOptions(MethodOptions):
     """Options of the methods that give p-values."""
@@ -78,3 +143,15 @@ class TestingOptions(MethodOptions):
     """How `p_adjusted` corrects for multiplicity: Holm, Benjamini–Hochberg or max-T."""
     family: Literal["all", "targets"] = "all"
     """Correct over all predictors, or only over `targets` that were chosen before seeing y."""
+
+    @property
+    def adjusted_by(self) -> str:
+        return _CORRECTIONS[self.correction]
+
+    @property
+    def adjusts_over_all(self) -> bool:
+        return self.family == "all"
+
+    @property
+    def needs_joint(self) -> bool:
+        return self.correction == "max_t"

@@ -5,7 +5,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from lassoband_schemas.base import Positive
-from lassoband_schemas.options.base import DrawCount, MethodOptions
+from lassoband_schemas.options.base import DrawCost, DrawCount, Fitted, MethodOptions
+
+_DRAWS_UNTIL_CONVERGED = 8000  # the most that are kept when `draws` is not set
 
 
 class BayesianLasso(MethodOptions):
@@ -15,6 +17,9 @@ class BayesianLasso(MethodOptions):
     features = frozenset({"contrasts", "new_rows", "intercept"})
     usual_cost = 0.15, 1.0
     warm_up_calls = {"draws": 100}, {"draws": 100, "selection": False}
+    interval_kind = "credible"
+    weaknesses = frozenset({"stand_ins"})
+    has_chains = True
 
     name: Literal["bayesian_lasso"] = "bayesian_lasso"
     selection: bool = True
@@ -31,6 +36,18 @@ class BayesianLasso(MethodOptions):
     """Draws to keep, over all chains; by default sampling goes on until it converges."""
     max_iterations: DrawCount | None = Field(None, ge=1000)
     """The budget for converging, over all chains; by default 400,000."""
+
+    def describe(self, fitted: Fitted) -> str:
+        selection = " with a point mass at zero" * self.selection
+        return (
+            f"the Bayesian lasso (Park and Casella 2008){selection}, as equal-tailed intervals of "
+            f"{fitted.diagnostics['draws']:,} posterior draws"
+        )
+
+    @property
+    def draw_cost(self) -> DrawCost:
+        keeps: Literal["model"] | None = "model" if self.selection else None
+        return DrawCost(self.draws or _DRAWS_UNTIL_CONVERGED, "draws", keeps)
 
     @property
     def effort(self) -> float:

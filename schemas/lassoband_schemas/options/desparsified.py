@@ -1,11 +1,12 @@
 """Options of `desparsified`."""
 
+from math import log, sqrt
 from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from lassoband_schemas.base import Positive
-from lassoband_schemas.options.base import DrawCount, Model, TestingOptions
+from lassoband_schemas.options.base import DrawCost, DrawCount, Fitted, Model, TestingOptions
 
 _RESAMPLES = 1000
 
@@ -18,6 +19,8 @@ class Desparsified(TestingOptions):
     models = get_args(Model)
     usual_cost = 0.02, 0.5
     warm_up_calls = {}, {"initial": "scaled_lasso", "bootstrap": "wild", "resamples": 100}
+    cox_warm_up = {"robust": True}
+    weaknesses = frozenset({"stand_ins", "correlated_signals"})
 
     name: Literal["desparsified"] = "desparsified"
     initial: Literal["cv", "scaled_lasso"] = "cv"
@@ -37,6 +40,28 @@ class Desparsified(TestingOptions):
     resamples: DrawCount = Field(_RESAMPLES, ge=100)
     """Number of bootstrap resamples."""
 
+    def describe(self, fitted: Fitted) -> str:
+        start = "a cross-validated lasso"
+        if self.initial == "scaled_lasso":
+            start = "the scaled lasso (Sun and Zhang 2012)"
+        elif self.penalty:
+            start = f"a lasso with the penalty {self.penalty:g}"
+        text = f"the de-sparsified lasso (van de Geer et al. 2014), starting from {start}"
+        if not fitted.tuning.get("penalty"):
+            text = "one fit of all the predictors, with no penalty"
+        if self.robust:
+            text += ", with robust standard errors"
+        if self.bootstrap:
+            text += (
+                f", with quantiles from {self.resamples:,} resamples of the "
+                f"{self.bootstrap} bootstrap (Dezeure, Bühlmann and Zhang 2017)"
+            )
+        return text
+
+    @property
+    def draw_cost(self) -> DrawCost | None:
+        return DrawCost(self.resamples, "resamples", "targets") if self.bootstrap else None
+
     def seconds(self, cells: int, targets: int, same_columns: bool = False) -> float:
         if same_columns and not self.bootstrap:  # only the starting lasso is left to do
             return 0.005 + 0.1 * cells / 1e6
@@ -54,4 +79,20 @@ class Desparsified(TestingOptions):
             raise ValueError('lambda0 applies only with initial: "scaled_lasso"')
         if self.bootstrap is None and self.resamples != _RESAMPLES:
             raise ValueError('resamples applies only with bootstrap: "residual" or "wild"')
+        return self
+
+
+class StudiedDesparsified(Desparsified):
+    penalty_factor: Positive | None = Field(None, le=1e6)
+    """Set `penalty` to this multiple of √(log p / n) in each cell."""
+
+    def for_size(self, n: int, p: int) -> Self:
+        if self.penalty_factor is None:
+            return self
+        return self.model_copy(update={"penalty": self.penalty_factor * sqrt(log(max(p, 2)) / n)})
+
+    @model_validator(mode="after")
+    def _refuse_two_penalties(self) -> Self:
+        if self.penalty is not None and self.penalty_factor is not None:
+            raise ValueError("give 'penalty' or 'penalty_factor', not both")
         return self

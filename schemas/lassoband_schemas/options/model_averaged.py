@@ -1,10 +1,12 @@
 """Options of `model_averaged`."""
 
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import Field
 
-from lassoband_schemas.options.base import Feature, Model, TestingOptions
+from lassoband_schemas.options.base import Feature, Fitted, Model, TestingOptions
+
+_SCAN_TOLERANCE = 0.2  # an error of this many standard errors widens an interval by 2%
 
 
 class ModelAveraged(TestingOptions):
@@ -16,12 +18,45 @@ class ModelAveraged(TestingOptions):
     usual_cost = 0.08, 0.2
     doubling_targets = 4000
     warm_up_calls = ({"intercept": True},)
+    cox_warm_up = {"robust": True}
 
     name: Literal["model_averaged"] = "model_averaged"
     robust: bool | None = None
     """True for heteroscedasticity-robust errors, false for classical; by default the larger."""
     mc_tolerance: float = Field(0.1, ge=0.01, le=0.5)
     """Sample until the typical Monte Carlo error is under this fraction of the standard error."""
+
+    def describe(self, fitted: Fitted) -> str:
+        errors = {
+            None: "the larger of the classical and the sandwich variance",
+            True: "sandwich variances",
+            False: "classical variances",
+        }[self.robust]
+        if self.robust is None and fitted.model in ("logistic", "cox"):
+            errors = errors if fitted.has_clusters_or_weights else "the model's variances"
+        if "background_share" not in fitted.diagnostics:  # nothing was averaged
+            errors = "sandwich variances" if fitted.has_clusters_or_weights else errors
+            return f"one fit of all the predictors, with {errors}"
+        if share := fitted.diagnostics["background_share"]:
+            errors += (
+                ", allowing for a background of many small effects that took an estimated "
+                f"{share:.0%} of the variance"
+            )
+        return (
+            "model averaging: each coefficient was estimated beside its most correlated "
+            "predictors, and averaged over sets of further predictors drawn from a spike-and-slab "
+            f"posterior, with {errors}"
+        )
+
+    def for_scan(self) -> Self:
+        if "mc_tolerance" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"mc_tolerance": _SCAN_TOLERANCE})
+
+    @property
+    def may_stop_early(self) -> bool:
+        """Targets are judged early by classical errors, which purely robust ones can fall below."""
+        return not self.robust
 
     @property
     def effort(self) -> float:

@@ -72,7 +72,7 @@ def fit(
         Literal["forest", "traces", "columns"], Option(help="What to plot.")
     ] = "forest",
     draws: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the draws of bayesian_lasso as CSV.")
+        Path | None, Option(metavar="FILE", help="Save the posterior draws as CSV.")
     ] = None,
     signals: Annotated[Path | None, Option(metavar="FILE", help="Save the signals as CSV.")] = None,
     paragraph: Annotated[

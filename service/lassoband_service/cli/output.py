@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lassoband_schemas.errors import InputError, LassobandError
+from lassoband_schemas.options import METHODS_WITH_CHAINS
 from lassoband_service.cli.terminal import printable, tell, write_data
 
 if TYPE_CHECKING:
@@ -84,7 +85,9 @@ def save_draws(comparison: "Comparison", path: Path | None) -> None:
 
         found = [fit.draws for fit in comparison.fits.values() if fit.draws is not None]
         if not found:
-            raise InputError("--draws: none of these methods has draws; bayesian_lasso does.")
+            raise InputError(
+                f"--draws: none of these methods has draws; {METHODS_WITH_CHAINS} does."
+            )
         path.write_bytes(to_csv(found[0]).encode())
 
 

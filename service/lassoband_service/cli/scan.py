@@ -39,7 +39,7 @@ def scan(
             "--method",
             "-m",
             metavar="NAME[:KEY=VALUE,…]",
-            help="model_averaged, the default, or desparsified.",
+            help="One method that tests each predictor, with any options.",
         ),
     ] = None,
     level: options.Level = None,
