@@ -1,0 +1,248 @@
+"""What varies between studies. To add a factor, add an entry to `FACTORS`.
+
+A factor's step changes the study in place, and the steps run in the order of the list. Each has
+its own random stream, so a new factor leaves the other factors of a seed as they were.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from benchmarks.calibration import columns
+from benchmarks.calibration.outcomes import OUTCOMES
+from benchmarks.calibration.study import Study
+from benchmarks.replicates import Rng
+from lassoband.core.arrays import Floats
+
+NONE = "none"  # the level at which a factor's step is skipped
+
+
+@dataclass(frozen=True)
+class Factor:
+    name: str
+    odds: Mapping[str, int]  # of each level
+    step: Callable[[Study, str, Rng], None] | None = None
+    # Given the earlier factors' levels. Where a factor does not apply, its level is `NONE`.
+    applies: Callable[[Mapping[str, str]], bool] = lambda levels: True
+
+
+def _evenly(*levels: str) -> dict[str, int]:
+    return dict.fromkeys(levels, 1)
+
+
+def _model(study: Study, level: str, rng: Rng) -> None:
+    study.request["model"] = level
+
+
+def _rows(study: Study, level: str, rng: Rng) -> None:
+    study.n, study.noise = int(level), rng.normal(size=int(level))
+
+
+_WIDTHS = {"a tenth": 0.1, "a third": 1 / 3, "two thirds": 2 / 3, "twice": 2.0}
+
+
+def _width(study: Study, level: str, rng: Rng) -> None:
+    study.p = round(_WIDTHS[level] * study.n)
+
+
+def _kind(study: Study, level: str, rng: Rng) -> None:
+    X = getattr(columns, level)(rng, study.n, study.p)
+    study.columns |= dict(zip(study.names, np.array(X.T, float), strict=True))
+
+
+def _serial(study: Study, level: str, rng: Rng) -> None:
+    """The noise drifts, and so do half of the columns, which keep their values."""
+    n = study.n
+    is_sum = level == "moving sum"
+    study.noise = columns.moving_sum(rng, n) if is_sum else columns.autoregressive(rng, n, 0.7)
+    for name in study.names[::2]:
+        ranks = columns.autoregressive(rng, n, 0.9).argsort().argsort()
+        study.columns[name] = np.sort(study.columns[name])[ranks]
+
+
+def _clusters(study: Study, level: str, rng: Rng) -> None:
+    """Clusters share some of their noise, and three columns in ten are constant within them."""
+    n, total = study.n, {"eight": 8, "many": study.n // 3, "unequal": 20}[level]
+    shares = rng.lognormal(0, 1.0 * (level == "unequal"), total)
+    sizes = 1 + rng.multinomial(n - total, shares / shares.sum())
+    study.cluster = cluster = np.repeat(np.arange(total), sizes)
+    shared = rng.uniform(0.05, 0.5)
+    study.noise = np.sqrt(shared) * rng.normal(size=total)[cluster] + (
+        np.sqrt(1 - shared) * study.noise
+    )
+    for name in rng.choice(study.names, round(0.3 * study.p), replace=False):
+        study.columns[name] = study.columns[name][rng.choice(n, total, replace=False)][cluster]
+    study.add_role("cluster", cluster)
+
+
+def _effects(study: Study, level: str, rng: Rng) -> None:
+    for name in rng.choice(study.names, int(level), replace=False):
+        study.plant(str(name), rng)
+
+
+def _adjust_for(study: Study, level: str, rng: Rng) -> None:
+    names = [f"z{at + 1}" for at in range(3 if level == "three" else study.n // 6)]
+    study.columns |= {name: rng.normal(size=study.n) for name in names}
+    study.request["adjust_for"] = names
+    study.plant(names[0], rng)
+
+
+def _standardised(values: Floats) -> Floats:
+    return (values - values.mean()) / (values.std() or 1.0)
+
+
+def _treatment(study: Study, level: str, rng: Rng) -> None:
+    """Whole clusters are treated, unless the treatment is a dose that other columns confound."""
+    unit = np.arange(study.n) if study.cluster is None else study.cluster
+    units = unit.max() + 1
+    if level == "confounded":
+        causes = [*study.effects, *rng.choice(study.names, 3)][:3]
+        push = sum(_standardised(study.columns[name]) for name in causes)
+        values = 0.5 * push + rng.normal(size=study.n)
+    else:
+        treated = units // 2 if level == "randomised" else rng.integers(1, 4)
+        values = 1.0 * (rng.permutation(units) < treated)[unit]
+    study.columns["treated"], study.request["treatments"] = values, "treated"
+    study.plant("treated", rng)
+
+
+def _category(study: Study, level: str, rng: Rng) -> None:
+    shares = np.full(4, 0.25) if level == "even" else np.array([0.6, 0.25, 0.1, 0.03, 0.02])
+    study.columns["batch"] = rng.choice(list("abcde")[: len(shares)], study.n, p=shares)
+
+
+def _interactions(study: Study, level: str, rng: Rng) -> None:
+    first, *others = map(str, rng.choice(study.names, 4, replace=False))
+    study.request["interactions"] = [[first, other] for other in others]
+
+
+def _offset(study: Study, level: str, rng: Rng) -> None:
+    study.add_role("offset", rng.normal(0, 0.5, study.n))
+
+
+def _weights(study: Study, level: str, rng: Rng) -> None:
+    spread = {"nearly equal": 0.005, "mild": 0.3, "wild": 1.2}[level]
+    study.add_role("weights", rng.lognormal(0, spread, study.n))
+
+
+def _spread(study: Study, level: str, rng: Rng) -> None:
+    """The noise's standard deviation grows with one column, by up to e times either way."""
+    study.spread = np.exp(0.5 * _standardised(study.columns[rng.choice(study.names)]).clip(-2, 2))
+
+
+def _outcome(study: Study, level: str, rng: Rng) -> None:
+    OUTCOMES[study.model](study, rng, level == "hard")
+
+
+def _ties(study: Study, level: str, rng: Rng) -> None:
+    """Times are known to a fortieth of the longest. Other values are rounded without bias."""
+    y = study.columns["y"]
+    is_time = study.model == "cox"
+    study.columns["y"] = np.ceil(40 * y / y.max()) if is_time else np.floor(y + rng.random(len(y)))
+
+
+def _copies(study: Study, level: str, rng: Rng) -> None:
+    study.add_role("cluster", np.arange(study.n))
+    study.take_rows(np.repeat(np.arange(study.n), int(level)))
+
+
+def _order(study: Study, level: str, rng: Rng) -> None:
+    keys = {
+        "shuffled": rng.random(study.n),
+        "by response": study.columns["y"],
+        "by predictor": study.columns[next(iter(study.effects), "x1")],
+        "by batch": study.columns.get("batch", rng.integers(4, size=study.n)),
+    }
+    study.take_rows(np.argsort(keys[level], kind="stable"))
+
+
+def _question(study: Study, level: str, rng: Rng) -> None:
+    """Groups hold no effect. A scan is a matter of the call, which `scoring` makes."""
+    varying = [name for name in study.names if np.ptp(study.columns[name]) > 0]
+    idle = [name for name in varying if name not in study.effects]
+    if level == "groups" and idle:
+        study.request["groups"] = {"few": idle[:3], "many": idle[-max(2, len(idle) // 3) :]}
+    if level == "contrast":
+        first, second = [*(name for name in varying if name in study.effects), *idle][:2]
+        scales = [float(1 / study.columns[name].std()) for name in (second, first)]
+        study.request["contrasts"] = {"difference": {first: scales[0], second: -scales[1]}}
+    if level == "band":
+        study.request["simultaneous"] = True
+
+
+FACTORS = [
+    Factor("truth", _evenly("null", "planted")),
+    Factor("model", _evenly(*OUTCOMES), _model),
+    Factor("rows", _evenly("50", "120", "300"), _rows),
+    Factor("columns", _evenly(*_WIDTHS), _width),
+    Factor("kind", _evenly("normal", "markers", "genes", "rare", "lognormal", "shares"), _kind),
+    Factor("serial", {NONE: 8, "autoregressive": 1, "moving sum": 1}, _serial),
+    Factor(
+        "clusters",
+        {NONE: 3, "eight": 1, "many": 1, "unequal": 1},
+        _clusters,
+        lambda levels: levels["serial"] == NONE,
+    ),
+    Factor("effects", _evenly("1", "3"), _effects, lambda levels: levels["truth"] == "planted"),
+    Factor("adjust_for", {NONE: 2, "three": 1, "a sixth": 1}, _adjust_for),
+    Factor("treatment", {NONE: 12, "randomised": 1, "confounded": 1, "few treated": 1}, _treatment),
+    Factor("category", {NONE: 4, "even": 1, "uneven": 1}, _category),
+    Factor("interactions", {NONE: 4, "three": 1}, _interactions),
+    Factor("offset", {NONE: 3, "normal": 1}, _offset),
+    Factor("weights", {NONE: 3, "nearly equal": 1, "mild": 1, "wild": 1}, _weights),
+    Factor("spread", {NONE: 3, "uneven": 1}, _spread, lambda levels: levels["model"] == "linear"),
+    Factor("outcome", _evenly("tame", "hard"), _outcome),
+    Factor(
+        "ties", {NONE: 2, "many": 1}, _ties, lambda levels: levels["model"] in ("linear", "cox")
+    ),
+    Factor(
+        "copies",
+        {NONE: 10, "1": 1, "3": 1},
+        _copies,
+        lambda levels: levels["serial"] == levels["clusters"] == NONE,
+    ),
+    Factor(
+        "order",
+        {NONE: 3} | _evenly("shuffled", "by response", "by predictor", "by batch"),
+        _order,
+        lambda levels: levels["serial"] == NONE,
+    ),
+    Factor("question", {NONE: 2} | _evenly("groups", "contrast", "band", "scan"), _question),
+]
+
+
+def _stream(seed: int, name: str) -> Rng:
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+def levels_of(seed: int) -> dict[str, str]:
+    levels: dict[str, str] = {}
+    for factor in FACTORS:
+        tickets = [level for level, odds in factor.odds.items() for _ in range(odds)]
+        drawn = tickets[_stream(seed, f"level of {factor.name}").integers(len(tickets))]
+        levels[factor.name] = drawn if factor.applies(levels) else NONE
+    return levels
+
+
+def draw(seed: int) -> Study:
+    study = Study(seed, levels_of(seed))
+    for factor in FACTORS:
+        level = study.levels[factor.name]
+        if factor.step is not None and level != NONE:
+            factor.step(study, level, _stream(seed, factor.name))
+    return study
+
+
+def seeds_with(kept: Mapping[str, Sequence[str]], first: int = 0) -> Iterator[int]:
+    """The seeds from `first` on whose studies have one of the `kept` levels of each factor."""
+    known = {factor.name: {NONE, *factor.odds} for factor in FACTORS}
+    for name, levels in kept.items():
+        if not known.get(name, set()).issuperset(levels):
+            raise ValueError(f"{name}={','.join(levels)} is not among the factors: {known}")
+    for seed in count(first):
+        drawn = levels_of(seed)
+        if all(drawn[name] in levels for name, levels in kept.items()):
+            yield seed

@@ -1,0 +1,77 @@
+"""Fit a study as its user would, and score the answer against the truth."""
+
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import lassoband
+from benchmarks.calibration.study import Study
+
+METHODS = "model_averaged", "desparsified"
+ALPHA, TINY = 0.05, 1e-4
+
+
+def fit(study: Study, method: str) -> "lassoband.Fit | lassoband.Scan":
+    if study.levels["question"] == "scan":
+        keep_below = 1.0 if study.is_planted else ALPHA
+        return lassoband.scan(study.table, ["y"], method, keep_below=keep_below, **study.request)
+    return lassoband.intervals(study.table, "y", method, **study.request)
+
+
+def score(study: Study, method: str) -> dict[str, Any]:
+    """One row of scores, without those that the study does not define.
+
+    A refusal of the input is not scored. Any other error is a failed fit, and so is a coefficient
+    that does not converge.
+    """
+    row, began = {"seed": study.seed, "method": method, **study.levels}, time.process_time()
+    try:
+        answer = fit(study, method)
+    except lassoband.InputError as error:
+        return row | {"refused": 1.0, "error": str(error)}
+    except Exception as error:
+        return row | {"refused": 0.0, "failed": 1.0, "error": repr(error)}
+    row |= {"refused": 0.0, "seconds": time.process_time() - began}
+    table = answer.table.reset_index().set_index("name")
+    row["failed"] = float((table.status == "not_converged").any())
+    row |= _score_coefficients(study, table[table.status != "not_identifiable"])
+    if method == "model_averaged":
+        sets = answer.signals["columns"]
+        row["signal"] = float(any(study.effects.keys().isdisjoint(each) for each in sets))
+    return row | (_score_questions(study, answer) if isinstance(answer, lassoband.Fit) else {})
+
+
+def _score_coefficients(study: Study, table: pd.DataFrame) -> dict[str, float]:
+    table = table[table.status != "constant"]
+    truth = pd.Series(study.effects, dtype=float).reindex(table.index, fill_value=0.0)
+    covered = (table.lower <= truth) & (truth <= table.upper)
+    idle, planted, question = table[truth == 0], table[truth != 0], study.levels["question"]
+    scores = {}
+    # A scan controls the false discovery rate, which is the family-wise error only without effects.
+    if question != "scan" or not study.is_planted:
+        least = idle.p_adjusted.min() if idle.p_adjusted.notna().any() else 1.0
+        scores |= {
+            "least_p": least,
+            "finding": 1.0 * (least <= ALPHA),
+            "tiny": 1.0 * (least < TINY),
+        }
+    if question == "band":
+        scores["band_miss"] = 1.0 - covered.all()
+    elif question != "scan" or study.is_planted:
+        scores |= {"coverage": covered[truth != 0].mean(), "zeros": covered[truth == 0].mean()}
+        scores["log_width"] = np.log(planted.upper - planted.lower).mean()
+    return scores | {"power": (planted.p_value <= ALPHA).mean()}
+
+
+def _score_questions(study: Study, answer: "lassoband.Fit") -> dict[str, float]:
+    scores = {}
+    if len(answer.groups):
+        scores["group_finding"] = float((answer.groups.p_adjusted <= ALPHA).any())
+    for name, weights in study.request.get("contrasts", {}).items():
+        truth = sum(weight * study.effects.get(column, 0) for column, weight in weights.items())
+        row = answer.contrasts.loc[name]
+        if row.status == "ok":
+            scores["contrast_miss"] = float(not row.lower <= truth <= row.upper)
+    return scores
