@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from contextlib import suppress
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -9,13 +10,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.ft2font import FT2Font
 from PIL import Image
 
 import lassoband
 from lassoband import plots
 from lassoband.core.rounding import rounded_alike
-from lassoband.plots.fonts import families
 from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Signal, Timing
 
 LONG = "ENSG00000{} solute carrier family 25, mitochondrial adenine nucleotide translocator {}"
@@ -154,11 +156,17 @@ def test_a_png_has_300_dpi():
     assert (image.width, round(image.info["dpi"][0])) == (3000, 300)
 
 
+def has_letters(path, text):
+    with suppress(OSError, RuntimeError):  # a file that FreeType cannot read or scale
+        return all(map(FT2Font(path).get_char_index, map(ord, text)))
+
+
 @pytest.mark.parametrize("format", ["png", "pdf"])
-def test_cjk_names_are_drawn_where_the_machine_has_a_font(format, caplog):
-    if len(families("基因")) == len(families("gene")):
-        pytest.skip("No font for Chinese, Japanese and Korean is installed.")
-    result = made_up(["基因", "遺伝子あ", "유전자"]).model_copy(update={"response": "体重"})
+@pytest.mark.parametrize("name", ["基因", "遺伝子あ", "유전자"])
+def test_cjk_names_are_drawn_where_the_machine_has_a_font(name, format, caplog):
+    if not any(has_letters(path, name) for path in font_manager.findSystemFonts()):
+        pytest.skip(f"No installed font has the letters of {name}.")
+    result = made_up([name, "gene"]).model_copy(update={"response": name})
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # matplotlib warns of each letter that it cannot draw
         plots.render(plots.figure(result), format)

@@ -30,6 +30,7 @@ from tests.page.steps import (
     submit,
     wait_for_plot,
 )
+from tests.servers import require
 
 MARKUP, FORMULA, QUOTES = "<b>x</b>", "=1+1", "it's $(false) `false`"
 
@@ -151,6 +152,7 @@ def test_an_uploaded_table_is_found_again_and_deleted(page, service):
 
 
 def test_names_stay_text_in_page_plot_csv_and_curl(page):
+    require("curl")
     names = [MARKUP, FORMULA, QUOTES]
     table = small_table(names).rename(columns={"y": "<i>y</i>"})
     page.goto("/")
@@ -223,6 +225,7 @@ def test_cancelling_then_deleting(page, service):
 
 
 def test_a_service_with_keys(page, keyed_service):
+    require("curl")
     key = KEYS["ann"]
     page.goto(keyed_service.url)
     dialog = page.get_by_role("dialog")

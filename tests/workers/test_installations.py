@@ -88,13 +88,13 @@ def test_a_refused_connection_gives_its_cause(postgres_server):
 
 def test_redis_over_tls_is_verified(tmp_path, start, monkeypatch):
     require("redis-server", "openssl")
+    kombu_error = pytest.importorskip("kombu.exceptions").OperationalError
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=redis"
     names = ["-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([*make.split(), *names, "-keyout", key, "-out", certificate], check=True)
     server = start(Redis(tmp_path, tls=(certificate, key)))
     trusted = f"{server.tls_url}?ssl_ca_certs={certificate}"
-    kombu_error = pytest.importorskip("kombu.exceptions").OperationalError
 
     for url in (server.tls_url, trusted.replace("127.0.0.1", "localhost")):
         broker = connect(Settings(broker_url=url))
