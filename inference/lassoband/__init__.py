@@ -11,13 +11,11 @@ from typing import TYPE_CHECKING, Any
 from lassoband.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from lassoband.api import compare, intervals
+    from lassoband.api import compare, intervals, scan, simulate
     from lassoband.client import Client, ServiceError
     from lassoband.estimator import IntervalClassifier, IntervalRegressor
     from lassoband.reporting.results import Comparison, Fit
-    from lassoband.scans.api import scan
     from lassoband.scans.result import Scan
-    from lassoband.simulation.api import simulate
     from lassoband.simulation.study import Study
     from lassoband.tables import read_table
     from lassoband.tables.example import example_table
@@ -58,8 +56,8 @@ _HOMES = {
     "example_table": "lassoband.tables.example",
     "intervals": "lassoband.api",
     "read_table": "lassoband.tables",
-    "scan": "lassoband.scans.api",
-    "simulate": "lassoband.simulation.api",
+    "scan": "lassoband.api",
+    "simulate": "lassoband.api",
 }
 
 

@@ -1,4 +1,4 @@
-"""The library's calls for intervals."""
+"""The library's calls. `Client` inherits them, and has a service do their work."""
 
 import time
 from collections.abc import Sequence
@@ -6,109 +6,245 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from lassoband.core.keywords import AnalysisFields, IntervalKeywords, MethodSpec
+from lassoband.core.keywords import (
+    AnalysisFields,
+    IntervalKeywords,
+    MethodSpec,
+    ScanKeywords,
+    StudyFields,
+)
 from lassoband.core.problem import Problem
-from lassoband.core.run import Progress, no_progress
+from lassoband.core.run import Progress, default_threads, no_progress, share_of
 from lassoband.core.signatures import documented
 from lassoband.pipeline import Outcome, combine, failed, fit_method
-from lassoband.preparation.arguments import (
-    parse_call,
-    parse_fields,
-    read_data,
-    read_traits,
-)
+from lassoband.preparation.arguments import parse_call, parse_fields, with_vectors
 from lassoband.preparation.encode import encode
 from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.results import Comparison, Fit
+from lassoband.scans.data import ScanData, parse_scan
+from lassoband.scans.plan import make_plan as plan_scan
+from lassoband.scans.result import Scan, join_blocks
+from lassoband.scans.scanner import Scanner
+from lassoband.simulation.plan import make_plan as plan_study
+from lassoband.simulation.request import Spec, parse_study
+from lassoband.simulation.study import Study
+from lassoband.simulation.summary import summarise
+from lassoband.tables import Table, from_frame
+from lassoband.tables.matrices import with_response
 from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_schemas.intervals import Analysis
-from lassoband_schemas.options import DEFAULT_METHOD
+from lassoband_schemas.options import DEFAULT_METHOD, METHODS_IN_SCANS
 from lassoband_schemas.results import Timing
+from lassoband_schemas.scans import ScanAnalysis
+from lassoband_schemas.simulations import OwnDesign, SimulationRequest
+
+_IN_SCANS = {
+    "Y": "The responses: a DataFrame or a matrix with a column for each, or else names or patterns "
+    "of columns of `X` or `traits`. A response with missing values uses its own rows.",
+    "method": f"{METHODS_IN_SCANS}; or a dict with its `name` and options.",
+    "mc_tolerance": "For model_averaged: the Monte Carlo error of kept pairs, as a fraction of the "
+    "standard error. By default 0.2; with 0.1 they are the numbers of single fits.",
+    "missing": "What to do about missing or infinite values outside the responses.",
+    "treatments": "Columns whose effects are the question. They are always in the model, and are "
+    "the default `targets`.",
+}
 
 
-@documented(Analysis)
-def intervals(
-    X: Any,
-    y: Any,
-    method: MethodSpec = DEFAULT_METHOD,
-    *,
-    traits: pd.DataFrame | None = None,
-    progress: Progress = no_progress,
-    **keywords: Unpack[IntervalKeywords],
-) -> Fit:
-    """An interval for each coefficient of the regression of y on X, also when p > n.
+class Calls:
+    """Each call reads its arguments, and hands a checked request to a `run_` method."""
 
-    The model is linear, logistic, Poisson or Cox's. The keywords up to `simultaneous` are request
-    fields, and the rest are options of the methods that their descriptions name.
+    @documented(Analysis)
+    def intervals(
+        self,
+        X: Any,
+        y: Any,
+        method: MethodSpec = DEFAULT_METHOD,
+        *,
+        traits: pd.DataFrame | None = None,
+        progress: Progress = no_progress,
+        **keywords: Unpack[IntervalKeywords],
+    ) -> Fit:
+        """An interval for each coefficient of the regression of y on X, also when p > n.
 
-    Returns
-    -------
-    Fit
-        Its `table` has a row for each coefficient, and its `notes` say how the data were read.
+        The model is linear, logistic, Poisson or Cox's. The keywords are the request's fields,
+        and then the options of the methods that their descriptions name.
 
-    Raises
-    ------
-    InputError
-        If the data or the keywords cannot be used as given. The message names the cause.
-    ConvergenceError
-        If a solver or a chain spends its budget.
+        Returns
+        -------
+        Fit
+            Its `table` has a row for each coefficient, and its `notes` say how the data were read.
 
-    Examples
-    --------
-    >>> import lassoband
-    >>> fit = lassoband.intervals(lassoband.example_table(), "y", adjust_for="gene_001")
-    >>> bool(fit.table.loc["gene_020", "lower"] > 0)
-    True
-    """
-    table, response, named = read_data(X, y, keywords)
-    analysis = parse_call(method, named)
-    problem = encode(table, response, analysis, read_traits(traits))
-    (fit,) = analyse(problem, analysis, progress).fits.values()
-    return fit
+        Raises
+        ------
+        InputError
+            If the data or the keywords cannot be used as given. The message names the cause.
+        ConvergenceError
+            If a solver or a chain spends its budget.
+
+        Examples
+        --------
+        >>> import lassoband
+        >>> fit = lassoband.intervals(lassoband.example_table(), "y", adjust_for="gene_001")
+        >>> bool(fit.table.loc["gene_020", "lower"] > 0)
+        True
+        """
+        table, response = with_response(X, y)
+        table, named = with_vectors(table, X, keywords)
+        analysis = parse_call(Analysis, method, named)
+        (fit,) = self.run_fits(table, response, analysis, _table(traits), progress).fits.values()
+        return fit
+
+    @documented(Analysis)
+    def compare(
+        self,
+        X: Any,
+        y: Any,
+        methods: Sequence[MethodSpec],
+        *,
+        traits: pd.DataFrame | None = None,
+        progress: Progress = no_progress,
+        **fields: Unpack[AnalysisFields],
+    ) -> Comparison:
+        """The intervals of several methods on the same data, side by side.
+
+        Returns
+        -------
+        Comparison
+            `comparison[label]` is one method's Fit. A method that failed is in its `errors`; the
+            call raises only if they all fail.
+
+        Examples
+        --------
+        >>> import lassoband
+        >>> methods = ["model_averaged", {"name": "desparsified", "robust": True}]
+        >>> list(lassoband.compare(lassoband.example_table(), "y", methods))
+        ['model_averaged', 'desparsified']
+        """
+        table, response = with_response(X, y)
+        table, named = with_vectors(table, X, fields)
+        analysis = parse_fields(Analysis, {**named, "methods": methods})
+        return self.run_fits(table, response, analysis, _table(traits), progress)
+
+    @documented(ScanAnalysis, **_IN_SCANS)
+    def scan(
+        self,
+        X: Any,
+        Y: Any,
+        method: MethodSpec = DEFAULT_METHOD,
+        *,
+        traits: pd.DataFrame | None = None,
+        progress: Progress = no_progress,
+        **keywords: Unpack[ScanKeywords],
+    ) -> Scan:
+        """Fit each column of Y against one X, and keep the pairs with small p-values.
+
+        Returns
+        -------
+        Scan
+            Its `table` is indexed by response and name, and `p_adjusted` there is
+            Benjamini–Hochberg over all pairs. A response that failed is in its `errors`.
+
+        Raises
+        ------
+        InputError
+            If X or the keywords cannot be used as given, or if no response can be fitted.
+
+        Examples
+        --------
+        >>> import lassoband
+        >>> found = lassoband.scan(lassoband.example_table(), ["y", "gene_100"])
+        >>> ("y", "gene_020") in found.table.index
+        True
+        """
+        return self.run_scan(*parse_scan(X, Y, method, traits, keywords), progress)
+
+    @documented(
+        SimulationRequest,
+        OwnDesign,
+        Analysis,
+        workers="How many processes a long study uses on this machine; by default one for each "
+        "core. The numbers do not depend on it.",
+    )
+    def simulate(
+        self,
+        spec: Spec = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        progress: Progress = no_progress,
+        workers: int | None = None,
+        **fields: Unpack[StudyFields],
+    ) -> Study:
+        """Measure the coverage, width and power of methods by simulation.
+
+        With `X`, the study runs on those predictors, with the coefficients in `beta` or else those
+        fitted to `y`. The keywords that name columns then apply as in a fit.
+
+        Returns
+        -------
+        Study
+            Its `summary` has a row for each cell and method.
+
+        Examples
+        --------
+        >>> import lassoband
+        >>> design = {"n": 50, "p": 80, "rho": [0, 0.9]}
+        >>> study = lassoband.simulate(design=design, beta=[1, 1], methods="oracle", replicates=20)
+        >>> len(study.summary)
+        2
+        """
+        return self.run_study(*parse_study(spec, X, y, fields), progress, workers)
+
+    def run_fits(
+        self,
+        table: Table,
+        response: str,
+        analysis: Analysis,
+        traits: Table | None,
+        progress: Progress,
+    ) -> Comparison:
+        return analyse(encode(table, response, analysis, traits), analysis, progress)
+
+    def run_scan(self, data: ScanData, analysis: ScanAnalysis, progress: Progress) -> Scan:
+        began, (table, responses) = time.perf_counter(), data.split(analysis)
+        plan, threads = plan_scan(table, responses, analysis), default_threads()
+        scanner, count = Scanner(table, responses, analysis, plan), plan.n_blocks
+        blocks = [scanner.run(at, share_of(progress, at, count), threads) for at in range(count)]
+        return join_blocks(plan, analysis, blocks, Timing(wall_seconds=time.perf_counter() - began))
+
+    def run_study(
+        self,
+        request: SimulationRequest,
+        table: Table | None,
+        progress: Progress,
+        workers: int | None,
+    ) -> Study:
+        from lassoband.simulation.processes import run_blocks  # it loads the compiled kernels
+
+        if workers is not None and (not isinstance(workers, int) or workers < 1):
+            raise InputError(f"workers must be a positive whole number, not {workers!r}.")
+        began, plan = time.perf_counter(), plan_study(request, table)
+        finished = run_blocks(plan, plan.blocks(), workers or default_threads(), progress)
+        result = summarise(request, (tally for _, tally in finished), Timing(wall_seconds=0))
+        result.timing.wall_seconds = time.perf_counter() - began
+        return Study(result)
 
 
-@documented(Analysis)
-def compare(
-    X: Any,
-    y: Any,
-    methods: Sequence[MethodSpec],
-    *,
-    traits: pd.DataFrame | None = None,
-    progress: Progress = no_progress,
-    **fields: Unpack[AnalysisFields],
-) -> Comparison:
-    """The intervals of several methods on the same data, side by side.
+_HERE = Calls()
+intervals, compare, scan, simulate = _HERE.intervals, _HERE.compare, _HERE.scan, _HERE.simulate
 
-    Returns
-    -------
-    Comparison
-        `comparison[label]` is one method's Fit. A method that failed is in its `errors`; the call
-        raises only if they all fail.
 
-    Examples
-    --------
-    >>> import lassoband
-    >>> methods = ["model_averaged", {"name": "desparsified", "robust": True}]
-    >>> list(lassoband.compare(lassoband.example_table(), "y", methods))
-    ['model_averaged', 'desparsified']
-    """
-    table, response, named = read_data(X, y, fields)
-    analysis = parse_fields({**named, "methods": methods})
-    return analyse(encode(table, response, analysis, read_traits(traits)), analysis, progress)
+def _table(frame: Any) -> Table | None:
+    return None if frame is None else from_frame(frame)
 
 
 def analyse(problem: Problem, analysis: Analysis, progress: Progress = no_progress) -> Comparison:
     """Run each method. One that fails is reported beside the others; if all fail, it raises."""
-    if not callable(progress):
-        raise InputError("progress takes a function of the fraction done, such as print.")
     check_sizes(problem, analysis)
     began, count = time.perf_counter(), len(analysis.methods)
     outcomes, errors = [], []
     for index in range(count):
-
-        def share(fraction: float, done: int = index) -> None:
-            progress((done + fraction) / count)
-
+        share = share_of(progress, index, count)
         try:
             outcomes.append(fit_method(problem, analysis, index, share))
         except LassobandError as error:

@@ -113,7 +113,7 @@ class _IntervalEstimator(BaseEstimator):
         keywords = self.get_params(deep=False)
         method, options = keywords.pop("method"), keywords.pop("options")
         analysis = parse_call(
-            method, keywords | {"model": self._model} | dict(options or {}) | more
+            Analysis, method, keywords | {"model": self._model} | dict(options or {}) | more
         )
         if analysis.targets is not None or analysis.treatments:
             raise InputError(

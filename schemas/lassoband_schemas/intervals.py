@@ -1,20 +1,37 @@
 """A request for intervals."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, TypeVar, cast, get_args
 
-from pydantic import Discriminator, Field, StrictStr, Tag, model_validator
+from pydantic import Discriminator, Field, StrictStr, Tag, create_model, model_validator
 
 from lassoband_schemas.base import Level, Request, Seed, Title
 from lassoband_schemas.options import METHODS, Method, label_methods
 from lassoband_schemas.options.base import Feature, Model, point_family_to_model
 from lassoband_schemas.options.model_averaged import ModelAveraged
+from lassoband_schemas.roles import ROLES, ROW_ROLES, Missing, Roles
+
+M = TypeVar("M", bound=type[Request])
 
 # An error for each cell of a large matrix would take gigabytes.
 _Values = Annotated[list[float | None], Field(fail_fast=True)]
 _Outcomes = Annotated[list[float | StrictStr | None], Field(fail_fast=True)]
+_VECTORS = {
+    "numbers": _Values,
+    "outcomes": _Outcomes,
+    "labels": list[StrictStr | int | float | None],
+}
 
-# The fields that name a column of values for each row, which is never a predictor.
-ROW_FIELDS = ("event", "offset", "weights")
+
+def with_vector_fields(data: M) -> M:
+    """Give inline data a field for each role that gives a value to each row."""
+    fields: dict[str, Any] = {
+        name: (
+            _VECTORS[str(role.holds)] | None,
+            Field(None, description=f"The values of the request's `{name}`, if X lacks them."),
+        )
+        for name, role in ROW_ROLES.items()
+    }
+    return cast(M, create_model(data.__name__, __base__=data, __doc__=data.__doc__, **fields))
 
 
 class StoredData(Request):
@@ -27,6 +44,7 @@ class StoredData(Request):
     """A second data set, joined on the row labels."""
 
 
+@with_vector_fields
 class InlineData(Request):
     """A small data set inside the request. Null marks a missing value."""
 
@@ -36,12 +54,6 @@ class InlineData(Request):
     """Numbers, or text with two levels."""
     names: list[str] | None = None
     """Names of the columns of X; `x1`, `x2`, … by default."""
-    event: _Outcomes | None = None
-    """The values of the request's `event`, if it is no column of X."""
-    offset: _Values | None = None
-    """The values of the request's `offset`, if it is no column of X."""
-    weights: _Values | None = None
-    """The values of the request's `weights`, if they are no column of X."""
 
 
 def _kind_of_data(data: Any) -> str:
@@ -49,7 +61,28 @@ def _kind_of_data(data: Any) -> str:
     return "stored" if stored else "inline"
 
 
-class Analysis(Request):
+class Terms(Roles, Request):
+    """How the columns of a table enter a model, in a fit, a scan or a study."""
+
+    interactions: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
+    """Pairs of columns or patterns. Each product becomes a column, named like `female:exp1`."""
+    reference: dict[str, str] = {}
+    """The reference level of a categorical column; by default its first in sorted order. For a
+    response or an event column with two levels, the one that is coded 0."""
+    missing: Missing = "error"
+    """What to do about missing or infinite values."""
+
+    @model_validator(mode="after")
+    def _check_counts(self) -> Self:
+        if self.targets == []:
+            raise ValueError("targets: name at least 1 column, or leave the field out")
+        for field, names in self.given_roles():
+            if len(names) > (most := ROLES[field].most or len(names)):
+                raise ValueError(f"{field}: name at most {most} columns")
+        return self
+
+
+class Analysis(Terms):
     """What to compute, apart from the data."""
 
     methods: list[Method] = Field([ModelAveraged()], min_length=1, max_length=32)
@@ -57,33 +90,8 @@ class Analysis(Request):
     model: Model | None = None
     """How the response depends on the predictors. By default `cox` if `event` is given, `logistic`
     if the response has two values, and otherwise `linear`."""
-    event: str | None = None
-    """For `cox`: the column that says whether the time in the response ended in the event."""
-    offset: str | None = None
-    """A column that is added to the linear predictor, such as the log of an exposure."""
-    weights: str | None = None
-    """A column of sampling weights. Rescaling them changes nothing."""
     level: Level = 0.95
     seed: Seed = 0
-    treatments: list[str] = []
-    """Columns whose effects are the question, chosen before seeing the response. They are always
-    in the model, and their `p_adjusted` corrects over them alone."""
-    targets: list[str] | None = Field(None, min_length=1)
-    """Report only these coefficients; by default the treatments, or else all. Every predictor is
-    still adjusted for."""
-    adjust_for: list[str] = []
-    """Columns that are always in the model, with no penalty."""
-    exclude: list[str] = []
-    """Columns to leave out."""
-    categorical: list[str] = []
-    """Numeric columns to treat as categories, such as a batch number."""
-    interactions: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
-    """Pairs of columns or patterns. Each product becomes a column, named like `female:exp1`."""
-    reference: dict[str, str] = {}
-    """The reference level of a categorical column; by default its first in sorted order. For a
-    response or an event column with two levels, the one that is coded 0."""
-    missing: Literal["error", "drop_rows"] = "error"
-    """What to do about missing or infinite values."""
     groups: dict[str, list[str]] = {}
     """Named sets of columns, each tested for having any effect."""
     contrasts: dict[str, dict[str, float]] = {}
@@ -92,8 +100,6 @@ class Analysis(Request):
     """Rows at which to estimate the mean: column → value, or values in column order."""
     intercept: bool = False
     """Also give an interval for the intercept."""
-    cluster: str | None = None
-    """A column whose values group rows with correlated noise."""
     simultaneous: bool = False
     """Widen the intervals so that all cover at once with probability `level`."""
     title: Title | None = None
@@ -102,6 +108,18 @@ class Analysis(Request):
     @property
     def labels(self) -> list[str]:
         return label_methods(self.methods)
+
+    @property
+    def vectors(self) -> dict[str, list[Any]]:
+        """The values that the inline data of a request hold beside X, by role."""
+        given = {field: getattr(getattr(self, "data", None), field, None) for field in ROW_ROLES}
+        return {field: values for field, values in given.items() if values is not None}
+
+    @property
+    def known_model(self) -> Model | None:
+        """The model that is named, or that a role implies. Otherwise the response decides."""
+        implied = (role.model for field, role in ROLES.items() if role.model and self._gives(field))
+        return self.model or cast(Model | None, next(implied, None))
 
     def refusal_of(self, model: Model) -> str | None:
         """A sentence on the first method that cannot fit `model`, if there is one."""
@@ -112,7 +130,7 @@ class Analysis(Request):
         return None
 
     def _gives(self, field: str) -> bool:
-        return bool(getattr(self, field))
+        return bool(getattr(self, field)) or field in self.vectors
 
     @model_validator(mode="before")
     @classmethod
@@ -122,11 +140,13 @@ class Analysis(Request):
 
     @model_validator(mode="after")
     def _refuse_what_the_model_cannot_honour(self) -> Self:
-        has_event = self._gives("event")
-        model = self.model or ("cox" if has_event else "linear")
-        if has_event and model != "cox":
-            raise ValueError(f'event applies only to model "cox", and the model is "{model}"')
-        if model == "cox" and not has_event:
+        model = self.known_model or "linear"
+        for field, role in ROLES.items():
+            if role.model not in (None, model) and self._gives(field):
+                raise ValueError(
+                    f'{field} applies only to model "{role.model}", and the model is "{model}"'
+                )
+        if model == "cox" and not self._gives("event"):
             raise ValueError(
                 'model "cox" needs event: the column that says which times ended in the event'
             )
@@ -142,13 +162,23 @@ class Analysis(Request):
 
     @model_validator(mode="after")
     def _refuse_what_a_method_cannot_honour(self) -> Self:
+        """A role that belongs to one model comes with it. A method must declare any other."""
+        roles = [field for field, role in ROW_ROLES.items() if not role.model]
+        asked = list(filter(self._gives, [*get_args(Feature), *roles]))
         for method, label in zip(self.methods, self.labels, strict=True):
-            for feature in get_args(Feature):
-                if self._gives(feature) and feature not in method.features:
+            for feature in asked:
+                if feature not in method.features:
                     able = [name for name, other in METHODS.items() if feature in other.features]
                     raise ValueError(
                         f"{label} cannot honour {feature!r}; these can: {', '.join(able)}"
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_a_column_and_its_values(self) -> Self:
+        for field in self.vectors:
+            if getattr(self, field) is not None:
+                raise ValueError(f"give {field} as a column or as data.{field}, not both")
         return self
 
 
@@ -157,19 +187,3 @@ class IntervalsRequest(Analysis):
         Annotated[StoredData, Tag("stored")] | Annotated[InlineData, Tag("inline")],
         Discriminator(_kind_of_data),
     ]
-
-    @property
-    def vectors(self) -> dict[str, list[Any]]:
-        """The events, offsets and weights that the inline data hold, by field."""
-        given = {field: getattr(self.data, field, None) for field in ROW_FIELDS}
-        return {field: values for field, values in given.items() if values is not None}
-
-    def _gives(self, field: str) -> bool:
-        return field in self.vectors or super()._gives(field)
-
-    @model_validator(mode="after")
-    def _refuse_a_column_and_its_values(self) -> Self:
-        for field in self.vectors:
-            if getattr(self, field) is not None:
-                raise ValueError(f"give {field} as a column or as data.{field}, not both")
-        return self

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.options.base import Model
+from lassoband_schemas.roles import Roles
 
 Status = Literal["ok", "not_selected", "constant", "not_identifiable", "not_converged"]
 
@@ -125,18 +126,14 @@ class Timing(Answer):
     wall_seconds: float
 
 
-class IntervalsResult(Answer):
+class IntervalsResult(Roles, Answer):
+    """The roles are the request's, with the columns found for `treatments` and `adjust_for`."""
+
     n: int
     p: int
     response: str
     data_name: str | None = None
     """The name of the data set or file, where it has one."""
-    treatments: list[str] = []
-    adjust_for: list[str] = []
-    cluster: str | None = None
-    event: str | None = None
-    offset: str | None = None
-    weights: str | None = None
     model: Model = "linear"
     """As fitted. Results from before this field was added were all linear."""
     level: float

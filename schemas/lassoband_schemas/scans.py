@@ -6,12 +6,12 @@ from pydantic import Discriminator, Field, StrictStr, Tag, model_validator
 
 from lassoband_schemas.base import Answer, Request
 from lassoband_schemas.errors import Problem
-from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.intervals import Analysis, with_vector_fields
 from lassoband_schemas.options import METHODS_IN_SCANS
 from lassoband_schemas.options.base import MethodOptions, Model, TestingOptions
 from lassoband_schemas.results import Signal, Status, Timing
 
-_ONLY_IN_SINGLE_FITS = ("groups", "contrasts", "new_rows", "intercept", "simultaneous")
+ONLY_IN_SINGLE_FITS = ("groups", "contrasts", "new_rows", "intercept", "simultaneous")
 
 
 class ScanAnalysis(Analysis):
@@ -32,7 +32,7 @@ class ScanAnalysis(Analysis):
             raise ValueError(f"a scan takes one method that gives p-values: {METHODS_IN_SCANS}")
         if "correction" in method.model_fields_set and method.correction != "bh":
             raise ValueError("correction: a scan always uses Benjamini–Hochberg over all pairs")
-        for field in _ONLY_IN_SINGLE_FITS:
+        for field in ONLY_IN_SINGLE_FITS:
             if self._gives(field):
                 raise ValueError(f"{field}: a scan gives only coefficients. Use a single fit")
         return self
@@ -52,6 +52,7 @@ class StoredScanData(Request):
     """A further data set, joined to `dataset` on the row labels."""
 
 
+@with_vector_fields
 class InlineScanData(Request):
     """A small data set inside the request. Null marks a missing value."""
 

@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from lassoband_schemas.base import Answer, Level, Positive, Request, Seed, Title
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.intervals import Analysis, Terms
 from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.options.base import Model
 from lassoband_schemas.presets import Preset, apply_preset
@@ -75,30 +75,17 @@ class DrawnDesign(Request):
     """Coefficients for this design alone, in place of the study's."""
 
 
-class OwnDesign(Request):
-    """The predictors of an uploaded data set, held fixed."""
+class OwnDesign(Terms):
+    """The predictors of an uploaded data set, held fixed with their offsets and weights.
+
+    `targets` says which coefficients are scored. The rows of a `cluster` share part of their noise.
+    """
 
     dataset: str
     response: str | None = None
     """The column that is not a predictor; by default `y`, if there is one."""
     traits: str | None = None
     """A second data set, joined on the row labels."""
-    event: str | None = None
-    """For `cox`: the column that says which times ended in the event."""
-    offset: str | None = None
-    """A column that is added to the linear predictor. It is held fixed."""
-    weights: str | None = None
-    """A column of sampling weights, which are held fixed."""
-    targets: list[str] | None = Field(None, min_length=1)
-    """Score only these coefficients, in place of `report`."""
-    adjust_for: list[str] = []
-    interactions: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
-    exclude: list[str] = []
-    categorical: list[str] = []
-    reference: dict[str, str] = {}
-    missing: Literal["error", "drop_rows"] = "error"
-    cluster: str | None = None
-    """A column that groups rows. They share part of their noise, and the methods allow for it."""
 
 
 def _kind_of_design(given: Any) -> str:
@@ -224,6 +211,10 @@ class SimulationRequest(Request):
     @model_validator(mode="after")
     def _check_own_design(self) -> Self:
         own = self.design if isinstance(self.design, OwnDesign) else OwnDesign(dataset="")
+        if own.treatments and self.treatments not in ([], own.treatments):
+            raise ValueError("treatments: design.treatments names others; remove one")
+        if own.treatments:
+            self.treatments = own.treatments
         if own.targets and self.report is not None:
             raise ValueError("report: design.targets already says what is scored; remove one")
         if own.cluster is None and self.noise.cluster_share is not None:

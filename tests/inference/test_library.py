@@ -47,7 +47,7 @@ def test_one_failing_method_leaves_the_others():
         ({"levle": 0.9}, "levle"),
         ({"alpha": 0.05}, "level=0.95"),
         ({"robust": "very"}, "^robust: "),
-        ({"cluster": np.arange(80) % 8}, "name of a column"),
+        ({"cluster": np.arange(8)}, "cluster has 8 values"),
         ({"progress": True}, "function"),
         ({"level": 95}, "level"),
         ({"method": "lasso"}, "model_averaged"),

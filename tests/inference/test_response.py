@@ -9,9 +9,11 @@ import lassoband
 from lassoband import InputError, pipeline
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.families import FAMILIES, Scatter
-from lassoband.preparation.arguments import parse_fields, read_data
+from lassoband.preparation.arguments import parse_fields, with_vectors
 from lassoband.preparation.encode import encode
 from lassoband.preparation.prepare import prepare
+from lassoband.tables.matrices import with_response
+from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.results import IntervalsResult
 
 N = 40
@@ -23,12 +25,13 @@ ONES = np.arange(N) % 4 == 0
 
 
 def problem_of(frame, y, **keywords):
-    table, response, fields = read_data(frame, y, keywords)
-    return encode(table, response, parse_fields(fields))
+    table, response = with_response(frame, y)
+    table, fields = with_vectors(table, frame, keywords)
+    return encode(table, response, parse_fields(Analysis, fields))
 
 
 def prepared_of(frame, y, **keywords):
-    return prepare(problem_of(frame, y, **keywords), parse_fields({}))
+    return prepare(problem_of(frame, y, **keywords), Analysis())
 
 
 @pytest.mark.parametrize(

@@ -13,23 +13,24 @@ from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import METHODS
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
+from tests.inference import keywords
 
 OPTIONS = {option for options in METHODS.values() for option in options.model_fields} - {"name"}
 FIELDS = {*Analysis.model_fields, "X", "y", "traits", "progress"}
 STUDY = {*SimulationRequest.model_fields, *OwnDesign.model_fields} - {"dataset"}
 STUDY |= {"spec", "X", "y", "method", "progress"}
 SCAN = FIELDS - {"y", "methods", "groups", "contrasts", "new_rows", "intercept", "simultaneous"}
-SCAN |= {"Y", "method", "keep_below", "mc_tolerance", *METHODS["desparsified"].model_fields}
+SCAN |= {"Y", "method", "keep_below"}
+SCAN |= {
+    key for own in METHODS.values() if "correction" in own.model_fields for key in own.model_fields
+}
 SCAN -= {"name", "correction", "family"}
 PARAMETERS = {
     lassoband.scan: SCAN,
-    Client.scan: SCAN | {"self"},
     lassoband.intervals: FIELDS - {"methods"} | OPTIONS | {"method"},
     Client.intervals: FIELDS - {"methods"} | OPTIONS | {"method", "self"},
     lassoband.compare: FIELDS,
-    Client.compare: FIELDS | {"self"},
     lassoband.simulate: STUDY | {"workers"},
-    Client.simulate: STUDY | {"self"},
     lassoband.read_table: {*ReadOptions.model_fields, "path"},
     Client.upload: {*ReadOptions.model_fields, "data", "name", "self"},
 }
@@ -40,9 +41,12 @@ def name_of(call):
     return call.__qualname__
 
 
+def test_the_keywords_that_editors_see_are_current():
+    assert keywords.FILE.read_text("utf-8") == keywords.source(), f"Run {keywords.__doc__}"
+
+
 @pytest.mark.parametrize("call", PARAMETERS, ids=name_of)
 def test_the_signature_matches_the_schemas(call):
-    """After a change to a schema, add its field to core/keywords.py."""
     assert set(inspect.signature(call).parameters) == PARAMETERS[call]
     assert "\nReturns\n" in call.__doc__
 

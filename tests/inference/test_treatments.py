@@ -13,6 +13,7 @@ from lassoband.methods import estimate
 from lassoband.preparation.arguments import parse_fields
 from lassoband.preparation.encode import encode_arrays
 from lassoband.preparation.prepare import prepare
+from lassoband_schemas.intervals import Analysis
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def test_other_targets_are_corrected_over_all_predictors(frame):
 
 
 def test_treatments_reach_the_method_as_forced_targets(frame):
-    analysis = parse_fields({"treatments": ["do*", "arm[c]"], "adjust_for": "w7"})
+    analysis = parse_fields(Analysis, {"treatments": ["do*", "arm[c]"], "adjust_for": "w7"})
     problem = encode_arrays(frame, "y", analysis)
     prepared = prepare(problem, analysis)
     design = prepared.design

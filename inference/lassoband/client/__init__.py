@@ -3,46 +3,32 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack, cast
 from urllib.parse import quote
 
 import pandas as pd
 
+from lassoband.api import Calls
 from lassoband.client.connection import Connection, Pieces, ServiceError, as_error
-from lassoband.core.keywords import (
-    AnalysisFields,
-    IntervalKeywords,
-    MethodSpec,
-    ReadKeywords,
-    ScanKeywords,
-    StudyFields,
-)
+from lassoband.core.keywords import ReadKeywords
 from lassoband.core.run import Progress, no_progress
 from lassoband.core.signatures import documented
-from lassoband.preparation.arguments import (
-    parse_call,
-    parse_fields,
-    read_data,
-    read_traits,
-)
 from lassoband.reporting.draws import load_draws
-from lassoband.reporting.results import Comparison, Fit
+from lassoband.reporting.results import Comparison
 from lassoband.scans.blocks import load_pairs
-from lassoband.scans.data import ARGUMENTS, ScanData, parse_scan
+from lassoband.scans.data import ScanData
 from lassoband.scans.result import Scan
-from lassoband.simulation.request import parse_study
 from lassoband.simulation.study import Study
 from lassoband.tables import Table, dump_table, from_frame
 from lassoband.tables.files import read_file
 from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.datasets import Dataset, ReadOptions
-from lassoband_schemas.errors import LassobandError
+from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.jobs import DatasetPage, Job, JobPage, UploadQuery
-from lassoband_schemas.options import DEFAULT_METHOD
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.scans import ScanAnalysis, ScanRequest, ScanResult, StoredScanData
 from lassoband_schemas.simulations import OwnDesign, SimulationRequest
@@ -68,8 +54,10 @@ _ONE_ATTEMPT: dict[str, Any] = {"retry": False, "timeout": 5}
     api_key="By default LASSOBAND_API_KEY.",
     retry_seconds="How long a call that meets a lost connection or a busy service is repeated.",
 )
-class Client:
+class Client(Calls):
     """The library's calls, run by a lassoband service.
+
+    They give the same results. An interrupt, or an error from `progress`, cancels the job.
 
     Examples
     --------
@@ -89,100 +77,7 @@ class Client:
         self._connection = Connection(url, key, retry_seconds)
         self._call = self._connection.call
 
-    @documented(Analysis)
-    def intervals(
-        self,
-        X: Any,
-        y: Any,
-        method: MethodSpec = DEFAULT_METHOD,
-        *,
-        traits: pd.DataFrame | None = None,
-        progress: Progress = no_progress,
-        **keywords: Unpack[IntervalKeywords],
-    ) -> Fit:
-        """As `lassoband.intervals`. An interrupt, or an error from `progress`, cancels the job.
-
-        Returns
-        -------
-        Fit
-            The same as the library gives.
-        """
-        table, response, named = read_data(X, y, keywords)
-        analysis = parse_call(method, named)
-        (fit,) = self.analyse(
-            table, response, analysis, read_traits(traits), progress
-        ).fits.values()
-        return fit
-
-    @documented(Analysis)
-    def compare(
-        self,
-        X: Any,
-        y: Any,
-        methods: Sequence[MethodSpec],
-        *,
-        traits: pd.DataFrame | None = None,
-        progress: Progress = no_progress,
-        **fields: Unpack[AnalysisFields],
-    ) -> Comparison:
-        """As `lassoband.compare`.
-
-        Returns
-        -------
-        Comparison
-            The same as the library gives.
-        """
-        table, response, named = read_data(X, y, fields)
-        analysis = parse_fields({**named, "methods": methods})
-        return self.analyse(table, response, analysis, read_traits(traits), progress)
-
-    @documented(ScanAnalysis, **ARGUMENTS)
-    def scan(
-        self,
-        X: Any,
-        Y: Any,
-        method: MethodSpec = DEFAULT_METHOD,
-        *,
-        traits: pd.DataFrame | None = None,
-        progress: Progress = no_progress,
-        **keywords: Unpack[ScanKeywords],
-    ) -> Scan:
-        """As `lassoband.scan`, with the responses shared among the service's workers.
-
-        Returns
-        -------
-        Scan
-            The same as the library gives.
-        """
-        return self.run_scan(*parse_scan(X, Y, method, traits, keywords), progress)
-
-    @documented(SimulationRequest, OwnDesign, Analysis)
-    def simulate(
-        self,
-        spec: Mapping[str, Any] | str | None = None,
-        X: Any = None,
-        y: Any = None,
-        *,
-        progress: Progress = no_progress,
-        **fields: Unpack[StudyFields],
-    ) -> Study:
-        """As `lassoband.simulate`.
-
-        Returns
-        -------
-        Study
-            The same as the library gives.
-        """
-        request, table = parse_study(spec, X, y, fields)
-        with ExitStack() as uploads:
-            if table is not None:
-                assert isinstance(request.design, OwnDesign)
-                request.design.dataset = self._lend(table, uploads)
-            study = self._run(request, progress)
-        assert isinstance(study, Study)
-        return study
-
-    def analyse(
+    def run_fits(
         self,
         table: Table,
         response: str,
@@ -191,33 +86,30 @@ class Client:
         progress: Progress,
         draws: bool = True,
     ) -> Comparison:
-        """Run a validated request on tables that are already read, as the command line does."""
-        with ExitStack() as uploads:
-            data = StoredData(dataset=self._lend(table, uploads), response=response)
-            if traits is not None:
-                data.traits = self._lend(traits, uploads)
-            request = IntervalsRequest.model_construct(
-                analysis.model_fields_set | {"data"}, **dict(analysis), data=data
-            )
-            comparison = self._run(request, progress, draws)
-        assert isinstance(comparison, Comparison)
-        return comparison
+        with self._lent(dataset=table, traits=traits) as ids:
+            request = _with_data(IntervalsRequest, analysis, StoredData(**ids, response=response))
+            return cast(Comparison, self._run(request, progress, draws))
 
-    def run_scan(self, given: ScanData, analysis: ScanAnalysis, progress: Progress) -> Scan:
-        """As `analyse`, for a scan."""
-        with ExitStack() as uploads:
-            data = StoredScanData(
-                dataset=self._lend(given.table, uploads),
-                response_dataset=given.response_table and self._lend(given.response_table, uploads),
-                responses=given.responses,
-                traits=given.traits and self._lend(given.traits, uploads),
-            )
-            request = ScanRequest.model_construct(
-                analysis.model_fields_set | {"data"}, **dict(analysis), data=data
-            )
-            scan = self._run(request, progress)
-        assert isinstance(scan, Scan)
-        return scan
+    def run_scan(self, data: ScanData, analysis: ScanAnalysis, progress: Progress) -> Scan:
+        with self._lent(
+            dataset=data.table, response_dataset=data.response_table, traits=data.traits
+        ) as ids:
+            stored = StoredScanData(**ids, responses=data.responses)
+            return cast(Scan, self._run(_with_data(ScanRequest, analysis, stored), progress))
+
+    def run_study(
+        self,
+        request: SimulationRequest,
+        table: Table | None,
+        progress: Progress,
+        workers: int | None,
+    ) -> Study:
+        if workers is not None:
+            raise InputError("workers applies only on this machine. A service has its own.")
+        with self._lent(dataset=table) as ids:
+            if ids:
+                cast(OwnDesign, request.design).dataset = ids["dataset"]
+            return cast(Study, self._run(request, progress))
 
     @documented(
         ReadOptions,
@@ -353,11 +245,18 @@ class Client:
         )
         return Dataset.model_validate_json(answer.content)
 
-    def _lend(self, table: Table, uploads: ExitStack) -> str:
-        """Upload a table for one call. A job keeps its data when the data set is deleted."""
-        dataset = self._store(dump_table(table), ReadOptions())
-        uploads.callback(self._tidy_up, "DELETE", _dataset_path(dataset.id))
-        return dataset.id
+    @contextmanager
+    def _lent(self, **tables: Table | None) -> Iterator[dict[str, Any]]:
+        """Upload tables for one call, and give their ids. A job keeps its data when they go."""
+        ids = {}
+        try:
+            for field, table in tables.items():
+                if table is not None:
+                    ids[field] = self._store(dump_table(table), ReadOptions()).id
+            yield ids
+        finally:
+            for dataset_id in ids.values():
+                self._tidy_up("DELETE", _dataset_path(dataset_id))
 
     def _tidy_up(self, method: str, path: str) -> None:
         """One attempt, whose failure must not hide the result or the error on its way out."""
@@ -383,6 +282,12 @@ class Client:
             return load_draws(self._call("GET", f"{_job_path(job_id)}/draws", params=query).content)
 
         return {own.label: fetch(own.label) for own in result.results if own.traces}
+
+
+def _with_data(
+    kind: type[IntervalsRequest | ScanRequest], analysis: Analysis, data: Any
+) -> JobRequest:
+    return kind.model_construct(analysis.model_fields_set | {"data"}, **dict(analysis), data=data)
 
 
 def _parse_request(body: Mapping[str, Any]) -> JobRequest:

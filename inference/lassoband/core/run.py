@@ -26,6 +26,13 @@ def no_progress(fraction: float) -> None:
     """The callback of a caller who does not watch."""
 
 
+def share_of(progress: Progress, done: int, count: int) -> Progress:
+    """The callback for one of `count` equal steps, after `done` of them."""
+    if not callable(progress):
+        raise InputError("progress takes a function of the fraction done, such as print.")
+    return lambda fraction: progress((done + fraction) / count)
+
+
 def pieces(count: int, size: float) -> list[slice]:
     """`count` items in consecutive slices of `size`, or of one if that is more."""
     step = max(int(size), 1)

@@ -9,8 +9,8 @@ from typing import Any, TypeVar, Unpack, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from lassoband_schemas.intervals import ROW_FIELDS
 from lassoband_schemas.options import METHODS
+from lassoband_schemas.roles import ROLES, ROW_ROLES
 
 T = TypeVar("T", bound=Callable[..., Any])
 
@@ -36,14 +36,9 @@ def documented(*schemas: type[BaseModel], **descriptions: str) -> Callable[[T], 
     else by the methods that have it as an option.
     """
     fields = {name: field for one in reversed(schemas) for name, field in one.model_fields.items()}
-    described = {
-        name: field.description
-        for one in reversed(schemas)
-        for name, field in one.model_fields.items()
-        if field.description
-    }
-    for name in described.keys() & ROW_FIELDS:
-        described[name] = f"{described[name]} It may also be a vector."
+    described = {name: field.description for name, field in fields.items()}
+    for name in fields.keys() & ROLES:
+        described[name] = ROLES[name].meaning + " It may also be a vector." * (name in ROW_ROLES)
     described |= _ARGUMENTS | descriptions
 
     def decorate(function: T) -> T:

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.keywords import MethodSpec
-from lassoband.tables.frames import as_pandas, from_frame, is_frame
-from lassoband.tables.matrices import with_response, with_vector
+from lassoband.tables.frames import as_pandas, is_frame
+from lassoband.tables.matrices import with_vector
 from lassoband.tables.table import Table
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.intervals import ROW_FIELDS, Analysis
+from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import METHODS
+from lassoband_schemas.roles import ROLES, ROW_ROLES
 
 A = TypeVar("A", bound=Analysis)
 
-_LISTS = ("methods", "treatments", "targets", "adjust_for", "exclude", "categorical")
+_LISTS = ["methods", *(field for field, role in ROLES.items() if role.most is None)]
 _OPTIONS = {option for options in METHODS.values() for option in options.model_fields}
 _HABITS = {
     "alpha": "give level, such as level=0.95",
@@ -30,64 +31,62 @@ _HABITS = {
 }
 
 
-def read_data(X: Any, y: Any, keywords: Mapping[str, Any]) -> tuple[Table, str, dict[str, Any]]:
-    """A call's table, the name of its response, and the keywords with names in place of vectors."""
-    table, response = with_response(X, y)
-    table, named = with_vectors(table, X, keywords)
-    return table, response, named
-
-
 def with_vectors(table: Table, X: Any, keywords: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
-    """The table with a column for each keyword that is a vector, and the keywords naming those."""
+    """The table with columns for the keywords that are vectors, and the keywords naming those.
+
+    A role that takes several columns may have them as a DataFrame, or in a list.
+    """
     named = dict(keywords)
-    for field in ROW_FIELDS:
-        if not isinstance(keywords.get(field), str | int | None):
-            table, named[field] = with_vector(table, X, keywords[field], field)
+    for field, role in ROW_ROLES.items():
+        given = keywords.get(field)
+        if role.most != 1 and isinstance(given, pd.DataFrame):
+            given = [column for _, column in given.items()]
+        are_several = role.most != 1 and isinstance(given, list) and len(given) != table.n_rows
+        columns = list(given or []) if are_several else [given]
+        for at, column in enumerate(columns):
+            if not is_name(column):
+                table, columns[at] = with_vector(table, X, column, field)
+                named[field] = columns if are_several else columns[0]
     return table, named
 
 
-def read_traits(traits: Any) -> Table | None:
-    return None if traits is None else from_frame(traits)
+def is_name(given: Any) -> bool:
+    """Whether the value of a role names a column, or none, and is no vector."""
+    return isinstance(given, str | int | None)
 
 
-def parse_call(method: MethodSpec, keywords: Mapping[str, Any]) -> Analysis:
-    return parse_call_as(Analysis, method, keywords)
-
-
-def parse_fields(fields: Mapping[str, Any]) -> Analysis:
-    return parse_fields_as(Analysis, fields)
-
-
-def parse_call_as(schema: type[A], method: MethodSpec, keywords: Mapping[str, Any]) -> A:
+def parse_call(schema: type[A], method: MethodSpec, keywords: Mapping[str, Any]) -> A:
     """Split keywords into request fields and the method's options. None stands for the default."""
     if "methods" in keywords or not isinstance(method, str | Mapping):
         raise InputError("method takes the name of one method. For several, call compare.")
-    for habit in _HABITS.keys() & keywords.keys():
+    for habit in _HABITS.keys() & keywords.keys() - schema.model_fields.keys():
         raise InputError(f"There is no keyword {habit}: {_HABITS[habit]}.")
     fields = {key: value for key, value in keywords.items() if key in schema.model_fields}
     unset = {key for key in _OPTIONS & keywords.keys() if keywords[key] is None}
     options = {key: keywords[key] for key in keywords if key not in fields and key not in unset}
     named = {"name": method} if isinstance(method, str) else method
     try:
-        return parse_fields_as(schema, {**fields, "methods": [{**named, **options}]})
+        return parse_fields(schema, {**fields, "methods": [{**named, **options}]})
     except InputError as error:  # the caller wrote no list of methods
         message = str(error).replace("methods[0].", "").replace("methods[0]", "method")
         raise type(error)(message) from None
 
 
-def parse_fields_as(schema: type[A], fields: Mapping[str, Any]) -> A:
-    """Validate request fields. None stands for the default, and one item for a list of one."""
+def parse_fields(schema: type[A], fields: Mapping[str, Any]) -> A:
+    return schema.parse(as_request(fields))
+
+
+def as_request(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields as JSON has them. None stands for the default, and one item for a list of one."""
     given = {key: plain(value) for key, value in fields.items() if value is not None}
     given |= {key: _listed(given[key]) for key in _LISTS if key in given}
     if isinstance(given.get("groups"), dict):
         given["groups"] = {name: _listed(group) for name, group in given["groups"].items()}
     if isinstance(given.get("reference"), dict):
         given["reference"] = {name: str(level) for name, level in given["reference"].items()}
-    if isinstance(given.get("cluster"), list):
-        raise InputError("cluster takes the name of a column. Add the values to X as a column.")
     if "new_rows" in given:
         given["new_rows"] = _rows(fields["new_rows"])
-    return schema.parse(given)
+    return given
 
 
 def plain(value: Any) -> Any:

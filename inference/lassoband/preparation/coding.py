@@ -181,8 +181,8 @@ class Coding:
             return given
         if given in self.table.names or self.table.names_labels(given):
             raise InputError(
-                f"{field}: {given!r} is not a predictor: it is the response, the event, the "
-                "offset, the weights, the cluster, a label or excluded."
+                f"{field}: {given!r} is not a predictor: it is the response, a label or "
+                "excluded, or it has another role."
             )
         for name, column in self.categories.items():
             if given == f"{name}[{column.categories[0]}]":

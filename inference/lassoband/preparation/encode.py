@@ -24,6 +24,7 @@ from lassoband.tables.table import refuse_repeats, spell
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.limits import enforce
+from lassoband_schemas.roles import ROLES
 
 _CATEGORIES_DESCRIBED = 10
 _SEPARATE_NOTES = 3
@@ -48,12 +49,12 @@ def encode_coded(
 
     Calls that differ only in their response may share `matrices`, so that X is copied once.
     """
-    table = _with_labels_as_column(table, analysis.cluster)
+    table = _with_labels_as_column(table, analysis)
     roles = assign_roles(table, response, analysis)
     drop = analysis.missing == "drop_rows"
     fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
     rows, dropped_rows, dropped = complete_rows(table, roles.used, drop, fewest)
-    rows, weightless = weighted_rows(table, roles.weights, rows)
+    rows, weightless = weighted_rows(table, roles.one("weights"), rows)
     observed, on_response = read_response(table, rows, roles, analysis)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
@@ -76,7 +77,7 @@ def encode_coded(
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
     targets = analysis.targets or analysis.treatments
     new_rows = _named_rows(table, analysis)
-    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles.offset)
+    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles.one("offset"))
     notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
     problem = Problem(
         X=(matrices or Memo()).get("X", lambda: coding.matrix(rows), rows),
@@ -101,9 +102,11 @@ def encode_coded(
     return problem, coding
 
 
-def _with_labels_as_column(table: Table, name: str | None) -> Table:
+def _with_labels_as_column(table: Table, analysis: Analysis) -> Table:
     """The row labels may name the clusters, as an index of subjects does."""
-    if name is None or name != table.label_name or name in table.names:
+    name, given = table.label_name, analysis.given_roles()
+    is_named = any(ROLES[field].holds == "labels" and name in names for field, names in given)
+    if name is None or not is_named or name in table.names:
         return table
     column = {name: category(table.labels or [])}
     return replace(table, names=[*table.names, name], apart=table.apart | column)

@@ -10,7 +10,7 @@ from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.response import Response
 from lassoband.preparation.coding import as_category
 from lassoband.preparation.model_advice import advise_on_model
-from lassoband.preparation.roles import Roles
+from lassoband.preparation.roles import Cast
 from lassoband.preparation.two_levels import code_two_levels, means_one
 from lassoband.tables.table import Column, Table, spell
 from lassoband_schemas.errors import InputError, name_some
@@ -44,7 +44,7 @@ def weighted_rows(
 
 
 def read_response(
-    table: Table, rows: Indices | None, roles: Roles, analysis: Analysis
+    table: Table, rows: Indices | None, roles: Cast, analysis: Analysis
 ) -> tuple[Response, list[str]]:
     """The response in these rows, and notes on how it was read. Without a response, y is zero."""
     return _ResponseReader(table, slice(None) if rows is None else rows, roles, analysis, []).read()
@@ -54,24 +54,24 @@ def read_response(
 class _ResponseReader:
     table: Table
     rows: Indices | slice
-    roles: Roles
+    roles: Cast
     analysis: Analysis
     notes: list[str]
 
     def read(self) -> tuple[Response, list[str]]:
-        roles = self.roles
-        if roles.response is None:
+        if (name := self.roles.response) is None:
             model, y = self.analysis.model or "linear", np.zeros(self.table.n_rows)[self.rows]
         else:
-            model = self._model(roles.response)
-            y = self._y(roles.response, model)
+            model = self.analysis.known_model or self._model(name)
+            y = self._y(name, model)
+        one = self.roles.one
         response = Response(
             y,
             model,
-            event=self._event(roles.event) if roles.event else None,
-            offset=self._offset(roles.offset, model) if roles.offset else None,
-            weights=self._weights(roles.weights) if roles.weights else None,
-            cluster=pd.factorize(self._column(roles.cluster))[0] if roles.cluster else None,
+            event=self._event(name) if (name := one("event")) else None,
+            offset=self._offset(name, model) if (name := one("offset")) else None,
+            weights=self._weights(name) if (name := one("weights")) else None,
+            cluster=pd.factorize(self._column(name))[0] if (name := one("cluster")) else None,
         )
         return response, self.notes
 
@@ -79,10 +79,6 @@ class _ResponseReader:
         return self.table.column(name)[self.rows]
 
     def _model(self, name: str) -> Model:
-        if self.analysis.model:
-            return self.analysis.model
-        if self.roles.event:
-            return "cox"
         if len(pd.unique(self._column(name))) != 2:
             return "linear"
         if refusal := self.analysis.refusal_of("logistic"):
@@ -93,7 +89,7 @@ class _ResponseReader:
         return "logistic"
 
     def _y(self, name: str, model: Model) -> Floats:
-        column, reference = self._column(name), self.roles.response_reference
+        column, reference = self._column(name), self.roles.asked.get(name)
         is_text, count = isinstance(column, pd.Categorical), len(pd.unique(column))
         if count == 1 and (is_text or model == "logistic"):
             raise InputError(f"The response {name!r} is constant: nothing to explain.")
@@ -122,7 +118,7 @@ class _ResponseReader:
         )
 
     def _two_valued(self, name: str, model: Model) -> Floats:
-        reference = self.roles.response_reference
+        reference = self.roles.asked.get(name)
         levels = code_two_levels(as_category(self._column(name)), name, reference)
         ones = int(levels.is_one.sum())
         one = f"{levels.one!r} ({ones:,} rows)"
@@ -137,7 +133,7 @@ class _ResponseReader:
         return levels.is_one.astype(float)
 
     def _event(self, name: str) -> Mask:
-        column, reference = self._column(name), self.roles.event_reference
+        column, reference = self._column(name), self.roles.asked.get(name)
         category = as_category(column)
         values = category.categories.tolist()
         if len(values) == 1 and reference is None and means_one(values[0]):
@@ -165,7 +161,7 @@ class _ResponseReader:
             f"({events:,} rows), and those with {levels.zero!r} are censored "
             f"({len(category) - events:,} rows)."
         )
-        if self.roles.event_reference is None and _NAMES_THE_CENSORED.search(name):
+        if name not in self.roles.asked and _NAMES_THE_CENSORED.search(name):
             note += f" If it is the other way round, give {levels.one!r} as the column's reference."
         self.notes.append(note)
         return levels.is_one

@@ -13,7 +13,8 @@ from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Column, Table, spell_cells
 from lassoband.tables.words import is_date
 from lassoband_schemas.errors import InputError, name_some
-from lassoband_schemas.intervals import ROW_FIELDS, Analysis
+from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.roles import ROW_ROLES
 
 _GROUPING = re.compile(r"(batch|plate|site|cent(er|re)|cage|litter|lane|group)[ _.]?(no\.?)?", re.I)
 _DATE_NAME = re.compile(r"(?<![a-z])dat(e|um)(?![a-z])", re.I)
@@ -22,32 +23,38 @@ _FEW_LEVELS = 5
 
 
 @dataclass(frozen=True)
-class Roles:
+class Cast:
     response: str | None
-    event: str | None
-    offset: str | None
-    weights: str | None
-    cluster: str | None
+    by_role: dict[str, list[str]]  # the columns of each role that gives a value to each row
     predictors: list[str]
     references: dict[str, str | None]  # for each categorical predictor: the level asked for, if any
-    response_reference: str | None
-    event_reference: str | None
+    asked: dict[str, str]  # every reference level that was asked for, also of an outcome
     notes: list[str]
 
     @property
     def used(self) -> list[str]:
         """Every column that the fit reads."""
-        apart = [self.response, self.event, self.offset, self.weights, self.cluster]
-        return [*dict.fromkeys(filter(None, apart)), *self.predictors]
+        apart = filter(None, chain([self.response], *self.by_role.values()))
+        return [*dict.fromkeys(apart), *self.predictors]
+
+    def one(self, field: str) -> str | None:
+        """The column of a role that takes only one."""
+        return self.by_role[field][0] if field in self.by_role else None
 
 
-def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Roles:
+def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Cast:
     find, notes = _Finder(table), []
     if response is not None:
         given, response = response, find(response, "response")
         _refuse_flaw(table, response)
         notes += [f"The response is the column {response!r}."] * (response != given)
-    event, offset, weights, cluster = _row_columns(table, find, response, analysis)
+    by_role = {
+        field: _row_columns(table, find, response, field, names)
+        for field, names in analysis.given_roles()
+        if field in ROW_ROLES
+    }
+    held = [(ROW_ROLES[field].holds, name) for field in by_role for name in by_role[field]]
+    labels = {name for holds, name in held if holds == "labels"}
     # Patterns and products in these lists are found later, among the columns of the design.
     forced = [
         find(name, field)
@@ -55,7 +62,7 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
         for name in getattr(analysis, field)
         if find.is_plain(name)
     ]
-    no_predictors = {response, event, offset, weights}
+    no_predictors = {response, *(name for holds, name in held if holds != "labels")}
     unwanted = [name for name in analysis.exclude if not find.is_label(name)]
     exclude = find.all(unwanted, "exclude", spared={*no_predictors, *forced})
     if clash := [name for name in [response, *forced] if name in exclude]:
@@ -70,9 +77,9 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
             "response with two values is fitted as logistic without it."
         )
 
-    unused = {*no_predictors, *exclude} | ({cluster} - set(forced))
+    unused = {*no_predictors, *exclude} | (labels - set(forced))
     if table.optional:
-        named = {cluster, *declared, *map(find.behind, _named_columns(analysis))}
+        named = {*labels, *declared, *map(find.behind, _named_columns(analysis))}
         unused.update(name for name in table.optional if name not in named)
     text = [n for n, c in table.apart.items() if isinstance(c, pd.Categorical) and n not in unused]
     ids = _check_text(table, [name for name in text if name not in declared], set(forced))
@@ -86,50 +93,34 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Role
     for name in numeric if table.flaws else []:
         _refuse_flaw(table, name)
     notes += _check_codes(table, numeric, set(forced))
-    asked: dict[str | None, str] = {}
+    asked: dict[str, str] = {}
     for given, level in analysis.reference.items():
         asked[name := find(given, "reference")] = level
         if name in references:
             references[name] = level
-        elif name not in (response, event):
+        elif name != response and ("outcomes", name) not in held:
             raise InputError(
                 f"reference: {name!r} is not a categorical predictor. If its numbers stand for "
                 "categories, list it in categorical."
             )
-    return Roles(
-        response=response,
-        event=event,
-        offset=offset,
-        weights=weights,
-        cluster=cluster,
-        predictors=predictors,
-        references=references,
-        response_reference=asked.get(response),
-        event_reference=asked.get(event),
-        notes=notes,
-    )
+    return Cast(response, by_role, predictors, references, asked, notes)
 
 
 def _row_columns(
-    table: Table, find: "_Finder", response: str | None, analysis: Analysis
-) -> tuple[str | None, str | None, str | None, str | None]:
-    """The columns of the event, the offset, the weights and the cluster."""
-    found = {}
-    for field in (*ROW_FIELDS, "cluster"):
-        if (given := getattr(analysis, field)) is None:
-            continue
-        found[field] = name = find(given, field)
+    table: Table, find: "_Finder", response: str | None, field: str, given: list[str]
+) -> list[str]:
+    """The columns of a role that gives a value to each row."""
+    names, holds = [find(name, field) for name in given], ROW_ROLES[field].holds
+    for name in names:
         if name == response:
             raise InputError(f"{field}: {name!r} is the response.")
-        if field != "cluster":
+        if holds != "labels":
             _refuse_flaw(table, name)
-        if field in ("offset", "weights") and isinstance(
-            text := table.column(name), pd.Categorical
-        ):
+        if holds == "numbers" and isinstance(text := table.column(name), pd.Categorical):
             raise InputError(
                 f"{field}: {name!r} must hold numbers, but it has {name_some(text.categories)}."
             )
-    return found.get("event"), found.get("offset"), found.get("weights"), found.get("cluster")
+    return names
 
 
 def _named_columns(analysis: Analysis) -> Iterator[str]:

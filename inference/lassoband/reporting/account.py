@@ -8,15 +8,15 @@ from lassoband.reporting.cautions import caution
 from lassoband.reporting.paragraph import methods_paragraph
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.roles import ROLES
 
 
 def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) -> IntervalsResult:
     """Fill in the parts of `result` that describe it."""
+    result = result.model_copy(update=analysis.model_dump(include=set(ROLES)))
     covariates = np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)
     result.treatments = _as_in_table(problem, problem.treatments)
     result.adjust_for = _as_in_table(problem, covariates)
-    result.cluster = analysis.cluster
-    result.event, result.offset, result.weights = analysis.event, analysis.offset, analysis.weights
     for own in result.results:
         own.warning = caution(problem, own)
     result.methods_paragraph = methods_paragraph(result, result.results)

@@ -1,11 +1,13 @@
 """What was fitted, in words: a line to go under a table, and a paragraph for a paper."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from lassoband.families import FAMILIES
 from lassoband_schemas.options import as_fitted
 from lassoband_schemas.options.base import Fitted
 from lassoband_schemas.results import IntervalsResult, MethodResult
+from lassoband_schemas.roles import ROLES, Roles
 
 _MOST_LISTED = 12
 _MODELS = {
@@ -22,16 +24,11 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
     parts = [
         _MODELS[result.model].capitalize()
         + (f" on {result.data_name}" if result.data_name else ""),
-        result.treatments and f"treatments {_listed(result.treatments)}",
-        result.adjust_for and f"adjusted for {_listed(result.adjust_for)}",
-        result.event and f"events in {result.event}",
-        result.offset and f"offset {result.offset}",
-        result.weights and f"weighted by {result.weights}",
-        result.cluster and f"clustered by {result.cluster}",
+        *_tell(result, "phrase"),
         f"p adjusted by {correction}" if correction else "no p-values",
         f"seed {result.seed}",
     ]
-    return "; ".join(str(part) for part in parts if part) + "."
+    return "; ".join(parts) + "."
 
 
 def describe_signals(own: MethodResult) -> list[str]:
@@ -61,24 +58,16 @@ def _data(result: IntervalsResult) -> list[str]:
     ]
     if dropped := len(result.dropped_rows):
         sentences.append(f"We left out {dropped:,} more that had missing values.")
-    if result.treatments:
-        sentences.append(
-            f"The effects of interest, which every model included, were those of "
-            f"{_listed(result.treatments)}."
-        )
-    if result.adjust_for:
-        sentences.append(f"Every model included {_listed(result.adjust_for)}, with no penalty.")
-    if result.event:
-        sentences.append(f"Events and censored times were told apart by {result.event}.")
-    if result.offset:
-        sentences.append(f"The linear predictor had {result.offset} as an offset.")
-    if result.weights:
-        sentences.append(f"Observations had the sampling weights {result.weights}.")
+    sentences += _tell(result, "sentence")
     if ratio := FAMILIES[result.model].ratio_name:
         sentences.append(f"Effects are given as {ratio}s.")
-    if result.cluster:
-        sentences.append(f"Standard errors were clustered by {result.cluster}.")
     return sentences
+
+
+def _tell(result: Roles, form: Literal["phrase", "sentence"]) -> list[str]:
+    """The words that the table of roles has for each role that was given."""
+    worded = ((getattr(ROLES[field], form), names) for field, names in result.given_roles())
+    return [words.format(_listed(names)) for words, names in worded if words]
 
 
 def _method(result: IntervalsResult, own: MethodResult) -> list[str]:

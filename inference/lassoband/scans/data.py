@@ -9,7 +9,7 @@ import pandas as pd
 
 from lassoband.core.arrays import Indices
 from lassoband.core.keywords import MethodSpec
-from lassoband.preparation.arguments import parse_call_as, plain, with_vectors
+from lassoband.preparation.arguments import parse_call, plain, with_vectors
 from lassoband.tables import Table, from_arrays
 from lassoband.tables.frames import is_frame
 from lassoband.tables.join import join, match_rows
@@ -17,20 +17,9 @@ from lassoband.tables.lookup import Lookup
 from lassoband.tables.matrices import in_row_order
 from lassoband.tables.table import default_names, take_columns
 from lassoband_schemas.errors import InputError, name_some
-from lassoband_schemas.intervals import ROW_FIELDS, Analysis
-from lassoband_schemas.options import METHODS_IN_SCANS
+from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.roles import ROW_ROLES
 from lassoband_schemas.scans import ScanAnalysis
-
-ARGUMENTS = {
-    "Y": "The responses: a DataFrame or a matrix with a column for each, or else names or patterns "
-    "of columns of `X` or `traits`. A response with missing values uses its own rows.",
-    "method": f"{METHODS_IN_SCANS}; or a dict with its `name` and options.",
-    "mc_tolerance": "For model_averaged: the Monte Carlo error of kept pairs, as a fraction of the "
-    "standard error. By default 0.2; with 0.1 they are the numbers of single fits.",
-    "missing": "What to do about missing or infinite values outside the responses.",
-    "treatments": "Columns whose effects are the question. They are always in the model, and are "
-    "the default `targets`.",
-}
 
 
 @dataclass(frozen=True)
@@ -85,7 +74,7 @@ def parse_scan(
 ) -> tuple[ScanData, ScanAnalysis]:
     """The tables and the validated request of a call in Python."""
     table, named = with_vectors(from_arrays(X), X, keywords)
-    analysis = parse_call_as(ScanAnalysis, method, named)
+    analysis = parse_call(ScanAnalysis, method, named)
     joined = None if traits is None else from_arrays(traits)
     if names := _as_names(Y):
         return ScanData(table, None, names, joined), analysis
@@ -122,9 +111,9 @@ def _as_names(Y: Any) -> list[str] | None:
 
 
 def _with_roles(table: Table, analysis: Analysis) -> set[str]:
-    """The columns that the request names as covariates, events, offsets, weights or clusters."""
-    single = [getattr(analysis, field) for field in (*ROW_FIELDS, "cluster")]
-    entries = [*filter(None, single), *analysis.adjust_for, *analysis.treatments]
+    """The columns that the request names as covariates, or for a value of each row."""
+    roles = [*ROW_ROLES, "adjust_for", "treatments"]
+    entries = [name for field, names in analysis.given_roles() if field in roles for name in names]
     return Lookup(table.names).matching_any(entries)
 
 

@@ -12,7 +12,7 @@ from lassoband.core.failures import failures_explained
 from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
-from lassoband.core.run import Progress, Run
+from lassoband.core.run import Progress, Run, share_of
 from lassoband.methods import estimate
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import Prepared, prepare
@@ -47,10 +47,7 @@ class Scanner:
         summary, parts = BlockSummary(), [_no_pairs()]
         dropped = count_dropped(np.empty(0), keep_below)
         for done, name in enumerate(names):
-
-            def share(fraction: float, done: int = done) -> None:
-                progress((done + fraction) / len(names))
-
+            share = share_of(progress, done, len(names))
             try:
                 with serial_blas(), failures_explained():
                     pairs, p_values = self._fit(name, summary, share, threads)

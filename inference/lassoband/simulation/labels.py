@@ -6,6 +6,7 @@ from itertools import groupby
 from lassoband.simulation.cells import Setting
 from lassoband_schemas.errors import name_some
 from lassoband_schemas.options.base import Model
+from lassoband_schemas.roles import ROLES
 from lassoband_schemas.simulations import Beta, OwnDesign, SimulationRequest
 
 _MOST_SHOWN = 6
@@ -25,18 +26,14 @@ def describe_design(request: SimulationRequest, settings: list[Setting], model: 
     """What all the cells have in common."""
     first, *others = (_describe(setting, model) for setting in settings)
     shared = [text for key, text in first.items() if all(text == parts[key] for parts in others)]
-    if isinstance(own := request.design, OwnDesign):
-        shared = [
-            "your predictors",
-            *[f"adjusted for {name_some(own.adjust_for)}"] * bool(own.adjust_for),
-            *[f"clustered by {own.cluster!r}"] * bool(own.cluster),
-            *[f"offset {own.offset!r}"] * bool(own.offset),
-            *[f"weighted by {own.weights!r}"] * bool(own.weights),
-            *[f"scoring {name_some(own.targets or [])}"] * bool(own.targets),
-            *shared,
-        ]
+    own = request.design if isinstance(request.design, OwnDesign) else None
+    if own is not None:
+        roles = [(ROLES[field].phrase, names) for field, names in own.given_roles()]
+        told = [phrase.format(name_some(names)) for phrase, names in roles if phrase]
+        shared = ["your predictors", *told, *shared]
     shared += [f"background {request.noise.background or 0:.0%}"] * bool(request.noise.background)
-    shared += [f"treatments {name_some(request.treatments)}"] * bool(request.treatments)
+    if request.treatments and not (own and own.treatments):
+        shared.append(f"treatments {name_some(request.treatments)}")
     return ", ".join(filter(None, shared))
 
 

@@ -25,6 +25,7 @@ from lassoband.tables.join import match_rows
 from lassoband.tables.table import Table, default_names, spell, spell_cells
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce
+from lassoband_schemas.roles import ROLES
 
 
 def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Table:
@@ -54,6 +55,8 @@ def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, s
     If X has them already, under their own name or the field's, that column is the one. A copy
     would leave it among the predictors.
     """
+    are_labels = ROLES[field].holds == "labels"  # "01" and "1" are then two, and not one number
+    values = np.array(values, object) if are_labels and isinstance(values, list) else values
     series, notes = in_row_order(table, X, values, field)
     name = (series.name is not None and spell(series.name)) or field
     cells = spell_cells(as_column(series, name))
@@ -63,7 +66,9 @@ def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, s
             return replace(table, notes=table.notes + notes), own
     while name in table.names:
         name += f" ({field})"
-    return _add_column(table, series, name, notes), name
+    return _add_column(
+        table, series.astype("category") if are_labels else series, name, notes
+    ), name
 
 
 def with_response(X: Any, y: Any) -> tuple[Table, str]:

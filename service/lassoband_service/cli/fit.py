@@ -1,33 +1,21 @@
 """`lassoband fit`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from lassoband_service.cli import options
 from lassoband_service.cli.terminal import progress_bar, tell
 
 
+@options.with_shared_options
 def fit(
-    context: Context,
+    *,
     file: Annotated[Path, Argument(help="A table, such as a CSV file; - for standard input.")],
     response: Annotated[str, Option("--response", "-r", help="The column to explain.")] = "y",
     method: options.Methods = None,
-    level: options.Level = None,
-    seed: options.Seed = None,
-    model: options.Model = None,
-    event: options.Event = None,
-    offset: options.Offset = None,
-    weights: options.Weights = None,
-    treatments: options.Treatments = None,
-    targets: options.Targets = None,
-    adjust_for: options.AdjustFor = None,
-    exclude: options.Exclude = None,
-    categorical: options.Categorical = None,
-    reference: options.Reference = None,
-    interactions: options.Interactions = None,
-    missing: options.Missing = None,
+    field_options: dict[str, Any],
     traits: options.Traits = None,
     traits_options: options.SecondReading = None,
     group: Annotated[
@@ -42,7 +30,6 @@ def fit(
     ] = None,
     new_rows_options: options.SecondReading = None,
     intercept: Annotated[bool, Option("--intercept", help="Report the intercept too.")] = False,
-    cluster: options.Cluster = None,
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Intervals that all cover at once.")
     ] = False,
@@ -52,19 +39,7 @@ def fit(
             metavar="JSON", help="Request fields, in place or as a file. Options override them."
         ),
     ] = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    header: options.Header = None,
-    missing_marks: options.MissingMarks = None,
-    real: options.Real = None,
-    keep: options.Keep = None,
-    skip: options.Skip = None,
-    labels: options.Labels = None,
-    text: options.Text = None,
-    transpose: options.Transpose = False,
-    number_repeats: options.NumberRepeats = False,
+    read_options: dict[str, Any],
     format: options.Format = "table",
     top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
     plot: options.Plot = None,
@@ -79,7 +54,6 @@ def fit(
         Path | None, Option(metavar="FILE", help="Save a paragraph for a paper's methods section.")
     ] = None,
     url: options.Url = None,
-    title: options.Title = None,
 ) -> None:
     """Intervals for the coefficients of a table's regression."""
     from lassoband_schemas.errors import InputError
@@ -94,7 +68,7 @@ def fit(
     parsing.check_output(signals, "--signals")
     parsing.check_output(paragraph, "--paragraph")
     fields = parsing.json_object(request, "--request") if request else {}
-    fields |= parsing.analysis_fields(context.params)
+    fields |= parsing.analysis_fields(field_options)
     fields |= parsing.given(
         methods=parsing.methods(method),
         groups=parsing.groups(group),
@@ -102,20 +76,21 @@ def fit(
         intercept=intercept or None,
         simultaneous=simultaneous or None,
     )
-    reading = parsing.reading(context.params)
+    reading = parsing.reading(read_options)
     content = parsing.content(file)
 
     from lassoband.api import analyse
     from lassoband.preparation.arguments import parse_fields
     from lassoband.preparation.encode import encode
     from lassoband.tables import parse_table
+    from lassoband_schemas.intervals import Analysis
 
     if new_rows:
         rows = parsing.second_table(new_rows, "--new-rows", new_rows_options, reading)
         fields["new_rows"] = rows.to_frame()
         for note in rows.notes:
             tell(f"Note: New rows: {note}")
-    analysis = parse_fields(fields)
+    analysis = parse_fields(Analysis, fields)
     table = parse_table(content, reading)
     del content
     joined = parsing.second_table(traits, "--traits", traits_options, reading) if traits else None
@@ -128,7 +103,7 @@ def fit(
             from lassoband.client import Client
 
             with Client(url) as client:
-                comparison = client.analyse(
+                comparison = client.run_fits(
                     table, response, analysis, joined, progress, draws=draws is not None
                 )
     comparison.result.data_name = output.file_name(file)

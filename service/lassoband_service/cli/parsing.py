@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError, name_some
+from lassoband_schemas.roles import ROLES
 
 if TYPE_CHECKING:
     from lassoband.tables import Table
@@ -77,23 +78,21 @@ def contrasts(texts: list[str] | None) -> dict[str, dict[str, str]]:
 
 
 def analysis_fields(options: dict[str, Any]) -> dict[str, Any]:
-    """The request fields that `fit` and `scan` share, from a command's options."""
-    plain = ("level", "seed", "title", "model", "missing", "event", "offset", "weights", "cluster")
-    lists = ("treatments", "targets", "adjust_for", "exclude", "categorical")
-    return given(
-        **{name: options[name] for name in plain},
-        **{name: names(options[name]) for name in lists},
-        reference=pairs(options["reference"], "--reference", "COLUMN=LEVEL"),
-        interactions=interactions(options["interactions"]),
-    )
+    """The request fields that the commands share, from the values of their options."""
+    lists = {name: names(options[name]) for name, role in ROLES.items() if role.most != 1}
+    parsed = {
+        "reference": pairs(options["reference"], "--reference", "COLUMN=LEVEL"),
+        "interactions": interactions(options["interactions"]),
+    }
+    return given(**options | lists | parsed)
 
 
 def reading(options: dict[str, Any]) -> ReadOptions:
-    """Those of a command's options that say how to read the file."""
+    """How to read the file, from the values of the options that say so."""
     fields = {
         name: names(value) if isinstance(value, list | tuple) else value
         for name, value in options.items()
-        if name in ReadOptions.model_fields and value is not False
+        if value is not False
     }
     return ReadOptions.parse(given(**fields))
 

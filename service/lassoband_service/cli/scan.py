@@ -1,9 +1,9 @@
 """`lassoband scan`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from lassoband_service.cli import options
 from lassoband_service.cli.terminal import progress_bar, tell, write_data
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 _ERRORS_TOLD = 10
 
 
+@options.with_shared_options
 def scan(
-    context: Context,
+    *,
     file: Annotated[Path, Argument(help="A table of predictors; - for standard input.")],
     response_file: Annotated[
         Path | None, Argument(help="A table of responses, unless they are in the first.")
@@ -42,41 +43,14 @@ def scan(
             help="One method that tests each predictor, with any options.",
         ),
     ] = None,
-    level: options.Level = None,
-    seed: options.Seed = None,
-    model: options.Model = None,
-    event: options.Event = None,
-    offset: options.Offset = None,
-    weights: options.Weights = None,
-    treatments: options.Treatments = None,
-    targets: options.Targets = None,
-    adjust_for: options.AdjustFor = None,
-    exclude: options.Exclude = None,
-    categorical: options.Categorical = None,
-    reference: options.Reference = None,
-    interactions: options.Interactions = None,
-    missing: options.Missing = None,
-    cluster: options.Cluster = None,
+    field_options: dict[str, Any],
     traits: options.Traits = None,
     traits_options: options.SecondReading = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
-    header: options.Header = None,
-    missing_marks: options.MissingMarks = None,
-    real: options.Real = None,
-    keep: options.Keep = None,
-    skip: options.Skip = None,
-    labels: options.Labels = None,
-    text: options.Text = None,
-    transpose: options.Transpose = False,
-    number_repeats: options.NumberRepeats = False,
+    read_options: dict[str, Any],
     format: options.Format = "table",
     top: Annotated[int, Option(min=1, max=200, help="Pairs in the table.")] = 10,
     signals: Annotated[Path | None, Option(metavar="FILE", help="Save the signals as CSV.")] = None,
     url: options.Url = None,
-    title: options.Title = None,
 ) -> None:
     """Fit many responses against one table of predictors."""
     from lassoband_schemas.errors import InputError
@@ -89,13 +63,12 @@ def scan(
     if not (responses or response_file):
         raise InputError("Give a second file of responses, or name their columns in --responses.")
     parsing.check_output(signals, "--signals")
-    fields = parsing.analysis_fields(context.params)
+    fields = parsing.analysis_fields(field_options)
     fields |= parsing.given(methods=parsing.methods([method] if method else []))
-    reading = parsing.reading(context.params)
+    reading = parsing.reading(read_options)
 
-    from lassoband.preparation.arguments import parse_fields_as
+    from lassoband.preparation.arguments import parse_fields
     from lassoband.reporting.results import to_csv
-    from lassoband.scans.api import run_scan
     from lassoband.scans.data import ScanData
     from lassoband.scans.result import tidy_signals
     from lassoband.tables import Table, parse_table
@@ -104,21 +77,15 @@ def scan(
     def further(path: Path | None, option: str, text: str | None) -> Table | None:
         return parsing.second_table(path, option, text, reading) if path else None
 
-    analysis = parse_fields_as(ScanAnalysis, fields | {"keep_below": keep_below})
+    analysis = parse_fields(ScanAnalysis, fields | {"keep_below": keep_below})
     data = ScanData(
         parse_table(parsing.content(file), reading),
         further(response_file, "--response", response_options),
         parsing.names(responses) or None,
         further(traits, "--traits", traits_options),
     )
-    with progress_bar("Scanning") as progress:
-        if url is None:
-            found = run_scan(data, analysis, progress)
-        else:
-            from lassoband.client import Client
-
-            with Client(url) as client:
-                found = client.run_scan(data, analysis, progress)
+    with options.calls(url) as calls, progress_bar("Scanning") as progress:
+        found = calls.run_scan(data, analysis, progress)
     _write(found, format, top)
     if signals:
         signals.write_bytes(to_csv(tidy_signals(found.result)).encode())

@@ -1,11 +1,15 @@
 """The web page: static files that call the public API."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
+
+from lassoband_schemas.roles import ROLES
 
 _FILES = Path(__file__).parent / "static"
 # Browsers revalidate each file, so an upgrade never mixes old modules with new ones.
@@ -27,5 +31,11 @@ def mount(app: FastAPI) -> None:
     def page() -> FileResponse:
         headers = {**_REVALIDATE, "Content-Security-Policy": _POLICY}
         return FileResponse(_FILES / "index.html", headers=headers)
+
+    @app.get("/static/roles.js", include_in_schema=False)
+    def roles() -> Response:
+        table = json.dumps({name: asdict(role) for name, role in ROLES.items()})
+        module = f"export const ROLES = {table};\n"
+        return Response(module, media_type="text/javascript", headers=_REVALIDATE)
 
     app.mount("/static", _Assets(directory=_FILES), name="static")

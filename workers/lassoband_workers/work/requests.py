@@ -5,18 +5,20 @@ Each unit reads the request again, and numbers in JSON would cost it more than a
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from lassoband.preparation.arguments import as_request, with_vectors
 from lassoband.tables import dump_table, from_arrays, load_table
-from lassoband.tables.matrices import with_vector
-from lassoband.tables.table import Column, default_names
-from lassoband_schemas.intervals import ROW_FIELDS, InlineData, IntervalsRequest, StoredData
+from lassoband.tables.table import Column, Table, default_names
+from lassoband_schemas.intervals import Analysis, InlineData, IntervalsRequest, StoredData
+from lassoband_schemas.roles import ROW_ROLES
 from lassoband_schemas.scans import ScanRequest, StoredScanData
 from lassoband_schemas.simulations import SimulationRequest
 
+A = TypeVar("A", bound=Analysis)
 JobRequest = IntervalsRequest | SimulationRequest | ScanRequest
 Parts = Mapping[str, bytes]  # "fields", with an inline "table" or what its kind of job adds
 
@@ -33,12 +35,15 @@ def dataset_ids(request: JobRequest) -> list[str]:
     return [dataset_id for dataset_id in named if dataset_id is not None]
 
 
+def with_inline_vectors(table: Table, request: A) -> tuple[Table, A]:
+    """The table with a column for each vector of the inline data, and the request naming those."""
+    table, named = with_vectors(table, None, request.vectors)
+    return table, request.model_copy(update=as_request(named))
+
+
 def to_parts(request: JobRequest) -> Parts:
     if isinstance(request, IntervalsRequest) and isinstance(data := request.data, InlineData):
-        table, columns = from_arrays(data.X, data.y, data.names), {}
-        for field, values in request.vectors.items():
-            table, columns[field] = with_vector(table, None, values, field)
-        fields = request.model_copy(update=columns)
+        table, fields = with_inline_vectors(from_arrays(data.X, data.y, data.names), request)
         return {
             "fields": fields.model_dump_json(exclude_unset=True, exclude={"data"}).encode(),
             "table": dump_table(table),
@@ -52,9 +57,10 @@ def to_json(parts: Parts) -> bytes:
         return parts["fields"]
     table, fields = load_table(parts["table"]), json.loads(parts["fields"])
     data = {"X": _with_nulls(table.numbers), "y": _with_nulls(table.column(str(table.response)))}
-    for field in ROW_FIELDS:
-        if fields.get(field) in table.apart:  # its values came beside X
-            data[field] = _with_nulls(table.column(fields.pop(field)))
+    for field, columns in Analysis.model_construct(**fields).given_roles():
+        if field in ROW_ROLES and columns[0] in table.apart:  # its values came beside X
+            data[field] = _with_nulls(table.column(columns[0]))
+            del fields[field]
     if (names := list(table.positions)) != default_names(len(names)):
         data["names"] = names
     return json.dumps({"data": data} | fields, separators=(",", ":")).encode()

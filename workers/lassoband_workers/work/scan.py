@@ -16,7 +16,7 @@ from lassoband_schemas.results import Timing
 from lassoband_schemas.scans import InlineScanData, ScanRequest, ScanResult, StoredScanData
 from lassoband_workers.store.jobs import Outline
 from lassoband_workers.store.queue import STUDIES
-from lassoband_workers.work.requests import Parts
+from lassoband_workers.work.requests import Parts, with_inline_vectors
 from lassoband_workers.work.tables import Tables
 
 PAIRS = "pairs/"  # followed by the name of a part of the kept pairs
@@ -27,7 +27,7 @@ def outline_scan(request: ScanRequest, tables: Tables) -> tuple[Outline, Parts]:
     parts, data = {}, request.data
     if isinstance(data, StoredScanData) and data.traits and data.response_dataset:
         parts["traits"] = dump_table(tables[data.traits])  # a job holds on to only two data sets
-    plan = make_plan(*_split(request, parts, tables), request)
+    plan = make_plan(*_split(request, parts, tables))
     title = f"Scan of {plan.n_responses:,} responses on {plan.n:,} × {plan.p:,}"
     outline = Outline("scan", request.title or title, plan.n_blocks, [], STUDIES)
     return outline, parts | {"plan": plan.model_dump_json().encode()}
@@ -67,16 +67,20 @@ class ScanWork:
 
     @cached_property
     def _scanner(self) -> Scanner:
-        return Scanner(*_split(self._request, self._parts, self._tables), self._request, self._plan)
+        return Scanner(*_split(self._request, self._parts, self._tables), self._plan)
 
 
-def _split(request: ScanRequest, parts: Parts, tables: Tables) -> tuple[Table, Table]:
+def _split(request: ScanRequest, parts: Parts, tables: Tables) -> tuple[Table, Table, ScanRequest]:
+    """The predictors, the responses, and the request with a column named for each vector."""
     data = request.data
     if isinstance(data, InlineScanData):
-        table = from_arrays(data.X, names=data.names)
-        return ScanData(table, response_matrix(data.Y, data.response_names)).split(request)
+        table, request = with_inline_vectors(from_arrays(data.X, names=data.names), request)
+        given = ScanData(table, response_matrix(data.Y, data.response_names))
+        return *given.split(request), request
     responses = None if data.response_dataset is None else tables[data.response_dataset]
     traits = None
     if data.traits is not None:
         traits = load_table(parts["traits"]) if "traits" in parts else tables[data.traits]
-    return ScanData(tables[data.dataset], responses, data.responses, traits).split(request)
+    return *ScanData(tables[data.dataset], responses, data.responses, traits).split(
+        request
+    ), request

@@ -1,17 +1,11 @@
 // What the page calls each field of the API, and the service's messages put in those words.
 
+import { ROLES } from "./roles.js"; // the service writes it from its table of roles
+
 export const LABELS = {
   response: "Response",
   model: "Model",
-  event: "Event",
-  offset: "Offset",
-  weights: "Weights",
-  treatments: "Treatments",
-  adjust_for: "Adjust for",
-  exclude: "Leave out",
-  targets: "Report only",
-  categorical: "Treat as categories",
-  cluster: "Cluster by",
+  ...Object.fromEntries(Object.entries(ROLES).map(([field, { label }]) => [field, label])),
   reference: "Reference levels",
   interactions: "Interactions",
   groups: "Groups to test",
@@ -72,7 +66,7 @@ export const named = (field) => `“${LABELS[field]}”`;
 
 const FIELDS = Object.keys(LABELS);
 const anyOf = (fields) => `(${fields.join("|")})\\b`;
-const LISTS = ["treatments", "exclude", "targets", "categorical", "cluster", "contrasts", "reference", "labels", "keep", "skip", "text", "real"];
+const LISTS = [...Object.keys(ROLES), "contrasts", "reference", "labels", "keep", "skip", "text", "real"];
 const MARKS = { ".": "Point", ",": "Comma" };
 
 // Advice that holds quotes of its own, or that is meant for programs.
@@ -84,7 +78,7 @@ const PHRASES = [
   [/set missing: "drop_rows"/g, `tick ${named("missing")}`],
   [/\b(?:set |give )?model: "(\w+)"/g, (_, model) => `choose ${MODELS[model]?.name ?? model} under ${named("model")}`],
   [/model "cox" needs event:/g, `Cox's model needs ${named("event")}:`],
-  [/^event applies only/g, `${named("event")} applies only`],
+  [/^(\w+) applies only to model "(\w+)"/g, (_, field, model) => `${named(field)} applies only to the ${MODELS[model].name} model`],
   [/decimal='([.,])'/g, (_, mark) => `${named("decimal")} set to ${MARKS[mark]}`],
   [/(cannot honour) '(\w+)'/g, (whole, verb, field) => (field in LABELS ? `${verb} ${named(field)}` : whole)],
 ];

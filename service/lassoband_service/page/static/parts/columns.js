@@ -88,6 +88,6 @@ export function someColumns(label, hint, names) {
       const all = withTyped(box.value);
       return all.length ? all : undefined;
     },
-    set: (given) => show(given ?? []),
+    set: (given) => show([given ?? []].flat()),
   };
 }

@@ -2,6 +2,7 @@
 
 import { shortened, startJob } from "../api.js";
 import { LABELS, named } from "../labels.js";
+import { ROLES } from "../roles.js";
 
 const REPLICATES = 200;
 
@@ -9,10 +10,7 @@ const REPLICATES = 200;
 export const NOT_IN_STUDIES = ["correction", "family"];
 
 /** The fields that a study's design takes as they are. The study says that it left out any other. */
-const CARRIED = [
-  "event", "offset", "weights", "cluster", "targets", "adjust_for",
-  "exclude", "categorical", "interactions", "reference", "missing",
-];
+const CARRIED = [...Object.keys(ROLES), "interactions", "reference", "missing"];
 
 export function checkCoverage({ data, methods, model, treatments, level, seed, title, ...fields }) {
   const given = Object.entries(fields).filter(([, value]) => isSet(value));

@@ -3,6 +3,7 @@
 import { card, copyButton, facts, fold, h, notes, row } from "../dom.js";
 import { MODELS } from "../labels.js";
 import { count, plural, some } from "../format.js";
+import { ROLES } from "../roles.js";
 
 const CORRECTIONS = { holm: "Holm", bh: "Benjamini–Hochberg", max_t: "Max-T" };
 
@@ -62,13 +63,8 @@ export function whatWasFitted(result, fitted) {
     facts([
       ["File", result.data_name],
       ["Model", `${modelOf(result).name}, for ${result.response}`],
-      ["Event", result.event],
-      ["Offset", result.offset],
-      ["Weights", result.weights],
       ["Size", `${plural(result.n, "row")}, ${plural(result.p, "predictor")}`],
-      ["Treatments", some(result.treatments ?? [])],
-      ["Adjusted for", some(result.adjust_for ?? [])],
-      ["Clusters", result.cluster],
+      ...Object.entries(ROLES).map(([field, { label }]) => [label, some([result[field] ?? []].flat())]),
       ["Correction", [...new Set(corrections)].join("; ")],
       ["Background", background > 0 && `${Math.round(100 * background)}% of the variance, from many small effects`],
       ["Seed", `${result.seed}`],

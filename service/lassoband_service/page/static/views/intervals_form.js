@@ -1,4 +1,4 @@
-// The form that asks for intervals. A new request field needs a label, and one line in `controlsOf`.
+// The form that asks for intervals. A new request field that is no role needs a label, and one line in `controlsOf`.
 
 import { shortened } from "../api.js";
 import { card, fold, muted } from "../dom.js";
@@ -10,31 +10,26 @@ import { changed, checkControl, commonControls, elements, furtherFields, grid, m
 import { methodName, methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
 import { traitsControl } from "../parts/traits.js";
+import { ROLES } from "../roles.js";
 
 /** The controls under the names of their request fields, grouped as they stand on the page. */
 export function controlsOf(names, levels) {
-  const one = (field, hint) => oneColumn(LABELS[field], hint, names);
-  const some = (field, hint) => someColumns(LABELS[field], hint, names);
+  const roles = (basic) =>
+    Object.fromEntries(
+      Object.entries(ROLES)
+        .filter(([, role]) => role.is_basic === basic)
+        .map(([field, { label, hint, meaning, most }]) => [field, (most === 1 ? oneColumn : someColumns)(label, hint ?? meaning, names)]),
+    );
   return {
     main: {
       model: menuControl(LABELS.model, "By default Cox with an event, logistic for two values, or else linear.", [
         ["", "Choose from the data"],
         ...MODEL_CHOICES,
       ]),
-      event: one("event", "For survival: the column that says which times ended in the event."),
-      treatments: some("treatments", "Columns whose effects are the question, chosen before seeing the data."),
-      adjust_for: some("adjust_for", "Covariates that are always in the model."),
-      exclude: some("exclude", "Columns that are not predictors."),
+      ...roles(true),
     },
     rows: { missing: checkControl(LABELS.missing, "drop_rows") },
-    more: {
-      targets: some("targets", "The others are still adjusted for."),
-      categorical: some("categorical", "Numbers that are labels, such as a batch."),
-      cluster: one("cluster", "A column that groups rows with correlated noise."),
-      offset: one("offset", "A column added on the link scale, such as the log of an exposure."),
-      weights: one("weights", "A column of sampling weights."),
-      ...commonControls(),
-    },
+    more: { ...roles(false), ...commonControls() },
     terms: { reference: referenceLevels(levels), interactions: interactions(names) },
     switches: {
       simultaneous: checkControl(`${LABELS.simultaneous}, which all cover at once`),

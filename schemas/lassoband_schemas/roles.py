@@ -1,0 +1,147 @@
+"""The parts that columns can play in a fit.
+
+`Roles` is the one table of them. The fields of requests and results, inline vectors, the library's
+keywords, the command line's options, the page's controls and the account of a fit follow from it.
+The command line reads it for `--help`, so it imports nothing that is slow to load.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
+
+Missing = Literal["error", "drop_rows"]
+
+
+@dataclass(frozen=True)
+class Role:
+    label: str  # on the page
+    meaning: str  # in `help()`, in `--help` and in the API's specification
+    hint: str | None = None  # under the page's control, if `meaning` does not suit it
+    # A role that `holds` something gives each row a value. Its columns are no predictors, and may
+    # come as vectors. `outcomes` are two levels, as numbers or text. `labels` only group or order
+    # the rows: they may be the row labels, and are predictors too if the request forces them in.
+    holds: Literal["numbers", "outcomes", "labels"] | None = None
+    most: int | None = 1  # columns; None for any number
+    model: str | None = None  # the only model that has this role, and so the default with it
+    is_basic: bool = False  # whether the page's first form shows it, or only "More settings"
+    # How a fit tells of it, with {} for the columns: under a table, and in a methods section.
+    phrase: str | None = None
+    sentence: str | None = None
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return handler(schema) | {"title": self.label, "description": self.meaning}
+
+
+class Roles:
+    """A base of the requests and results. A field is None, a name or a list of names."""
+
+    event: Annotated[
+        str | None,
+        Role(
+            "Event",
+            "For `cox`: the column that says whether the time in the response ended in the event.",
+            hint="For survival: the column that says which times ended in the event.",
+            holds="outcomes",
+            model="cox",
+            is_basic=True,
+            phrase="events in {}",
+            sentence="Events and censored times were told apart by {}.",
+        ),
+    ] = None
+    treatments: Annotated[
+        list[str],
+        Role(
+            "Treatments",
+            "Columns whose effects are the question, chosen before seeing the response. They are "
+            "always in the model, and their `p_adjusted` corrects over them alone.",
+            hint="Columns whose effects are the question, chosen before seeing the data.",
+            most=None,
+            is_basic=True,
+            phrase="treatments {}",
+            sentence="The effects of interest, which every model included, were those of {}.",
+        ),
+    ] = []
+    adjust_for: Annotated[
+        list[str],
+        Role(
+            "Adjust for",
+            "Columns that are always in the model, with no penalty.",
+            hint="Covariates that are always in the model.",
+            most=None,
+            is_basic=True,
+            phrase="adjusted for {}",
+            sentence="Every model included {}, with no penalty.",
+        ),
+    ] = []
+    exclude: Annotated[
+        list[str],
+        Role(
+            "Leave out",
+            "Columns to leave out.",
+            hint="Columns that are not predictors.",
+            most=None,
+            is_basic=True,
+            phrase="without {}",
+            sentence="We excluded {} from the predictors.",
+        ),
+    ] = []
+    targets: Annotated[
+        list[str] | None,
+        Role(
+            "Report only",
+            "Report only these coefficients; by default the treatments, or else all. Every "
+            "predictor is still adjusted for.",
+            hint="The others are still adjusted for.",
+            most=None,
+            phrase="only {} reported",
+        ),
+    ] = None
+    categorical: Annotated[
+        list[str],
+        Role(
+            "Treat as categories",
+            "Numeric columns to treat as categories, such as a batch number.",
+            hint="Numbers that are labels, such as a batch.",
+            most=None,
+        ),
+    ] = []
+    offset: Annotated[
+        str | None,
+        Role(
+            "Offset",
+            "A column that is added to the linear predictor, such as the log of an exposure.",
+            holds="numbers",
+            phrase="offset {}",
+            sentence="The linear predictor had {} as an offset.",
+        ),
+    ] = None
+    weights: Annotated[
+        str | None,
+        Role(
+            "Weights",
+            "A column of sampling weights. Rescaling them changes nothing.",
+            holds="numbers",
+            phrase="weighted by {}",
+            sentence="Observations had the sampling weights {}.",
+        ),
+    ] = None
+    cluster: Annotated[
+        str | None,
+        Role(
+            "Cluster by",
+            "A column whose values group rows with correlated noise.",
+            holds="labels",
+            phrase="clustered by {}",
+            sentence="Standard errors were clustered by {}.",
+        ),
+    ] = None
+
+    def given_roles(self) -> Iterator[tuple[str, list[str]]]:
+        """Each role that has columns, with their names."""
+        for field in ROLES:
+            if given := getattr(self, field):
+                yield field, [given] if isinstance(given, str) else given
+
+
+ROLES: dict[str, Role] = {name: get_args(own)[1] for name, own in Roles.__annotations__.items()}
+ROW_ROLES = {name: role for name, role in ROLES.items() if role.holds}
