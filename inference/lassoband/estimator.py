@@ -253,7 +253,8 @@ class IntervalClassifier(ClassifierMixin, _IntervalEstimator):
         self._read(X, data, analysis)
         self._outcome = _run(self._problem, analysis)
         if self._is_turned:  # only the table follows the reference
-            self._problem = replace(self._problem, y=1 - self._problem.y)
+            turned = replace(self._problem.response, y=1 - self._problem.response.y)
+            self._problem = replace(self._problem, response=turned)
         table = self._outcome.table
         chances = table["inclusion_probability"].to_numpy()
         chances = np.where(np.isnan(chances), _not_rejected(table), chances)
