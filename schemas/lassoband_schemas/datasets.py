@@ -1,5 +1,7 @@
 """How to read a file, and what was found in it."""
 
+import re
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -8,6 +10,8 @@ from pydantic import Field, field_validator
 from lassoband_schemas.base import Answer, Request
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+
+_COLUMN_MARK = re.compile(r"([^=]*[^=<>~])=(.+)", re.S)  # and not a mark such as <=0.1
 
 
 class ReadOptions(Request):
@@ -20,7 +24,7 @@ class ReadOptions(Request):
     encoding: str | None = Field(None, pattern=r"^[\w .-]{1,40}$")
     """The text encoding, such as `utf-8` or `cp1252`."""
     sheet: str | None = None
-    """The worksheet of a workbook, by default the first with a table; or an R file's table."""
+    """The worksheet of a workbook, by default the first with a table; or an R or SAS table."""
     header: int | None = Field(None, ge=0)
     """The line that holds the names, counted from 1; 0 if there is none."""
     transpose: bool = False
@@ -34,7 +38,7 @@ class ReadOptions(Request):
     text: list[str] = []
     """Columns to read as categories, as they stand, although they hold numbers or `NA`."""
     missing_marks: list[str] = []
-    """Further cells that stand for a missing value, such as `n.d.` or `-999`."""
+    """Further marks of a missing value, such as `n.d.` or `-999`; or `bmi=-9` for one column."""
     real: list[str] = []
     """Values such as `-9`, and samples, that are data although they look like something else."""
     number_repeats: bool = False
@@ -53,6 +57,31 @@ class ReadOptions(Request):
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | int | float) else given
+
+    @field_validator("missing_marks", mode="before")
+    @classmethod
+    def _marks_by_column(cls, given: Any) -> Any:
+        """A mapping is held as `column=mark`, which a query and a command can carry too."""
+        if not isinstance(given, Mapping):
+            return given
+        return [
+            f"{re.sub('[=<>~]', '*', str(column))}={mark}"
+            for column, marks in given.items()
+            for mark in (marks if isinstance(marks, list | tuple | set) else [marks])
+        ]
+
+    @property
+    def common_marks(self) -> list[str]:
+        """The marks of a missing value that hold in every column."""
+        return [mark for mark in self.missing_marks if not _COLUMN_MARK.fullmatch(mark)]
+
+    @property
+    def column_marks(self) -> dict[str, list[str]]:
+        """The other marks, under the name or pattern of their columns."""
+        marks: dict[str, list[str]] = {}
+        for entry in filter(None, map(_COLUMN_MARK.fullmatch, self.missing_marks)):
+            marks.setdefault(entry[1].strip(), []).append(entry[2].strip())
+        return marks
 
 
 class Dataset(Answer):

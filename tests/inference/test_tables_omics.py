@@ -126,7 +126,7 @@ def test_paired_samples_are_no_blocks(name, groups):
 
 @pytest.mark.parametrize(
     ("name", "column", "code", "count"),
-    [("plink.raw", "PHENOTYPE", -9, 3), ("int_min.csv", "g0", -(2**31), 2)],
+    [("int_min.csv", "g0", -(2**31), 2)],
 )
 def test_the_examples_of_missing_codes(name, column, code, count):
     with pytest.raises(InputError, match=f"'{column}' has {code} in {count} .* missing_marks"):

@@ -16,7 +16,6 @@ REFUSED = [
     ("mzmine.csv", TURNED, "'row m/z'"),
     ("spectra_in_columns.csv", TURNED, "'Wavelength (nm)'"),
     ("proteinGroups.txt", TURNED, "3 blocks"),
-    ("plink.raw", {}, "-9 in missing_marks"),
     ("int_min.csv", {}, "-2147483648 in missing_marks"),
 ]
 # The file, how to read it, the response, the request, its traits and their options, then n and p.

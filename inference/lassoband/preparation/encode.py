@@ -39,7 +39,8 @@ def encode_arrays(X: Any, y: Any, analysis: Analysis, traits: Any = None) -> Pro
 
 
 def encode(table: Table, response: str, analysis: Analysis, traits: Table | None = None) -> Problem:
-    return encode_coded(table if traits is None else join(table, traits), response, analysis)[0]
+    joined = table if traits is None else join(table, traits, analysis.missing)
+    return encode_coded(joined, response, analysis)[0]
 
 
 def encode_coded(

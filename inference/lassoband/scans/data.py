@@ -12,7 +12,7 @@ from lassoband.core.keywords import MethodSpec
 from lassoband.preparation.arguments import parse_call, plain, with_vectors
 from lassoband.tables import Table, from_arrays
 from lassoband.tables.frames import is_frame
-from lassoband.tables.join import join, match_rows
+from lassoband.tables.join import in_rows, join, match_rows, with_shared_ids
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.matrices import in_row_order
 from lassoband.tables.table import default_names, take_columns
@@ -33,13 +33,16 @@ class ScanData:
 
     def split(self, analysis: Analysis) -> tuple[Table, Table]:
         """The table without any response, and the responses in the order of its rows."""
-        table = self.table if self.traits is None else join(self.table, self.traits)
+        table = (
+            self.table if self.traits is None else join(self.table, self.traits, analysis.missing)
+        )
         if self.response_table is None:
             if not self.responses:
                 raise InputError("responses: name the columns to explain, or give a table of them.")
             responses = self._chosen(table, _with_roles(table, analysis))
             return _subset(table, set(table.names) - set(responses.names)), responses
-        source, notes = _aligned(self.response_table, table)
+        table, source = with_shared_ids(table, self.response_table)
+        source, notes = _aligned(source, table, analysis.missing)
         covariates = _with_roles(source, analysis) - set(table.names)
         moved = {name: source.column(name) for name in source.names if name in covariates}
         notes += [f"From the table of responses, yet no responses: {name_some([*moved])}."] * bool(
@@ -79,6 +82,7 @@ def parse_scan(
     if names := _as_names(Y):
         return ScanData(table, None, names, joined), analysis
     responses = response_matrix(Y.to_frame() if isinstance(Y, pd.Series) else Y)
+    table, responses = with_shared_ids(table, responses)
     are_frames = isinstance(X, pd.DataFrame) and isinstance(Y, pd.DataFrame | pd.Series)
     if are_frames and not (table.labels and responses.labels):  # they may have an index of numbers
         order, notes = in_row_order(table, X, pd.Series(range(len(Y)), Y.index), "Y")
@@ -117,16 +121,14 @@ def _with_roles(table: Table, analysis: Analysis) -> set[str]:
     return Lookup(table.names).matching_any(entries)
 
 
-def _aligned(responses: Table, table: Table) -> tuple[Table, list[str]]:
+def _aligned(responses: Table, table: Table, missing: str) -> tuple[Table, list[str]]:
     notes = [f"Responses: {note}" for note in responses.notes]
     if table.labels and responses.labels:
         if table.labels == responses.labels:
             return responses, notes
-        rows = match_rows(table.labels, responses.labels, "responses")
         notes.append("The rows of the responses were matched with the predictors by their labels.")
-        if unused := [responses.labels[row] for row in np.setdiff1d(range(responses.n_rows), rows)]:
-            notes.append(f"Rows of the responses that X lacks were set aside: {name_some(unused)}.")
-        return _rows(responses, rows), notes
+        rows = match_rows(table.labels, responses.labels, "responses", missing, notes)
+        return replace(_rows(responses, rows), labels=table.labels), notes
     if responses.n_rows != table.n_rows:
         turn = " They need a row for each sample: transpose them."
         raise InputError(
@@ -139,9 +141,10 @@ def _aligned(responses: Table, table: Table) -> tuple[Table, list[str]]:
 
 
 def _rows(table: Table, rows: Indices) -> Table:
-    apart = {name: column[rows] for name, column in table.apart.items()}
+    apart = {name: in_rows(column, rows) for name, column in table.apart.items()}
     labels = table.labels and [table.labels[row] for row in rows]
-    return replace(table, numbers=table.numbers[rows], apart=apart, labels=labels, lines=None)
+    numbers = np.asarray(in_rows(table.numbers, rows))
+    return replace(table, numbers=numbers, apart=apart, labels=labels, lines=None)
 
 
 def _subset(table: Table, names: set[str]) -> Table:

@@ -44,6 +44,7 @@ def parse_study(
     if "traits" in design:
         raise InputError("design.traits names a data set of a service. Here, pass traits=table.")
     if traits is not None:
-        table = join(table, traits if isinstance(traits, Table) else from_frame(traits))
+        traits = traits if isinstance(traits, Table) else from_frame(traits)
+        table = join(table, traits, design.get("missing", "error"))
     design |= {"dataset": "X", "response": table.response or design.get("response")}
     return SimulationRequest.parse(given | {"design": design}), table

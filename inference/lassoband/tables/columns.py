@@ -14,12 +14,19 @@ from lassoband_schemas.errors import InputError, name_some
 
 MISSING_MARKS = frozenset(
     {"", ".", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "./."}
+    | {"[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]"}
 )
 
 _MERGERS_NAMED = 10
 _MOST_SORTED_IDS = 1000  # sorting more takes longer than reading them, and their order is of no use
 _MOST_BANDS = 10  # "<30", ">60" and the like are a category if there are no more than this
 _SHORTEST_WORD = 3  # A and a may be two alleles
+
+
+def are_long(numbers: np.ndarray) -> np.ndarray:
+    """Which columns reach 2⁵³, from where a float cannot hold every whole number."""
+    most, least = np.fmax.reduce(numbers, initial=0), np.fmin.reduce(numbers, initial=0)
+    return np.asarray((most >= 2**53) | (least <= -(2**53)))
 
 
 def category(
@@ -63,6 +70,11 @@ def interpret(
             continue
         cells = words.standard(column.categories.tolist(), decimal)
         if read := words.read_numbers(cells, decimal is not None):
+            long = [
+                float(cell) for cell in cells if len(cell) > 15 and cell.lstrip("-").isdecimal()
+            ]
+            if len(set(long)) < len(long):
+                continue  # ids that would run together as numbers
             apart[name] = np.array([*read[0], np.nan])[column.codes]
             if read[1]:
                 manners.setdefault(read[1], []).append(name)

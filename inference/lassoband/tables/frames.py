@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.tables.checks.codes import flag_missing_codes
-from lassoband.tables.columns import MISSING_MARKS, category, interpret
+from lassoband.tables.columns import MISSING_MARKS, are_long, category, interpret
 from lassoband.tables.labels import take_labels
 from lassoband.tables.table import Column, Table, from_codes, refuse_repeats, spell
 from lassoband_schemas.errors import InputError
@@ -28,9 +28,11 @@ def as_pandas(frame: Any) -> pd.DataFrame:
         raise InputError(f"Expected a DataFrame, as read_table gives, not {type(frame).__name__}.")
     if isinstance(frame, pd.Series):
         return frame.to_frame("x1" if frame.name is None else frame.name)
-    if isinstance(frame, pd.DataFrame):
-        return frame
-    return _from_polars(frame) if type(frame).__module__.startswith("polars") else frame.to_pandas()
+    if type(frame).__module__.startswith("polars"):
+        import polars as pl
+
+        frame = frame.cast({pl.Decimal: pl.Float64, pl.Categorical: pl.String})
+    return frame if isinstance(frame, pd.DataFrame) else frame.to_pandas()
 
 
 def from_frame(frame: Any) -> Table:
@@ -54,6 +56,8 @@ def read_columns(frame: pd.DataFrame) -> Table:
     refuse_repeats(names)
     dtypes = frame.dtypes.tolist()
     is_number = np.array([dtype.kind in NUMERIC_KINDS for dtype in dtypes], bool)
+    if (is_whole := np.array([dtype.kind in "iu" for dtype in dtypes], bool)).any():
+        is_number[is_whole] = ~are_long(frame.iloc[:, is_whole].to_numpy(na_value=0))
     others = np.flatnonzero(~is_number)
     numeric = frame.iloc[:, is_number] if len(others) else frame
     notes, optional = (_listed(frame.attrs.get(key)) for key in ("notes", "optional"))
@@ -83,7 +87,7 @@ def _listed(attribute: object) -> list[str]:
 def as_column(column: pd.Series, name: str, marks: Collection[str] = MISSING_MARKS) -> Column:
     """Numbers as they are, and anything else as text that is yet to be interpreted."""
     kind = column.dtype.kind
-    if kind in NUMERIC_KINDS:
+    if kind in NUMERIC_KINDS and not (kind in "iu" and are_long(column.to_numpy(na_value=0))):
         return column.to_numpy(np.float64, na_value=np.nan)
     if kind == "c":
         raise InputError(f"Column {name!r} holds complex numbers.")
@@ -97,8 +101,9 @@ def as_column(column: pd.Series, name: str, marks: Collection[str] = MISSING_MAR
     if kind == "M":
         column = column.astype(str).where(column.notna())
     cells = column.to_numpy(object)
-    if pd.api.types.infer_dtype(cells) in ("floating", "integer", "mixed-integer-float"):
-        return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
+    is_numeric = pd.api.types.infer_dtype(cells) in ("floating", "integer", "mixed-integer-float")
+    if is_numeric and not are_long(values := np.where(pd.isna(cells), np.nan, cells).astype(float)):
+        return values
     try:
         return category(cells, marks)
     except TypeError:
@@ -113,21 +118,3 @@ def spell_index(index: pd.Index) -> list[str]:
     if isinstance(index, pd.MultiIndex):
         return ["_".join(map(spell, parts)).strip("_") for parts in index]
     return list(map(spell, index.tolist()))
-
-
-def _from_polars(frame: Any) -> pd.DataFrame:
-    """Unlike polars' own `to_pandas`, this makes one matrix of all numbers, decimals among them."""
-    import polars as pl
-
-    numeric = frame.select(pl.selectors.numeric() | pl.selectors.boolean())
-    numbers = numeric.cast(pl.Float64).to_numpy().reshape(frame.height, numeric.width)
-    converted = pd.DataFrame(numbers, columns=numeric.columns, copy=False)
-    if numeric.width == frame.width:
-        return converted
-    others = {
-        column.name: pd.Categorical(column.to_list(), column.dtype.categories.to_list())
-        if column.dtype == pl.Enum
-        else pd.Series(column.to_list())
-        for column in frame.drop(numeric.columns)
-    }
-    return pd.concat([converted, pd.DataFrame(others)], axis=1)[frame.columns]

@@ -6,41 +6,41 @@ from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
+import pandas as pd
 
 from lassoband.core.arrays import Indices
-from lassoband.tables.labels import is_id_name, is_identifier
+from lassoband.tables.labels import are_positions, is_id_name, is_identifier, take_labels
 from lassoband.tables.lookup import Lookup
-from lassoband.tables.table import Table, spell_cells
+from lassoband.tables.table import Column, Table, spell_cells
 from lassoband_schemas.errors import InputError, name_some
 
-_SEARCHED_COLUMNS = 50
+_SEARCHED_COLUMNS, _FEWEST_IDS = 50, 10
 _WORD_BREAK = re.compile(r"([ _.:|/-])")
 
 
-def join(table: Table, traits: Table) -> Table:
-    """The table with the columns of `traits` after its own."""
+def join(table: Table, traits: Table, missing: str = "error") -> Table:
+    """The table with the columns of `traits` after its own, blank where a sample has none."""
+    table, traits = with_shared_ids(table, traits)
     key, traits_key = _shared_key(table, traits)
     traits_labels = _labels(traits, traits_key, "traits")
     labels, notes = _labels(table, key, "data"), [f"Traits: {note}" for note in traits.notes]
     if key is None:
         _refuse_doubtful_labels(traits, traits_labels, labels, "traits")
         _refuse_doubtful_labels(table, labels, traits_labels, "data")
-    if (bare := _without_shared_words(labels)) != labels and _match_only(
-        bare, labels, traits_labels
-    ):
+    if _match_only(bare := _without_shared_words(labels), labels, traits_labels):
         notes.append(f"Samples such as {labels[0]!r} were matched with the traits as {bare[0]!r}.")
         labels = bare
-    rows = match_rows(labels, traits_labels, "traits")
-    added = {name: traits.column(name)[rows] for name in traits.names if name != traits_key}
+    rows = match_rows(labels, traits_labels, "traits", missing, notes)
+    added = {
+        name: in_rows(traits.column(name), rows) for name in traits.names if name != traits_key
+    }
     for name in [name for name in table.names if name in added]:
-        if spell_cells(added.pop(name)) != spell_cells(table.column(name)):
+        if spell_cells(added.pop(name)[rows >= 0]) != spell_cells(table.column(name)[rows >= 0]):
             raise InputError(
                 f"traits: both tables have {name!r}, with other values. If it names the samples, "
                 "call it 'id' in both; otherwise rename one."
             )
     notes.append(f"Joined on {repr(key) if key else 'the row labels'}: {name_some(list(added))}.")
-    if unused := [traits_labels[row] for row in np.setdiff1d(np.arange(traits.n_rows), rows)]:
-        notes.append(f"Rows of the traits that the data lack were set aside: {name_some(unused)}.")
     return replace(
         table,
         names=[*table.names, *added],
@@ -50,6 +50,29 @@ def join(table: Table, traits: Table) -> Table:
         flaws=table.flaws | {n: f"Traits: {flaw}" for n, flaw in traits.flaws.items()},
         notes=table.notes + notes,
     )
+
+
+def in_rows(values: Column, rows: Indices) -> Column:
+    """The values in these rows, and missing ones for a row of −1."""
+    return pd.api.extensions.take(values, rows, allow_fill=True)
+
+
+def with_shared_ids(table: Table, other: Table) -> tuple[Table, Table]:
+    """Where labels are lacking, columns such as `line` that hold the same ids become the labels."""
+    if all(t.labels and (t.label_name or not are_positions(t.labels)) for t in (table, other)):
+        return table, other
+    shared = set(table.names) & set(other.names)
+    pairs = [(name, name) for name in shared if len(shared) == 1]
+    for pair in [*pairs, tuple(t.label_name or t.names[0] for t in (table, other))]:
+        own, others = map(_distinct_ids, (table, other), pair)
+        if 2 * len(own & others) > max(min(len(own), len(others)), _FEWEST_IDS):
+            return take_labels(table, pair[0]), take_labels(other, pair[1])
+    return table, other
+
+
+def _distinct_ids(table: Table, name: str) -> set[str]:
+    ids = set(_labels(table, name, "data"))
+    return ids if len(ids) == table.n_rows and not any("." in id for id in ids) else set()
 
 
 def _shared_key(table: Table, traits: Table) -> tuple[str | None, str | None]:
@@ -95,7 +118,11 @@ def _without_shared_words(labels: list[str]) -> list[str]:
 def _match_only(bare: list[str], labels: list[str], others: list[str]) -> bool:
     """Whether the bare labels match where the whole ones do not. Numbers could by chance."""
     are_telling = not any(map(str.isdecimal, bare))
-    return are_telling and set(bare) <= set(others) and set(labels).isdisjoint(others)
+    return (
+        are_telling
+        and 2 * len(set(bare) & set(others)) > len(bare)
+        and set(labels).isdisjoint(others)
+    )
 
 
 def _labels(table: Table, key: str | None, which: str) -> list[str]:
@@ -106,8 +133,13 @@ def _labels(table: Table, key: str | None, which: str) -> list[str]:
     return table.labels
 
 
-def match_rows(labels: list[str], others: list[str], field: str) -> Indices:
-    """Where each of `labels` is among `others`, the row labels of the request's `field`."""
+def match_rows(
+    labels: list[str], others: list[str], field: str, missing: str | None, notes: list[str]
+) -> Indices:
+    """Where each of `labels` is among `others`, the row labels of the request's `field`.
+
+    One that is not gives −1 if the request's `missing` allows it, and None rules that out.
+    """
     if not set(labels) <= set(others):
         keys, other_keys = list(map(_key, labels)), list(map(_key, others))
     else:
@@ -117,14 +149,19 @@ def match_rows(labels: list[str], others: list[str], field: str) -> Indices:
         counts = Counter(other_keys)
         repeated = [others[row] for key, row in position.items() if counts[key] > 1]
         raise InputError(f"{field}: row labels are repeated: {name_some(repeated)}.")
-    if unmatched := [label for label, key in zip(labels, keys, strict=True) if key not in position]:
-        wanted = set(keys)
-        spare = [others[row] for key, row in position.items() if key not in wanted]
+    rows = np.array([position.get(key, -1) for key in keys])
+    unmatched = name_some(list(dict.fromkeys(labels[row] for row in np.flatnonzero(rows < 0))))
+    spare = name_some([others[row] for row in np.setdiff1d(np.arange(len(others)), rows)])
+    if unmatched and (missing in (None, "error") or rows.max() < 0):
         raise InputError(
-            f"{field}: no row is labelled {name_some(list(dict.fromkeys(unmatched)))}."
-            + (f" These labels match no row of the data: {name_some(spare)}." if spare else "")
+            f"{field}: no row is labelled {unmatched}."
+            + f" These labels match no row of the data: {spare}." * bool(spare)
+            + ' To leave those samples out, set missing: "drop_rows" or "impute".'
+            * bool(missing and rows.max() >= 0)
         )
-    return np.array([position[key] for key in keys])
+    notes += [f"Samples that have no {field}: {unmatched}."] * bool(unmatched)
+    notes += [f"Rows of the {field} that the data lack were set aside: {spare}."] * bool(spare)
+    return rows
 
 
 def _key(label: str) -> str:

@@ -78,13 +78,13 @@ def take_labels(table: Table, given: str | None = None) -> Table:
     texts = [n for n, c in table.apart.items() if n not in table.flaws and is_identifier(c)]
     # Text says more than a row number, and a column that is called an id more than other text.
     telling = [name for name in ids if not _counts_rows(table.column(name))]
-    ranked = [given] if given is not None else []
+    ranked = [given] if given in table.names else []
     if not (ranked := ranked + telling + [name for name in texts if name not in ids] + ids):
         return table
     is_open = table.labels is None or (
-        bool(telling) and table.label_name is None and _are_positions(table.labels)
+        bool(telling) and table.label_name is None and are_positions(table.labels)
     )
-    chosen = ranked[0] if is_open or given is not None else None
+    chosen = ranked[0] if is_open or given in table.names else None
     taken = dict.fromkeys(name for name in ranked if name == chosen or name in indexes)
     further = {name: _as_text(table.column(name)) for name in ids if name not in taken}
     notes = [
@@ -129,7 +129,7 @@ def _positions(count: int, first: int) -> list[str]:
     return list(map(str, range(first, first + count)))
 
 
-def _are_positions(labels: list[str]) -> bool:
+def are_positions(labels: list[str]) -> bool:
     return any(labels == _positions(len(labels), first) for first in (0, 1))
 
 

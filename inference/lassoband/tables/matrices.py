@@ -10,7 +10,7 @@ import pandas as pd
 
 from lassoband.core.arrays import Indices
 from lassoband.tables.checks.codes import flag_missing_codes
-from lassoband.tables.columns import interpret
+from lassoband.tables.columns import are_long, interpret
 from lassoband.tables.frames import (
     NUMERIC_KINDS,
     as_column,
@@ -127,7 +127,8 @@ def _as_array(values: Any, field: str) -> np.ndarray:
         if size != sizes[0]:
             raise InputError(f"{field}: row {at + 1} has {size} values, but row 1 has {sizes[0]}.")
     try:
-        return np.array(values, float)
+        numbers = np.array(values, float)
+        return np.array(values, object) if numbers.ndim == 1 and are_long(numbers) else numbers
     except (TypeError, ValueError, OverflowError):
         return np.array(values, object)
 
@@ -187,4 +188,4 @@ def _align(table: Table, index: pd.Index, y_index: pd.Index, field: str) -> Indi
         if counts_rows(index) and y_index.dtype.kind in "iu" and y_index.name is None:
             return None
         labels = table.labels
-    return match_rows(labels, y_labels, field)
+    return match_rows(labels, y_labels, field, None, [])

@@ -58,7 +58,7 @@ class Table:
         return Lookup([*self.ids, *filter(None, [self.label_name])]).get(name) is not None
 
     def row_name(self, row: int) -> str:
-        return f"row {row + 1}" + (f" ({self.labels[row]!r})" if self.labels else "")
+        return f"row {row + 1} ({self.labels[row]!r})" if self.labels else self.row_id(row)
 
     def row_id(self, row: int) -> str:
         """The row's label, or else its line in the file, or else its position."""

@@ -12,7 +12,7 @@ from lassoband.simulation.summary import summarise
 from lassoband.tables.join import join
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
-from lassoband_schemas.simulations import SimulationRequest, SimulationResult
+from lassoband_schemas.simulations import OwnDesign, SimulationRequest, SimulationResult
 from lassoband_workers.store.jobs import Outline
 from lassoband_workers.store.queue import STUDIES
 from lassoband_workers.work.requests import Parts
@@ -64,6 +64,6 @@ def _plan(request: SimulationRequest, tables: Tables) -> Plan:
     if request.dataset is None:
         return make_plan(request)
     table = tables[request.dataset]
-    return make_plan(
-        request, table if request.traits is None else join(table, tables[request.traits])
-    )
+    if isinstance(design := request.design, OwnDesign) and design.traits:
+        table = join(table, tables[design.traits], design.missing)
+    return make_plan(request, table)

@@ -11,8 +11,9 @@ from lassoband.core.arrays import Indices
 from lassoband.tables.checks.annotation import refuse_odd_samples
 from lassoband.tables.checks.codes import refuse_missing_codes
 from lassoband.tables.checks.summaries import count_samples, counter_totals, grand_total
-from lassoband.tables.columns import MISSING_MARKS, category, interpret, refuse_flaws
+from lassoband.tables.columns import MISSING_MARKS, are_long, category, interpret, refuse_flaws
 from lassoband.tables.files.grid import Grid
+from lassoband.tables.files.marks import blank_marks
 from lassoband.tables.files.transpose import transpose
 from lassoband.tables.labels import are_padded_ids, is_id_name, take_labels
 from lassoband.tables.lookup import Lookup
@@ -27,7 +28,8 @@ _JUDGED_EARLY = 20
 def arrange(grid: Grid, options: ReadOptions) -> Table:
     manner = ", with decimal commas" * (grid.decimal == ",") + ", transposed" * options.transpose
     notes = [f"Read as {grid.form}{manner}.", *grid.notes]
-    label = None if options.labels is None else Lookup(grid.names).get(options.labels)
+    index = None if grid.layout.index in options.skip else grid.layout.index
+    label = index if options.labels is None else Lookup(grid.names).get(options.labels)
     used = _used_columns(grid, options, label, notes)
     if options.transpose:
         grid = transpose(grid, used, label, options, notes)
@@ -76,12 +78,8 @@ def _used_columns(grid: Grid, options: ReadOptions, label: str | None, notes: li
         if label is None:  # the ids come along, and with transpose the names of the variables
             first = grid.spelled(range(len(grid.numbers)), used[:1])[:, 0].tolist()
             is_own = grid.is_text[:, used[0]].all() and len(set(first)) == len(first)
-            if (
-                options.transpose
-                or is_own
-                or is_id_name(grid.names[used[0]])
-                or are_padded_ids(first)
-            ):
+            is_id = is_id_name(grid.names[used[0]]) or are_padded_ids(first)
+            if options.transpose or is_own or is_id:
                 kept.add(grid.names[used[0]])
         used = [at for at in used if grid.names[at] in kept]
         notes.append(f"Kept {len(used):,} of the file's {len(grid.names):,} columns.")
@@ -110,10 +108,18 @@ def _to_table(
     """`label` is the column for the row labels, if that is settled."""
     names, layout, samples = [grid.names[at] for at in used], grid.layout, grid.samples
     refuse_repeats(names)
+    own_marks = blank_marks(grid, options, notes)
     declared = Lookup([*names, *layout.traits]).find_all(options.text, "text")
-    settled = {*declared, *layout.levels, *([] if label is None else [label])}
+    labelled = {  # a column whose values all have labels is a category, in the order of its codes
+        name: category(codes.map(labels), [""], [labels[c] for c in np.unique(codes.dropna())])
+        for name, at in zip(names, used, strict=True)
+        if (labels := layout.value_labels.get(name))
+        and (codes := pd.Series(grid.numbers[:, at])).dropna().isin(list(labels)).all()
+    }
+    settled = {*declared, *layout.levels, *labelled, *([] if label is None else [label])}
     # Ids are labels, not amounts: 007 stays 007, and a long one keeps all its digits.
-    is_text = grid.has_text[used] | [n in settled or is_id_name(n) for n in names]
+    is_text = (grid.has_text | are_long(grid.numbers))[used]
+    is_text |= [n in settled or is_id_name(n) for n in names]
     cells = grid.spelled(np.arange(len(grid.numbers)), used[is_text]).T
     texts = dict(zip(compress(names, is_text), cells, strict=True)) | layout.traits
     numbers = take_columns(grid.numbers, used[~is_text])
@@ -134,8 +140,10 @@ def _to_table(
             first = replace(table, names=list(apart), apart=apart)
             refuse_flaws(interpret(first, settled, grid.place, grid.decimal))
         is_verbatim = name in declared or name == label or layout.levels.get(name)
-        marks = {"", *options.missing_marks} | (set() if is_verbatim else MISSING_MARKS)
-        apart[name] = category(column[:n], marks, layout.levels.get(name, []))
+        marks = {"", *options.common_marks, *own_marks.get(name, []), *layout.marks}
+        marks |= set() if is_verbatim else MISSING_MARKS
+        order = layout.levels.get(name, [])
+        apart[name] = labelled[name][:n] if name in labelled else category(column[:n], marks, order)
     if with_na := [name for name in declared if "NA" in apart[name].categories]:
         notes.append(f"'NA' is a level of {name_some(with_na)}; missing_marks makes it missing.")
     if table.optional:

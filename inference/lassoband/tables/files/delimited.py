@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from lassoband.tables.columns import MISSING_MARKS
+from lassoband.tables.columns import MISSING_MARKS, are_long
 from lassoband.tables.files.grid import Grid, enforce_cells, make_grid
 from lassoband.tables.files.header import Header, extent, read_header
 from lassoband.tables.files.layouts import follow_layout
@@ -29,6 +29,8 @@ _MOST_FOOTNOTES = 10_000
 
 def read_delimited(text: Text, options: ReadOptions) -> Grid:
     header = follow_layout(read_header(text, options.header))
+    given = [*options.common_marks, *header.layout.marks]
+    options = options.model_copy(update={"missing_marks": given})
     body, footnotes = _find_body(text, header)
     # A separator at the end of each row makes a column with no name and no values.
     first_row, n_named = header.below[0][1], len(header.names)
@@ -39,9 +41,12 @@ def read_delimited(text: Text, options: ReadOptions) -> Grid:
     sample = [cells[:n_named] for _, cells in header.below if len(cells) >= n_named]
     decimal = options.decimal or find_decimal(sample, text)
     numeric = _plain_columns(header, options)
-    marks = list(MISSING_MARKS.union(options.missing_marks)) if numeric else []
+    marks = list(MISSING_MARKS.union(given)) if numeric else []
     table = _read_cells(body, len(names), n_named, numeric, decimal or ".", marks)
     grid = make_grid(table, names, decimal, options, text.form, header.notes + footnotes)
+    if are_long(grid.numbers[:, list(numeric)]).any():  # they may be ids, so keep the digits
+        table = _read_cells(body, len(names), n_named, set(), ".", [])
+        grid = make_grid(table, names, decimal, options, text.form, grid.notes)
     if decimal is None and grid.is_text.any():  # the first cell with a comma may come late
         rows = np.flatnonzero(grid.is_text[:, ~grid.is_text.all(axis=0)].any(axis=1))
         if find_decimal(grid.spelled(rows[:_SAMPLED_ROWS], range(n_named)).tolist(), text) == ",":
@@ -71,7 +76,12 @@ def _find_body(text: Text, header: Header) -> tuple[Text, list[str]]:
             notes = [f"The text from {text.unit} {number} on was set aside: {excerpt(cells)}."]
     if start == end:
         raise InputError(f"The file has a header but no rows of data. It was read as {text.form}.")
-    return replace(text, rows=text.rows[start:end], numbers=text.numbers[start:end]), notes
+    rows, numbers = text.rows[start:end], text.numbers[start:end]
+    if len(header.names) == 1 and not text.has_breaks and len(set(np.diff(numbers))) > 1:
+        lines = np.arange(numbers[0], numbers[-1] + 1)  # here a blank line is a missing value
+        places = pa.array(numbers.searchsorted(lines), mask=~np.isin(lines, numbers))
+        rows, numbers = rows.take(places).fill_null("NA\n"), lines
+    return replace(text, rows=rows, numbers=numbers), notes
 
 
 def _plain_columns(header: Header, options: ReadOptions) -> set[int]:

@@ -1,13 +1,13 @@
 """Telling a file's format from its first bytes, and calling its reader."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 from zipfile import ZipFile
 
@@ -41,6 +41,9 @@ _MAGIC = {
     "Matrix Market": rb"%%MatrixMarket",
     "PLINK bed": rb"\x6c\x1b[\x00\x01]",
     "pickle": rb"\x80[\x02-\x05]",
+    "VCF": rb"##fileformat=VCF|#CHROM\s+POS\s+ID\s|BCF\x02",
+    "HapMap": rb'"?rs[#.]?"?[\s,]"?alleles"?[\s,]',
+    "SomaScan ADAT": rb"\^HEADER|!Checksum\s",
 }
 _CONVERSIONS = {
     "HDF5": 'anndata.read_h5ad("data.h5ad").to_df().to_parquet("data.parquet")',
@@ -48,6 +51,9 @@ _CONVERSIONS = {
     "Matrix Market": 'numpy.save("data.npy", scipy.io.mmread("data.mtx").toarray())',
     "PLINK bed": "plink --bfile data --recode A --out data",
     "pickle": 'pandas.read_pickle("data.pkl").to_parquet("data.parquet")',
+    "VCF": "plink --vcf data.vcf --double-id --recode A --out data",
+    "HapMap": "export it as VCF in TASSEL, then plink --vcf data.vcf --double-id --recode A",
+    "SomaScan ADAT": 'in R, write.csv(SomaDataIO::read_adat("data.adat"), "data.csv")',
 }
 _PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
     "gzip": gzip.open,
@@ -55,19 +61,12 @@ _PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
     "xz": lzma.open,
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
-_TYPED: dict[str, Callable[[bytes], Any]] = {
-    "Parquet": typed.read_parquet,
-    "Stata": partial(typed.read_statistical, suffix="dta"),
-    "SPSS": partial(typed.read_statistical, suffix="sav"),
-    "SAS": partial(typed.read_statistical, suffix="sas7bdat"),
-    "SAS transport": partial(typed.read_statistical, suffix="xport"),
-    "npy": typed.read_npy,
-}
+_STATISTICAL = {"Stata": "dta", "SPSS": "sav", "SAS": "sas7bdat", "SAS transport": "xport"}
 _MOST_PACKINGS = 2  # an rds file in a zip archive is packed twice
 
 
 def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) -> Table:
-    start = bytes(content[:32])
+    start = bytes(content[:32]).removeprefix(codecs.BOM_UTF8)
     kind = next((kind for kind, magic in _MAGIC.items() if re.match(magic, start)), "text")
     if kind == "lassoband":
         _refuse_options(options, "a lassoband table", *ReadOptions.model_fields)
@@ -88,18 +87,28 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
     if kind == "text":
         _refuse_options(options, "a text file", "sheet")
         grid = read_delimited(open_text(content, options), options)
-    elif kind in _TYPED or kind == "R":
-        unusable = ["separator", "encoding", "header", *["sheet"] * (kind != "R")]
-        _refuse_options(options, f"a file of {kind} data", *unusable)
+    elif kind in ("Parquet", "R", "npy", *_STATISTICAL):
+        unusable = ["encoding"] * (kind not in _STATISTICAL)
+        unusable += ["sheet"] * (kind not in ("R", "SAS transport"))
+        _refuse_options(options, f"a file of {kind} data", "separator", "header", *unusable)
         with _blame(kind):
-            frame = typed.read_r(content, options.sheet) if kind == "R" else _TYPED[kind](content)
-            grid = typed.frame_grid(frame, kind, options)
+            grid = typed.frame_grid(_read_typed(content, kind, options), kind, options)
     else:
         _refuse_options(options, f"an {kind} file", "separator", "encoding")
         grid = read_sheet(content, archive, kind, options)
     table = arrange(grid, options)
     table.notes[:0] = [f"Unpacked from {' and '.join(packings)}."] * bool(packings)
     return table
+
+
+def _read_typed(content: bytes, kind: str, options: ReadOptions) -> typed.Typed:
+    if kind == "R":
+        from lassoband.tables.files.r import read_r  # rdata is slow to import
+
+        return read_r(content, options.sheet)
+    if kind in _STATISTICAL:
+        return typed.read_statistical(content, options, _STATISTICAL[kind])
+    return typed.read_parquet(content) if kind == "Parquet" else typed.read_npy(content)
 
 
 def _unpack(content: bytes, kind: str, archive: ZipFile | None) -> bytes:

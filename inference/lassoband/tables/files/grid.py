@@ -25,6 +25,9 @@ class Layout:
     levels: dict[str, list[str]] = field(default_factory=dict)  # of categories; [] if in no order
     first_sample: int | None = None  # the columns before it are annotation
     traits: dict[str, list[str]] = field(default_factory=dict)  # each has a cell for each column
+    value_labels: dict[str, dict[float, str]] = field(default_factory=dict)  # of numeric codes
+    index: str | None = None  # the column that labels the rows
+    marks: tuple[str, ...] = ()  # of a missing value
 
 
 @dataclass(frozen=True)
@@ -70,18 +73,13 @@ def make_grid(
             worded.append(at)
         else:
             numbers[at] = column
-    marks = MISSING_MARKS.union(options.missing_marks)
+    marks = MISSING_MARKS.union(options.common_marks)
     step = _BATCH_CELLS // n + 1
     for batch in (worded[at : at + step] for at in range(0, len(worded), step)):
         cells = pa.concat_arrays([part for at in batch for part in columns[at].chunks])
         numbers[batch], is_text[batch] = (
             part.reshape(-1, n) for part in to_numbers(cells, decimal, marks)
         )
-    if options.missing_marks:  # such as -999. They may have a decimal point, whatever the file has
-        codes = [
-            to_numbers(pa.array(options.missing_marks), mark, [""])[0] for mark in (decimal, ".")
-        ]
-        numbers[np.isin(numbers, codes)] = np.nan
 
     def spelled(rows: Places, wanted: Places) -> np.ndarray:
         cells, taken = np.empty((len(rows), len(wanted)), object), pa.array(np.asarray(rows, int))

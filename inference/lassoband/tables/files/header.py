@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 from statistics import median_high
 
-from lassoband.tables.columns import category
+from lassoband.tables.columns import MISSING_MARKS, category
 from lassoband.tables.files.grid import Layout
 from lassoband.tables.files.rows import Row, Text, enforce_idle, excerpt
 from lassoband.tables.labels import are_padded_ids, is_id_name, names_rows
@@ -40,11 +40,13 @@ def read_header(text: Text, given: int | None) -> Header:
     """`given` is the line of the header, or 0 if there is none."""
     preamble, head = _read_head(text, given)
     rows = [cells for _, cells in head]
-    numeric = _numeric_columns(rows[max(len(rows) // 2, 1) :])
+    half = max(len(rows) // 2, 1)  # the first rows may be titles
+    numeric = _numeric_columns(rows[half:]) or _numeric_columns(rows[1:half] * (len(rows[0]) == 1))
     if given == 0:
         return Header(default_names(max(map(extent, rows))), [], head, numeric, [])
     is_gct = given is None and rows[0][0].strip() in GCT_VERSIONS and len(rows) > 2
-    at = 0 if given else 2 if is_gct else _find_header(rows, numeric)
+    at = 0 if given else 2 if is_gct else _below_comments(rows, numeric)
+    at = _find_header(rows, numeric) if at is None else at
     number, notes = head[at][0], []
     place, above = f"{text.unit} {number}", preamble + head[:at]
     names = [unicodedata.normalize("NFC", name).strip() for name in rows[at]]
@@ -91,6 +93,17 @@ def _read_head(text: Text, given: int | None) -> tuple[list[Row], list[Row]]:
     return preamble, head
 
 
+def _below_comments(rows: list[_Row], numeric: set[int]) -> int | None:
+    """The row after lines that start with #, if it has names. Otherwise one of those lines has."""
+    at = next((at for at, cells in enumerate(rows[:-1]) if not cells[0].startswith("#")), 0)
+    names = [cell.strip() for cell in rows[at]]
+    if not at or len(names) != len(rows[-1]) or not all(names):
+        return None
+    are_words = not any(_is_like_data(names, {column}) for column in numeric)
+    is_own = len(set(names)) == len(names) and (is_id_name(names[0]) or len(numeric) > 1)
+    return at if are_words and is_own else None
+
+
 def _find_header(rows: list[_Row], numeric: set[int]) -> int:
     """The first row that spans the table. If that is data, a header above it lacks a name."""
     filled = [sum(map(bool, map(str.strip, cells))) for cells in rows]
@@ -114,11 +127,11 @@ def _find_header(rows: list[_Row], numeric: set[int]) -> int:
 
 
 def _numeric_columns(body: list[_Row]) -> set[int]:
-    """Those of the first columns in which most of these rows have a number."""
-    body = body[:_FEWEST_HEAD_ROWS]
+    """Those of the first columns in which most of the first cells that are filled are numbers."""
     columns = zip_longest(*(cells[:_SAMPLED_CELLS] for cells in body), fillvalue="")
-    votes = (sum(map(bool, map(_NUMBER.fullmatch, column))) for column in columns)
-    return {at for at, count in enumerate(votes) if 2 * count > len(body)}
+    filled = ([cell for cell in column if cell not in MISSING_MARKS] for column in columns)
+    votes = ([bool(_NUMBER.fullmatch(c)) for c in cells[:_FEWEST_HEAD_ROWS]] for cells in filled)
+    return {at for at, are_numbers in enumerate(votes) if 2 * sum(are_numbers) > len(are_numbers)}
 
 
 def _is_like_data(cells: _Row, numeric: set[int]) -> bool:
@@ -129,8 +142,8 @@ def _is_like_data(cells: _Row, numeric: set[int]) -> bool:
 
 def _are_numeric_names(names: _Row, body: list[_Row]) -> bool:
     """Probe numbers, sample numbers and wavelengths, as opposed to a row of measurements."""
-    if names[0][:1].isalpha() and any(cells[0] == names[0] for cells in body):
-        return False  # a level of a category
+    if len(names) == 1 or (names[0][:1].isalpha() and any(row[0] == names[0] for row in body)):
+        return False  # a lone number, or a level of a category
     names = names[: min(extent(names), _SAMPLED_CELLS)]
     numbers = list(filter(_NUMBER.fullmatch, names))
     values = [float(cell.replace(",", ".").replace("−", "-")) for cell in numbers]

@@ -1,10 +1,12 @@
-"""What some formats state about their own layout: GCT, GEO's series matrix, and lines of types."""
+"""What some formats state about their own layout: GCT, GEO, R/qtl, and lines of types."""
 
 import re
 from dataclasses import replace
+from itertools import count, groupby, takewhile
 
 from lassoband.tables.files.grid import Layout, enforce_cells
 from lassoband.tables.files.header import GCT_VERSIONS, Header
+from lassoband.tables.table import refuse_repeats
 
 _CATEGORY = "categorical|category|factor|fct|nominal|discrete"
 _TYPE = re.compile(
@@ -13,6 +15,8 @@ _TYPE = re.compile(
 )
 _SNPTEST_TYPES = re.compile(r"0( 0)*( [dcpb])+")
 _GCT_MISSING = ("-666", "-666.0")
+_CHROMOSOME = re.compile(r"(chr)?(\d\d?[A-Z]?|[IVX]+|Y|un)", re.I)
+_MOST_GENOTYPES = 8
 
 
 def follow_layout(header: Header) -> Header:
@@ -22,7 +26,7 @@ def follow_layout(header: Header) -> Header:
         return _gct(header)
     if start.startswith("!"):
         return _series_matrix(header)
-    return _types(header) if len(header.below) > 1 else header
+    return _cross(header) or _types(header) if len(header.below) > 1 else header
 
 
 def _gct(header: Header) -> Header:
@@ -32,6 +36,7 @@ def _gct(header: Header) -> Header:
         return header
     n_samples, n_annotations, n_traits = [*counts, 1, 0][1:4]
     rows = [cells for _, cells in header.below[:n_traits]]
+    refuse_repeats([row[0].strip() for row in rows])
     traits = {row[0].strip(): [cell * (cell not in _GCT_MISSING) for cell in row] for row in rows}
     # A file that was edited by hand no longer has the columns that it states.
     first_sample = 1 + n_annotations if len(header.names) == 1 + n_annotations + n_samples else None
@@ -39,17 +44,41 @@ def _gct(header: Header) -> Header:
 
 
 def _series_matrix(header: Header) -> Header:
-    """Each cell reads "age: 45", since a trait need not be in the same line for every sample."""
+    """Each cell reads "age: 45", since a trait need not be in the same line for every sample.
+
+    A name that comes again, as in a second channel, is numbered: "age (2)".
+    """
     traits: dict[str, list[str]] = {}
-    for _, row in header.above:
-        if row[0].startswith("!Sample_characteristics") and len(row) == len(header.names):
-            for at, (name, colon, value) in enumerate(cell.partition(":") for cell in row):
-                if colon and (name := name.strip()):
+    channels: dict[str, str] = {}
+    for _, (channel, *cells) in header.above:
+        if channel.startswith("!Sample_characteristics") and len(cells) + 1 == len(header.names):
+            for at, (word, colon, value) in enumerate((cell.partition(":") for cell in cells), 1):
+                for number in count(1) if colon and word.strip() else []:
+                    name = word.strip() + f" ({number})" * (number > 1)
                     if name not in traits:
-                        enforce_cells(len(traits), len(row))
-                        traits[name] = [""] * len(row)
-                    traits[name][at] = value
+                        enforce_cells(len(traits), len(cells))
+                        traits[name], channels[name] = [""] * len(header.names), channel
+                    if channels[name] == channel and not traits[name][at]:
+                        traits[name][at] = value
+                        break
     return replace(header, layout=Layout(traits=traits))
+
+
+def _cross(header: Header) -> Header | None:
+    """R/qtl leaves the phenotypes blank in a row of chromosomes, and in one of positions."""
+    rows = [[cell.strip() for cell in cells] for _, cells in header.below]
+    first = len(list(takewhile(lambda cell: not cell, rows[0])))
+    chromosomes = rows[0][first:]
+    if not first or len(chromosomes) < 2 or not all(map(_CHROMOSOME.fullmatch, chromosomes)):
+        return None
+    n_map = 1 + (not any(rows[1][:first]) and all(c[:1].isdigit() for c in rows[1][first:]))
+    calls = {cell for row in rows[n_map:] for cell in row[first:]}
+    mapped = {cell for row in rows[:n_map] for cell in row[first:]}
+    is_grouped = len(list(groupby(chromosomes))) == len(set(chromosomes))
+    if not is_grouped or not 0 < len(calls) <= _MOST_GENOTYPES or mapped <= calls:
+        return None
+    notes = [*header.notes, "As in R/qtl, the map below the names was set aside, and - is missing."]
+    return replace(header, below=header.below[n_map:], layout=Layout(marks=("-",)), notes=notes)
 
 
 def _types(header: Header) -> Header:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -37,6 +38,12 @@ def transpose(
     kept = np.array([at for at in others if not is_remark[at]], int)
     if not (samples := [grid.names[at] for at in kept]):
         raise InputError(f"The file has no samples beside the names in {grid.names[first][:60]!r}.")
+    is_worded = grid.is_text.mean(axis=0)[kept] > 0.5
+    if 0 < 4 * is_worded.sum() <= len(kept) and not grid.is_text[:, kept[~is_worded]].any():
+        raise InputError(
+            f"Mostly text, unlike the samples: {name_some(list(compress(samples, is_worded)))}. "
+            "List such columns in skip; or, if they are samples, their text in missing_marks."
+        )
     numbers = take_columns(grid.numbers, kept).T
     refuse_blocks(samples, numbers, options.real)
     traits = {
@@ -49,7 +56,7 @@ def transpose(
         numbers=numbers,
         is_text=grid.is_text[:, kept].T,
         spelled=lambda rows, columns: grid.spelled(columns, kept[rows]).T,
-        layout=replace(grid.layout, levels={}, traits=traits),
+        layout=replace(grid.layout, levels={}, value_labels={}, traits=traits),
         samples=samples,
     )
 

@@ -1,12 +1,9 @@
 """The grid of an xlsx, xlsb, xls or ods file."""
 
-import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 from zipfile import ZipFile
 
+from lassoband.tables.files.child import in_child, sheet_text
 from lassoband.tables.files.delimited import read_delimited
 from lassoband.tables.files.grid import Grid
 from lassoband.tables.files.rows import find_rows
@@ -25,22 +22,16 @@ def read_sheet(content: bytes, archive: ZipFile | None, kind: str, options: Read
     given, decimal = options.sheet, options.decimal or "."
     size = sum(part.file_size for part in archive.infolist()) if archive else len(content)
     memory = _LEAST_MEMORY + min(_MEMORY_PER_BYTE * size, 4 * limits().max_upload_bytes)
-    request = json.dumps({"sheet": given, "decimal": decimal, "memory": memory}).encode()
-    command = [sys.executable, "-P", str(Path(__file__).with_name("sheet_to_csv.py"))]
-    done = subprocess.run(
-        command, input=request + b"\n" + content, capture_output=True, check=False
-    )
-    if done.returncode < 0 or b"MemoryError" in done.stderr:
+    try:
+        chosen, names, text = in_child(memory, sheet_text, content, given, decimal)
+    except MemoryError:
         raise LimitError(
             f"The {kind} file needs more than the {memory // 2**20:,} MB of memory that its size "
             "allows. Its cells repeat a long text, or stray cells lie far from the table"
             f"{_reach(archive)}. Delete them, or save the table as CSV."
-        )
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(": ")[2]
-        raise InputError(f"This is a damaged {kind} or a password-protected file: {cause}.")
-    first_line, _, text = done.stdout.partition(b"\n")
-    chosen, names = json.loads(first_line)
+        ) from None
+    except ValueError as why:
+        raise InputError(f"This is a damaged {kind} or a password-protected file: {why}.") from None
     if chosen is None and given is None:
         raise InputError(f"The {kind} file has no visible worksheet. Name one with sheet.")
     if chosen is None:
