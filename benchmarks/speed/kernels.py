@@ -66,7 +66,7 @@ def _nodewise(case: Case) -> float:
             screened.append(len(residuals))
             return super().screen(residuals, out)
 
-    Xt, n = _design(case).Xt, len(case.y)
+    Xt, n = _design(case).predictors.dense(), len(case.y)
     solver = Solver(Xt, np.ones(n), np.ones(len(Xt)), Counted.of(Xt, np.ones(n), n), None)
     began = time.process_time()
     for block in solver.blocks(len(Xt) // 5):

@@ -31,7 +31,7 @@ def test_batched_bootstrap_equals_a_plain_loop(options, n, p, n_forced):
     X, y = correlated(n, p, (0.01, 0, 2, -1.5, 0, 0.6), rho=0.3)
     design = design_of(X, y, n_forced=n_forced, contrasts=contrasts, rows=rows, level=0.9)
     found = estimate(design, options, seeded_run())
-    X, penalised = design.Xt.T, (np.arange(p) >= n_forced).astype(float)
+    X, penalised = design.predictors.dense().T, (np.arange(p) >= n_forced).astype(float)
 
     def two_stages(y):
         first = oracle_lasso(X, y, found.tuning["penalty"], penalised)

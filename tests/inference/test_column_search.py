@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
+from lassoband.averaging.greedy import Search, best_supports
+from lassoband.averaging.tuning import TUNING
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.core.run import Run
 from lassoband.preparation.identifiability import find_relations
 from lassoband.solvers.forward import ForwardSearch
-from lassoband.solvers.greedy import Search, best_supports
+from lassoband.solvers.selection import Selection
 from lassoband.solvers.spectrum import spectrum_of
 
 
@@ -64,7 +66,9 @@ def test_rounded_candidates_find_effects_of_very_different_sizes():
     assert spectrum.rotated.dtype == np.float32
     np.testing.assert_allclose(spectrum.exact(np.arange(260)), spectrum.rotated, atol=1e-4)
     rotated_y = (y - y.mean()) @ spectrum.vectors
-    search = Search(spectrum.rotated[:200], spectrum.exact, rotated_y, np.empty((0, 60)), 59, 10)
     variances = 1 + np.outer([0, 1], spectrum.values)
-    for support in best_supports(search, variances, quiet())[1]:
+    selection = Selection(
+        spectrum.rotated[:200], rotated_y, np.empty((0, 60)), 1 / variances, spectrum.exact
+    )
+    for support in best_supports(selection, variances, Search(59, 10), TUNING, quiet())[1]:
         assert support.tolist() == [7, 90, 31]

@@ -22,7 +22,7 @@ def fit(X, y, **keywords):
 
 def by_hand(design, weights=None):
     """b⁰ and the (p, n) vectors z_j / z_jᵀx_j, at the FIXED penalties."""
-    X, weights = design.Xt.T, np.ones(design.p) if weights is None else weights
+    X, weights = design.predictors.dense().T, np.ones(design.p) if weights is None else weights
     influence = []
     for j in range(design.p):
         without = np.where(np.arange(design.p) == j, np.inf, weights)
@@ -77,7 +77,7 @@ def test_scaled_lasso_matches_scalreg_on_public_data():
 def test_follows_the_formulas_with_unpenalised_columns(n, p):
     design = design_of(*correlated(n, p, (0.01, 1, 1)), n_forced=2)
     start, influence = by_hand(design, (np.arange(p) >= 2).astype(float))
-    residual = design.y - start @ design.Xt
+    residual = design.y - start @ design.predictors.dense()
     sigma = np.sqrt(residual @ residual / (n - np.count_nonzero(start) - 1))
     found = estimate(design, Desparsified(**FIXED), seeded_run())
     assert found.selected[0]
@@ -121,7 +121,7 @@ def test_is_least_squares_when_everything_is_adjusted_for(errors):
 @pytest.mark.parametrize("robust", [False, True])
 def test_contrasts_bands_and_max_t_use_the_covariance_of_the_estimates(robust):
     design = design_of(*correlated(50, 60, rho=0.8))
-    X, y = design.Xt.T, design.y
+    X, y = design.predictors.dense().T, design.y
     start, influence = by_hand(design)
     residual = y - X @ start
     scores = influence * residual
@@ -153,7 +153,7 @@ def test_a_group_with_signals_is_found_and_an_idle_one_is_not():
 def test_bootstrap_equals_a_plain_loop(kind, errors):
     n, cluster = 36, np.arange(36) % 12 if errors == "clustered" else None
     design = design_of(*correlated(n, 40), joint=True, cluster=cluster)
-    X, (start, influence) = design.Xt.T, by_hand(design)
+    X, (start, influence) = design.predictors.dense().T, by_hand(design)
 
     def debias(y):
         beta = oracle_lasso(X, y, FIXED["penalty"])
@@ -194,7 +194,9 @@ def test_intervals_cover_on_an_easy_design():
     beta, hits = np.r_[1, 1, 1, np.zeros(7)], []
     design = design_of(*correlated(100, 150, rho=0), targets=np.arange(10))
     for seed in range(100):
-        y = beta @ design.Xt[:10] + np.random.default_rng(seed + 1).standard_normal(100)
+        y = beta @ design.predictors.dense()[:10] + np.random.default_rng(seed + 1).standard_normal(
+            100
+        )
         options = Desparsified(penalty=0.2)
         found = estimate(design.with_y(y - y.mean()), options, seeded_run()).coefficients
         hits.append((found.lower <= beta) & (beta <= found.upper))

@@ -38,18 +38,24 @@ def test_the_starting_fit_meets_its_optimality_conditions(model, seed, penalty):
     design = drawn(model, seed)
     start = LikelihoodLasso(design, lambda: None).fit(penalty)
     residual = score_and_weights(likelihood_of(design.response), start.eta)[0]
-    spreads = np.sqrt(np.cov(design.Xt, aweights=design.response.weights, ddof=0).diagonal())
-    ratios = design.Xt @ residual / (design.n * start.penalty * spreads)
+    spreads = np.sqrt(
+        np.cov(design.predictors.dense(), aweights=design.response.weights, ddof=0).diagonal()
+    )
+    ratios = design.predictors.dense() @ residual / (design.n * start.penalty * spreads)
     support = start.coefficients != 0
     assert np.abs(ratios).max() < 1.002
     np.testing.assert_allclose(ratios[support], np.sign(start.coefficients[support]), atol=0.002)
-    assert np.ptp(start.eta - start.coefficients @ design.Xt) < 1e-9
+    assert np.ptp(start.eta - start.coefficients @ design.predictors.dense()) < 1e-9
 
 
 @pytest.mark.parametrize("model", FAMILIES)
 def test_the_deviance_falls_along_the_score(model):
     design = drawn(model, 0)
-    response, eta, step = design.response, 0.3 * design.Xt[0], 1e-5 * design.Xt[1]
+    response, eta, step = (
+        design.response,
+        0.3 * design.predictors.dense()[0],
+        1e-5 * design.predictors.dense()[1],
+    )
     before, after = (FAMILIES[model].deviance(response, eta + move) for move in (-step, step))
     residual = score_and_weights(likelihood_of(response), eta)[0]
     assert before - after == pytest.approx(4 * residual @ step, rel=1e-6)
@@ -59,9 +65,9 @@ def test_the_root_of_cox_s_information_is_exact():
     design, beta = drawn("cox", 1, p=4), np.array([1.0, -0.5, 0.2, 0])
     own = design.response
     unweighted = Response(own.y, "cox", own.event, own.offset)
-    risk_sets = RiskSets(likelihood_of(unweighted), beta @ design.Xt)
-    root = risk_sets.root(design.Xt)
-    model = sm.PHReg(own.y, design.Xt.T, own.event, offset=own.offset)
+    risk_sets = RiskSets(likelihood_of(unweighted), beta @ design.predictors.dense())
+    root = risk_sets.root(design.predictors.dense())
+    model = sm.PHReg(own.y, design.predictors.dense().T, own.event, offset=own.offset)
     np.testing.assert_allclose(root @ root.T, -model.hessian(beta), rtol=1e-6)
     np.testing.assert_allclose(root @ risk_sets.residual(), model.score(beta), rtol=1e-6)
 

@@ -59,10 +59,12 @@ def test_solutions_are_optimal_from_any_start(design, path):
     largest = batch.largest_penalty()
     for share in path:
         beta = batch.solve(share * largest).coefficients()[0]
-        assert_optimal(design.Xt.T, design.y, beta, share * largest, solver.penalty_factors)
+        assert_optimal(
+            design.predictors.dense().T, design.y, beta, share * largest, solver.penalty_factors
+        )
         assert beta[design.n_forced :].any() == (share < 1) or largest < 1e-9
         residual = solver.residuals(batch, design.y[None])[0]
-        np.testing.assert_allclose(residual, design.y - beta @ design.Xt, atol=1e-7)
+        np.testing.assert_allclose(residual, design.y - beta @ design.predictors.dense(), atol=1e-7)
 
 
 @settings(max_examples=60)
@@ -71,7 +73,7 @@ def test_coefficients_match_lars(design, share):
     solver = Solver.of(design)
     batch = solver.batch(design.y)
     penalty = max(share, 1e-3) * batch.largest_penalty()
-    expected = oracle_lasso(design.Xt.T, design.y, penalty, solver.penalty_factors)
+    expected = oracle_lasso(design.predictors.dense().T, design.y, penalty, solver.penalty_factors)
     np.testing.assert_allclose(batch.solve(penalty).coefficients()[0], expected, atol=1e-6)
 
 
@@ -79,7 +81,7 @@ def test_coefficients_match_lars(design, share):
 @settings(max_examples=60)
 @given(designs(), st.sampled_from([0.7, 0.2, 0.05]))
 def test_fit_matches_coordinate_descent_where_coefficients_are_not_unique(design, share):
-    X, y = design.Xt.T, design.y
+    X, y = design.predictors.dense().T, design.y
     batch = Solver.of(design_of(X, y)).batch(y)
     penalty = share * batch.largest_penalty()
     ours = batch.solve(penalty).coefficients()[0]
@@ -99,20 +101,22 @@ def test_nodewise_lassos_are_optimal_without_their_own_column(design, penalty):
     solver = Solver.of(design)
     for j, beta in enumerate(solver.nodewise(design.targets).solve(penalty).coefficients()):
         weights = np.where(design.targets == j, np.inf, solver.penalty_factors)
-        assert_optimal(design.Xt.T, design.Xt[j], beta, penalty, weights)
+        assert_optimal(
+            design.predictors.dense().T, design.predictors.dense()[j], beta, penalty, weights
+        )
 
 
 def test_a_support_of_hundreds_is_optimal():
     design = design_of(*correlated(300, 320))
     beta = Solver.of(design).batch(design.y).solve(1e-3).coefficients()[0]
     assert np.count_nonzero(beta) > 200
-    assert_optimal(design.Xt.T, design.y, beta, 1e-3, np.ones(320))
+    assert_optimal(design.predictors.dense().T, design.y, beta, 1e-3, np.ones(320))
 
 
 @pytest.mark.parametrize(("n", "p"), [(40, 60), (90, 20), (500, 8)])
 def test_held_out_errors_match_a_fit_to_each_fold(n, p):
     design = design_of(*correlated(n, p), n_forced=1)
-    X, y, weights = design.Xt.T, design.y, Solver.of(design).penalty_factors
+    X, y, weights = design.predictors.dense().T, design.y, Solver.of(design).penalty_factors
     folds = Folds.split(design, y, np.random.default_rng(1))
     batch = folds.batch(np.tile(folds.y, (10, 1)), weights, np.arange(10)).solve(0.1)
     fold_of_row = assign_folds(design, np.random.default_rng(1))
@@ -126,7 +130,7 @@ def test_held_out_errors_match_a_fit_to_each_fold(n, p):
 @pytest.mark.parametrize("rule", ["min", "1se"])
 def test_cross_validated_penalty_matches_a_search_with_scikit_learn(rule):
     design = design_of(*correlated(300, 40, seed=3))
-    X, y, solver = design.Xt.T, design.y, Solver.of(design)
+    X, y, solver = design.predictors.dense().T, design.y, Solver.of(design)
     folds, largest = Folds.split(design, y, seeded_run().rng), solver.batch(y).largest_penalty()
     grid = np.geomspace(0.4, 0.02, 40)
     errors = np.array(
@@ -163,10 +167,10 @@ def test_scaled_lasso_is_a_fixed_point(design, lambda0):
     batch = solver.batch(design.y)
     (sigma,) = solve_scaled(solver, batch, design.y, lambda0 * np.sqrt(40 / design.n))
     beta = batch.coefficients()[0]
-    residual = design.y - beta @ design.Xt
+    residual = design.y - beta @ design.predictors.dense()
     assert sigma**2 == pytest.approx(residual @ residual / (design.n - design.n_forced))
     penalty = lambda0 * np.sqrt(40 / design.n) * sigma
-    assert_optimal(design.Xt.T, design.y, beta, penalty, solver.penalty_factors)
+    assert_optimal(design.predictors.dense().T, design.y, beta, penalty, solver.penalty_factors)
 
 
 def test_a_lasso_that_does_not_converge_is_an_error(monkeypatch):

@@ -76,7 +76,7 @@ def test_a_basis_taken_in_blocks_of_rows_spans_the_columns(monkeypatch):
     Xt = np.random.default_rng(0).normal(size=(9, 205))
     Xt[4], Xt[7] = Xt[1] - Xt[2], Xt[0] + 1e-4 * Xt[7]
     columns = np.array([0, 1, 2, 4, 5, 7, 8])
-    basis, triangle, kept = orthogonal.orthogonal_basis(Xt, columns, unwatched())
+    basis, triangle, kept = orthogonal.orthogonal_basis(Predictors(Xt), columns, unwatched())
     assert len(kept) == np.linalg.matrix_rank(Xt[columns]) == 6
     np.testing.assert_allclose(basis.T @ basis, np.eye(6), atol=1e-10)
     np.testing.assert_allclose(basis @ triangle, Xt[columns[kept]].T, atol=1e-12)

@@ -1,6 +1,7 @@
 """The default method under hidden factors, wild rows and confounding, against the known truth."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import statsmodels.api as sm
 import lassoband
 from benchmarks.structure import hidden_batches
 from benchmarks.treatments import confounded
-from lassoband.methods.model_averaged import stopping
+from lassoband.averaging.tuning import Tuning
+from lassoband.methods import model_averaged
 from tests.inference.lasso_cases import correlated
 
 
@@ -61,8 +63,8 @@ def test_many_modest_confounders_leave_no_bias(request_):
 
 
 def test_chains_that_are_cut_short_cost_only_their_own_coefficients(monkeypatch):
-    monkeypatch.setattr(stopping, "_LAST_STEP", 0)
-    monkeypatch.setattr(stopping, "_WORST_MC_ERROR", 0.05)
+    hasty = partial(model_averaged.fit, tuning=Tuning(last_step=0, worst_mc_error=0.05))
+    monkeypatch.setattr(model_averaged, "fit", hasty)
     table = lassoband.intervals(lassoband.example_table(), "y").table
     assert set(table.status) == {"ok", "not_converged"}
     assert table.lower.isna().equals(table.status == "not_converged")

@@ -7,7 +7,8 @@ import pytest
 import lassoband
 from benchmarks.models import draw_response
 from benchmarks.replicates import names
-from lassoband.methods.model_averaged.signals import find_signals
+from lassoband.averaging.signals import find_signals
+from lassoband.core.predictors import Predictors
 
 TWINS = names(np.arange(10, 14))
 
@@ -56,8 +57,8 @@ def test_columns_that_are_in_the_supports_by_chance_make_no_set():
     rng = np.random.default_rng(0)
     Xt = np.sqrt(0.8) * rng.normal(size=500) + np.sqrt(0.2) * rng.normal(size=(60, 500))
     by_chance = np.where(rng.random((2000, 60)) < 0.1, np.arange(60), -1)
-    assert find_signals(Xt, by_chance) == []
-    (signal,) = find_signals(Xt, rng.integers(5, size=(2000, 1)))
+    assert find_signals(Predictors(Xt), by_chance) == []
+    (signal,) = find_signals(Predictors(Xt), rng.integers(5, size=(2000, 1)))
     assert sorted(signal.columns) == list(range(5))
 
 

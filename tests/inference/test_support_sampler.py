@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 
+from lassoband.averaging.draws import Round
+from lassoband.averaging.walker import Walker, WorkingSets
 from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.core.response import Response
 from lassoband.kernels.supports.chain import pick_slot, rebuild, refill, vacate
-from lassoband.methods.model_averaged.draws import Round
-from lassoband.methods.model_averaged.walker import Walker, WorkingSets
 from lassoband.solvers.supports import empty_chain, support_posterior
 
 VARIANCE = 0.7
@@ -25,7 +25,7 @@ def small_design(n, p, seed):
 
 
 def log_evidence(design, support, sigma, variance=VARIANCE):
-    columns = design.Xt[list(support)]
+    columns = design.predictors.dense()[list(support)]
     covariance = np.eye(design.n) + variance * columns.T @ columns
     rss = design.y @ np.linalg.solve(covariance, design.y)
     misfit = rss / sigma**2 if sigma else design.df * np.log(rss)
@@ -87,7 +87,7 @@ def test_working_sets_and_weights_give_the_exact_posterior(set_size, with_gram):
         posterior = posterior._replace(gram=np.empty((0, 0)))
     supports, exact = exact_posterior(design, posterior)
 
-    sets = WorkingSets(posterior, np.arange(1.0, 8), set_size)
+    sets = WorkingSets(posterior, np.arange(1.0, 8), set_size, barred=np.arange(0))
     walker = Walker(np.arange(0), 1.0, np.random.default_rng(0))
     stretches = [walker.advance(sets, 64) for _ in range(4000)]
     drawn = Round(posterior, stretches, batches=16_000, n_forced=0)

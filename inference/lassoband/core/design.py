@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.predictors import Predictors
+from lassoband.core.predictors import Predictors, Some
 from lassoband.core.response import Response
 
 
@@ -24,15 +24,13 @@ class Design:
     contrasts: Floats | None = None  # (k, p) weights c; estimate c·β. Its columns are targets
     rows: Floats | None = None  # (m, p) standardised rows x; estimate the linear predictor there
     joint: bool = False  # whether the joint distribution of the estimates is wanted
-    keep_below: float = 1.0  # targets with p-values well above this may be estimated roughly
 
     def with_y(self, y: Floats) -> Self:
         """The same design with other values of the response. It keeps the work done on X."""
         return replace(self, response=replace(self.response, y=y))
 
-    @property
-    def Xt(self) -> Floats:
-        return self.predictors.Xt
+    def columns(self, some: Some | int) -> Floats:
+        return self.predictors.columns(some)
 
     @property
     def y(self) -> Floats:

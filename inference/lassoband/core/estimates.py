@@ -86,8 +86,9 @@ class Estimates:
     coefficients: Intervals
     selected: Mask | None = None
     not_selected: Mask | None = None  # left out by a method that gives those no real interval
-    not_converged: Mask | None = None  # its chains disagree: the values are finite, but unreliable
-    void: Mask | None = None  # of those, the ones that no fit had room for: they hold placeholders
+    not_converged: Mask | None = (
+        None  # its chains disagree, or no fit had room for it: then it is NaN
+    )
     inclusion_probability: Floats | None = None  # (p,) for every column of the design
     signals: list[Signal] | None = None
     signal_effects: Intervals | None = None  # for `signals`, each on the scale of its first column
@@ -100,3 +101,9 @@ class Estimates:
     tuning: dict[str, Any] = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_given(self) -> Mask:
+        """Whether each interval has converged, so that the user gets it."""
+        every = np.ones(len(self.coefficients.estimate), bool)
+        return every if self.not_converged is None else ~self.not_converged

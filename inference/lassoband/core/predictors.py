@@ -1,28 +1,54 @@
 """The standardised columns, and the work that depends on them alone."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
-from lassoband.core.arrays import Floats
+from lassoband.core.arrays import Floats, Indices
 from lassoband.core.memo import Memo
+from lassoband.core.run import Run, pieces, unwatched
 
 # XᵀX is stored up to this many columns, which take 200 MB. Searches among all pairs go further with
 # many rows: they take it in single precision while it has at most `_GRAM_PER_X` times X's cells.
 _LARGEST_GRAM, _GRAM_PER_X = 5000, 8
+# A block's product with an n × n matrix takes about a tenth of a second. A block of fewer columns
+# than the least would starve that product.
+_BLOCK_COST, _BLOCK_CELLS, _SMALLEST_BLOCK = 2e9, 2**20, 256
+
+Some = Indices | slice
+
+
+class Storage(Protocol):
+    """What holds the columns. An array of shape (p, n) in C order is one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, some: Any, /) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class _OnDemand:
+    shape: tuple[int, ...]
+    read: Callable[[Some], Floats]
+
+    def __getitem__(self, some: Some) -> Floats:
+        return self.read(some)
 
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """Centred columns of mean square 1, none constant and no two equal.
+    """The only way to X: centred columns of mean square about 1, none constant and no two equal.
 
     The first `n_forced` carry no penalty or sparsity prior, and are linearly independent. The
     others are called free; there may be none. Every method and response that uses these columns
     shares what is kept in `memo`.
     """
 
-    Xt: Floats  # (p, n), C order: row j is column j of X
+    _storage: Storage
     n_forced: int = 0
     seed: int = 0  # for the random choices that depend on X alone
     # What the columns are orthogonal to, if the rows have been scaled and it is not all ones.
@@ -31,11 +57,11 @@ class Predictors:
 
     @property
     def n(self) -> int:
-        return self.Xt.shape[1]
+        return self._storage.shape[1]
 
     @property
     def p(self) -> int:
-        return self.Xt.shape[0]
+        return self._storage.shape[0]
 
     @property
     def ones(self) -> Floats:
@@ -47,20 +73,71 @@ class Predictors:
         """Degrees of freedom left by the intercept and the forced columns."""
         return self.n - 1 - self.n_forced
 
+    def columns(self, some: Some | int) -> Floats:
+        """(k, n) these columns, as rows. It may be a view, so it is never written to."""
+        return self._storage[some]
+
+    def dense(self) -> Floats:
+        """(p, n) all the columns, for a solver that needs them at once."""
+        return self.columns(slice(None))
+
+    def blocks(self, start: int = 0) -> list[slice]:
+        """The columns from `start` on, in runs that are small enough to compute at once."""
+        size = max(min(_BLOCK_COST / self.n**2, _BLOCK_CELLS / self.n), _SMALLEST_BLOCK)
+        runs = pieces(self.p - start, size) or [slice(0, 0)]
+        return [slice(start + at.start, start + at.stop) for at in runs]
+
+    def products(self, vectors: Floats) -> Floats:
+        """(p,) or (k, p) the products of every column with one vector, or with each row."""
+        return np.concatenate([vectors @ self.columns(at).T for at in self.blocks()], axis=-1)
+
+    def gram_rows(self, some: Some | int) -> Floats:
+        """The products of these columns with every column."""
+        return self.products(self.columns(some))
+
+    def combination(self, coefficients: Floats) -> Floats:
+        """(n,) Xβ, or (k, n) for each row of `coefficients`."""
+        return np.sum([coefficients[..., at] @ self.columns(at) for at in self.blocks()], axis=0)
+
+    def transformed(self, change: Callable[[Floats], Floats], intercept: Floats) -> "Predictors":
+        """The columns after a linear `change` of the rows, computed whenever they are read."""
+        storage = _OnDemand((self.p, self.n), lambda some: change(self.columns(some)))
+        return replace(self, _storage=storage, intercept=intercept)
+
+    def stored(self, run: Run) -> "Predictors":
+        """The same columns, computed once. They share their memory with their `free_columns`."""
+        basis = self.forced_basis
+        rest, loadings = np.empty((self.p, self.n)), np.empty((self.p, self.n_forced))
+
+        def fill(at: slice) -> None:
+            rest[at] = block = self.columns(at)
+            if self.n_forced:
+                loadings[at] = block @ basis
+                rest[at] -= loadings[at] @ basis.T
+
+        run.map(fill, self.blocks())
+        whole = _OnDemand(rest.shape, lambda some: rest[some] + loadings[some] @ basis.T)
+        kept = replace(self, _storage=whole if self.n_forced else rest)
+        vars(kept).update(forced_basis=basis, free_columns=rest[self.n_forced :])
+        return kept
+
     @cached_property
     def forced_basis(self) -> Floats:
         """(n, n_forced) orthonormal basis of the forced columns."""
-        return np.linalg.qr(self.Xt[: self.n_forced].T)[0]
+        return np.linalg.qr(self.columns(slice(self.n_forced)).T)[0]
 
     @cached_property
-    def free_Xt(self) -> Floats:
-        """(p − n_forced, n) the free columns with the forced ones projected out, not rescaled."""
-        return self.without_forced(self.Xt[self.n_forced :])
+    def free_columns(self) -> Floats:
+        """(p − n_forced, n) the dense block that chains step through.
+
+        It holds the free columns with the forced ones projected out, not rescaled.
+        """
+        return self.stored(unwatched()).free_columns if self.n_forced else self.dense()
 
     @cached_property
     def free_gram(self) -> Floats:
-        """The products of every pair in `free_Xt`, or an empty matrix if they are too many."""
-        Xt = self.free_Xt
+        """The products of every pair in `free_columns`, or an empty matrix if they are too many."""
+        Xt = self.free_columns
         return Xt @ Xt.T if len(Xt) <= _LARGEST_GRAM else np.empty((0, 0))
 
     def without_forced(self, vectors: Floats) -> Floats:

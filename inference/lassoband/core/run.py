@@ -1,4 +1,4 @@
-"""What a method runs with: randomness, threads, progress and a stopwatch."""
+"""What a method runs with: randomness, threads, a stopping rule, progress and a stopwatch."""
 
 import os
 import time
@@ -56,11 +56,23 @@ def default_threads() -> int:
     return int(given)
 
 
+@dataclass(frozen=True)
+class StoppingRule:
+    """Which targets the caller has no use for, so that a method may leave them rough.
+
+    Each bound is on the absolute t statistic. By default every target is wanted.
+    """
+
+    wanted_from: float = 0.0  # a target that is clearly below this needs no more draws
+    robust_from: float = 0.0  # one that is below this needs only its classical error
+
+
 @dataclass
 class Run:
     rng: np.random.Generator
     progress: Progress = no_progress
     threads: int = 1
+    stopping: StoppingRule = field(default_factory=StoppingRule)
     stages: dict[str, float] = field(default_factory=dict)
     _span: tuple[float, float] = (0.0, 1.0)
     _done: float = 0.0

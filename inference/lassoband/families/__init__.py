@@ -1,5 +1,6 @@
 """The response models, each written once for every method and study."""
 
+from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, is_tall
 from lassoband.core.response import Response
 from lassoband.families.base import Family, Scatter
@@ -9,17 +10,20 @@ from lassoband.families.logistic import Logistic
 from lassoband.families.poisson import Poisson
 from lassoband_schemas.options.base import Model
 
-__all__ = ["FAMILIES", "Family", "Scatter"]
+__all__ = ["FAMILIES", "Family", "Scatter", "family_of", "has_rows_enough"]
 
 FAMILIES: dict[Model, Family] = {
     family.model: family for family in [Linear(), Logistic(), Poisson(), Cox()]
 }
 
-_ROWS_PER_COLUMN = 5  # informative rows, in a likelihood fit; least squares needs only two rows
+
+def family_of(holder: Design | Response) -> Family:
+    return FAMILIES[(holder.response if isinstance(holder, Design) else holder).model]
 
 
 def has_rows_enough(predictors: Predictors, response: Response) -> bool:
     """Whether all the columns can be fitted at once, so that no sparsity is needed."""
-    room = max(2, FAMILIES[response.model].informative_rows(response) // _ROWS_PER_COLUMN)
-    fits = response.model == "linear" or predictors.p - predictors.n_forced <= room
+    family = family_of(response)
+    room = max(2, family.informative_rows(response) // family.rows_per_column)
+    fits = predictors.p - predictors.n_forced <= room
     return fits and is_tall(predictors.n, predictors.p, predictors.n_forced)

@@ -28,6 +28,30 @@ class Family(ABC):
 
     model: ClassVar[Model]
     ratio_name: ClassVar[str | None] = None  # what the exponential of a coefficient is called
+    is_linear: ClassVar[bool] = False  # whether least squares fits it, with no iteration
+    has_intercept: ClassVar[bool] = True
+    has_risk_sets: ClassVar[bool] = False  # then a row's score depends on the other rows
+    has_dispersion: ClassVar[bool] = False  # α in the variance μ + αμ²
+    has_wild_rows: ClassVar[bool] = False  # whether y is unbounded, and its variance estimated
+    separates: ClassVar[bool] = False  # whether columns often fit y perfectly, as with two classes
+    # The informative rows that each column needs in one fit of them all, and in a support. Columns
+    # that are in a likelihood fit by chance inflate its other coefficients and their errors.
+    rows_per_column: ClassVar[int] = 5
+    rows_per_member: ClassVar[int] = 6
+    # Undetected effects of variance s² on the link scale divide each coefficient by √(1 + this·s²).
+    attenuation: ClassVar[float] = 0.0
+
+    def centred(self, response: Response) -> tuple[Response, float]:
+        """The response as methods take it, and the mean that was taken off it."""
+        return response, 0.0
+
+    def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
+        """About the intercept of a model without columns."""
+        return 0.0
+
+    def latent_share(self, share: float) -> float:
+        """The correlation of the normal draws behind outcomes whose own correlation is `share`."""
+        return share
 
     @abstractmethod
     def check(self, response: Response, name: str) -> None:

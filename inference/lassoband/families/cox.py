@@ -19,6 +19,8 @@ from lassoband_schemas.errors import InputError
 class Cox(LogLinkFamily):
     model = "cox"
     ratio_name = "hazard ratio"
+    has_intercept, has_risk_sets = False, True
+    attenuation = 0.346  # about as for log odds, which `benchmarks.models` checks
 
     def check(self, response: Response, name: str) -> None:
         times = response.y

@@ -1,5 +1,7 @@
 """The linear model: y is its linear predictor plus noise."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lassoband.core.arrays import Floats
@@ -11,9 +13,17 @@ from lassoband_schemas.errors import InputError
 
 class Linear(Family):
     model = "linear"
+    is_linear = has_wild_rows = True
+    rows_per_column = rows_per_member = 1  # only the degrees of freedom limit least squares
+
+    def centred(self, response: Response) -> tuple[Response, float]:
+        """An offset is simply subtracted."""
+        y = _less_offset(response)
+        mean = float(y.mean())
+        return replace(response, y=y - mean - (y - mean).mean(), offset=None), mean
 
     def check(self, response: Response, name: str) -> None:
-        if standardise(response.y[:, None])[2][0] == 0:
+        if standardise(_less_offset(response)[:, None])[2][0] == 0:
             raise InputError(f"The response {name!r} is constant: nothing to explain.")
 
     def informative_rows(self, response: Response) -> int:
@@ -33,3 +43,7 @@ class Linear(Family):
         self, linear_predictor: Floats, rng: np.random.Generator, scatter: Scatter
     ) -> Response:
         return Response(rng.normal(linear_predictor, scatter.noise_sd))
+
+
+def _less_offset(response: Response) -> Floats:
+    return response.y if response.offset is None else response.y - response.offset

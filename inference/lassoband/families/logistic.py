@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
@@ -20,6 +20,16 @@ from lassoband_schemas.errors import InputError
 class Logistic(Family):
     model = "logistic"
     ratio_name = "odds ratio"
+    separates = True
+    rows_per_member = 14  # with five, intervals at n = 100 were a quarter wider
+    attenuation = 0.346  # (16√3/(15π))², from Zeger, Liang and Albert (1988)
+
+    def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
+        return float(logit(np.average(y, weights=weights)) - offset.mean())
+
+    def latent_share(self, share: float) -> float:
+        """Sheppard's formula."""
+        return math.sin(math.pi / 2 * share)
 
     def check(self, response: Response, name: str) -> None:
         if (rows := self.informative_rows(response)) < FEWEST_INFORMATIVE_ROWS:

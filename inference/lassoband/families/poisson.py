@@ -1,6 +1,7 @@
 """Poisson regression: y counts events, and the linear predictor is the log of its mean."""
 
 import numpy as np
+from scipy.special import logsumexp
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
@@ -19,6 +20,10 @@ _LARGEST_MEAN = 1e15  # beyond this a float no longer holds every whole number
 class Poisson(LogLinkFamily):
     model = "poisson"
     ratio_name = "rate ratio"
+    has_dispersion = has_wild_rows = True
+
+    def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
+        return float(np.log(y @ weights) - logsumexp(offset, b=weights))
 
     def check(self, response: Response, name: str) -> None:
         y = response.y

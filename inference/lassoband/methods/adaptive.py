@@ -132,7 +132,7 @@ def _bootstrap(
     design: Design, y: Floats, stages: TwoStages, beta: Floats, options: Adaptive, run: Run
 ) -> tuple[csr_array, Floats]:
     """Refits to y* = Xβ̂ + e*: (resamples, p) sparse coefficients, and (resamples,) intercepts."""
-    fitted = beta @ design.Xt
+    fitted = design.predictors.combination(beta)
     residual = y - fitted
     start = stages.solver.batch(fitted).solve(stages.penalty, run.pause)
 

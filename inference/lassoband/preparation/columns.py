@@ -31,11 +31,20 @@ def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
         relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1))
         kept = ~relations.redundant
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
-        is_whole = np.array_equal(columns, np.arange(len(Xt)))
-        predictors = Predictors(Xt if is_whole else Xt[columns], int((kept & forced).sum()), seed)
+        _move_to_front(Xt, columns, n_forced := int((kept & forced).sum()))
+        predictors = Predictors(Xt[: len(columns)], n_forced, seed)
         return PreparedColumns(mean, scale, relations, predictors, columns)
 
     return problem.memo.get("columns", compute, problem.forced, seed)
+
+
+def _move_to_front(Xt: Floats, columns: Indices, n_forced: int) -> None:
+    """Make `Xt[columns]` the first rows of `Xt`, with no copy of the free ones, which ascend."""
+    forced, places = Xt[columns[:n_forced]], np.arange(n_forced, len(columns))
+    shifts = columns[n_forced:] - places  # they only grow, so no row is overwritten before it moves
+    for place in [*places[shifts < 0][::-1], *places[shifts > 0]]:
+        Xt[place] = Xt[columns[place]]
+    Xt[:n_forced] = forced
 
 
 def standardise_with_signs(X: Floats, run: Run) -> tuple[Floats, Floats, Floats]:

@@ -13,6 +13,7 @@ from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.predictors import Predictors, is_tall, project_off, standardise
 from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import SPANNED
+from lassoband.solvers.selection import Selection
 
 _RESPONSE_STEPS = 6  # room for four columns and two wrong turns
 _WINDOW = 48  # adjacent columns that are searched in full
@@ -67,7 +68,7 @@ def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None
     """Each of `starts` that a few other predictors determine, with those. Each costs about n·p."""
     from lassoband.solvers.column_search import column_paths
 
-    Xt, forced = predictors.Xt, np.arange(predictors.n_forced)
+    Xt, forced = predictors.dense(), np.arange(predictors.n_forced)
     if is_tall(predictors.n, predictors.p, len(forced)):
         return []
     starts = starts[starts >= len(forced)]
@@ -79,28 +80,14 @@ def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None
 
 
 def determine_response(Xt: Floats, y: Floats, forced: Indices) -> list[int]:
-    """The `forced` rows of Xt and the few others that determine y, or none.
-
-    This is forward selection with no kernel, since the API refuses such a response at once.
-    """
-    basis, chosen = orth(Xt[forced].T, rcond=np.sqrt(SPANNED)), forced.tolist()
-    residual = project_off(y, basis)
-    norms = np.vecdot(Xt, Xt) - np.square(Xt @ basis).sum(axis=1)
-    products, floor = Xt @ residual, SPANNED * len(y)
+    """The `forced` rows of Xt and the few others that determine y, or none."""
+    selection, chosen = Selection(Xt, y, orth(Xt[forced].T, np.sqrt(SPANNED)).T), forced.tolist()
+    selection.bar(forced)
     for _ in range(_RESPONSE_STEPS):
-        if residual @ residual < SPANNED * (y @ y) or norms.max() <= floor:
-            break
-        chosen.append(np.argmax(np.where(norms > floor, products**2 / norms.clip(floor), -1)))
-        direction = project_off(Xt[chosen[-1]], basis)
-        direction = direction / np.linalg.norm(direction)
-        along, step = Xt @ direction, direction @ residual
-        basis = np.column_stack([basis, direction])
-        residual, products, norms = (
-            residual - step * direction,
-            products - step * along,
-            norms - along**2,
-        )
-    if residual @ residual >= SPANNED * (y @ y):
+        if selection.rss[0] >= SPANNED * (y @ y) and selection.falls().max() > SPANNED:
+            selection.add(best := selection.best())
+            chosen.append(best[0])
+    if selection.rss[0] >= SPANNED * (y @ y):
         return []
     # Beside one huge effect, modest ones may take the rest under the limit. That is no relation.
     needed = _needed(Xt, y, np.array(chosen))

@@ -1,6 +1,6 @@
 """From a problem in the user's units to the standardised design, and what it takes to go back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,9 +9,8 @@ from lassoband.core.design import Design
 from lassoband.core.estimates import ROWS_PER_WALD_COLUMN
 from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
-from lassoband.core.response import Response
 from lassoband.core.run import Run, unwatched
-from lassoband.families import FAMILIES, has_rows_enough
+from lassoband.families import family_of, has_rows_enough
 from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardise_with_signs
 from lassoband.preparation.identifiability import (
     determine_response,
@@ -65,7 +64,7 @@ def prepare(
     prepared = prepare_columns(problem, analysis.seed, run.part(0, 0.85 * share))
     mean, scale = prepared.mean, prepared.scale
     predictors, columns = prepared.predictors, prepared.columns
-    _refuse_unusable_columns(problem, scale, predictors.Xt, columns)
+    _refuse_unusable_columns(problem, scale, predictors.dense(), columns)
 
     tests_groups = any("groups" in method.features for method in analysis.methods)
     groups = _groups_to_test(problem) if tests_groups else {}
@@ -88,7 +87,7 @@ def prepare(
     estimable = {name: w for name, w in problem.contrasts.items() if ok[w != 0].all()}
     contrasts = [weights[columns] / scale[columns] for weights in estimable.values()]
     rows = np.reshape([*problem.new_rows.values(), *[np.zeros(p)] * analysis.intercept], (-1, p))
-    response, y_mean = _centred_response(problem)
+    response, y_mean = family_of(problem.response).centred(problem.response)
     wholes = _groups_as_wholes(problem, groups, prepared, ok)
     left_out = {name: members[~ok[members]] for name, members in groups.items()}
     for name, own in wholes.items():
@@ -126,50 +125,24 @@ def prepare(
     )
 
 
-def _linear_y(problem: Problem) -> Floats:
-    """Under the linear model, an offset is simply subtracted."""
-    return (
-        problem.response.y
-        if problem.response.offset is None
-        else problem.response.y - problem.response.offset
-    )
-
-
-def _centred_response(problem: Problem) -> tuple[Response, float]:
-    """The response as methods take it, and the mean that was taken off. Only a linear one is."""
-    if problem.response.model != "linear":
-        return problem.response, 0.0
-    y = _linear_y(problem)
-    mean = float(y.mean())
-    y = y - mean
-    return replace(problem.response, y=y - y.mean(), offset=None), mean
-
-
 def _refuse_unusable_rows(problem: Problem) -> None:
     n, n_forced = len(problem.X), int(problem.forced.sum())
     if n < FEWEST_ROWS + n_forced:
         lists = "treatments and adjust_for" if len(problem.treatments) else "adjust_for"
         because = f" ({FEWEST_ROWS}, and one for each column in {lists})" if n_forced else ""
         raise InputError(f"There are {n} rows; the minimum is {FEWEST_ROWS + n_forced}{because}.")
-    if (
-        problem.response.cluster is not None
-        and (count := problem.response.cluster.max() + 1) < FEWEST_CLUSTERS
-    ):
+    if problem.response.cluster is not None and (count := problem.response.units) < FEWEST_CLUSTERS:
         raise InputError(
             f"cluster: there are {count} clusters; the minimum is {FEWEST_CLUSTERS}. "
             "With so few, put the column in adjust_for instead."
         )
-    FAMILIES[problem.response.model].check(_checked_response(problem), problem.response_name)
-
-
-def _checked_response(problem: Problem) -> Response:
-    is_linear = problem.response.model == "linear"
-    return replace(problem.response, y=_linear_y(problem)) if is_linear else problem.response
+    family_of(problem.response).check(problem.response, problem.response_name)
 
 
 def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, columns: Indices) -> None:
     """`scale` is that of every column, and `Xt` holds these `columns`, standardised."""
-    (y,), _, y_scale = standardise(_checked_response(problem).y[:, None])
+    family = family_of(problem.response)
+    (y,), _, y_scale = standardise(family.centred(problem.response)[0].y[:, None])
     scale, forced = np.abs(scale), np.flatnonzero(problem.forced[columns])
     if not scale.any():
         raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
@@ -180,7 +153,7 @@ def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, column
             f"The spread of {name_some([names[j] for j in extreme])} is outside "
             f"{1 / _WIDEST_RANGE:.0e} to {_WIDEST_RANGE:.0e}. Change the units."
         )
-    if problem.response.model == "linear" and (culprits := determine_response(Xt, y, forced)):
+    if family.is_linear and (culprits := determine_response(Xt, y, forced)):
         raise ExactFitError(
             f"The response {problem.response_name!r} is an exact linear function of "
             f"{name_some([problem.names[j] for j in sorted(columns[culprits])])}, so "
@@ -215,7 +188,7 @@ def _groups_as_wholes(
     tall = has_rows_enough(predictors, problem.response)
     for name, members in groups.items():
         is_small = len(members) * ROWS_PER_WALD_COLUMN <= problem.response.units
-        is_small &= problem.response.model == "linear" or len(members) <= _FEW_MEMBERS
+        is_small &= family_of(problem.response).is_linear or len(members) <= _FEW_MEMBERS
         if name in problem.factors or problem.forced[members].any():
             continue
         if tall and is_small and ok[members].all():

@@ -88,15 +88,18 @@ class JointInference:
 
     def contrasts(self, weights: Floats) -> Intervals:
         """Intervals for `weights @ estimates`."""
-        factor, spare = self._unit_factor(np.arange(weights.shape[1]))
-        scaled = weights * self._std_error
+        known = np.flatnonzero(~np.isnan(self.intervals.estimate))
+        (factor, spare), weights = self._unit_factor(known), weights[:, known]
+        scaled = weights * self._std_error[known]
         std_error = np.sqrt(np.square(scaled @ factor).sum(1) + np.square(scaled * spare).sum(1))
-        df = np.where(weights != 0, self.joint.df, np.inf).min(axis=1)
-        estimate = weights @ self.intervals.estimate
-        intervals = Intervals.student(estimate, std_error, df, self.level)
+        df = np.where(weights != 0, self.joint.df[known], np.inf).min(axis=1)
+        estimate = weights @ self.intervals.estimate[known]
+        intervals = Intervals.student(
+            estimate, np.where(std_error > 0, std_error, np.nan), df, self.level
+        )
         if not self._guarded.any():
             return intervals
-        guarded = np.sqrt(std_error**2 + np.square(scaled) @ self._guarded)
+        guarded = np.sqrt(std_error**2 + np.square(scaled) @ self._guarded[known])
         return intervals.with_p_values(2 * stdtr(df, -np.abs(estimate) / guarded), 1 - self.level)
 
     @cached_property

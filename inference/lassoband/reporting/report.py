@@ -97,19 +97,13 @@ class ResultBuilder:
         intervals, joint = self.estimates.coefficients, self.estimates.joint
         return JointInference(intervals, joint, self.analysis.level, self.analysis.seed)
 
-    @cached_property
-    def _converged(self) -> Mask:
-        """Whether each estimate may be relied on."""
-        unsettled = self.estimates.not_converged
-        return np.ones(len(self._columns), bool) if unsettled is None else ~unsettled
-
     def _coefficients(self) -> list[dict[str, Any]]:
         estimates, intervals = self.estimates, self.estimates.coefficients
-        reliable = self._reported[self._converged[self._reported]]
+        reliable = self._reported[self.estimates.is_given[self._reported]]
         if self.analysis.simultaneous and len(reliable):
             intervals = self._joint.band(reliable)
         scale = self.prepared.scale[self.prepared.design.targets]
-        fields = self._with_ratios(in_units(intervals, scale))
+        fields = self._with_ratios(in_units(intervals, scale, given=self.estimates.is_given))
         if estimates.mc_error is not None:
             fields["mc_error"] = estimates.mc_error / np.abs(scale)
         if estimates.selected is not None:
@@ -119,10 +113,9 @@ class ResultBuilder:
         if "p_value" in fields:
             fields["p_adjusted"] = self._adjust(fields["p_value"], reliable)
         records = _records({name: values[self._reported] for name, values in fields.items()})
-        for at in np.flatnonzero(~self._converged[self._reported]):
+        for at in np.flatnonzero(~self.estimates.is_given[self._reported]):
             kept = {name: value for name, value in records[at].items() if name in _WITHOUT_BOUNDS}
-            is_void = estimates.void is not None and estimates.void[self._reported[at]]
-            records[at] = ({} if is_void else kept) | {"status": "not_converged"}
+            records[at] = ({} if np.isnan(kept["estimate"]) else kept) | {"status": "not_converged"}
         computed = dict(zip(self._columns[self._reported].tolist(), records, strict=True))
         names, status = self.problem.names, self.prepared.status
         entries = [
@@ -170,7 +163,10 @@ class ResultBuilder:
         groups = []
         for name, columns in self.prepared.groups.items():
             members = np.searchsorted(self.prepared.design.targets, columns)
-            is_reliable, whole = self._converged[members].all(), self.estimates.groups.get(name)
+            is_reliable, whole = (
+                self.estimates.is_given[members].all(),
+                self.estimates.groups.get(name),
+            )
             apart = self._joint.test_group(members) if len(members) and is_reliable else None
             size = len(members) if whole is None else self.prepared.group_sizes[name]
             if found := combine_group_tests(whole, apart):
@@ -191,8 +187,9 @@ class ResultBuilder:
             intervals, on_targets = self.estimates.contrasts, design.contrasts[:, design.targets]
             if intervals is None:
                 intervals = self._joint.contrasts(on_targets)
-            records = _records(self._with_ratios(in_units(intervals)))
-            for row in np.flatnonzero(on_targets[:, ~self._converged].any(axis=1)):
+            failed = (on_targets != 0) @ ~self.estimates.is_given
+            records = _records(self._with_ratios(in_units(intervals, given=~failed)))
+            for row in np.flatnonzero(failed):
                 records[row] = {"status": "not_converged"}
         return [
             {"name": name, **({"status": "not_identifiable"} if row is None else records[row])}
@@ -200,9 +197,9 @@ class ResultBuilder:
         ]
 
     def _convergence_notes(self) -> list[str]:
-        if self._converged.all():
+        if self.estimates.is_given.all():
             return []
-        names = [self.problem.names[j] for j in self._columns[~self._converged]]
+        names = [self.problem.names[j] for j in self._columns[~self.estimates.is_given]]
         return [
             f"The chains did not agree on {name_some(names)}, so no interval or p-value is given "
             "there. The other coefficients are not affected."
@@ -268,9 +265,15 @@ class ResultBuilder:
 
 
 def in_units(
-    intervals: Intervals, scale: Floats | float = 1.0, shift: Floats | float = 0.0
+    intervals: Intervals,
+    scale: Floats | float = 1.0,
+    shift: Floats | float = 0.0,
+    given: Mask | slice = slice(None),
 ) -> Fields:
-    """Undo the standardising. Adding the shift, even of 0, also turns −0 into 0."""
+    """Undo the standardising. Adding the shift, even of 0, also turns −0 into 0.
+
+    Only the intervals that are `given` to the user must be finite.
+    """
     lower, upper = intervals.lower / scale + shift, intervals.upper / scale + shift
     fields = {
         "estimate": intervals.estimate / scale + shift,
@@ -281,7 +284,7 @@ def in_units(
         fields["std_error"] = intervals.std_error / np.abs(scale)
     if intervals.p_value is not None:
         fields["p_value"] = intervals.p_value
-    if not all(np.isfinite(values).all() for values in fields.values()):
+    if not all(np.isfinite(values[given]).all() for values in fields.values()):
         raise ConvergenceError(
             "Some intervals are not finite. Check the data for extreme values, and for columns "
             "that others almost determine."

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from lassoband.core.arrays import Floats
 from lassoband.core.blas import serial_blas
@@ -12,7 +13,7 @@ from lassoband.core.failures import failures_explained
 from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
-from lassoband.core.run import Progress, Run, share_of
+from lassoband.core.run import Progress, Run, StoppingRule, share_of
 from lassoband.methods import estimate
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import Prepared, prepare
@@ -26,6 +27,10 @@ from lassoband_schemas.scans import ScanAnalysis, ScannedResponse, ScanSignal
 
 _BOUNDS = ("lower", "upper", "std_error", "p_value")
 _NUMBERS = ("estimate", *_BOUNDS, "inclusion_probability", "mc_error")
+# A pair is left rough if its statistic falls short of being kept by this share. `benchmarks.scan`
+# counts the pairs that single fits keep and scans do not.
+_DOUBTED_SHARE = 0.1
+_LEAST_IGNORED = 0.1  # no smaller p-value goes without its robust error
 
 Columns = dict[str, np.ndarray]
 
@@ -69,12 +74,13 @@ class Scanner:
         """Add a response to `summary`. Return its kept pairs, and the p-values of all its tests."""
         analysis, problem = self._analysis, self._problem(name)
         options = analysis.method
-        run = Run(generator(analysis.seed, options.name), progress, threads)
+        run = Run(
+            generator(analysis.seed, options.name), progress, threads, _stopping_rule(analysis)
+        )
         with run.stage("prepare", until=0.02):
             prepared = prepare(problem, analysis, run)
         run.rng = generator(analysis.seed, options.name)
-        rough_above = analysis.keep_below if options.may_stop_early else 1.0
-        estimates = estimate(replace(prepared.design, keep_below=rough_above), options, run)
+        estimates = estimate(prepared.design, options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)
         signals = ResultBuilder(problem, analysis, 0, prepared, estimates).signals() or []
 
@@ -118,13 +124,22 @@ class Scanner:
         return replace(problem, factors={}, memo=memo)  # a scan tests no category as a whole
 
 
+def _stopping_rule(analysis: ScanAnalysis) -> StoppingRule:
+    """A robust error only raises a p-value, so it is no use for one that is far from being kept."""
+    if not analysis.method.may_stop_early:
+        return StoppingRule()
+    ignored = min(max(_LEAST_IGNORED, 10 * analysis.keep_below, 1 - analysis.level), 1.0)
+    wanted, robust = -ndtri(np.array([analysis.keep_below, ignored]) / 2)
+    return StoppingRule(wanted * (1 - _DOUBTED_SHARE), robust)
+
+
 def _kept_pairs(
     problem: Problem, prepared: Prepared, estimates: Estimates, keep_below: float
 ) -> tuple[Columns, Floats]:
     """A pair whose chains disagree has no bounds, and counts as a test with a p-value of 1."""
     design = prepared.design
     tested, scale = prepared.columns[design.targets], prepared.scale[design.targets]
-    fields = in_units(estimates.coefficients, scale)
+    fields = in_units(estimates.coefficients, scale, given=estimates.is_given)
     if estimates.mc_error is not None:
         fields["mc_error"] = estimates.mc_error / np.abs(scale)
     pairs = {key: np.full(len(problem.names), np.nan) for key in _NUMBERS}
@@ -142,9 +157,6 @@ def _kept_pairs(
         status[tested[estimates.not_converged]] = "not_converged"
         for key in _BOUNDS:
             pairs[key][tested[estimates.not_converged]] = np.nan
-    if estimates.void is not None:
-        for key in "estimate", "mc_error":
-            pairs[key][tested[estimates.void]] = np.nan
     names = np.array([problem.names[j] for j in kept.tolist()], object)
     columns = {"name": names, **{key: pairs[key][kept] for key in pairs}, "status": status[kept]}
     return columns, np.nan_to_num(pairs["p_value"][tested], nan=1.0)

@@ -1,5 +1,7 @@
 """The yardstick of a study: a fit that knows which columns have an effect."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lassoband.core.arrays import Indices
@@ -7,7 +9,7 @@ from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
 from lassoband.solvers import least_squares
 from lassoband.solvers.combinations import fit_combinations
-from lassoband.solvers.sandwich import Errors
+from lassoband.solvers.sandwich import choose_errors
 
 
 def oracle(design: Design, support: Indices) -> Intervals:
@@ -18,8 +20,7 @@ def oracle(design: Design, support: Indices) -> Intervals:
     response = design.response
     if response.is_plain:
         return least_squares.oracle(design, support)
-    needs_more = response.weights is not None or response.model == "poisson"
-    errors = Errors.LARGER if needs_more else Errors.CLASSICAL
+    errors = choose_errors(replace(response, cluster=None), None)
     known = np.union1d(np.arange(design.n_forced), support).astype(np.int64)
     fits = []
     for target in design.targets:

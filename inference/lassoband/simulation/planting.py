@@ -8,7 +8,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import standardise
 from lassoband.core.run import Run
-from lassoband.families import Scatter
+from lassoband.families import Scatter, family_of
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.clusters import estimate_share
@@ -43,7 +43,7 @@ class Planter:
         scored = prepared.columns[design.targets[order]]
         if not len(scored):
             raise InputError("report: none of these columns has a coefficient that can be scored.")
-        signal = standardised[support] @ design.Xt[support]
+        signal = standardised[support] @ design.columns(support)
         intercept, scatter = self._intercept_and_scatter(setting)
         notes, share = self._notes(setting, beta), self._cluster_share(setting)
         background = self._background(setting, signal, scatter)
@@ -85,12 +85,7 @@ class Planter:
         if setting.beta != "fitted":
             return _USUAL_CLUSTER_SHARE
         share = estimate_share(self._fit.residual, cluster)
-        # Two-valued outcomes correlate less than the normal draws behind them (Sheppard's formula).
-        return (
-            float(np.sin(np.pi / 2 * share))
-            if self.own.problem.response.model == "logistic"
-            else share
-        )
+        return family_of(self.own.problem.response).latent_share(share)
 
     def _intercept_and_scatter(self, setting: Setting) -> tuple[float, Scatter]:
         """What the request leaves open comes from the fit, or else from the response alone."""
@@ -128,7 +123,7 @@ class Planter:
         problem, kept = self.own.problem, self._fit.kept
         beta = np.zeros(len(problem.names))
         beta[self._whole.columns[kept]] = self._fit.coefficients / self._whole.scale[kept]
-        if problem.response.model == "linear":
+        if family_of(problem.response).is_linear:
             beta[np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)] = 0.0
         return beta
 
@@ -171,5 +166,5 @@ class Planter:
             f"The true coefficients are fitted to your response. {self._fit.chosen_by} chose "
             f"{chosen} of the predictors, and the study takes those left out to be zero."
             + unplanted
-            * (design.response.model != "linear")
+            * (not family_of(design).is_linear)
         ]

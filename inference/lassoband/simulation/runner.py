@@ -99,8 +99,8 @@ def _score_fit(scene: Scene, design: Design, variant: Variant, run: Run, out: Fl
     lower, upper = bounds.min(axis=0), bounds.max(axis=0)
     each[Each.COVERED] = covered = (lower <= beta) & (beta <= upper) & is_given
     each[Each.REJECTED] = ((lower > 0) | (upper < 0)) & is_given
-    each[Each.WIDTH] = upper - lower
-    each[Each.ERROR] = intervals.estimate[scene.order] / scene.scale - beta
+    each[Each.WIDTH] = np.nan_to_num(upper - lower)
+    each[Each.ERROR] = np.nan_to_num(intervals.estimate[scene.order] / scene.scale) - beta
     once[Once.NONZERO_COVERED_SQUARED] = covered[beta != 0].sum() ** 2
     once[Once.ZERO_COVERED_SQUARED] = covered[beta == 0].sum() ** 2
     if intervals.p_value is not None:
@@ -122,9 +122,9 @@ def _fit(scene: Scene, design: Design, variant: Variant, run: Run) -> tuple[Inte
         intervals = oracle(design, scene.support)
     else:
         estimates = estimate(design, variant.options(design.n, design.p), run)
-        intervals = estimates.coefficients
-        if estimates.not_converged is not None:
-            is_given = ~estimates.not_converged[scene.order]
-    if not np.isfinite([intervals.estimate, intervals.lower, intervals.upper]).all():
+        intervals, is_given = estimates.coefficients, estimates.is_given[scene.order]
+    if not np.isfinite([intervals.estimate, intervals.lower, intervals.upper])[
+        :, scene.order[is_given]
+    ].all():
         raise ConvergenceError("Some intervals are not finite.")
     return intervals, is_given

@@ -9,7 +9,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.core.response import Response
-from lassoband.families import FAMILIES, Scatter
+from lassoband.families import Scatter, family_of
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.clusters import draw_together, with_shared_part
 from lassoband.simulation.draw import draw_design, draw_noise
@@ -34,15 +34,15 @@ class Scene:
     def draw(self, distribution: Distribution, rng: np.random.Generator) -> Design:
         """The design with a new response."""
         given, cluster = self.design.response, self.design.cluster
-        if given.model == "linear":
-            noise = draw_noise(distribution, self.design.Xt[self.driver], rng)
+        if family_of(given).is_linear:
+            noise = draw_noise(distribution, self.design.columns(self.driver), rng)
             if cluster is not None:
                 noise = with_shared_part(noise, cluster, self.cluster_share, rng)
             y = self.signal + self.scatter.noise_sd * noise
             if self.background:
                 y += self._draw_background(rng)
             return self.design.with_y(y - y.mean())
-        draw = partial(FAMILIES[given.model].draw, rng=rng, scatter=self.scatter)
+        draw = partial(family_of(given).draw, rng=rng, scatter=self.scatter)
         link = self.signal if given.offset is None else self.signal + given.offset
         if cluster is None:
             drawn = draw(link)
@@ -55,7 +55,7 @@ class Scene:
         effects = rng.standard_normal(self.design.p)
         effects[: self.design.n_forced] = effects[self.design.targets] = 0.0
         size = np.sqrt(self.background / max(int(np.count_nonzero(effects)), 1))
-        return size * effects @ self.design.Xt
+        return self.design.predictors.combination(size * effects)
 
 
 def background_variance(noise: Noise, signal: Floats, scatter: Scatter) -> float:
@@ -105,7 +105,7 @@ def drawn_facts(setting: Setting, truth: Truth, request: SimulationRequest) -> F
 
 def drawn_scene(drawn: Drawn, truth: Truth, facts: Facts, request: SimulationRequest) -> Scene:
     support, scored = drawn.position[truth.support], drawn.position[truth.scored]
-    signal = (truth.effects * drawn.scale[truth.support]) @ drawn.predictors.Xt[support]
+    signal = (truth.effects * drawn.scale[truth.support]) @ drawn.predictors.columns(support)
     signal += request.baseline or 0.0
     targets = np.sort(scored)
     treatments = targets[targets < drawn.predictors.n_forced]

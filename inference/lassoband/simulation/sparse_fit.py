@@ -7,19 +7,20 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
-from lassoband.core.predictors import is_tall, project_off
+from lassoband.core.predictors import is_tall
 from lassoband.core.run import Run
-from lassoband.families import FAMILIES
+from lassoband.families import family_of
 from lassoband.methods import estimate
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
 from lassoband.solvers.lasso.solver import response_unit
+from lassoband.solvers.selection import Selection
 from lassoband_schemas.options.desparsified import Desparsified
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _ROWS_PER_COLUMN = 10
 _LARGEST_BACKGROUND = 0.95  # of what the kept columns leave, so that there is still some noise
-_LEAST_INFORMATION = 1e-8  # of a column's own; with less, the columns in the model span it
+_LEAST_WEIGHT = 1e-8  # of the mean
 
 
 class SparseFit(NamedTuple):
@@ -37,7 +38,7 @@ class SparseFit(NamedTuple):
 
 def sparse_fit(design: Design, run: Run) -> SparseFit:
     fit = (_by_scaled_lasso if design.response.is_plain else _by_forward_selection)(design, run)
-    if design.response.model != "linear" or is_tall(design.n, design.p, design.n_forced):
+    if not family_of(design).is_linear or is_tall(design.n, design.p, design.n_forced):
         return fit
     return _beside_background(design, fit, run)
 
@@ -56,7 +57,7 @@ def _beside_background(design: Design, fit: SparseFit, run: Run) -> SparseFit:
     stays = found.selected | (targets < design.n_forced)
     stays[np.argmax(np.abs(intervals.estimate) / (intervals.upper - intervals.lower))] = True
     kept, coefficients = targets[stays], intervals.estimate[stays]
-    residual = design.y - coefficients @ design.Xt[kept]
+    residual = design.y - coefficients @ design.columns(kept)
     background = min(share * design.y.var(), _LARGEST_BACKGROUND * residual.var())
     sigma = float(np.sqrt(residual.var() - background))
     return SparseFit(
@@ -68,8 +69,8 @@ def _by_scaled_lasso(design: Design, run: Run) -> SparseFit:
     options = Desparsified(initial="scaled_lasso")
     initial = fit_initial(design, options, response_unit(design.y), run)
     kept = np.union1d(np.arange(design.n_forced), np.flatnonzero(initial.coefficients[0]))
-    coefficients = np.linalg.lstsq(design.Xt[kept].T, design.y)[0].astype(float)
-    residual = design.y - coefficients @ design.Xt[kept]
+    coefficients = np.linalg.lstsq(design.columns(kept).T, design.y)[0].astype(float)
+    residual = design.y - coefficients @ design.columns(kept)
     sigma = np.sqrt(residual @ residual / (design.n - 1 - len(kept)))
     return SparseFit(kept, coefficients, residual, "The scaled lasso", float(sigma))
 
@@ -79,19 +80,24 @@ def _by_forward_selection(design: Design, run: Run) -> SparseFit:
 
     The first is added whatever its statistic, so that the study has a signal to cover.
     """
-    response, Xt, kept = design.response, design.Xt, list(range(design.n_forced))
+    response, Xt, kept = design.response, design.predictors.dense(), list(range(design.n_forced))
     likelihood = likelihood_of(response)
-    most = max(FAMILIES[response.model].informative_rows(response) // _ROWS_PER_COLUMN, 1)
+    most = max(family_of(response).informative_rows(response) // _ROWS_PER_COLUMN, 1)
     while True:
         run.report()
         fit = fit_glm(likelihood, Xt[kept], always_penalised=False)
         score, weights = score_and_weights(likelihood, fit.eta)
-        statistics = _score_statistics(Xt, kept, score, weights)
+        weights, fitted = (
+            weights.clip(_LEAST_WEIGHT * weights.mean()),
+            [*Xt[kept], np.ones(design.n)],
+        )
+        selection = Selection(Xt, score / weights, np.array(fitted), weights[None])
+        statistics = selection.falls()[0] * selection.rss * weights.sum() / (score @ score)
         bar = 2 * np.log(design.p) if len(kept) > design.n_forced else 0.0
         if len(kept) - design.n_forced == most or statistics.max() <= bar:
             break
         kept.append(int(statistics.argmax()))
-    residual = score / np.sqrt(weights.clip(_LEAST_INFORMATION * weights.mean()))
+    residual = score / np.sqrt(weights)
     return SparseFit(
         np.array(kept, np.int64),
         fit.coefficients[: len(kept)],
@@ -101,15 +107,3 @@ def _by_forward_selection(design: Design, run: Run) -> SparseFit:
         intercept=float(fit.coefficients[len(kept) :].sum()),  # Cox's model has none
         dispersion=estimate_dispersion(likelihood, fit.eta, len(fit.coefficients)),
     )
-
-
-def _score_statistics(Xt: Floats, kept: list[int], score: Floats, weights: Floats) -> Floats:
-    """For each column, its squared score over that score's variance, given the columns kept."""
-    roots = np.sqrt(weights)
-    basis = np.linalg.qr((np.vstack([Xt[kept], np.ones(len(roots))]) * roots).T)[0]
-    whole = np.einsum("ji,ji,i->j", Xt, Xt, weights)
-    information = whole - np.square(Xt @ (basis * roots[:, None])).sum(axis=1)
-    information[information < _LEAST_INFORMATION * whole] = np.inf
-    # Firth's penalty leaves the kept columns a score of their own, which is taken off.
-    own = roots * project_off(score / roots.clip(1e-150), basis)
-    return np.square(Xt @ own) / information * weights.sum() / (score @ score)

@@ -5,6 +5,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.run import Run, unwatched
+from lassoband.families import family_of
 from lassoband.kernels.glm.likelihood import cox_score_terms
 from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
 from lassoband.solvers.least_squares import Combinations, fit_linear, variances_in_blocks
@@ -31,16 +32,13 @@ def fit_combinations(
 
     Logistic fits are Firth's. Counts and times are fitted by maximum likelihood where it exists.
     """
-    if design.response.model != "linear":
+    if not family_of(design).is_linear:
         return _fit_likelihood(design, columns, weights, errors, with_mean, run or unwatched())
     if design.response.is_plain:
         return fit_linear(design, columns, weights, errors, with_mean, run=run)
     scaled = linearise(design, likelihood_of(design.response), np.zeros(design.n))
-    weights = weights - with_mean * scaled.centre[columns]
-    intercept = np.sqrt(scaled.weights) / design.n
-    fit = fit_linear(
-        scaled.design, columns, weights, errors, with_mean, intercept=intercept, run=run
-    )
+    weights = weights - with_mean * scaled.centre(design)[columns]
+    fit = fit_linear(scaled.design, columns, weights, errors, with_mean, run=run)
     fit.estimate[:] += with_mean * scaled.level
     return fit
 
@@ -48,8 +46,8 @@ def fit_combinations(
 def _fit_likelihood(
     design: Design, columns: Indices, weights: Floats, errors: Errors, with_mean: bool, run: Run
 ) -> Combinations:
-    likelihood, is_cox = likelihood_of(design.response), design.response.model == "cox"
-    fit = fit_glm(likelihood, design.Xt[columns], always_penalised=False)
+    likelihood, is_cox = likelihood_of(design.response), family_of(design).has_risk_sets
+    fit = fit_glm(likelihood, design.columns(columns), always_penalised=False)
     if not fit.converged:
         raise ConvergenceError(
             f"The {design.response.model} fit did not converge. Look for extreme values in the "

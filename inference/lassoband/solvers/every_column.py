@@ -6,6 +6,7 @@ from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
 from lassoband.core.tolerances import NO_NOISE
+from lassoband.families import family_of
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import no_noise
 from lassoband.solvers.sandwich import Errors, reference_df
@@ -15,9 +16,7 @@ from lassoband_schemas.errors import InputError
 
 def fit_every_column(design: Design, errors: Errors, run: Run) -> Estimates:
     response, columns, level = design.response, np.arange(design.p), design.level
-    is_linear = response.model == "linear"
-    if response.cluster is not None or response.weights is not None:
-        errors = Errors.ROBUST
+    is_linear = family_of(design).is_linear
     weights = (design.targets[:, None] == columns).astype(float)
     fit = fit_combinations(design, columns, weights, errors, run=run)
     if is_linear and fit.noise_variance * fit.df < NO_NOISE * (design.y @ design.y):
@@ -37,11 +36,12 @@ def fit_every_column(design: Design, errors: Errors, run: Run) -> Estimates:
     note = "With at least twice as many rows as predictors, this is least squares on them all."
     if not is_linear:
         note = f"With so few predictors for the rows, this is one {response.model} fit of them all."
+    noise = {"sigma": float(np.sqrt(fit.noise_variance))} if is_linear else {}
     return Estimates(
         coefficients=guard_tails(intervals, fit.rows, design.n, level),
         mc_error=np.zeros(len(weights)),
         joint=None if fit.factor is None else Joint(fit.factor, df),
         means=means,
-        tuning={"sigma": float(np.sqrt(fit.noise_variance))} if is_linear else {},
+        tuning={"errors": errors.value, **noise},
         notes=[note],
     )

@@ -7,10 +7,10 @@ import scipy
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
-from lassoband.kernels.glm.likelihood import COX, LINEAR, LOGISTIC, POISSON, Likelihood, score
+from lassoband.families import FAMILIES, Family
+from lassoband.kernels.glm.likelihood import Likelihood, score
 from lassoband.kernels.glm.newton import newton
 
-_CODES = {"linear": LINEAR, "logistic": LOGISTIC, "poisson": POISSON, "cox": COX}
 _TOLERANCE, _MOST_STEPS = 1e-14, 200
 _DIVERGED = 1e7  # a variance that has grown this many times belongs to an estimate at infinity
 _LARGEST_DISPERSION = 1e3
@@ -32,7 +32,7 @@ def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
     y, n = np.array(response.y, np.float64), len(response.y)
     order = np.argsort(-y, kind="stable")
     return Likelihood(
-        _CODES[response.model],
+        list(FAMILIES).index(response.model),
         y,
         np.ones(n) if response.weights is None else np.array(response.weights, np.float64),
         np.zeros(n) if response.offset is None else np.array(response.offset, np.float64),
@@ -41,6 +41,11 @@ def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
         order,
         np.flatnonzero(np.diff(y[order], prepend=np.inf, append=-np.inf)),
     )
+
+
+def family_behind(likelihood: Likelihood) -> Family:
+    """The kernels number the models in the order of `FAMILIES`."""
+    return list(FAMILIES.values())[likelihood.model]
 
 
 def score_and_weights(likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floats]:
@@ -55,11 +60,11 @@ def fit_glm(likelihood: Likelihood, Xt: Floats, always_penalised: bool = True) -
 
     Unless `always_penalised`, counts and times get it only if their likelihood has no maximum.
     """
-    has_intercept = likelihood.model != COX
-    columns = np.vstack([Xt, np.ones((int(has_intercept), Xt.shape[1]))])
+    family = family_behind(likelihood)
+    columns = np.vstack([Xt, np.ones((int(family.has_intercept), Xt.shape[1]))])
     if not len(columns):
         return GlmFit(columns, np.empty(0), np.empty((0, 0)), np.zeros(Xt.shape[1]), True)
-    must_penalise = always_penalised or likelihood.model == LOGISTIC
+    must_penalise = always_penalised or family.separates
     for penalised in [True] if must_penalise else [False, True]:
         coefficients = np.zeros(len(columns))
         coefficients[len(Xt) :] = null_intercept(likelihood)
@@ -75,19 +80,13 @@ def fit_glm(likelihood: Likelihood, Xt: Floats, always_penalised: bool = True) -
 
 def null_intercept(likelihood: Likelihood) -> float:
     """About the intercept of a model without columns."""
-    y, weights, offset = likelihood.y, likelihood.weights, likelihood.offset
-    mean = np.average(y, weights=weights)
-    if likelihood.model == LOGISTIC:
-        return float(np.log(mean / (1 - mean)) - offset.mean())
-    if likelihood.model == POISSON:
-        top = offset.max()
-        return float(np.log(mean / np.average(np.exp(offset - top), weights=weights)) - top)
-    return 0.0
+    family = family_behind(likelihood)
+    return family.null_intercept(likelihood.y, likelihood.weights, likelihood.offset)
 
 
 def estimate_dispersion(likelihood: Likelihood, eta: Floats, fitted: int) -> float:
     """The α that brings Pearson's statistic down to its degrees of freedom; 0 except for counts."""
-    if likelihood.model != POISSON:
+    if not family_behind(likelihood).has_dispersion:
         return 0.0
 
     def excess(dispersion: float) -> float:

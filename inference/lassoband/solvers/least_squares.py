@@ -43,7 +43,7 @@ def refuse_exact_fit(design: Design, coefficients: Floats) -> None:
     """Raise if the columns with the largest coefficients, at most half the rows, determine y."""
     columns = np.flatnonzero(coefficients[design.n_forced :])
     order = np.argsort(-np.abs(coefficients[design.n_forced :][columns]))
-    basis = np.linalg.qr(design.predictors.free_Xt[columns[order[: design.df // 2]]].T)[0]
+    basis = np.linalg.qr(design.predictors.free_columns[columns[order[: design.df // 2]]].T)[0]
     residual = project_off(design.free_y, basis)
     if residual @ residual < NO_NOISE * (design.y @ design.y):
         raise no_noise()
@@ -63,17 +63,17 @@ def fit_linear(
     errors: Errors,
     with_mean: bool = False,
     design_effect: float = 1.0,
-    intercept: Floats | None = None,
+    gain: float = 1.0,
     run: Run | None = None,
 ) -> Combinations:
     """Estimate `weights @ β` from the regression of y on `columns`; `with_mean` adds μ − ȳ.
 
-    A column that the others span gets no coefficient. `intercept` is the influence vector of μ,
-    if the rows have been scaled.
+    A column that the others span gets no coefficient. Whitening has multiplied the
+    intercept's column by `gain`.
     """
     n, run = design.n, run or unwatched()
-    intercept = np.full(n, 1 / n) if intercept is None else intercept
-    basis, triangle, kept = orthogonal_basis(design.Xt, columns, run.part(0, 0.6))
+    intercept = design.predictors.ones / (n * gain)  # the influence vector of μ
+    basis, triangle, kept = orthogonal_basis(design.predictors, columns, run.part(0, 0.6))
     loadings, rank = solve_triangular(triangle, weights[:, kept].T, trans="T").T, len(kept)
     along = design.y @ basis
     estimate, residual, df = loadings @ along, design.y - basis @ along, n - 1.0 - rank
@@ -115,7 +115,7 @@ def variances_in_blocks(
 
 def oracle(design: Design, support: Indices) -> Intervals:
     """Classical intervals from least squares on the forced columns, `support` and each target."""
-    Xt, targets = design.Xt, design.targets
+    targets = design.targets
     known = np.union1d(np.arange(design.n_forced), support).astype(np.int64)
     inside = np.isin(targets, known)
     estimate, variances = np.empty((2, len(targets)))
@@ -123,9 +123,8 @@ def oracle(design: Design, support: Indices) -> Intervals:
     fit = fit_linear(design, known, weights, Errors.CLASSICAL)
     estimate[inside], variances[inside] = fit.estimate, fit.variance
 
-    basis = np.linalg.qr(Xt[known].T)[0]
-    others = Xt[targets[~inside]]
-    others -= (others @ basis) @ basis.T
+    basis = np.linalg.qr(design.columns(known).T)[0]
+    others = project_off(design.columns(targets[~inside]), basis)
     norms = np.einsum("ji,ji->j", others, others)
     estimate[~inside] = slopes = others @ design.y / norms
     variances[~inside] = (fit.noise_variance * fit.df / norms - slopes**2) / (fit.df - 1)

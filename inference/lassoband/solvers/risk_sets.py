@@ -8,6 +8,7 @@ expected number of events. This is exact without ties, and close with them.
 """
 
 import numpy as np
+import scipy
 
 from lassoband.core.arrays import Floats
 from lassoband.kernels.glm.likelihood import Likelihood
@@ -43,3 +44,20 @@ class RiskSets:
         residual = np.empty(len(scores))
         residual[self._order] = scores / self._roots
         return residual
+
+
+def chances_of_an_event(likelihood: Likelihood, eta: Floats) -> Floats:
+    """The variance of each martingale residual, as if all rows were followed equally long.
+
+    A row's own cumulative hazard has the same mean, but it is near 0 for an early event, which
+    would make that row's working response wild.
+    """
+    weights, log_risks = likelihood.weights, eta + likelihood.offset
+    events = min(weights @ likelihood.event, weights.sum() - 0.5)
+
+    def chances(log_hazard: float) -> Floats:
+        return -weights * np.expm1(-np.exp(np.minimum(log_risks + log_hazard, 5.0)))
+
+    reach = -log_risks.max() - 40, 5 - log_risks.min()
+    fitted = scipy.optimize.brentq(lambda log_hazard: chances(log_hazard).sum() - events, *reach)
+    return chances(fitted)

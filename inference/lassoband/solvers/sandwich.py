@@ -13,27 +13,32 @@ from scipy.sparse import csr_array
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.response import Response
+from lassoband.families import family_of
 from lassoband_schemas.errors import InputError
 
 _NO_ROOM = 1e-8  # 1 − leverage below which a row is fitted exactly
 
 
 class Errors(Enum):
-    CLASSICAL = "classical"
-    ROBUST = "robust"
-    LARGER = "the larger of both"
+    """Which variance is reported. A result records the value, and its paragraph says it."""
+
+    CLASSICAL = "classical variances"
+    ROBUST = "sandwich variances"
+    LARGER = "the larger of the classical and the sandwich variance"
 
 
-def errors_for(response: Response, robust: bool | None) -> Errors:
-    """What the option `robust` asks for. By default, the model's own errors where they suffice."""
+def choose_errors(
+    response: Response, robust: bool | None, fits_every_column: bool = False
+) -> Errors:
+    """What the option `robust` comes to. By default, the model's own errors where they suffice."""
     needs = "cluster" if response.cluster is not None else None
     needs = needs or ("weights" if response.weights is not None else None)
     if robust is False and needs:
         raise InputError(f"robust: false asks for classical errors, which cannot honour {needs}.")
-    if robust is None:
-        has_fixed_variance = response.model in ("logistic", "cox")
-        return Errors.CLASSICAL if has_fixed_variance and not needs else Errors.LARGER
-    return Errors.ROBUST if robust else Errors.CLASSICAL
+    if robust or (needs and fits_every_column):
+        return Errors.ROBUST
+    is_larger = robust is None and (needs or family_of(response).has_wild_rows)
+    return Errors.LARGER if is_larger else Errors.CLASSICAL
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,11 @@ def estimate_design_effect(design: Design) -> float:
     """How many rows tell as much about a typical column as one independent row would."""
     if design.cluster is None or design.p == design.n_forced:
         return 1.0
-    Xt, y = design.predictors.free_Xt, design.free_y
-    blocks = np.array_split(Xt, 1 + Xt.size // 2**20)
-    together = sum(np.square(sum_clusters(block * y, design.cluster)).sum() for block in blocks)
-    apart = np.einsum("ji,ji->i", Xt, Xt) @ np.square(y)
+    predictors, y, together, apart = design.predictors, design.free_y, 0.0, 0.0
+    for at in predictors.blocks(design.n_forced):
+        terms = predictors.without_forced(predictors.columns(at)) * y
+        together += np.square(sum_clusters(terms, design.cluster)).sum()
+        apart += np.square(terms).sum()
     most = max(1.0, design.df / (design.response.units - 1))
     return float(np.clip(together / apart, 1.0, most))
 

@@ -20,7 +20,7 @@ def support_posterior(
     column's own probability; then only the degrees of freedom limit the size. Rows count for
     1/`design_effect` each. `largest`, which is at most p, limits the size further.
     """
-    Xt, y = design.predictors.free_Xt, design.free_y
+    Xt, y = design.predictors.free_columns, design.free_y
     p, df = len(Xt), round(design.df / design_effect)
     cap = min(largest or p, max(1, (df + 1) // 3) if inclusion is None else df - 1)
     sizes = np.arange(cap + 2)

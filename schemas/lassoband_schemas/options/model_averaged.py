@@ -27,15 +27,8 @@ class ModelAveraged(TestingOptions):
     """Sample until the typical Monte Carlo error is under this fraction of the standard error."""
 
     def describe(self, fitted: Fitted) -> str:
-        errors = {
-            None: "the larger of the classical and the sandwich variance",
-            True: "sandwich variances",
-            False: "classical variances",
-        }[self.robust]
-        if self.robust is None and fitted.model in ("logistic", "cox"):
-            errors = errors if fitted.has_clusters_or_weights else "the model's variances"
+        errors = fitted.tuning.get("errors", "standard errors")  # release 0.2 did not record it
         if "background_share" not in fitted.diagnostics:  # nothing was averaged
-            errors = "sandwich variances" if fitted.has_clusters_or_weights else errors
             return f"one fit of all the predictors, with {errors}"
         if share := fitted.diagnostics["background_share"]:
             errors += (

@@ -43,7 +43,7 @@ def fit(design: Design, options: BayesianLasso, run: Run) -> Estimates:
     with run.stage("adaptation", until=0.1):
         if selection:
             posterior = support_posterior(design, options.inclusion, options.sigma)
-            samplers = selection_samplers(posterior, prior, run)
+            samplers = selection_samplers(posterior, design.free_y, prior, run)
             tuning["largest_support"] = len(posterior.log_prior) - 2
         else:
             samplers = block_samplers(design, prior, run.rng)

@@ -19,7 +19,7 @@ class Derived:
         self._design = design
         self._forced_rngs, self._mean_rngs = rng.spawn(CHAINS), rng.spawn(CHAINS)
         q, basis = design.n_forced, design.predictors.forced_basis
-        loadings = design.Xt @ basis
+        loadings = design.predictors.products(basis.T).T
         self._inverse = solve_triangular(loadings[:q].T, np.eye(q)).T
         self._loadings, self._projection = loadings[q:], design.y @ basis
 

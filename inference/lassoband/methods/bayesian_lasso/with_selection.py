@@ -29,8 +29,10 @@ _LONGEST_ROUND = 0.05  # in seconds; a cancel takes effect only between rounds
 _SWEEP_SHARE = 0.1  # the share of a long run's time that goes to sweeps over all columns
 
 
-def selection_samplers(posterior: Posterior, prior: Prior, run: Run) -> list[ChainSampler]:
-    groups = find_joint_effects(posterior, run).groups
+def selection_samplers(
+    posterior: Posterior, y: Floats, prior: Prior, run: Run
+) -> list[ChainSampler]:
+    groups = find_joint_effects(posterior, y, np.arange(0), run).groups
     starts = zip(_FIRST_SIZES, run.rng.spawn(CHAINS), strict=True)
     return [SelectionSampler(posterior, prior, groups, size, own) for size, own in starts]
 

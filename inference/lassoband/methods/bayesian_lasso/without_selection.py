@@ -21,7 +21,7 @@ _FLOP_SECONDS = 3e-11
 
 
 def block_samplers(design: Design, prior: Prior, rng: np.random.Generator) -> list[ChainSampler]:
-    Xt, y = design.predictors.free_Xt, design.free_y
+    Xt, y = design.predictors.free_columns, design.free_y
     gram = design.predictors.memo.get(
         "tall gram", lambda: Xt @ Xt.T if len(Xt) <= len(y) else np.eye(0)
     )

@@ -9,20 +9,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from lassoband.averaging.groups import test_groups_afresh
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
-from lassoband.families import has_rows_enough
+from lassoband.families import family_of, has_rows_enough
 from lassoband.methods.desparsified import bootstrap
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.methods.desparsified.likelihood import fit_likelihood
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.methods.desparsified.variance import Variance
-from lassoband.methods.model_averaged.groups import test_groups_afresh
 from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.lasso.solver import response_unit
-from lassoband.solvers.sandwich import Errors, errors_for
+from lassoband.solvers.sandwich import Errors, choose_errors
 from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.options.desparsified import Desparsified
@@ -35,9 +35,9 @@ def fit(design: Design, options: Desparsified, run: Run) -> Estimates:
     if not design.groups:
         return estimates
     # De-sparsified estimates are adjusted for one another, which hides what a group's members
-    # share. So groups get the default method's test, with its errors.
+    # share. So groups get the test from model averaging, with its errors.
     with run.stage("groups"):
-        errors = errors_for(design.response, options.robust or None)
+        errors = choose_errors(design.response, options.robust or None)
         return replace(estimates, groups=test_groups_afresh(design, errors, run))
 
 
@@ -65,7 +65,7 @@ def _refuse_least_squares_options(design: Design, options: Desparsified) -> None
         model = design.response.model
         raise InputError(
             f"{refused[0]} applies only to the linear model without weights, and this one "
-            f"{'has weights' if model == 'linear' else f'is {model}'}."
+            f"{'has weights' if family_of(design).is_linear else f'is {model}'}."
         )
 
 
@@ -77,15 +77,15 @@ def _needs_no_penalty(design: Design, options: Desparsified) -> bool:
     return not is_tuned and has_rows_enough(design.predictors, design.response)
 
 
-def _errors(design: Design, options: Desparsified) -> Errors:
-    response = design.response
-    if options.robust or response.cluster is not None:
-        return Errors.ROBUST
-    return Errors.CLASSICAL if response.is_plain else errors_for(response, None)
+def _errors(design: Design, options: Desparsified, fits_every_column: bool = False) -> Errors:
+    """As in the paper, the plain linear model has classical errors unless others are asked for."""
+    is_robust = options.robust or design.cluster is not None
+    robust = is_robust if is_robust or design.response.is_plain else None
+    return choose_errors(design.response, robust, fits_every_column)
 
 
 def _fit_unpenalised(design: Design, options: Desparsified, run: Run) -> Estimates:
-    whole = fit_every_column(design, _errors(design, options), run)
+    whole = fit_every_column(design, _errors(design, options, fits_every_column=True), run)
     return replace(
         whole,
         selected=np.ones(len(design.targets), bool),
@@ -122,7 +122,7 @@ def _fit_least_squares(design: Design, options: Desparsified, run: Run) -> Estim
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
         """The influence vectors, and the starting fit's residuals without each target."""
-        own = initial.coefficients[0, targets[some], None] * design.Xt[targets[some]]
+        own = initial.coefficients[0, targets[some], None] * design.columns(targets[some])
         return influence[some], initial.residuals[0] + own
 
     intervals = guard_tails(intervals, rows, design.n, design.level)

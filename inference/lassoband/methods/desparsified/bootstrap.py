@@ -32,7 +32,7 @@ def t_statistics(
 ) -> Singles:
     """(resamples, targets) (b*_j − b⁰_j) / se*_j, from responses y* = Xb⁰ + r*."""
     solver, truth = Solver.of(design), initial.coefficients[0]
-    fitted, residual = truth @ design.Xt, initial.residuals[0]
+    fitted, residual = design.predictors.combination(truth), initial.residuals[0]
     statistics = np.empty((options.resamples, len(design.targets)), np.float32)
 
     def fill(block: slice, rng: np.random.Generator) -> None:

@@ -11,10 +11,17 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
+from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run
-from lassoband.kernels.glm.likelihood import COX, LINEAR, POISSON, Likelihood, cox_score_terms
+from lassoband.families import family_of
+from lassoband.kernels.glm.likelihood import Likelihood, cox_score_terms
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
-from lassoband.solvers.glm import estimate_dispersion, likelihood_of, score_and_weights
+from lassoband.solvers.glm import (
+    estimate_dispersion,
+    family_behind,
+    likelihood_of,
+    score_and_weights,
+)
 from lassoband.solvers.lasso.likelihood import LikelihoodLasso
 from lassoband.solvers.least_squares import refuse_exact_fit
 from lassoband.solvers.linearised import Linearised, linearise
@@ -28,7 +35,7 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
     targets, likelihood = design.targets, likelihood_of(design.response)
     with run.stage("initial", until=0.1):
         start = LikelihoodLasso(design, run.pause).fit(options.penalty)
-    if likelihood.model == LINEAR:
+    if family_of(design).is_linear:
         refuse_exact_fit(design, start.coefficients)
     selected = (start.coefficients != 0) | (np.arange(design.p) < design.n_forced)
     df = max(design.n - 1 - int(selected.sum()), 1)
@@ -37,10 +44,10 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
     influence, nodewise_penalty = _nodewise(local, options, run)
     residual, roots = score_and_weights(likelihood, start.eta)[0], np.sqrt(local.weights)
     directions = influence * (local.noise_variance / roots)  # each multiplies the score residuals
-    if likelihood.model == COX:  # its linearised rows give only roughly the information
+    if family_of(design).has_risk_sets:  # its linearised rows give only roughly the information
         risk_sets = RiskSets(likelihood, start.eta)
         classical = risk_sets.root(directions)
-        slopes = np.vecdot(classical, risk_sets.root(design.Xt[targets]))
+        slopes = np.vecdot(classical, risk_sets.root(design.columns(targets)))
         directions /= slopes[:, None]
         classical *= np.sqrt(likelihood.weights) / slopes[:, None]
         noise: dict[str, float] = {}
@@ -60,7 +67,7 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
         """The influence vectors, and the starting fit's residuals without each target."""
-        own = start.coefficients[targets[some], None] * local.design.Xt[targets[some]]
+        own = start.coefficients[targets[some], None] * local.design.columns(targets[some])
         return influence[some], residual * local.noise_variance / roots + own
 
     return Estimates(
@@ -74,9 +81,9 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
 
 def _nodewise(local: Linearised, options: Desparsified, run: Run) -> tuple[Floats, float | None]:
     """The (targets, n) influence vectors in the linearised rows, and the nodewise penalty."""
-    design, intercept = local.design, np.sqrt(local.weights / local.weights.mean())
-    scale = np.sqrt(np.vecdot(design.Xt, design.Xt) / design.n)[:, None]
-    predictors = replace(design.predictors, Xt=design.Xt / scale, intercept=intercept)
+    design, Xt = local.design, local.design.predictors.dense()
+    Xt /= (scale := np.sqrt(np.vecdot(Xt, Xt) / design.n)[:, None])
+    predictors = Predictors(Xt, design.n_forced, design.predictors.seed, design.predictors.ones)
     standardised = replace(design, predictors=predictors)
     with run.stage("nodewise_tuning", until=0.1 + 0.9 * 500 / (500 + len(design.targets))):
         penalty = choose_penalty(standardised, options, run)
@@ -89,17 +96,17 @@ def _residual_variances(
 ) -> tuple[Floats, dict[str, float]]:
     """The model's variance of each score residual, and the parameter of its noise if it has one."""
     (residual, curvature), weights = score_and_weights(likelihood, eta), likelihood.weights
-    if likelihood.model == LINEAR:
+    if family_behind(likelihood).is_linear:
         noise = float(residual @ (residual / weights) / df)
         return weights**2 * noise, {"sigma": noise**0.5}
     dispersion = estimate_dispersion(likelihood, eta, len(eta) - df)
     variance = curvature * (weights + dispersion * curvature)
-    return variance, {"dispersion": dispersion} if likelihood.model == POISSON else {}
+    return variance, {"dispersion": dispersion} if family_behind(likelihood).has_dispersion else {}
 
 
 def _score_terms(likelihood: Likelihood, eta: Floats, directions: Floats) -> Floats:
     """Each row's part of the score in each direction, centred as in the linear robust errors."""
-    if likelihood.model == COX:
+    if family_behind(likelihood).has_risk_sets:
         terms = np.empty(directions.shape)
         for at, direction in enumerate(directions):
             terms[at] = cox_score_terms(likelihood, eta, direction)

@@ -34,7 +34,7 @@ def influence_vectors(design: Design, penalty: float | None, run: Run) -> Floats
         def fill(block: slice) -> None:
             columns = design.targets[block]
             batch = solver.nodewise(columns).solve(penalty or 0.0, run.pause)
-            x = design.Xt[columns]
+            x = design.columns(columns)
             z = solver.residuals(batch, x)
             np.divide(z, np.vecdot(z, x)[:, None], out=influence[block])
 

@@ -35,10 +35,10 @@ class Folds:
         if solver.pivots is None:
             return cls(solver.columns, y, held, sizes)
         if splits > 1 or n < 2 * FOLDS * (design.p + 2):
-            return cls(Columns.of(design.Xt, solver.ones, n), y, held, sizes)
+            return cls(Columns.of(solver.Xt, solver.ones, n), y, held, sizes)
         # Each tall fold is replaced by a few rows with the same sums of squares and products.
         parts = [
-            shorten(np.vstack([design.Xt[:, rows], y[rows], solver.ones[rows]]))[0]
+            shorten(np.vstack([solver.Xt[:, rows], y[rows], solver.ones[rows]]))[0]
             for rows in map(np.flatnonzero, held)
         ]
         short = np.hstack(parts)
@@ -82,7 +82,7 @@ def assign_folds(design: Design, rng: np.random.Generator) -> Indices:
 
 def shuffle_columns(design: Design, rng: np.random.Generator) -> Indices:
     """(p,) the columns in a random order."""
-    return _shuffle(np.abs(design.Xt @ _row_sizes(design)) / design.n, rng)
+    return _shuffle(np.abs(design.predictors.products(_row_sizes(design))) / design.n, rng)
 
 
 def _shuffle(keys: Floats, rng: np.random.Generator) -> Indices:
@@ -92,5 +92,5 @@ def _shuffle(keys: Floats, rng: np.random.Generator) -> Indices:
 
 def _row_sizes(design: Design) -> Floats:
     """(n,) mean squares, which neither the order of the columns nor their units affect."""
-    Xt = design.Xt
+    Xt = design.predictors.dense()
     return design.predictors.memo.get("row sizes", lambda: np.einsum("ji,ji->i", Xt, Xt) / len(Xt))

@@ -11,7 +11,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors
-from lassoband.families import FAMILIES
+from lassoband.families import family_of
 from lassoband.solvers.glm import likelihood_of, null_intercept, score_and_weights
 from lassoband.solvers.lasso.batch import Batch, Pause
 from lassoband.solvers.lasso.columns import Columns
@@ -49,11 +49,10 @@ class LikelihoodLasso:
     def __init__(self, design: Design, pause: Pause) -> None:
         self._design, self._pause = design, pause
         self._likelihood = likelihood_of(design.response)
-        self._family = FAMILIES[design.response.model]
-        self._is_linear = design.response.model == "linear"
-        shares = self._likelihood.weights / design.n
-        squares = np.einsum("ji,ji,i->j", design.Xt, design.Xt, shares)
-        self._spreads = np.sqrt(np.maximum(squares - np.square(design.Xt @ shares), 1e-12))
+        self._family = family_of(design)
+        shares, Xt = self._likelihood.weights / design.n, design.predictors.dense()
+        squares = np.einsum("ji,ji,i->j", Xt, Xt, shares)
+        self._spreads = np.sqrt(np.maximum(squares - np.square(Xt @ shares), 1e-12))
 
     def fit(self, penalty: float | None) -> PenalisedFit:
         """Fit at `penalty`, or at the one with the least approximate leave-one-out deviance."""
@@ -70,7 +69,7 @@ class LikelihoodLasso:
         design, free = self._design, slice(self._design.n_forced, None)
         eta = np.full(design.n, null_intercept(self._likelihood))
         fit = self._solve(PenalisedFit(np.inf, np.zeros(design.p), eta), 1e100, _EXACT)
-        scores = np.abs(design.Xt[free] @ self._residual(fit.eta)) / self._spreads[free]
+        scores = (np.abs(design.predictors.products(self._residual(fit.eta))) / self._spreads)[free]
         return replace(fit, penalty=float(scores.max()) / design.n)
 
     def _best_on_path(self, fit: PenalisedFit) -> PenalisedFit:
@@ -90,17 +89,19 @@ class LikelihoodLasso:
     def _solve(self, start: PenalisedFit, penalty: float, tolerance: float) -> PenalisedFit:
         design, coefficients, eta = self._design, start.coefficients.copy(), start.eta
         thresholds = design.n * penalty * self._spreads
-        thresholds[: design.n_forced] = 0.0 if self._is_linear else _FORCED_RATE
-        tolerance *= float(design.y.std()) if self._is_linear else 1.0
+        thresholds[: design.n_forced] = 0.0 if self._family.is_linear else _FORCED_RATE
+        tolerance *= float(design.y.std()) if self._family.is_linear else 1.0
         for _ in range(_MOST_STEPS):
             residual, curvature = score_and_weights(self._likelihood, eta)
-            is_near = np.abs(design.Xt @ residual) >= _NEARLY_IN * thresholds
+            is_near = np.abs(design.predictors.products(residual)) >= _NEARLY_IN * thresholds
             columns = np.flatnonzero(is_near | (coefficients != 0))
             old = coefficients[columns]
             proposed, change = self._newton_step(columns, old, eta, thresholds[columns])
             is_done = np.sqrt(np.average(change**2, weights=curvature)) < tolerance
             added_penalty = thresholds[columns] @ (np.abs(proposed) - np.abs(old))
-            share = 1.0 if self._is_linear else self._share(eta, residual, change, added_penalty)
+            share = (
+                1.0 if self._family.is_linear else self._share(eta, residual, change, added_penalty)
+            )
             if is_done and np.abs(change).max() < _LONGEST_STEP:
                 share = 1.0  # a whole step keeps the lasso's exact zeros
             coefficients[columns], eta = old + share * (proposed - old), eta + share * change
@@ -115,18 +116,19 @@ class LikelihoodLasso:
         self, columns: Indices, old: Floats, eta: Floats, thresholds: Floats
     ) -> tuple[Floats, Floats]:
         """The columns' coefficients in the lasso that is linearised at `eta`, and eta's change."""
-        Xt = self._design.Xt[columns]
-        if self._design.response.model == "cox":
+        Xt = self._design.columns(columns)
+        if self._family.has_risk_sets:
             risk_sets = RiskSets(self._likelihood, eta)
             root = risk_sets.root(Xt)
             new = _least_squares_lasso(
                 root, old @ root + risk_sets.residual(), thresholds, self._pause
             )
             return new, (new - old) @ Xt
-        local = linearise(replace(self._design, predictors=Predictors(Xt)), self._likelihood, eta)
+        design = replace(self._design, predictors=Predictors(Xt))
+        local = linearise(design, self._likelihood, eta)
         thresholds = thresholds * local.noise_variance
-        new = _least_squares_lasso(local.design.Xt, local.design.y, thresholds, self._pause)
-        return new, local.level + new @ Xt - new @ local.centre - eta
+        new = _least_squares_lasso(local.transform(Xt), local.design.y, thresholds, self._pause)
+        return new, local.level + new @ Xt - new @ local.centre(design) - eta
 
     def _share(self, eta: Floats, residual: Floats, change: Floats, added_penalty: float) -> float:
         """How much of a step to take: all, unless the objective is rising again at its end."""
@@ -147,7 +149,7 @@ class LikelihoodLasso:
         design, support = self._design, np.flatnonzero(fit.coefficients)
         residual, curvature = score_and_weights(self._likelihood, fit.eta)
         roots = np.sqrt(np.maximum(curvature, _LEAST_WEIGHT * curvature.mean()))
-        basis = np.linalg.qr(np.vstack([design.Xt[support] * roots, roots]).T)[0].T
+        basis = np.linalg.qr(np.vstack([design.columns(support) * roots, roots]).T)[0].T
         residual /= roots
         if (cluster := design.cluster) is None:
             leverage = np.einsum("ji,ji->i", basis, basis)

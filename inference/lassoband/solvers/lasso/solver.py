@@ -34,7 +34,7 @@ class Solver:
     @classmethod
     def of(cls, design: Design) -> "Solver":
         def build() -> "Solver":
-            Xt, ones, n = design.Xt, design.predictors.ones, design.n
+            Xt, ones, n = design.predictors.dense(), design.predictors.ones, design.n
             _check_forced(Xt[: design.n_forced])
             penalty_factors = (np.arange(design.p) >= design.n_forced).astype(np.float64)
             if n < _TALL * design.p:

@@ -1,13 +1,13 @@
-"""Step 4: the weighted average of each target's fits over the drawn supports."""
+"""Stage 4: the weighted average of each target's fits over the drawn supports."""
 
 import numpy as np
 
+from lassoband.averaging.draws import Draws, Round, widened
+from lassoband.averaging.sampler import CHAINS
+from lassoband.averaging.targets import ALWAYS, TargetSet
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.run import Run
 from lassoband.kernels.regression.fits import Fits
-from lassoband.methods.model_averaged.draws import Draws, Round, widened
-from lassoband.methods.model_averaged.sampler import CHAINS
-from lassoband.methods.model_averaged.targets import ALWAYS, TargetSet
 
 # The rows of the sums. Each term is multiplied by its draw's weight.
 _WEIGHT, _ESTIMATE, _SQUARE, _VARIANCE, _INFLATION, _SIZE = range(6)

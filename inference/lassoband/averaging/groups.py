@@ -11,17 +11,18 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtr
 
+from lassoband.averaging.average import Average
+from lassoband.averaging.draws import Draws, evenly_spaced, stack_padded
+from lassoband.averaging.errors import summarise
+from lassoband.averaging.sampler import SupportSampler, sample
+from lassoband.averaging.targets import TargetSet
+from lassoband.averaging.tuning import TUNING, Tuning
+from lassoband.averaging.working import Working, linearise, whiten
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import GroupResult
 from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run
-from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.draws import Draws, evenly_spaced, stack_padded
-from lassoband.methods.model_averaged.errors import summarise
-from lassoband.methods.model_averaged.sampler import SupportSampler, sample_supports
-from lassoband.methods.model_averaged.targets import TargetSet
-from lassoband.methods.model_averaged.working import Working, working_design
 from lassoband.solvers.column_search import (
     MOST_NEIGHBOURS,
     forward_search,
@@ -30,16 +31,10 @@ from lassoband.solvers.column_search import (
 )
 from lassoband.solvers.sandwich import Errors
 
-_COMPONENT_WEIGHTS = np.array([0.6, 0.1, 0.05])  # the members share the rest
-_DRAWS = 64  # supports for each group
-_ENOUGH = 128  # draws without the group, from which those are taken
-_NOTABLE = 0.1  # the inclusion probability from which a member is barred in a run of its own
-_OWN_BACKGROUND = 0.25  # the share of the background, along a group's first component, that is its
-_BAR = 0.25  # of the usual bar for a neighbour to enter: a test has no width to save
 _VECTORS_AT_ONCE = 512
 
 # A group's vectors, their neighbours and its draws of the support.
-Prepared = tuple[Floats, Indices, Indices]
+_Ready = tuple[Floats, Indices, Indices]
 
 
 def test_groups(
@@ -49,9 +44,9 @@ def test_groups(
     quiet = run.part(0, 0)  # progress goes by whole groups
     design, null = working.original, _NullDraws(working, sampler, quiet)
     found: dict[str, GroupResult | None] = {}
-    waiting: dict[str, Prepared] = {}
+    waiting: dict[str, _Ready] = {}
     for done, (name, members) in enumerate(design.groups.items(), 1):
-        vectors = _test_vectors(design.predictors, members)
+        vectors = _test_vectors(design.predictors, members, working.tuning)
         if _needs_own_fit(working, members, vectors):
             found[name] = _test_alone(working, members, vectors, errors, quiet)
         else:
@@ -72,7 +67,7 @@ def test_groups_afresh(design: Design, errors: Errors, run: Run) -> dict[str, Gr
     """The same tests for a method that has drawn no supports of its own."""
     if not design.groups:
         return {}
-    working, sampler = sample_supports(working_design(design, run), run)
+    working, sampler = sample(whiten(linearise(design, TUNING, run), run), run)
     return test_groups(working, sampler, errors, run)
 
 
@@ -89,42 +84,44 @@ class _NullDraws:
         self._by_barred: dict[tuple[int, ...], Indices] = {(): sampler.supports}
 
     def without(self, members: Indices) -> Indices:
-        for barred in (members[:0], members[self._inclusion[members] > _NOTABLE], members):
+        tuning = self._working.tuning
+        notable = members[self._inclusion[members] > tuning.notable_member]
+        for barred in (members[:0], notable, members):
             if (key := tuple(barred.tolist())) not in self._by_barred:
                 self._by_barred[key] = SupportSampler(self._working, self._run, barred).supports
             supports = self._by_barred[key]
             rows = np.flatnonzero(~np.isin(supports, members).any(axis=1))
-            if len(rows) >= _ENOUGH:
+            if len(rows) >= 2 * tuning.group_draws:
                 break
-        return supports[evenly_spaced(rows, _DRAWS)]
+        return supports[evenly_spaced(rows, tuning.group_draws)]
 
 
-def _test_vectors(predictors: Predictors, members: Indices) -> Floats:
+def _test_vectors(predictors: Predictors, members: Indices, tuning: Tuning) -> Floats:
     """The leading principal components, of mean square 1, and then the members."""
-    free = predictors.free_Xt[members - predictors.n_forced]
-    loadings, sizes, _ = np.linalg.svd(free, full_matrices=False)
-    count = len(_COMPONENT_WEIGHTS)
+    own = predictors.columns(members)
+    loadings, sizes, _ = np.linalg.svd(predictors.without_forced(own), full_matrices=False)
+    count = len(tuning.component_weights)
     components = np.zeros((count, predictors.n))
     kept = np.flatnonzero(sizes[:count] > 1e-4 * sizes[0])
-    components[kept] = loadings[:, kept].T @ predictors.Xt[members]
+    components[kept] = loadings[:, kept].T @ own
     components[kept] /= components[kept].std(axis=1, keepdims=True)
     components[len(kept) :] = components[0]  # a group of low rank gives its weight to the first
-    return np.vstack([components, predictors.Xt[members]])
+    return np.vstack([components, own])
 
 
 def _needs_own_fit(working: Working, members: Indices, vectors: Floats) -> bool:
     """Whether the group is every free column, or its effect may have gone into the background."""
-    design, linear = working.original, working.linear
+    design, linear = working.original, working.unwhitened.design
     if len(members) == design.p - design.n_forced:
         return True
     if not working.is_whitened:
         return False
-    own = np.square(design.predictors.free_Xt @ vectors[0])
-    if own[members - design.n_forced].sum() < _OWN_BACKGROUND * own.sum():
+    own = np.square(design.predictors.products(design.predictors.without_forced(vectors[0])))
+    if own[members].sum() < working.tuning.own_background * own.sum():
         return False
-    alone = linear.predictors.without_forced(working.linearise(vectors))
+    alone = linear.predictors.without_forced(working.transform.scale(vectors))
     scores = alone @ linear.free_y / np.linalg.norm(alone, axis=1) / linear.free_y.std()
-    return _simes(2 * ndtr(-np.abs(scores))) < 0.05
+    return _simes(2 * ndtr(-np.abs(scores)), working.tuning) < 0.05
 
 
 def _test_alone(
@@ -132,14 +129,19 @@ def _test_alone(
 ) -> GroupResult | None:
     """Fit the background and the supports again, on the columns outside the group."""
     whole = working.original
-    predictors = Predictors(np.delete(whole.Xt, members, axis=0), whole.n_forced)
+    predictors = Predictors(
+        whole.columns(np.setdiff1d(np.arange(whole.p), members)), whole.n_forced
+    )
     outside = Design(predictors, whole.response, members[:0], whole.level)
     has_free = outside.p > outside.n_forced
-    working = working_design(outside, run)
-    neighbours, supports = np.full((len(vectors), MOST_NEIGHBOURS), -1), np.full((_DRAWS, 1), -1)
+    working, draws = (
+        whiten(linearise(outside, working.tuning, run), run),
+        working.tuning.group_draws,
+    )
+    neighbours, supports = np.full((len(vectors), MOST_NEIGHBOURS), -1), np.full((draws, 1), -1)
     if has_free:
         neighbours = _neighbours(working, vectors, members[:0])
-        supports = evenly_spaced(SupportSampler(working, run).supports, _DRAWS)
+        supports = evenly_spaced(SupportSampler(working, run).supports, draws)
     return next(_test(working, [(vectors, neighbours, supports)], errors, run))
 
 
@@ -153,13 +155,14 @@ def _neighbours(working: Working, vectors: Floats, barred: Indices) -> Indices:
 
 
 def _test(
-    working: Working, groups: list[Prepared], errors: Errors, run: Run
+    working: Working, groups: list[_Ready], errors: Errors, run: Run
 ) -> Iterator[GroupResult | None]:
     """Each group's result, or None if the other columns span all of its vectors."""
     vectors, neighbours, supports = map(list, zip(*groups, strict=True))
     design, counts = working.original, [len(each) for each in vectors]
     places = np.arange(sum(counts))
-    bar = _BAR * neighbour_bar(design.predictors, working.design_effect) if design.p else 0.0
+    bar = neighbour_bar(design.predictors, working.design_effect) if design.p else 0.0
+    bar *= working.tuning.group_bar
     targets = TargetSet(
         working, design.p + places, np.vstack(neighbours)[:, None], bar, np.vstack(vectors)
     )
@@ -176,13 +179,13 @@ def _test(
         if np.isnan(statistics[own]).all():
             yield None
         else:
-            p_value = _simes(np.nan_to_num(fitted.p_value[own], nan=1.0))
+            p_value = _simes(np.nan_to_num(fitted.p_value[own], nan=1.0), working.tuning)
             yield GroupResult("components", float(np.nanmax(statistics[own])), p_value)
 
 
-def _simes(p_values: Floats) -> float:
+def _simes(p_values: Floats, tuning: Tuning) -> float:
     """Combine the components' p-values and then the members' (Benjamini and Hochberg 1997)."""
-    members = len(p_values) - len(_COMPONENT_WEIGHTS)
-    each = (1 - _COMPONENT_WEIGHTS.sum()) / members
-    weights, order = np.append(_COMPONENT_WEIGHTS, np.full(members, each)), np.argsort(p_values)
+    members = len(p_values) - len(tuning.component_weights)
+    each = (1 - sum(tuning.component_weights)) / members
+    weights, order = np.append(tuning.component_weights, [each] * members), np.argsort(p_values)
     return float(np.min(p_values[order] / np.cumsum(weights[order])))

@@ -1,4 +1,4 @@
-"""Step 1: a Gaussian background of many small effects, and the rows that are wild.
+"""Stage 2: a Gaussian background of many small effects, and the rows that are wild.
 
 With K = XXᵀ/p and λ₁ its largest eigenvalue, the background and the noise have the covariance
 σ²V, where V = I + h·K + h₂·K²/λ₁. The first term is an effect of every column, as in a linear
@@ -12,28 +12,24 @@ from itertools import product
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.averaging.greedy import Search, best_supports
+from lassoband.averaging.tuning import Tuning
+from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.memo import Memo
 from lassoband.core.predictors import Predictors
 from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.core.tolerances import SPANNED
-from lassoband.solvers.greedy import Search, best_supports
-from lassoband.solvers.products import multiply
 from lassoband.solvers.sandwich import sum_clusters
+from lassoband.solvers.selection import Selection
 from lassoband.solvers.spectrum import Spectrum, spectrum_of
 
-_SIZES = (0, 0.03, 0.1, 0.2, 0.4, 1, 3, 10, 100)
-_SHAPES = np.array(list(product(_SIZES, (0, 1, 10, 300))))  # (h, h₂)
-_FEWEST_CLUSTERS = 10  # beyond the forced columns, to tell a background from their shared noise
-_WILD = 4.5  # standard deviations of the noise, which a normal row passes once in 150,000
 _ROWS_LIKE_A_SEARCH = 400  # with so many, the spectrum takes as long as the forward selection
-_ENTRY_COSTS = (2.5, 1.0)  # of h and h₂, in log odds, so that chance seldom brings one in
 
 
 @dataclass(frozen=True)
-class Limits:
+class Allowance:
     """What the forward selection may use."""
 
     largest_support: int
@@ -68,44 +64,25 @@ class Background:
         values = self.spectrum.values
         return float(np.sqrt(values.sum() / (values / self._variances).sum()))
 
-    @cached_property
     def whitener(self) -> Floats:
         """(n, n) the symmetric matrix gain·V^(−½)."""
         half = self.spectrum.vectors * np.sqrt(self.gain / np.sqrt(self._variances))
         return half @ half.T
 
-    def whiten(self, vectors: Floats) -> Floats:
-        """One vector, or each row of several."""
-        return vectors if self.is_absent else vectors @ self.whitener
-
-    def whiten_roughly(self, vectors: Floats) -> Floats:
-        """`whiten` in single precision, which is enough for a ratio of variances."""
-        return (vectors.astype(np.float32) @ self._single_whitener).astype(np.float64)
-
-    @cached_property
-    def row_lengths(self) -> Floats:
-        """(n,) of the whitener. Whitening gives independent noise these standard deviations."""
-        return np.sqrt(np.vecdot(self.whitener, self.whitener))
-
-    def whiten_columns(self, Xt: Floats, run: Run) -> Floats:
-        """`whiten` for all the columns, with progress."""
-        return multiply(Xt, self.whitener, np.empty(Xt.shape), run)
-
-    def at_new_rows(self, free_Xt: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    def at_new_rows(self, rows: Floats) -> tuple[Floats, Floats]:
         """The background's covariance (m, n) with the whitened y, and its variance, at new rows.
 
-        Both are over the variance of the whitened noise. `free_Xt` and `rows` are not whitened.
+        Both are over the variance of the whitened noise. `rows` (m, p) are not whitened.
         """
         values, vectors = self.spectrum.values, self.spectrum.vectors
-        cross, second = rows @ free_Xt @ vectors / self.columns, self.factor_size / values[-1]
-        covariance = self.whiten((cross * (self.size + second * values)) @ vectors.T)
+        predictors, second = self.spectrum.predictors, self.factor_size / values[-1]
+        rows = rows * (np.arange(predictors.p) >= predictors.n_forced)
+        cross = predictors.combination(rows) @ vectors / self.columns
+        whitening = self.gain / np.sqrt(self._variances)
+        covariance = (cross * (self.size + second * values) * whitening) @ vectors.T
         variance = self.size * np.vecdot(rows, rows) / self.columns
         variance += second * np.vecdot(cross, cross)
         return covariance / self.gain**2, variance / self.gain**2
-
-    @cached_property
-    def _single_whitener(self) -> Singles:
-        return self.whitener.astype(np.float32)
 
     @property
     def _variances(self) -> Floats:
@@ -113,34 +90,35 @@ class Background:
 
 
 def find_background(
-    design: Design, intercept: Floats, limits: Limits, run: Run, start: Indices | None = None
+    design: Design, allowance: Allowance, tuning: Tuning, run: Run, start: Indices | tuple[()] = ()
 ) -> Background:
-    """The shape with the best posterior along a forward selection, which begins with `start`.
-
-    The columns are orthogonal to `intercept`.
-    """
+    """The shape with the best posterior along a forward selection, which begins with `start`."""
     q, p, rotating = design.n_forced, design.p, design.n / (design.n + _ROWS_LIKE_A_SEARCH)
-    spectrum = spectrum_of(design.predictors, run.part(0, rotating), intercept)
+    spectrum = spectrum_of(design.predictors, run.part(0, rotating))
     run = run.part(rotating, 1)
     y = design.y @ spectrum.vectors
-    search = Search(
-        spectrum.rotated[q : None if limits.wild_rows else p],
-        lambda chosen: spectrum.exact(q + chosen),
+    shapes = np.array(list(product(tuning.background_sizes, tuning.factor_sizes)), float)
+    variances = _variances(spectrum, shapes)
+    selection = Selection(
+        spectrum.rotated[q : None if allowance.wild_rows else p],
         y,
         spectrum.exact(np.arange(q)),
-        design.df,
-        limits.largest_support,
-        limits.design_effect,
-        start=None if start is None else start - q,
-        # Under a shape that fits badly many rows look wild, and its path would add them all.
-        gives_up=limits.wild_rows,
-        memo=design.predictors.memo.get(f"background, wild rows: {limits.wild_rows}", Memo),
+        1 / variances,
+        lambda chosen: spectrum.exact(q + chosen),
+        design.predictors.memo.get(f"background, wild rows: {allowance.wild_rows}", Memo),
     )
-    variances = _variances(spectrum, _SHAPES)
-    scores, supports = best_supports(search, variances, run)
-    posterior = scores - (_SHAPES > 0) @ _ENTRY_COSTS
+    # Under a shape that fits badly many rows look wild, and its path would add them all.
+    search = Search(
+        design.df,
+        allowance.largest_support,
+        allowance.design_effect,
+        np.array(start, int) - q,
+        gives_up=allowance.wild_rows,
+    )
+    scores, supports = best_supports(selection, variances, search, tuning, run)
+    posterior = scores - (shapes > 0) @ tuning.entry_costs
     best = int(np.argmax(posterior))
-    if best and design.cluster is not None and not _shows_between_clusters(design, run):
+    if best and design.cluster is not None and not _shows_between_clusters(design, tuning, run):
         best = 0
 
     fitted: Indices = np.concatenate([np.arange(q), q + supports[best]])
@@ -151,14 +129,14 @@ def find_background(
     rss = np.square(y * roots - coefficients @ columns).sum()
     is_row = fitted >= p
     if is_row.any() and rss < SPANNED * (y @ y):  # the wild rows are all that varies
-        return find_background(design, intercept, replace(limits, wild_rows=False), run, start)
+        return find_background(design, replace(allowance, wild_rows=False), tuning, run, start)
     noise = rss / (design.df - len(supports[best]))
-    is_row &= coefficients**2 * np.vecdot(columns, columns) > _WILD**2 * noise
+    is_row &= coefficients**2 * np.vecdot(columns, columns) > tuning.wild_row**2 * noise
     outliers = spectrum.vectors @ (coefficients[is_row] @ rotated[is_row])
     share = noise * (variances[best] - 1).sum() / (y @ y)
-    plain = _SHAPES[:, 1] == 0
+    plain = shapes[:, 1] == 0
     evidence = np.array([1 - 1 / variances[plain].mean(axis=1), scores[plain]])
-    size, factor_size = _SHAPES[best].tolist()
+    size, factor_size = shapes[best].tolist()
     share, log_odds = min(float(share), 1.0), float(scores[best] - scores[0])
     support = fitted[(fitted >= q) & (fitted < p)]
     return Background(
@@ -175,21 +153,25 @@ def find_background(
     )
 
 
-def _shows_between_clusters(design: Design, run: Run) -> bool:
+def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
     """Whether the clusters' means have a background too.
 
     Rows of one cluster are alike in X and in their noise, which by itself looks like a background.
     """
     assert design.cluster is not None
     roots = np.sqrt(np.bincount(design.cluster))
-    sums = sum_clusters(np.vstack([design.Xt, design.y]), design.cluster) / roots
-    predictors = Predictors(np.ascontiguousarray(sums[:-1]), design.n_forced)
-    if predictors.df < _FEWEST_CLUSTERS:
+    sums = np.vstack(
+        [sum_clusters(design.columns(at), design.cluster) for at in design.predictors.blocks()]
+    )
+    predictors = Predictors(np.ascontiguousarray(sums / roots), design.n_forced, intercept=roots)
+    if predictors.df < tuning.fewest_clusters:
         return False
-    means = Design(predictors, Response(sums[-1]), design.targets)
-    limits = Limits(min(predictors.df // 3, design.p - design.n_forced), 1.0, False)
+    means = Design(
+        predictors, Response(np.bincount(design.cluster, design.y) / roots), design.targets
+    )
+    allowance = Allowance(min(predictors.df // 3, design.p - design.n_forced), 1.0, False)
     with np.errstate(all="ignore"):  # a column that varies only within clusters has no means
-        return not find_background(means, roots, limits, run).is_absent
+        return not find_background(means, allowance, tuning, run).is_absent
 
 
 def _variances(spectrum: Spectrum, shapes: Floats) -> Floats:

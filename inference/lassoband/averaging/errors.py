@@ -1,18 +1,20 @@
-"""Step 6: standard errors, tails and covariances, from each target's influence vector."""
+"""Stage 5: standard errors, tails and covariances, from each target's influence vector."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
+from lassoband.averaging.average import Average
+from lassoband.averaging.curvature import attenuation, correct_for_curvature
+from lassoband.averaging.stopping import not_converged
+from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.estimates import Intervals
+from lassoband.core.design import Design
+from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import NO_NOISE
+from lassoband.families import family_of
 from lassoband.kernels.regression.fits import average_rows
-from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.curvature import attenuation, correct_for_curvature
-from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.least_squares import no_noise
 from lassoband.solvers.sandwich import (
     Errors,
@@ -24,9 +26,8 @@ from lassoband.solvers.sandwich import (
 )
 from lassoband.solvers.tails import guard_tails
 
-_DRAWS = 8  # of each target's sample; only a ratio of two variances is taken from them
 _BLOCK_CELLS, _BLOCK_SIZES = 2**16, (16, 256)  # the larger is for products with the whitener
-_LEAST_IGNORED = 0.1  # in a scan, no smaller p-value goes without its robust error
+_SET_COST = 8  # a set of one target takes as long as so many more would
 _SANDWICH_SHARE = 0.2  # of the time, where the likelihood is fitted too
 
 
@@ -35,6 +36,25 @@ class Summary:
     intervals: Intervals
     mc_error: Floats
     df: Floats
+
+
+def summarise_all(design: Design, averages: list[Average], errors: Errors, run: Run) -> Estimates:
+    """Every target of the design, in order. One that every drawn support spans is NaN."""
+    count = len(design.targets)
+    factor = np.empty((count, design.response.units)) if design.joint else None
+    values, failed = np.empty((7, count)), np.empty(count, bool)
+    parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
+    for average, own in zip(averages, parts, strict=True):
+        summary = summarise(average, errors, own, factor)
+        places = np.searchsorted(design.targets, average.targets.columns)
+        values[:, places] = *vars(summary.intervals).values(), summary.mc_error, summary.df
+        failed[places] = not_converged(average)
+    is_void = ~np.isfinite(values[:6]).all(axis=0)
+    values[:, is_void] = np.nan
+    joint = None if factor is None else Joint(factor, values[6])
+    return Estimates(
+        Intervals(*values[:5]), not_converged=failed | is_void, mc_error=values[5], joint=joint
+    )
 
 
 def summarise(
@@ -63,10 +83,11 @@ def summarise(
                 shape * np.sqrt(within[some] * ratio[some])[:, None]
             )
 
-    is_curved = design.response.model != "linear" and not as_score_test
+    is_linear = family_of(design).is_linear
+    is_curved = not is_linear and not as_score_test
     share = _SANDWICH_SHARE if is_curved else 0.95
-    if errors is not Errors.CLASSICAL or factor is not None or design.response.model == "linear":
-        measured = _worth_measuring(average, errors)
+    if errors is not Errors.CLASSICAL or factor is not None or is_linear:
+        measured = _worth_measuring(average, run)
         step = max(_BLOCK_CELLS / design.n, _BLOCK_SIZES[working.is_whitened])
         run.part(0, share).map(measure, [measured[at] for at in pieces(len(measured), step)])
     estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
@@ -85,7 +106,7 @@ def summarise(
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
         # Whitening mixes the rows. Done again, it gives each row's own influence and noise.
-        influence, residual = map(working.whiten, _rows(average, some))
+        influence, residual = map(working.transform.whiten, _rows(average, some))
         own = average.estimate()[some] * average.left()[some]
         return influence, residual + own[:, None] * influence
 
@@ -95,18 +116,10 @@ def summarise(
     return Summary(intervals, np.sqrt(mc_variance), df)
 
 
-def _worth_measuring(average: Average, errors: Errors) -> Indices:
-    """The targets that need a robust error. In a single fit that is all of them.
-
-    Where it can only raise a p-value, a scan does without it for those that are already too large
-    to be kept, or to make another pair a discovery. One target always checks that there is noise.
-    """
-    design = average.targets.working.original
-    is_needed = np.ones(len(average.targets.columns), bool)
-    if errors is not Errors.ROBUST and not design.joint:
-        ignored = min(max(_LEAST_IGNORED, 10 * design.keep_below, 1 - design.level), 1.0)
-        least = ndtri(ignored / 2) ** 2 * average.within()
-        is_needed[1:] = ~(average.estimate() ** 2 < least)[1:]
+def _worth_measuring(average: Average, run: Run) -> Indices:
+    """The targets that need a robust error. The first always checks that there is noise."""
+    is_needed = ~(average.estimate() ** 2 < run.stopping.robust_from**2 * average.within())
+    is_needed[0] = True
     return np.flatnonzero(is_needed)
 
 
@@ -140,11 +153,11 @@ def _sandwich(
 
 def _terms(working: Working, influence: Floats, residual: Floats, df: Floats) -> Floats:
     """Influence × residual in the original rows. Under the model their squares sum to about 1."""
-    if working.background is not None and working.is_whitened:
-        both = working.background.whiten_roughly(np.vstack([influence, residual]))
+    if working.is_whitened:
+        both = working.transform.whiten_roughly(np.vstack([influence, residual]))
         influence, residual = np.split(both, 2)
         influence /= np.sqrt(np.vecdot(influence, influence))[:, None]
-        residual /= working.background.row_lengths
+        residual /= working.transform.row_lengths
     # The other columns are taken to spread their leverage evenly over the rows.
     room = ((df + 1) / residual.shape[1])[:, None] * (1 - influence**2)
     return influence * corrected_residuals(residual, 1 - room, 1.0)
@@ -153,7 +166,9 @@ def _terms(working: Working, influence: Floats, residual: Floats, df: Floats) ->
 def _rows(average: Average, some: Indices) -> tuple[Floats, Floats]:
     """Influence vectors and residuals in the whitened rows, averaged over sampled supports."""
     targets = average.targets
-    data, (sets, own) = targets.regression([average.sample[some, :_DRAWS], targets.columns[some]])
+    data, (sets, own) = targets.regression(
+        [average.sample[some, : targets.working.tuning.sandwich_draws], targets.columns[some]]
+    )
     influence, residual = np.zeros((2, len(some), len(data.y)))
     average_rows(data, sets, own, influence, residual)
     return influence, residual

@@ -5,29 +5,21 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from lassoband.averaging.average import Average
+from lassoband.averaging.draws import Draws, evenly_spaced
+from lassoband.averaging.errors import summarise
+from lassoband.averaging.sampler import SupportSampler
+from lassoband.averaging.targets import TargetSet
+from lassoband.averaging.tuning import TUNING, Tuning
+from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals, Signal
+from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run
-from lassoband.families import has_rows_enough
-from lassoband.methods.model_averaged.average import Average
-from lassoband.methods.model_averaged.draws import Draws, evenly_spaced
-from lassoband.methods.model_averaged.errors import summarise
-from lassoband.methods.model_averaged.sampler import SupportSampler
-from lassoband.methods.model_averaged.targets import TargetSet
-from lassoband.methods.model_averaged.working import Working
+from lassoband.families import family_of, has_rows_enough
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.sandwich import Errors, reference_df
-
-PROBABILITY = 0.95
-_LEAST_CORRELATION = 0.5
-_LEAST_LEAD = 0.01  # a column in fewer of the supports starts no set
-# Members that take one another's place are in a support one at a time. Columns that are there by
-# chance need about three at a time to reach 95%.
-_MOST_AT_A_TIME, _NEAR_TWINS = 1.5, 0.9
-_SAME_START = 0.95  # a correlation
-_MOST_BY_CHANCE = 0.5  # the probability that a set of the same size would have by chance
-_EFFECT_DRAWS = 32
 
 
 def signals_with_effects(
@@ -38,18 +30,35 @@ def signals_with_effects(
     The linearised counts are so skewed that a few large ones can put a column in every support.
     """
     design = working.original
-    if not (signals := find_signals(design.Xt, sampler.supports)):
+    if not (signals := find_signals(design.predictors, sampler.supports, working.tuning)):
         return [], None
     effects = signal_effects(working, sampler, signals, errors, run)
-    if design.response.model != "poisson":
+    if not family_of(design).has_dispersion:
         return signals, effects
     assert effects.p_value is not None
-    is_kept = effects.p_value < (1 - PROBABILITY) / design.p
+    is_kept = effects.p_value < (1 - working.tuning.signal_probability) / design.p
     kept = Intervals(*(values[is_kept] for values in vars(effects).values()))
     return list(compress(signals, is_kept)), kept
 
 
-def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
+def note_without_signals(working: Working, sampler: SupportSampler) -> list[str]:
+    """Say so if the predictors explain the response although no set of them stands out."""
+    background, tuning = working.background, working.tuning
+    opening = "No small set of predictors stands out, but together they explain the response: many"
+    if background is not None and background.log_odds > tuning.clear_log_odds:
+        return [
+            f"{opening} small effects account for about {background.share:.0%} of its variance."
+        ]
+    is_filled = (sampler.supports >= 0).any(axis=1).mean() >= tuning.signal_probability
+    is_count = family_of(working.original).has_dispersion  # see `signals_with_effects`
+    return [f"{opening} different sets fit it about equally well."] * int(
+        is_filled and not is_count
+    )
+
+
+def find_signals(
+    predictors: Predictors, supports: Indices, tuning: Tuning = TUNING
+) -> list[Signal]:
     """The signals in posterior draws of the support, starting with the clearest."""
     draws, slots = np.nonzero(supports >= 0)
     columns, places = np.unique(supports[draws, slots], return_inverse=True)
@@ -58,29 +67,33 @@ def find_signals(Xt: Floats, supports: Indices) -> list[Signal]:
         presence, (places, draws // 64), np.uint64(1) << (draws % 64).astype(np.uint64)
     )
     inclusion = np.bincount(places) / len(supports)
-    p, Xt = len(Xt), Xt[columns]
-    is_free, is_tried, signals = np.ones(len(columns), bool), inclusion < _LEAST_LEAD, []
+    p, Xt = predictors.p, predictors.columns(columns)
+    is_free, is_tried, signals = np.ones(len(columns), bool), inclusion < tuning.least_lead, []
     for lead in np.argsort(-inclusion, kind="stable")[: np.count_nonzero(~is_tried)]:
         if is_tried[lead]:
             continue
-        members, probability, least = _grow(lead, Xt, presence, inclusion, is_free, len(supports))
+        members, probability, least = _grow(
+            lead, Xt, presence, inclusion, is_free, len(supports), tuning
+        )
         is_tried[members] = True
         at_a_time = inclusion[members].sum()
         chance = (inclusion.sum() - at_a_time) / max(p - len(members), 1)
         by_chance = 1 - (1 - chance) ** len(members)
-        are_alternatives = _take_turns(at_a_time, least) and by_chance <= _MOST_BY_CHANCE
-        if probability >= PROBABILITY and (len(members) == 1 or are_alternatives):
+        are_alternatives = (
+            _take_turns(at_a_time, least, tuning) and by_chance <= tuning.most_by_chance
+        )
+        if probability >= tuning.signal_probability and (len(members) == 1 or are_alternatives):
             is_free[members] = False
             members = members[np.argsort(-inclusion[members], kind="stable")]
             signals.append(Signal(columns[members], probability, least))
         else:  # a column much like this lead would grow the same set
-            is_tried |= np.abs(Xt @ Xt[lead]) > _SAME_START * Xt.shape[1]
+            is_tried |= np.abs(Xt @ Xt[lead]) > tuning.same_start * Xt.shape[1]
     return signals
 
 
-def _take_turns(at_a_time: float, least_correlation: float) -> bool:
+def _take_turns(at_a_time: float, least_correlation: float, tuning: Tuning) -> bool:
     """Whether the members take one another's place. Near twins do, however many are in at once."""
-    return at_a_time <= _MOST_AT_A_TIME or least_correlation >= _NEAR_TWINS
+    return at_a_time <= tuning.most_at_a_time or least_correlation >= tuning.near_twins
 
 
 def _grow(
@@ -90,6 +103,7 @@ def _grow(
     inclusion: Floats,
     is_free: Mask,
     draws: int,
+    tuning: Tuning,
 ) -> tuple[Indices, float, float]:
     """From `lead`, keep adding the column that is in most of the supports not yet covered.
 
@@ -97,10 +111,12 @@ def _grow(
     correlation.
     """
     alone = np.array([lead]), min(float(inclusion[lead]), 1.0), 1.0
-    if inclusion[lead] >= PROBABILITY:
+    if inclusion[lead] >= tuning.signal_probability:
         return alone
-    pool = np.flatnonzero(is_free & (np.abs(Xt @ Xt[lead]) >= _LEAST_CORRELATION * Xt.shape[1]))
-    if inclusion[pool].sum() < PROBABILITY:
+    pool = np.flatnonzero(
+        is_free & (np.abs(Xt @ Xt[lead]) >= tuning.least_correlation * Xt.shape[1])
+    )
+    if inclusion[pool].sum() < tuning.signal_probability:
         return alone
     Xt, presence, newest = Xt[pool], presence[pool], int(np.searchsorted(pool, lead))
     members, weakest, least, covered, at_a_time = [], np.ones(len(pool)), 1.0, 0, 0.0
@@ -110,10 +126,14 @@ def _grow(
         covered += int(np.bitwise_count(presence[newest]).sum())
         presence &= ~presence[newest]
         weakest = np.minimum(weakest, np.abs(Xt @ Xt[newest]) / Xt.shape[1])
-        gains = (weakest >= _LEAST_CORRELATION) * np.bitwise_count(presence).sum(axis=1) / draws
+        gains = (
+            (weakest >= tuning.least_correlation) * np.bitwise_count(presence).sum(axis=1) / draws
+        )
         probability = covered / draws
-        is_hopeless = probability + gains.sum() < PROBABILITY or not _take_turns(at_a_time, least)
-        if probability >= PROBABILITY or is_hopeless:
+        is_hopeless = probability + gains.sum() < tuning.signal_probability or not _take_turns(
+            at_a_time, least, tuning
+        )
+        if probability >= tuning.signal_probability or is_hopeless:
             return pool[members], float(probability), float(least)
         newest = int(gains.argmax())
 
@@ -131,7 +151,7 @@ def signal_effects(
     others, supports = [], sampler.supports
     for signal in signals:
         is_member = np.isin(supports, signal.columns)
-        rows = evenly_spaced(np.flatnonzero(is_member.any(axis=1)), _EFFECT_DRAWS)
+        rows = evenly_spaced(np.flatnonzero(is_member.any(axis=1)), working.tuning.effect_draws)
         others.append(np.where(is_member[rows], -1, supports[rows]))
     none = np.empty((0, design.n))
     average = Average(TargetSet(working, leads, np.empty((len(leads), 1, 0), np.int64), 0.0, none))

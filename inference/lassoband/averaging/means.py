@@ -2,27 +2,26 @@
 
 import numpy as np
 
+from lassoband.averaging.draws import evenly_spaced
+from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.estimates import Intervals
 from lassoband.core.run import Run
-from lassoband.methods.model_averaged.draws import evenly_spaced
-from lassoband.methods.model_averaged.working import Working
+from lassoband.families import family_of
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import Combinations, fit_linear
 from lassoband.solvers.sandwich import Errors, reference_df
-
-_SUPPORTS = 128
 
 
 def average_means(working: Working, supports: Indices, errors: Errors, run: Run) -> Intervals:
     design, background = working.original, working.background
     assert design.rows is not None
-    q, is_linear = design.n_forced, design.response.model == "linear"
-    rows = design.rows - (0 if working.pilot is None else working.pilot.linearised.centre)
+    q, is_linear = design.n_forced, family_of(design).is_linear
+    rows = design.rows - (0 if working.pilot is None else working.pilot.linearised.centre(design))
     covariance, unknown = np.zeros((len(rows), design.n)), np.zeros(len(rows))
     if background is not None:
-        covariance, unknown = background.at_new_rows(working.linear.Xt[q:], rows[:, q:])
-    drawn = np.sort(evenly_spaced(supports, _SUPPORTS))
+        covariance, unknown = background.at_new_rows(rows)
+    drawn = np.sort(evenly_spaced(supports, working.tuning.supports_for_means))
     distinct, counts = np.unique(drawn, axis=0, return_counts=True)
     fits = []
     for support in distinct:
@@ -52,10 +51,9 @@ def _with_background(
 ) -> Combinations:
     """Least squares on the whitened rows, plus the best prediction of the background."""
     design = working.design
-    weights = rows[:, columns] - covariance @ design.Xt[columns].T
-    fit = fit_linear(
-        design, columns, weights, errors, True, working.design_effect, working.intercept
-    )
+    weights = rows[:, columns] - covariance @ design.columns(columns).T
+    gain = 1.0 if working.background is None else working.background.gain
+    fit = fit_linear(design, columns, weights, errors, True, working.design_effect, gain)
     level = 0.0 if working.pilot is None else working.pilot.linearised.level
     fit.estimate[:] += covariance @ design.y + level
     return fit

@@ -8,10 +8,10 @@ a cost for each step that does not grow with p. The chances only decide how well
 
 import numpy as np
 
+from lassoband.averaging.draws import Stretch
 from lassoband.core.arrays import Floats, Indices
 from lassoband.kernels.supports.chain import Chain, Posterior
 from lassoband.kernels.supports.walk import NOTE, STEPS_PER_LOOK, look_at_each_slot, walk
-from lassoband.methods.model_averaged.draws import Stretch
 from lassoband.solvers.supports import empty_chain
 
 _EVEN_SHARE = 0.2  # of the score, against 1 each for the inclusion probability and its root
@@ -19,10 +19,13 @@ _FEW_ROWS = 100  # with these, computing a set's products is quicker than collec
 
 
 class WorkingSets:
-    """Draws sets of about `size` columns, which favour those of high `inclusion` probability."""
+    """Draws sets of about `size` columns, which favour those of high `inclusion` probability.
 
-    def __init__(self, posterior: Posterior, inclusion: Floats, size: int) -> None:
-        self._posterior, p = posterior, len(inclusion)
+    No set holds a `barred` column.
+    """
+
+    def __init__(self, posterior: Posterior, inclusion: Floats, size: int, barred: Indices) -> None:
+        self._posterior, self._barred, p = posterior, barred, len(inclusion)
         self.chances = np.ones(p)
         if p > size:
             roots = np.sqrt(inclusion)
@@ -34,12 +37,14 @@ class WorkingSets:
     def draw(self, members: Indices, rng: np.random.Generator) -> tuple[Indices, Posterior]:
         """A set, and the posterior within it."""
         whole = self._posterior
-        if len(self._sure) == len(self.chances) and len(whole.gram):
+        if len(self._sure) == len(self.chances) and len(whole.gram) and not len(self._barred):
             return self._sure, whole
         # A column is drawn if a Poisson process has a point within its share of the hazard.
         points = rng.uniform(0, self._hazards[-1], rng.poisson(self._hazards[-1]))
         drawn = np.searchsorted(self._hazards, np.sort(points))
         columns = np.unique(np.concatenate([self._sure, drawn, members]))
+        if len(self._barred):
+            columns = np.setdiff1d(columns, self._barred, assume_unique=True)
         if len(whole.gram) and whole.Xt.shape[1] > _FEW_ROWS:
             Xt, gram = whole.Xt[:0], whole.gram.take(columns[:, None] * len(whole.gram) + columns)
         else:

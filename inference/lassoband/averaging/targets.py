@@ -1,18 +1,18 @@
-"""Step 3: the targets in sets, each with the columns that stand beside them in every fit."""
+"""Stage 4: the targets in sets, each with the columns that stand beside them in every fit."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from lassoband.averaging.confounding import find_confounding, unusually_predictable
+from lassoband.averaging.draws import Draws
+from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import project_off
 from lassoband.core.run import Run
 from lassoband.kernels.regression.cholesky import Regression, Table
 from lassoband.kernels.regression.fits import Fits, fit_supports
-from lassoband.methods.model_averaged.confounding import find_confounding, unusually_predictable
-from lassoband.methods.model_averaged.draws import Draws
-from lassoband.methods.model_averaged.working import Working
 from lassoband.solvers.column_search import column_paths, neighbour_bar, neighbours_along
 from lassoband.solvers.gram_tables import Rows, by_frequency, whole_table
 
@@ -30,6 +30,7 @@ class TargetSet:
     neighbours: Indices  # (targets, variants, slots) padded with −1
     bar: float  # the squared partial correlation that a neighbour needs to enter a fit
     extra: Floats  # (c, n) further centred vectors, in the original rows
+    is_few: bool = False  # whether the fits read so few columns that no copy of all would pay
 
     @cached_property
     def forced(self) -> Indices:
@@ -43,13 +44,13 @@ class TargetSet:
         """The degrees of freedom left by fits of `size` columns beside the forced ones."""
         return self.working.design.n - 1.0 - len(self.forced) - np.asarray(size, np.float64)
 
-    def fit(self, draws: Draws, some: Indices, whitened: bool = True) -> Fits:
+    def fit(self, draws: Draws, some: Indices) -> Fits:
         """Least squares for `some` of the targets, on each of their drawn supports."""
         supports, picks, neighbours = draws.supports, draws.picks, self.neighbours[some]
         if picks.size < len(supports):
             supports, picks = supports[picks.ravel()], np.arange(picks.size).reshape(picks.shape)
         data, (supports, targets, neighbours) = self.regression(
-            [supports, self.columns[some], neighbours], whitened, draws.table
+            [supports, self.columns[some], neighbours], draws.table
         )
         estimate, left, rss = np.zeros((3, *picks.shape))
         fits = Fits(
@@ -64,36 +65,37 @@ class TargetSet:
         return fits
 
     def regression(
-        self, columns: list[Indices], whitened: bool = True, table: Table | None = None
+        self, columns: list[Indices], table: Table | None = None
     ) -> tuple[Regression, list[Indices]]:
         """A regression that holds all of `columns`, and those arrays in its own numbering.
 
         The first array lists sets along its last axis. `table` is one for the free columns.
         """
-        design = self.working.design if whitened else self.working.linear
-        if not len(self.extra) and design is self.working.design:
+        design = self.working.design
+        if not len(self.extra) and not self.is_few:
             numbered = [np.maximum(each - design.n_forced, -1, order="C") for each in columns]
             if table is None:
                 return _with_table(self._every_column, numbered), numbered
             return self._every_column._replace(table=table), numbered
         used, numbered = renumber(columns)
-        extra = self.working.linearise(self.extra[used[used >= design.p] - design.p])
-        extra = self.working.whiten(extra) if whitened else extra
+        extra = self.working.transform(self.extra[used[used >= design.p] - design.p])
         basis = design.predictors.forced_basis
         if self.is_forced:
             basis = design.predictors.memo.get(
                 "basis without a target",
-                lambda: np.linalg.qr(design.Xt[self.forced].T)[0],
+                lambda: np.linalg.qr(design.columns(self.forced).T)[0],
                 self.forced,
             )
-        Xt = project_off(np.vstack([design.Xt[used[used < design.p]], extra]), basis)
+        Xt = project_off(np.vstack([design.columns(used[used < design.p]), extra]), basis)
         data = _regression(Xt, _NO_GRAM, project_off(design.y, basis))
         return _with_table(data, numbered), numbered
 
     @cached_property
     def _every_column(self) -> Regression:
         design = self.working.design
-        return _regression(design.predictors.free_Xt, design.predictors.free_gram, design.free_y)
+        return _regression(
+            design.predictors.free_columns, design.predictors.free_gram, design.free_y
+        )
 
 
 def target_sets(working: Working, run: Run) -> list[TargetSet]:
@@ -101,11 +103,15 @@ def target_sets(working: Working, run: Run) -> list[TargetSet]:
     design, effect = working.original, working.design_effect
     predictors, targets = design.predictors, design.targets
     is_treated = targets < design.n_forced
-    is_treated |= np.isin(targets, unusually_predictable(predictors, run.part(0, 0.3)))
+    is_treated |= np.isin(
+        targets, unusually_predictable(predictors, working.tuning, run.part(0, 0.3))
+    )
     sets, largest = [], round(working.largest_support / effect)
     treated = targets[is_treated].tolist()
     for column, own in zip(treated, run.part(0.3, 0.9).parts([1] * len(treated)), strict=True):
-        found = find_confounding(predictors, column, largest, column in design.treatments, own)
+        found = find_confounding(
+            predictors, column, largest, column in design.treatments, working.tuning, own
+        )
         neighbours = found.neighbours[None]
         sets.append(TargetSet(working, np.array([column]), neighbours, ALWAYS, found.covariates))
     if len(others := targets[~is_treated]):

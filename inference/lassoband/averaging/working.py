@@ -1,0 +1,83 @@
+"""Stages 1 and 2: the least-squares problem that stands in for the design."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lassoband.averaging.background import Allowance, Background, find_background
+from lassoband.averaging.pilot import Pilot, find_pilot, largest_support
+from lassoband.averaging.tuning import Tuning
+from lassoband.core.arrays import Indices
+from lassoband.core.design import Design
+from lassoband.core.predictors import is_tall
+from lassoband.core.run import Run
+from lassoband.families import family_of
+from lassoband.solvers.sandwich import estimate_design_effect
+from lassoband.solvers.transform import Transform
+
+
+@dataclass(frozen=True)
+class Working:
+    original: Design
+    transform: Transform
+    design: Design  # the original in the rows that `transform` gives
+    design_effect: float  # how many of those rows tell as much as one independent row
+    largest_support: int
+    tuning: Tuning
+    pilot: Pilot | None  # unless the original is a plain linear model
+    background: Background | None = None  # on very tall data none is sought
+    before: "Working | None" = None  # if the rows have been whitened
+
+    @property
+    def is_whitened(self) -> bool:
+        return self.before is not None
+
+    @property
+    def unwhitened(self) -> "Working":
+        return self.before or self
+
+
+def linearise(design: Design, tuning: Tuning, run: Run) -> Working:
+    """Stage 1. A plain linear model stays as it is."""
+    pilot, transform, linear = None, Transform(), design
+    if not design.response.is_plain:
+        pilot = find_pilot(design, tuning, run)
+        transform, linear = pilot.linearised.transform, pilot.linearised.design
+    effect, largest = _design_effect(linear, design), largest_support(design, tuning)
+    return Working(design, transform, linear, effect, largest, tuning, pilot)
+
+
+def whiten(working: Working, run: Run) -> Working:
+    """Stage 2. With few columns for the rows a background matters little, and costs much."""
+    design, (per_column, most) = working.design, working.tuning.tall_background
+    is_affordable = design.n <= min(per_column * (design.p - design.n_forced), most)
+    if is_tall(design.n, design.p, design.n_forced) and not is_affordable:
+        return working
+    return with_background(working, choose_background(working, run.part(0, 0.7)), run.part(0.7, 1))
+
+
+def choose_background(working: Working, run: Run, start: Indices | tuple[()] = ()) -> Background:
+    """Its forward selection begins with the columns in `start`."""
+    working = working.unwhitened
+    effect, wild_rows = working.design_effect, family_of(working.original).has_wild_rows
+    allowance = Allowance(max(1, round(working.largest_support / effect)), effect, wild_rows)
+    return find_background(working.design, allowance, working.tuning, run, start)
+
+
+def with_background(working: Working, background: Background, run: Run) -> Working:
+    working = replace(working.unwhitened, background=background)
+    if background.is_absent:
+        return working
+    transform = replace(working.transform, whitener=background.whitener())
+    design = transform.of(working.original, transform.whiten(working.design.y))
+    design = replace(design, predictors=design.predictors.stored(run))
+    effect = _design_effect(design, working.original)
+    return replace(
+        working, transform=transform, design=design, design_effect=effect, before=working
+    )
+
+
+def _design_effect(linear: Design, original: Design) -> float:
+    weights = original.response.weights
+    unequal = 1.0 if weights is None else float(np.mean(weights**2))  # Kish's effect of weighting
+    return min(estimate_design_effect(linear) * unequal, max(1.0, linear.df / 4))
