@@ -28,9 +28,9 @@ def upload(service, content, **options):
     return service.client.post("/v1/datasets", content=content, params=options)
 
 
-def submit(service, genes, traits):
+def submit(service, genes, traits, **fields):
     data = {"dataset": genes.json()["id"], "traits": traits.json()["id"], "response": "Y"}
-    request = {"data": data, **FIELDS}
+    request = {"data": data, **FIELDS, **fields}
     return service.client.post("/v1/intervals", json=request, headers={"Prefer": "wait=60"})
 
 
@@ -55,9 +55,11 @@ def test_two_messy_files_give_the_answer_of_the_clean_frame(service, genes):
 
 
 def test_unmatched_ids_are_named(service, genes):
-    answer = submit(service, genes, upload(service, TRAITS.rename({"S03": "S3"}).to_csv()))
+    traits = upload(service, TRAITS.rename({"S03": "S3"}).to_csv())
+    answer = submit(service, genes, traits, missing="error")
     assert answer.status_code == 422
     assert "no row is labelled 'S03'" in answer.json()["detail"]
+    assert submit(service, genes, traits).json()["result"]["dropped_rows"] == ["S03", "S07"]
 
 
 def test_a_stray_cell_is_named(service):
