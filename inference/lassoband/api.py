@@ -1,7 +1,8 @@
 """The library's calls. `Client` inherits them, and has a service do their work."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import pandas as pd
@@ -88,10 +89,8 @@ class Calls:
         >>> bool(fit.table.loc["gene_020", "lower"] > 0)
         True
         """
-        table, response = with_response(X, y)
-        table, named = with_vectors(table, X, keywords)
-        analysis = parse_call(Analysis, method, named)
-        (fit,) = self.run_fits(table, response, analysis, _table(traits), progress).fits.values()
+        run = self._read(X, y, traits, keywords, partial(parse_call, Analysis, method))
+        (fit,) = run(progress).fits.values()
         return fit
 
     @documented(Analysis)
@@ -120,10 +119,8 @@ class Calls:
         >>> list(lassoband.compare(lassoband.example_table(), "y", methods))
         ['model_averaged', 'desparsified']
         """
-        table, response = with_response(X, y)
-        table, named = with_vectors(table, X, fields)
-        analysis = parse_fields(Analysis, {**named, "methods": methods})
-        return self.run_fits(table, response, analysis, _table(traits), progress)
+        given = {**fields, "methods": methods}
+        return self._read(X, y, traits, given, partial(parse_fields, Analysis))(progress)
 
     @documented(ScanAnalysis, **_IN_SCANS)
     def scan(
@@ -195,15 +192,23 @@ class Calls:
         """
         return self.run_study(*parse_study(spec, X, y, fields), progress, workers)
 
-    def run_fits(
+    def _read(
         self,
-        table: Table,
-        response: str,
-        analysis: Analysis,
-        traits: Table | None,
-        progress: Progress,
-    ) -> Comparison:
-        return analyse(encode(table, response, analysis, traits), analysis, progress)
+        X: Any,
+        y: Any,
+        traits: Any,
+        keywords: Mapping[str, Any],
+        parse: Callable[..., Analysis],
+    ) -> Callable[[Progress], Comparison]:
+        table, response = with_response(X, y)
+        table, named = with_vectors(table, X, keywords)
+        return self._pending_fits(table, response, parse(named), _table(traits))
+
+    def _pending_fits(
+        self, table: Table, response: str, analysis: Analysis, traits: Table | None
+    ) -> Callable[[Progress], Comparison]:
+        """What runs the fits. It does not hold the table, which may be as large as X."""
+        return partial(analyse, encode(table, response, analysis, traits), analysis)
 
     def run_scan(self, data: ScanData, analysis: ScanAnalysis, progress: Progress) -> Scan:
         began, (table, responses) = time.perf_counter(), data.split(analysis)

@@ -54,7 +54,7 @@ def test_finds_alternating_signs_among_correlated_columns():
 @pytest.mark.parametrize(("signals", "rho"), [([10, -10], 0.99), ([2, -4, 2], 0.9)])
 def test_finds_columns_that_matter_only_together(signals, rho, gram, monkeypatch):
     if not gram:
-        monkeypatch.setattr(predictors, "gram_fits", lambda p, n: False)
+        monkeypatch.setattr(predictors, "LARGEST_GRAM", 0)
     X, y = simulate(100, 1000, signals, rho, seed=1)
     assert fit(np.roll(X, 703, axis=1), y).table.selected[703:][: len(signals)].all()
 
@@ -159,7 +159,7 @@ def test_work_cut_into_the_smallest_calls_gives_the_same_draws(selection, monkey
 def test_selection_needs_no_gram_matrix(monkeypatch):
     X, y = simulate(30, 40, [1.0, 0.6], rho=0.5)
     usual = fit(X, y, draws=4000).table.inclusion_probability
-    monkeypatch.setattr(predictors, "gram_fits", lambda p, n: False)
+    monkeypatch.setattr(predictors, "LARGEST_GRAM", 0)
     np.testing.assert_allclose(fit(X, y, draws=4000).table.inclusion_probability, usual, atol=0.05)
 
 

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+import lassoband
 from lassoband.averaging.greedy import Search, best_supports
 from lassoband.averaging.tuning import TUNING
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.core.run import Run
+from lassoband.preparation import columns as columns_module
 from lassoband.preparation.identifiability import find_relations
 from lassoband.solvers.forward import ForwardSearch
 from lassoband.solvers.selection import Selection
@@ -72,3 +74,28 @@ def test_rounded_candidates_find_effects_of_very_different_sizes():
     )
     for support in best_supports(selection, variances, Search(59, 10), TUNING, quiet())[1]:
         assert support.tolist() == [7, 90, 31]
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "desparsified"])
+def test_columns_that_are_standardised_on_demand_give_the_same_fit(method, monkeypatch):
+    table = lassoband.example_table()
+    table = table.assign(gene_003=table.gene_003 + 1e6, copy=-table.gene_004)
+    request = {"adjust_for": "gene_100", "groups": {"g": "gene_02*"}, "weights": np.arange(80) + 40}
+    kept = lassoband.intervals(table, "y", method, **request)
+    monkeypatch.setattr(columns_module, "_MOST_KEPT_CELLS", 0)
+    read = lassoband.intervals(table, "y", method, **request)
+    np.testing.assert_allclose(read.table.upper, kept.table.upper, atol=1e-6)
+    np.testing.assert_allclose(read.groups.p_value, kept.groups.p_value, rtol=1e-4)
+
+
+def test_weighted_selections_are_those_of_forward_selection():
+    rng = np.random.default_rng(4)
+    Xt, y, weights = rng.normal(size=(60, 30)), rng.normal(size=30), rng.lognormal(size=(3, 30))
+    selection, paths = Selection(Xt, y, Xt[:2], weights), []
+    selection.bar(np.arange(10))
+    for _ in range(6):
+        paths.append(selection.best())
+        selection.add(paths[-1])
+    for path, root in zip(np.transpose(paths), np.sqrt(weights), strict=True):
+        expected, _ = forward_selection(Xt * root, y * root, Xt[:2] * root, 6, [*range(10)])
+        assert path.tolist() == expected

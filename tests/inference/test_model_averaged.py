@@ -128,7 +128,7 @@ def test_wide_data_give_the_same_numbers_without_a_stored_gram_matrix(monkeypatc
     y = X[:, 5:700:70] @ rng.choice([-1.0, 1.0], 10) + rng.normal(size=110)
     reports, numbers = [], ["estimate", "std_error", "inclusion_probability"]
     stored = lassoband.intervals(X, y, adjust_for=["x1"], mc_tolerance=0.3).table[numbers]
-    monkeypatch.setattr(predictors, "_LARGEST_GRAM", 0)
+    monkeypatch.setattr(predictors, "LARGEST_GRAM", 0)
     fit = partial(lassoband.intervals, X, y, adjust_for=["x1"], mc_tolerance=0.3)
     every, few = fit(progress=reports.append).table, fit(targets=["x6", "x7", "x400"]).table
     pd.testing.assert_frame_equal(every[numbers], stored, rtol=1e-5)

@@ -29,6 +29,7 @@ from lassoband.solvers.column_search import (
     neighbour_bar,
     neighbours_along,
 )
+from lassoband.solvers.forward import ForwardSearch
 from lassoband.solvers.sandwich import Errors
 
 _VECTORS_AT_ONCE = 512
@@ -41,6 +42,9 @@ def test_groups(
     working: Working, sampler: SupportSampler, errors: Errors, run: Run
 ) -> dict[str, GroupResult]:
     """In `sampler` every column is allowed."""
+    if not working.original.groups:
+        return {}
+    search = forward_search(working.original.predictors)
     quiet = run.part(0, 0)  # progress goes by whole groups
     design, null = working.original, _NullDraws(working, sampler, quiet)
     found: dict[str, GroupResult | None] = {}
@@ -50,7 +54,11 @@ def test_groups(
         if _needs_own_fit(working, members, vectors):
             found[name] = _test_alone(working, members, vectors, errors, quiet)
         else:
-            waiting[name] = vectors, _neighbours(working, vectors, members), null.without(members)
+            waiting[name] = (
+                vectors,
+                _neighbours(working, search, vectors, members),
+                null.without(members),
+            )
         is_last = done == len(design.groups)
         if waiting and (
             is_last or sum(len(each[0]) for each in waiting.values()) > _VECTORS_AT_ONCE
@@ -140,16 +148,18 @@ def _test_alone(
     )
     neighbours, supports = np.full((len(vectors), MOST_NEIGHBOURS), -1), np.full((draws, 1), -1)
     if has_free:
-        neighbours = _neighbours(working, vectors, members[:0])
+        neighbours = _neighbours(working, forward_search(predictors), vectors, members[:0])
         supports = evenly_spaced(SupportSampler(working, run).supports, draws)
     return next(_test(working, [(vectors, neighbours, supports)], errors, run))
 
 
-def _neighbours(working: Working, vectors: Floats, barred: Indices) -> Indices:
+def _neighbours(
+    working: Working, search: ForwardSearch, vectors: Floats, barred: Indices
+) -> Indices:
     """Each vector's own neighbours, and then those of the first component."""
     predictors = working.original.predictors
     gains = np.full(MOST_NEIGHBOURS, neighbour_bar(predictors))
-    paths = forward_search(predictors).paths(vectors, gains, None, barred)
+    paths = search.paths(vectors, gains, None, barred)
     own = neighbours_along(paths, predictors, working.design_effect)
     return np.hstack([own, np.broadcast_to(own[0], own.shape)])
 

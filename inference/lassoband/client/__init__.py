@@ -3,8 +3,9 @@
 import os
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack, cast
 from urllib.parse import quote
@@ -76,6 +77,11 @@ class Client(Calls):
         key = api_key or os.environ.get("LASSOBAND_API_KEY")
         self._connection = Connection(url, key, retry_seconds)
         self._call = self._connection.call
+
+    def _pending_fits(
+        self, table: Table, response: str, analysis: Analysis, traits: Table | None
+    ) -> Callable[[Progress], Comparison]:
+        return partial(self.run_fits, table, response, analysis, traits)
 
     def run_fits(
         self,

@@ -11,9 +11,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.memo import Memo
 from lassoband.core.run import Run, pieces, unwatched
 
-# XᵀX is stored up to this many columns, which take 200 MB. Searches among all pairs go further with
-# many rows: they take it in single precision while it has at most `_GRAM_PER_X` times X's cells.
-_LARGEST_GRAM, _GRAM_PER_X = 5000, 8
+LARGEST_GRAM = 5000  # XᵀX is stored up to this many columns, which take 200 MB
 # A block's product with an n × n matrix takes about a tenth of a second. A block of fewer columns
 # than the least would starve that product.
 _BLOCK_COST, _BLOCK_CELLS, _SMALLEST_BLOCK = 2e9, 2**20, 256
@@ -138,16 +136,11 @@ class Predictors:
     def free_gram(self) -> Floats:
         """The products of every pair in `free_columns`, or an empty matrix if they are too many."""
         Xt = self.free_columns
-        return Xt @ Xt.T if len(Xt) <= _LARGEST_GRAM else np.empty((0, 0))
+        return Xt @ Xt.T if len(Xt) <= LARGEST_GRAM else np.empty((0, 0))
 
     def without_forced(self, vectors: Floats) -> Floats:
         """What least squares on the forced columns leaves of one vector, or of each row."""
         return project_off(vectors, self.forced_basis)
-
-
-def gram_fits(p: int, n: int) -> bool:
-    """Whether the products of all pairs of p columns are worth their cost."""
-    return p <= max(_LARGEST_GRAM, _GRAM_PER_X * n)
 
 
 def is_tall(n: int, p: int, n_forced: int) -> bool:

@@ -1,16 +1,19 @@
 """The half of preparing that depends on X alone. It is done once for all methods and responses."""
 
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.predictors import Predictors, standardise
+from lassoband.core.predictors import Predictors, Some, Storage, standardise
 from lassoband.core.problem import Problem
 from lassoband.core.run import Run, pieces
 from lassoband.preparation.identifiability import Relations, find_relations
 
 _BLOCK_CELLS, _SMALLEST_BLOCK = 2**16, 16  # a block is standardised while it is in the cache
+_MOST_KEPT_CELLS = 2**23  # a larger X is standardised whenever it is read
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,37 @@ def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
         relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1))
         kept = ~relations.redundant
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
-        _move_to_front(Xt, columns, n_forced := int((kept & forced).sum()))
-        predictors = Predictors(Xt[: len(columns)], n_forced, seed)
+        is_small = problem.X.size <= _MOST_KEPT_CELLS
+        storage: Storage = (
+            Xt[columns] if is_small else _Standardised(problem.X, columns, mean, scale)
+        )
+        predictors = Predictors(storage, int((kept & forced).sum()), seed)
         return PreparedColumns(mean, scale, relations, predictors, columns)
 
     return problem.memo.get("columns", compute, problem.forced, seed)
 
 
-def _move_to_front(Xt: Floats, columns: Indices, n_forced: int) -> None:
-    """Make `Xt[columns]` the first rows of `Xt`, with no copy of the free ones, which ascend."""
-    forced, places = Xt[columns[:n_forced]], np.arange(n_forced, len(columns))
-    shifts = columns[n_forced:] - places  # they only grow, so no row is overwritten before it moves
-    for place in [*places[shifts < 0][::-1], *places[shifts > 0]]:
-        Xt[place] = Xt[columns[place]]
-    Xt[:n_forced] = forced
+class _Standardised:
+    """Some columns of X, with no lasting copy. While a solver holds them all, they are reused."""
+
+    def __init__(self, X: Floats, columns: Indices, mean: Floats, scale: Floats) -> None:
+        self._X, self._columns, self._mean, self._scale = X, columns, mean, scale
+        self._whole: Callable[[], Floats | None] = lambda: None
+        self.shape = len(columns), len(X)
+
+    def __getitem__(self, some: Some | int) -> Floats:
+        if (whole := self._whole()) is not None:
+            return whole[some]
+        columns = np.atleast_1d(self._columns[some])
+        Xt = np.empty((len(columns), len(self._X)))
+        for at in pieces(len(Xt), max(_BLOCK_CELLS / len(self._X), _SMALLEST_BLOCK)):
+            own, block = columns[at], Xt[at]
+            np.subtract(self._X[:, own].T, self._mean[own, None], out=block)
+            block -= block.mean(axis=1, keepdims=True)  # what rounding left of a large mean
+            block *= 1 / self._scale[own, None]
+        if isinstance(some, slice) and some == slice(None):
+            self._whole = weakref.ref(Xt)
+        return Xt if np.ndim(self._columns[some]) else Xt[0]
 
 
 def standardise_with_signs(X: Floats, run: Run) -> tuple[Floats, Floats, Floats]:

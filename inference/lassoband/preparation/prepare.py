@@ -64,7 +64,8 @@ def prepare(
     prepared = prepare_columns(problem, analysis.seed, run.part(0, 0.85 * share))
     mean, scale = prepared.mean, prepared.scale
     predictors, columns = prepared.predictors, prepared.columns
-    _refuse_unusable_columns(problem, scale, predictors.dense(), columns)
+    Xt = predictors.dense()  # the searches below read from this too
+    _refuse_unusable_columns(problem, scale, Xt, columns)
 
     tests_groups = any("groups" in method.features for method in analysis.methods)
     groups = _groups_to_test(problem) if tests_groups else {}

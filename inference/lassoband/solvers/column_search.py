@@ -18,9 +18,7 @@ _USUAL_GAIN = 0.17  # the best of four independent parts of a sum seldom gains l
 
 def forward_search(predictors: Predictors) -> ForwardSearch:
     """The search among the columns, with the forced ones in every model."""
-    return predictors.memo.get(
-        "forward search", lambda: ForwardSearch(predictors.dense(), predictors.forced_basis)
-    )
+    return ForwardSearch(predictors.dense(), predictors.forced_basis)
 
 
 def column_paths(predictors: Predictors, columns: Indices, run: Run | None) -> Paths:

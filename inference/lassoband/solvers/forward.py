@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Singles
-from lassoband.core.predictors import gram_fits, project_off
+from lassoband.core.predictors import LARGEST_GRAM, project_off
 from lassoband.core.run import Run, pieces, unwatched
 from lassoband.kernels.columns.forward import Candidates, KnownRows, Walks, walk
 
@@ -69,7 +69,7 @@ class ForwardSearch:
         found = Paths.empty(len(vectors), len(least_gain))
         Xt: Floats | Singles = self._Xt if len(vectors) < _FEW_TARGETS else self._single(run)
         gram = None
-        if vectors.ndim == 1 and len(vectors) >= max(p / 4, _FEW_TARGETS) and gram_fits(p, n):
+        if vectors.ndim == 1 and len(vectors) >= max(p / 4, _FEW_TARGETS) and p <= LARGEST_GRAM:
             share = n / (n + _ROWS_LIKE_A_WALK)
             gram, run = _gram(Xt, run.part(0, share)), run.part(share, 1)
 

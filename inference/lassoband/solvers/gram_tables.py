@@ -3,7 +3,10 @@
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.run import pieces
 from lassoband.kernels.regression.cholesky import Table
+
+_BLOCK_CELLS = 2**19  # of the columns that are gathered at a time
 
 
 def whole_table(gram: Floats, p: int) -> Table:
@@ -25,8 +28,12 @@ class Rows:
         if self._whole is not None:
             return self._whole
         is_run = len(columns) and columns[-1] - columns[0] == len(columns) - 1
-        others = self._Xt[columns[0] : columns[-1] + 1] if is_run else self._Xt[columns]
-        return Table(self._vectors @ others.T, self._places(self._rows), self._places(columns))
+        values = np.empty((len(self._rows), len(columns)))
+        for at in pieces(len(columns), _BLOCK_CELLS / self._Xt.shape[1]):
+            some = columns[at]
+            others = self._Xt[slice(some[0], some[-1] + 1) if is_run else some]
+            np.matmul(self._vectors, others.T, out=values[:, at])
+        return Table(values, self._places(self._rows), self._places(columns))
 
     def _places(self, columns: Indices) -> Indices:
         places = np.full(len(self._Xt), -1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.predictors import gram_fits
+from lassoband.core.predictors import LARGEST_GRAM
 from lassoband.core.run import Run, pieces
 from lassoband.kernels.bayes.groups import Groups
 from lassoband.kernels.supports.chain import Posterior
@@ -18,7 +18,8 @@ from lassoband.solvers.selection import Selection
 
 _LARGEST_GROUP, _PAIRS, _PASSES = 3, 4, 5
 _LEAST_GAIN = -4.0  # in log posterior odds
-_BLOCK, _PRODUCT_CELLS = 256, 5e9  # on very wide data, partners are sought among the next columns
+# With many columns for each row, partners are sought only among the next ones.
+_BLOCK, _PRODUCT_CELLS, _COLUMNS_PER_ROW = 256, 5e9, 8
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,16 @@ def _best_pairs(
     (p, n), unit = posterior.Xt.shape, 1 / np.sqrt(posterior.norms.clip(1e-6))
     unit[left_out] = 0.0
     fits = products * unit
-    reach = p if gram_fits(p, n) else max(2 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
+    single = posterior.Xt[: 0 if len(posterior.gram) else p].astype(np.float32)
+    is_narrow = p <= max(LARGEST_GRAM, _COLUMNS_PER_ROW * n)
+    reach = p if is_narrow else max(2 * _BLOCK, int(_PRODUCT_CELLS / (n * p)))
     excess, partners = np.empty(p), np.empty(p, np.int64)
     for rows in pieces(p, _BLOCK):
         others = slice(rows.start, rows.start + reach)
         if len(posterior.gram):
             cross = posterior.gram[rows]
         else:
-            later = posterior.Xt[others].astype(np.float32)
-            cross = (later[:_BLOCK] @ later.T).astype(float)
+            cross = (single[rows] @ single[others].T).astype(float)
         first = rows.start if len(posterior.gram) else 0
         match_columns(cross, first, unit[others], fits[others], excess[rows], partners[rows])
         partners[rows] += rows.start

@@ -50,7 +50,8 @@ class LikelihoodLasso:
         self._design, self._pause = design, pause
         self._likelihood = likelihood_of(design.response)
         self._family = family_of(design)
-        shares, Xt = self._likelihood.weights / design.n, design.predictors.dense()
+        self._Xt = Xt = design.predictors.dense()
+        shares = self._likelihood.weights / design.n
         squares = np.einsum("ji,ji,i->j", Xt, Xt, shares)
         self._spreads = np.sqrt(np.maximum(squares - np.square(Xt @ shares), 1e-12))
 
@@ -69,7 +70,7 @@ class LikelihoodLasso:
         design, free = self._design, slice(self._design.n_forced, None)
         eta = np.full(design.n, null_intercept(self._likelihood))
         fit = self._solve(PenalisedFit(np.inf, np.zeros(design.p), eta), 1e100, _EXACT)
-        scores = (np.abs(design.predictors.products(self._residual(fit.eta))) / self._spreads)[free]
+        scores = (np.abs(self._Xt @ self._residual(fit.eta)) / self._spreads)[free]
         return replace(fit, penalty=float(scores.max()) / design.n)
 
     def _best_on_path(self, fit: PenalisedFit) -> PenalisedFit:
@@ -93,7 +94,7 @@ class LikelihoodLasso:
         tolerance *= float(design.y.std()) if self._family.is_linear else 1.0
         for _ in range(_MOST_STEPS):
             residual, curvature = score_and_weights(self._likelihood, eta)
-            is_near = np.abs(design.predictors.products(residual)) >= _NEARLY_IN * thresholds
+            is_near = np.abs(self._Xt @ residual) >= _NEARLY_IN * thresholds
             columns = np.flatnonzero(is_near | (coefficients != 0))
             old = coefficients[columns]
             proposed, change = self._newton_step(columns, old, eta, thresholds[columns])
