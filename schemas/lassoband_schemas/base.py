@@ -5,7 +5,9 @@ from contextlib import suppress
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     GetCoreSchemaHandler,
@@ -21,9 +23,34 @@ LONGEST_TITLE = 200
 
 _MOST_UNKNOWN = 100
 
-Level = Annotated[float, Field(gt=0, lt=1, description="Coverage of each interval, such as 0.95.")]
+
+def _refuse_percent(level: Any) -> Any:
+    if isinstance(level, int | float) and 1 < level < 100:
+        raise ValueError(f"this is a share between 0 and 1, so for {level:g}% give {level / 100:g}")
+    return level
+
+
+def doubts_about(level: float) -> list[str]:
+    """A note on a level that looks like a significance level."""
+    note = (
+        f"These are {level * 100:g}% intervals, which miss the truth more often than not. For a "
+        f"significance level of {level:g}, the level is {1 - level:g}."
+    )
+    return [note] * (level < 0.5)
+
+
+def _unless_blank(title: str) -> str:
+    """A title that shows nothing counts as none."""
+    return title if "".join(filter(str.isprintable, title)).strip() else ""
+
+
+Level = Annotated[
+    float,
+    Field(gt=0, lt=1, description="Coverage of each interval, such as 0.95."),
+    BeforeValidator(_refuse_percent),
+]
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="The same seed gives the same numbers.")]
-Title = Annotated[str, Field(max_length=LONGEST_TITLE)]
+Title = Annotated[str, Field(max_length=LONGEST_TITLE), AfterValidator(_unless_blank)]
 Positive = Annotated[float, Field(ge=1e-100, le=1e100)]
 
 

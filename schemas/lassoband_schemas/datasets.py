@@ -96,5 +96,7 @@ class Dataset(Answer):
     columns: list[str]
     categorical: dict[str, list[str]] = {}
     """The levels of each text column; the first is the reference."""
+    read_options: dict[str, Any] = {}
+    """The options that the upload gave."""
     notes: list[str]
     """How the file was read, and what was set aside."""

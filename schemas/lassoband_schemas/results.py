@@ -70,7 +70,8 @@ class GroupTest(Answer):
     statistic: float | None = None
     p_value: float | None = None
     p_adjusted: float | None = None
-    """Holm's correction over the groups."""
+    """Holm's correction over the request's groups. A category that the request does not name is
+    corrected as its coefficients are."""
     status: Status = "ok"
 
 
@@ -78,6 +79,12 @@ class MethodTiming(Answer):
     wall_seconds: float
     cpu_seconds: float
     stages: dict[str, float] = {}
+
+
+class Statement(Answer):
+    text: str
+    reference: dict[str, str] | None = None
+    """Where it compares two levels: the entry of a request's `reference` that turns it round."""
 
 
 class MethodResult(Answer):
@@ -90,6 +97,8 @@ class MethodResult(Answer):
     notes: list[str] = []
     warning: str | None = None
     """Set when the design is like those on which our studies show this method failing."""
+    found: list[Statement] = []
+    """In sentences: the treatments, then the groups and contrasts, then the signals."""
     signals: list[Signal] | None = None
     """What was found, clearest first. Null for a method that does not look for signals."""
     coefficients: list[Coefficient] = []
@@ -126,14 +135,38 @@ class Timing(Answer):
     wall_seconds: float
 
 
-class IntervalsResult(Roles, Answer):
-    """The roles are the request's, with the columns found for `treatments` and `adjust_for`."""
+class Outcome(Answer):
+    """How a column with two values was coded: the response, or the event of a time."""
 
+    column: str
+    event: str
+    """The level that counts as 1."""
+    other: str | None
+    count: int
+    """The rows with `event`."""
+
+
+class Account(Roles, Answer):
+    """What was fitted. The roles are the request's, with columns for its covariates' patterns."""
+
+    data_name: str | None = None
+    """The name of the data set or file, where it has one."""
+    interactions: list[list[str]] = []
+    reference: dict[str, str] = {}
+    """The reference level of each category among the predictors."""
+    partial: str | None = None
+    """What a result holds of a job that has not finished, and out of how much."""
+
+
+class IntervalsResult(Account):
     n: int
     p: int
     response: str
-    data_name: str | None = None
-    """The name of the data set or file, where it has one."""
+    outcome: Outcome | None = None
+    named_groups: list[str] = []
+    """The request's groups. Any other test in `groups` is that of a category."""
+    contrast_terms: dict[str, str] = {}
+    """Each contrast of the request, written out."""
     model: Model = "linear"
     """As fitted. Results from before this field was added were all linear."""
     level: float

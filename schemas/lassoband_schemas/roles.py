@@ -45,7 +45,6 @@ class Roles:
             model="cox",
             is_basic=True,
             phrase="events in {}",
-            sentence="Events and censored times were told apart by {}.",
         ),
     ] = None
     treatments: Annotated[

@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, StrictStr, Tag, model_validator
+from pydantic import ConfigDict, Discriminator, Field, StrictStr, Tag, model_validator
 
 from lassoband_schemas.base import Answer, Request
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.intervals import Analysis, with_vector_fields
-from lassoband_schemas.options import METHODS_IN_SCANS
+from lassoband_schemas.options import DEFAULT_METHOD, METHODS_IN_SCANS
 from lassoband_schemas.options.base import MethodOptions, Model, TestingOptions
-from lassoband_schemas.results import Signal, Status, Timing
+from lassoband_schemas.results import Account, Signal, Status, Timing
 
 ONLY_IN_SINGLE_FITS = ("groups", "contrasts", "new_rows", "intercept", "simultaneous")
 
@@ -71,11 +71,33 @@ def _kind_of_data(data: Any) -> str:
     return "stored" if stored else "inline"
 
 
+def _offer_method(schema: dict[str, Any]) -> None:
+    fields = schema["properties"]
+    fields["method"] = fields["methods"]["items"] | {"description": "In place of `methods`."}
+    fields["mc_tolerance"] = {"type": "number", "description": "That option of the method."}
+
+
 class ScanRequest(ScanAnalysis):
+    model_config = ConfigDict(json_schema_extra=_offer_method)
+
     data: Annotated[
         Annotated[StoredScanData, Tag("stored")] | Annotated[InlineScanData, Tag("inline")],
         Discriminator(_kind_of_data),
     ]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_method(cls, given: Any) -> Any:
+        """A scan has one method, so it takes `method` and `mc_tolerance` as the library does."""
+        if not isinstance(given, dict) or not given.keys() & {"method", "mc_tolerance"}:
+            return given
+        if "methods" in given:
+            raise ValueError("methods: give the method and its options here or beside it, not both")
+        fields = dict(given)
+        method = fields.pop("method", DEFAULT_METHOD)
+        options = {key: fields.pop(key) for key in ["mc_tolerance"] if key in fields}
+        named = method if isinstance(method, dict) else {"name": method}
+        return fields | {"methods": [named | options]}
 
 
 class ScanColumns(Answer):
@@ -123,7 +145,7 @@ class ScannedResponse(Answer):
     """Why it could not be fitted. The other responses still stand."""
 
 
-class ScanResult(Answer):
+class ScanResult(Account):
     n: int
     p: int
     n_responses: int
@@ -136,9 +158,12 @@ class ScanResult(Answer):
     version: str
     notes: list[str] = []
     n_tests: int
-    """The pairs that `p_adjusted` corrects over."""
+    """The pairs that `p_adjusted` corrects over, which are all but those of `covariates`."""
     n_discoveries: int
-    """The kept pairs whose `p_adjusted` is at most 1 − level."""
+    """Those of them that were kept, and whose `p_adjusted` is at most 1 − level."""
+    covariates: list[str] = []
+    """The coefficients of `adjust_for`, unless `targets` asks for them. Their pairs are corrected
+    among themselves, and are no discoveries."""
     responses: list[ScannedResponse]
     signals: list[ScanSignal]
     table: ScanPage
@@ -151,6 +176,8 @@ class PairsQuery(Request):
     """Only the pairs of this response."""
     name: str | None = None
     """Only the pairs of this predictor."""
+    without: list[str] = []
+    """Leave out the pairs of these predictors, such as the result's `covariates`."""
     search: str | None = Field(None, max_length=200)
     """Only the pairs with this text in either name, in any case."""
     offset: int = Field(0, ge=0, lt=2**31)

@@ -294,8 +294,8 @@ class MethodScore(Answer):
     failure: str | None = None
     """Why the first failed fit failed."""
     verdict: Verdict | None = None
-    """Whether the intervals kept their level, on average and for the worst signal. `unclear` means
-    that there were too few replicates to tell. Null in results stored by release 0.1."""
+    """Whether the intervals kept their level, on average and for the worst coefficient. `unclear`
+    means that there were too few replicates to tell. Null in results stored by release 0.1."""
     advice: str | None = None
     """The verdict as a sentence, with the figure behind it."""
     nonzero: GroupScore | None = None
@@ -308,6 +308,10 @@ class MethodScore(Answer):
     """How often that correction rejected any zero one. Both need a method with p-values."""
     cpu_seconds_per_fit: float
     coefficients: list[CoefficientScore]
+
+    @property
+    def worst_coverage(self) -> float:
+        return min((own.coverage for own in self.coefficients), default=1.0)
 
 
 class Cell(Answer):
@@ -343,6 +347,8 @@ class SimulationResult(Answer):
     seed: int
     version: str
     complete: bool = True
+    partial: str | None = None
+    """What a result that is not complete holds, and out of how much."""
     notes: list[str] = []
     cells: list[Cell]
     cpu_seconds: float = 0.0

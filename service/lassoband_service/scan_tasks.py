@@ -21,7 +21,7 @@ def result_csv(manager: JobManager, owner: str, job_id: str, query: CsvQuery) ->
 
 def pairs(manager: JobManager, owner: str, job_id: str, query: PairsQuery) -> Content:
     stored = manager.pairs(owner, job_id, query.partial)
-    rows = stored.find(query.response, query.name, query.search)
+    rows = stored.find(query.response, query.name, query.search, query.without)
     if query.format != "json":
         return (csv_file if query.format == "csv" else parquet_file)(stored.batches(rows))
     columns = ScanColumns(**stored.take(rows[query.offset :][: query.limit]).to_pydict())

@@ -50,7 +50,8 @@ def store_table(
         if as_form and content and b"\n" not in content:
             raise type(error)(f"{error} curl -d drops line breaks: use --data-binary.") from None
         raise
-    return manager.add_dataset(owner, table, key, options.name)
+    given = options.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+    return manager.add_dataset(owner, table, key, options.name, given)
 
 
 def submit(

@@ -1,5 +1,7 @@
 """A study's verdicts, and studies that follow the analysis that was run."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +13,11 @@ from lassoband.simulation.verdict import judge
 from lassoband_schemas.simulations import CoefficientScore, GroupScore, MethodScore
 
 
-def scored(hits, **fields):
-    """A method's scores, from whether each replicate (a row) covered each signal."""
+def scored(hits, zeros=0, **fields):
+    """A method's scores, from whether each replicate (a row) covered each coefficient.
+
+    The last `zeros` of them are zero. The mean is over all.
+    """
     replicates, count = hits.shape
     shares, by_fit = hits.mean(axis=0), hits.mean(axis=1)
     return MethodScore(
@@ -21,7 +26,9 @@ def scored(hits, **fields):
         replicates=replicates,
         cpu_seconds_per_fit=0,
         coefficients=[
-            CoefficientScore(name=f"x{j + 1}", beta=1, coverage=share, rejection_rate=1)
+            CoefficientScore(
+                name=f"x{j + 1}", beta=j < count - zeros, coverage=share, rejection_rate=1
+            )
             for j, share in enumerate(shares)
         ],
         nonzero=GroupScore(
@@ -35,9 +42,9 @@ def scored(hits, **fields):
     )
 
 
-def verdicts(coverages, replicates, level=0.95):
+def verdicts(coverages, replicates, level=0.95, zeros=0):
     draws = np.random.default_rng(0).random((200, replicates, len(coverages)))
-    found = pd.Series([judge(scored(own < coverages), level)[0] for own in draws])
+    found = pd.Series([judge(scored(own < coverages, zeros), level)[0] for own in draws])
     return found.value_counts(normalize=True).reindex(["holds", "unclear", "fails"], fill_value=0)
 
 
@@ -61,6 +68,20 @@ def test_one_bad_signal_fails_a_method_whose_mean_is_good():
     verdict, advice = judge(scored(hits), 0.95)
     assert verdict == "fails"
     assert f"'x20', {hits[:, -1].mean():.1%}" in advice
+
+
+def test_the_worst_zero_is_judged_too_allowing_for_chance():
+    assert verdicts([0.95] * 43, 200, zeros=40).holds > 0.9
+    assert verdicts([0.97] * 42 + [0.555], 200, zeros=40).fails == 1
+    assert verdicts([0.97] * 42 + [0.82], 200, zeros=40).holds < 0.02
+
+
+def test_a_missed_zero_beside_a_signal_fails_a_method():
+    table = lassoband.read_table(Path(__file__).parents[1] / "inputs" / "missed-zero.csv")
+    study = lassoband.simulate(X=table, y="y", methods="desparsified", replicates=30, workers=1)
+    worst = study.table.loc[study.table.coverage.idxmin()]
+    assert (worst.beta, study.summary.verdict[0]) == (0, "fails")
+    assert f"the worst zero, {worst['name']!r}" in study.summary.advice[0]
 
 
 def test_the_bar_for_holding_is_an_exact_binomial_test():

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import pandas as pd
 
@@ -62,11 +63,17 @@ class JobManager:
         self._tables, self._waiters = Tables(database), Waiters()
 
     def add_dataset(
-        self, owner: str, table: Table, key: str | None = None, name: str | None = None
+        self,
+        owner: str,
+        table: Table,
+        key: str | None = None,
+        name: str | None = None,
+        read_options: dict[str, Any] | None = None,
     ) -> str:
         """Store a table and return its id. A repeated `key` finds the data set that it made."""
         stored, summary = dump_table(table), table.describe("")
         summary.name = one_line(name) if name else None
+        summary.read_options = read_options or {}
         return datasets.add(self.database, Origin.of(owner, key, stored), stored, summary)
 
     def dataset(self, owner: str, dataset_id: str, most_bytes: int | None = None) -> Dataset:

@@ -66,7 +66,10 @@ def _join_outputs(database: Database, tables: Tables, job: Row) -> bytes | None:
     timing = Timing(
         queued_seconds=job.started_at - job.created_at, wall_seconds=job.ticked_at - job.started_at
     )
-    return load_work(database, job, tables).join(outputs, timing).model_dump_json().encode()
+    joined = load_work(database, job, tables).join(outputs, timing)
+    if joined.partial and job.state in UNFINISHED:
+        joined.partial += " The job is still running, so wait for the rest."
+    return joined.model_dump_json().encode()
 
 
 def pairs(

@@ -22,6 +22,7 @@ class Problem:
     treatments: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # ascending
     groups: dict[str, Indices] = field(default_factory=dict)  # as the user named them
     factors: dict[str, Indices] = field(default_factory=dict)  # each category's dummy columns
+    reference: dict[str, str] = field(default_factory=dict)  # each category's reference level
     contrasts: dict[str, Floats] = field(default_factory=dict)  # (p,) multipliers each
     new_rows: dict[str, Floats] = field(default_factory=dict)  # (p,) values each
     new_offsets: dict[str, float] = field(default_factory=dict)  # of the new rows that give one

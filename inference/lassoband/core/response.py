@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband_schemas.options.base import Model
+from lassoband_schemas.results import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,7 @@ class Response:
     offset: Floats | None = None  # on the link scale
     weights: Floats | None = None  # positive sampling weights of mean 1
     cluster: Indices | None = None  # codes 0, 1, …
+    outcome: Outcome | None = None  # what 1 stands for in `y` or `event`
 
     @property
     def units(self) -> int:

@@ -3,6 +3,7 @@
 from math import exp, floor, log10
 
 _MOST_DECIMALS, _LARGEST_PLAIN = 6, 1e7
+LEAST_P = 1e-300  # smaller p-values are lost to rounding, and are given as this
 
 
 def rounded_alike(estimate: float, lower: float, upper: float) -> list[str]:
@@ -25,3 +26,8 @@ def rounded_ratios(estimate: float, lower: float, upper: float) -> list[str]:
         f"{exp(value):#.{digits}g}".removesuffix(".") if value < 709 else "∞"
         for value in (estimate, lower, upper)
     ]
+
+
+def rounded_p(p_value: float) -> str:
+    """A p-value near `LEAST_P`, or one that was corrected from it, is only a bound."""
+    return "< 1e-290" if p_value < 1e10 * LEAST_P else f"{p_value:#.3g}"

@@ -90,6 +90,7 @@ def encode_coded(
         treatments=treatments,
         groups=_groups(coding, analysis.groups),
         factors=coding.factors,
+        reference={name: str(column.categories[0]) for name, column in categories.items()},
         contrasts={name: _contrast(coding, name, c) for name, c in analysis.contrasts.items()},
         new_rows={
             name: coding.row(row, f"new_rows[{at}]")

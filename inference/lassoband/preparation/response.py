@@ -16,6 +16,7 @@ from lassoband.tables.table import Column, Table, spell
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import Model
+from lassoband_schemas.results import Outcome
 
 _WIDEST_OFFSET = 50  # on a log scale, a factor of 5·10²¹ between two rows
 _NAMES_THE_CENSORED = re.compile(r"cens|alive|living|surviv(ed|or)", re.I)
@@ -50,13 +51,14 @@ def read_response(
     return _ResponseReader(table, slice(None) if rows is None else rows, roles, analysis, []).read()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _ResponseReader:
     table: Table
     rows: Indices | slice
     roles: Cast
     analysis: Analysis
     notes: list[str]
+    outcome: Outcome | None = None  # set by whichever column has two values
 
     def read(self) -> tuple[Response, list[str]]:
         if (name := self.roles.response) is None:
@@ -72,6 +74,7 @@ class _ResponseReader:
             offset=self._offset(name, model) if (name := one("offset")) else None,
             weights=self._weights(name) if (name := one("weights")) else None,
             cluster=pd.factorize(self._column(name))[0] if (name := one("cluster")) else None,
+            outcome=self.outcome,
         )
         return response, self.notes
 
@@ -121,6 +124,7 @@ class _ResponseReader:
         reference = self.roles.asked.get(name)
         levels = code_two_levels(as_category(self._column(name)), name, reference)
         ones = int(levels.is_one.sum())
+        self.outcome = Outcome(column=name, event=levels.one, other=levels.zero, count=ones)
         one = f"{levels.one!r} ({ones:,} rows)"
         zero = f"{levels.zero!r} ({len(levels.is_one) - ones:,} rows)"
         if model == "logistic":
@@ -138,6 +142,7 @@ class _ResponseReader:
         values = category.categories.tolist()
         if len(values) == 1 and reference is None and means_one(values[0]):
             self.notes.append(f"The model is Cox's. By {name!r}, no time is censored.")
+            self.outcome = Outcome(column=name, event=values[0], other=None, count=len(category))
             return np.ones(len(category), bool)
         if len(values) != 2:
             raise InputError(
@@ -156,6 +161,7 @@ class _ResponseReader:
                 "which marks a censored time, as the column's reference."
             )
         events = int(levels.is_one.sum())
+        self.outcome = Outcome(column=name, event=levels.one, other=levels.zero, count=events)
         note = (
             f"The model is Cox's. Times with {levels.one!r} in {name!r} ended in the event "
             f"({events:,} rows), and those with {levels.zero!r} are censored "

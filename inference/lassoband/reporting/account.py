@@ -1,26 +1,58 @@
 """What a result says about itself: what was fitted, and which of its methods to doubt."""
 
+from itertools import islice
+
 import numpy as np
 
 from lassoband.core.arrays import Indices
 from lassoband.core.problem import Problem
 from lassoband.reporting.cautions import caution
-from lassoband.reporting.paragraph import methods_paragraph
+from lassoband.reporting.findings import findings
+from lassoband.reporting.paragraph import listed, methods_paragraph
+from lassoband_schemas.base import doubts_about
 from lassoband_schemas.intervals import Analysis
-from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.results import Account, IntervalsResult
 from lassoband_schemas.roles import ROLES
+
+_MOST_TERMS = 8
+
+
+def account_of(problem: Problem, analysis: Analysis) -> Account:
+    covariates = np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)
+    found = {
+        "treatments": _as_in_table(problem, problem.treatments),
+        "adjust_for": _as_in_table(problem, covariates),
+        "reference": problem.reference,
+    }
+    return Account(**analysis.model_dump(include={*ROLES, "interactions"}) | found)
 
 
 def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) -> IntervalsResult:
     """Fill in the parts of `result` that describe it."""
-    result = result.model_copy(update=analysis.model_dump(include=set(ROLES)))
-    covariates = np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)
-    result.treatments = _as_in_table(problem, problem.treatments)
-    result.adjust_for = _as_in_table(problem, covariates)
+    result = result.model_copy(update=dict(account_of(problem, analysis)))
+    result.outcome, result.named_groups = problem.response.outcome, list(analysis.groups)
+    result.contrast_terms = {name: _sum(terms) for name, terms in analysis.contrasts.items()}
+    result.notes += doubts_about(result.level)
+    held = [own.label for own in result.results]
+    if lacking := [label for label in analysis.labels if label not in held]:
+        result.partial = (
+            f"This result holds {len(held)} of {len(analysis.labels)} methods: {listed(held)}. "
+            f"It lacks {listed(lacking)}."
+        )
     for own in result.results:
-        own.warning = caution(problem, own)
+        own.warning, own.found = caution(problem, own), findings(result, own)
     result.methods_paragraph = methods_paragraph(result, result.results)
     return result
+
+
+def _sum(weights: dict[str, float]) -> str:
+    """Such as "a − 0.5 × b"."""
+    terms = [
+        f"{'−' if weight < 0 else '+'} {f'{abs(weight):g} × ' * (abs(weight) != 1)}{name}"
+        for name, weight in islice(weights.items(), _MOST_TERMS)
+    ]
+    more = len(weights) - _MOST_TERMS
+    return " ".join(terms).removeprefix("+ ") + f" and {more:,} more terms" * (more > 0)
 
 
 def _as_in_table(problem: Problem, columns: Indices) -> list[str]:

@@ -1,6 +1,6 @@
 """What was fitted, in words: a line to go under a table, and a paragraph for a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from lassoband.families import FAMILIES
@@ -9,7 +9,7 @@ from lassoband_schemas.options.base import Fitted
 from lassoband_schemas.results import IntervalsResult, MethodResult
 from lassoband_schemas.roles import ROLES, Roles
 
-_MOST_LISTED = 12
+MOST_LISTED = 12
 _MODELS = {
     "linear": "linear regression",
     "logistic": "logistic regression",
@@ -24,21 +24,11 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
     parts = [
         _MODELS[result.model].capitalize()
         + (f" on {result.data_name}" if result.data_name else ""),
-        *_tell(result, "phrase"),
+        *tell_roles(result, "phrase"),
         f"p adjusted by {correction}" if correction else "no p-values",
         f"seed {result.seed}",
     ]
     return "; ".join(parts) + "."
-
-
-def describe_signals(own: MethodResult) -> list[str]:
-    """A line for each of the clearest signals."""
-    signals, lines = own.signals or [], []
-    for signal in signals[:_MOST_LISTED]:
-        columns = "at least one of " * (len(signal.columns) > 1) + _listed(signal.columns)
-        lines.append(f"Signal: {columns} has an effect (probability {signal.probability:.2f}).")
-    more = len(signals) - _MOST_LISTED
-    return lines + [f"There are {more:,} more signals."] * (more > 0)
 
 
 def methods_paragraph(result: IntervalsResult, methods: Sequence[MethodResult]) -> str:
@@ -58,16 +48,37 @@ def _data(result: IntervalsResult) -> list[str]:
     ]
     if dropped := len(result.dropped_rows):
         sentences.append(f"We left out {dropped:,} more that had missing values.")
-    sentences += _tell(result, "sentence")
+    sentences += [*_outcome(result), *tell_roles(result, "sentence"), *_terms(result)]
     if ratio := FAMILIES[result.model].ratio_name:
         sentences.append(f"Effects are given as {ratio}s.")
     return sentences
 
 
-def _tell(result: Roles, form: Literal["phrase", "sentence"]) -> list[str]:
+def _outcome(result: IntervalsResult) -> list[str]:
+    if (outcome := result.outcome) is None:
+        return []
+    event = f"The event was {outcome.event} in {outcome.column}, which {outcome.count:,} had"
+    rest = "were censored" if outcome.column != result.response else f"had {outcome.other}"
+    return [event + f"; the other {result.n - outcome.count:,} {rest}" * bool(outcome.other) + "."]
+
+
+def _terms(result: IntervalsResult) -> list[str]:
+    levels = [f"{level} for {name}" for name, level in result.reference.items()]
+    contrasts = [f"{name} ({terms})" for name, terms in result.contrast_terms.items()]
+    told = {
+        "Categories were compared with a reference level: {}.": levels,
+        "The predictors included products: {}.": [*map(" × ".join, result.interactions)],
+        "We tested these groups of predictors for any effect, with Holm's correction over the "
+        "groups: {}.": result.named_groups,
+        "We estimated these contrasts, with no correction: {}.": contrasts,
+    }
+    return [sentence.format(listed(names)) for sentence, names in told.items() if names]
+
+
+def tell_roles(result: Roles, form: Literal["phrase", "sentence"]) -> list[str]:
     """The words that the table of roles has for each role that was given."""
     worded = ((getattr(ROLES[field], form), names) for field, names in result.given_roles())
-    return [words.format(_listed(names)) for words, names in worded if words]
+    return [words.format(listed(names)) for words, names in worded if words]
 
 
 def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
@@ -83,7 +94,7 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
     if correction := options.adjusted_by:
         family = "all predictors" if options.adjusts_over_all else "the reported ones"
         if result.treatments:
-            has_others = any(not _is_treatment(result, entry.name) for entry in own.coefficients)
+            has_others = any(not is_treatment(result, entry.name) for entry in own.coefficients)
             family = "the effects of interest" + f", and for the others over {family}," * has_others
         sentences.append(f"P-values were adjusted over {family} by {correction}.")
     if own.signals:
@@ -94,12 +105,18 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
     return sentences
 
 
-def _is_treatment(result: IntervalsResult, name: str) -> bool:
-    """The indicators of a category are named like `diet[fat]`."""
-    return name in result.treatments or name.partition("[")[0] in result.treatments
+def is_treatment(result: IntervalsResult, name: str) -> bool:
+    return name in result.treatments or category_of(name, result.treatments) is not None
 
 
-def _listed(names: Sequence[str]) -> str:
-    if len(names) > _MOST_LISTED:
-        names = [*names[: _MOST_LISTED - 1], f"{len(names) - _MOST_LISTED + 1:,} other columns"]
+def category_of(name: str, categories: Collection[str]) -> str | None:
+    """The one of `categories` that has this indicator, which is named like `diet[fat]`."""
+    stems = (name[:at] for at, letter in enumerate(name) if letter == "[")
+    is_indicator = name.endswith("]") and "]:" not in name  # and no product of one
+    return next((stem for stem in stems if stem in categories and is_indicator), None)
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > MOST_LISTED:
+        names = [*names[: MOST_LISTED - 1], f"{len(names) - MOST_LISTED + 1:,} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

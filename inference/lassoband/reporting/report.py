@@ -10,6 +10,7 @@ import pandas as pd
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.estimates import Estimates, Intervals
 from lassoband.core.problem import Problem
+from lassoband.core.rounding import LEAST_P
 from lassoband.families import FAMILIES, Family
 from lassoband.preparation.prepare import Prepared
 from lassoband.reporting.multiplicity import (
@@ -44,7 +45,7 @@ class ResultBuilder:
 
     def result(self) -> MethodResult:
         options, estimates = self.analysis.methods[self.index], self.estimates
-        means = self._means()
+        means, coefficients = self._means(), self._coefficients()
         notes = [*self.prepared.notes, *estimates.notes, *self._convergence_notes()]
         if estimates.not_selected is not None and estimates.not_selected[self._reported].all():
             notes.append(f"{options.name} selected none of the reported predictors.")
@@ -57,8 +58,8 @@ class ResultBuilder:
                 "diagnostics": estimates.diagnostics,
                 "notes": notes,
                 "signals": self.signals(),
-                "coefficients": self._coefficients(),
-                "groups": self._groups() if "groups" in options.features else [],
+                "coefficients": coefficients,
+                "groups": self._groups(coefficients) if "groups" in options.features else [],
                 "contrasts": self._contrasts(),
                 "means": means[: len(self.problem.new_rows)],
                 "intercept": means[-1] if self.analysis.intercept else None,
@@ -142,24 +143,31 @@ class ResultBuilder:
 
     def _adjust(self, p_values: Floats, reliable: Indices) -> Floats:
         """Correct the `reliable` p-values. The treatments are a family of their own."""
-        options, status = self.analysis.methods[self.index], self.prepared.status
+        options = self.analysis.methods[self.index]
         assert isinstance(options, TestingOptions)
-        is_treatment = np.isin(self._columns, self.problem.treatments)
-        everything, others = (status != "constant").sum(), (~is_treatment[self._reported]).sum()
+        is_treatment = np.isin(self._columns[reliable], self.problem.treatments)
         families = [
-            (reliable[is_treatment[reliable]], (status[self.problem.treatments] == "ok").sum()),
-            (reliable[~is_treatment[reliable]], everything if options.family == "all" else others),
+            (reliable[is_treatment == own], self._family_size(own)) for own in (True, False)
         ]
         adjusted = np.ones(len(p_values))
         correct = holm if options.correction == "holm" else benjamini_hochberg
         for members, size in families:
             if len(members) and options.correction == "max_t":
-                adjusted[members] = self._joint.max_t(members, int(size))
+                adjusted[members] = self._joint.max_t(members, size)
             elif len(members):
-                adjusted[members] = correct(p_values[members], int(size))
+                adjusted[members] = correct(p_values[members], size)
         return adjusted
 
-    def _groups(self) -> list[GroupTest]:
+    def _family_size(self, of_treatments: bool) -> int:
+        """How many tests a coefficient's p-value is corrected for."""
+        status, treatments = self.prepared.status, self.problem.treatments
+        if of_treatments:
+            return int((status[treatments] == "ok").sum())
+        if self.analysis.methods[self.index].adjusts_over_all:
+            return int((status != "constant").sum())
+        return int((~np.isin(self._columns[self._reported], treatments)).sum())
+
+    def _groups(self, coefficients: list[dict[str, Any]]) -> list[GroupTest]:
         groups = []
         for name, columns in self.prepared.groups.items():
             members = np.searchsorted(self.prepared.design.targets, columns)
@@ -174,12 +182,29 @@ class ResultBuilder:
             else:
                 status: Status = "not_identifiable" if is_reliable else "not_converged"
                 groups.append(GroupTest(name=name, size=size, status=status))
-        tested = [group for group in groups if group.status == "ok"]
-        family = sum(group.size > 0 for group in groups)
-        adjusted = holm(np.array([group.p_value for group in tested]), family)
-        for group, p_adjusted in zip(tested, adjusted.tolist(), strict=True):
+        tested = [group for group in groups if group.p_value is not None]
+        for group in tested:
+            group.p_value = max(group.p_value or 0, LEAST_P)
+        named = [group for group in tested if group.name in self.problem.groups]
+        family = sum(group.size > 0 and group.name in self.problem.groups for group in groups)
+        adjusted = holm(np.array([group.p_value for group in named]), family)
+        for group, p_adjusted in zip(named, adjusted.tolist(), strict=True):
             group.p_adjusted = p_adjusted
+        by_column = dict(zip(self.problem.targets.tolist(), coefficients, strict=True))
+        for group in tested:
+            if group.name not in self.problem.groups:
+                self._adjust_category(group, by_column)
         return groups
+
+    def _adjust_category(self, test: GroupTest, coefficients: dict[int, dict[str, Any]]) -> None:
+        """A test that nobody asked for takes its coefficients' share of their family's errors."""
+        columns = self.problem.factors[test.name]
+        own = [coefficients.get(j, {}) for j in columns.tolist() if self.prepared.status[j] == "ok"]
+        if len(own) == 1 and "p_adjusted" in own[0]:
+            test.p_value, test.p_adjusted = own[0]["p_value"], own[0]["p_adjusted"]
+        else:
+            family = self._family_size(bool(np.isin(columns, self.problem.treatments).all()))
+            test.p_adjusted = min((test.p_value or 0) * max(family / test.size, 1), 1)
 
     def _contrasts(self) -> list[dict[str, Any]]:
         design, records = self.prepared.design, []
@@ -283,7 +308,7 @@ def in_units(
     if intervals.std_error is not None:
         fields["std_error"] = intervals.std_error / np.abs(scale)
     if intervals.p_value is not None:
-        fields["p_value"] = intervals.p_value
+        fields["p_value"] = np.maximum(intervals.p_value, LEAST_P)
     if not all(np.isfinite(values[given]).all() for values in fields.values()):
         raise ConvergenceError(
             "Some intervals are not finite. Check the data for extreme values, and for columns "

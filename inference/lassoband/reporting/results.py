@@ -13,8 +13,10 @@ import pandas as pd
 from pydantic import BaseModel
 
 from lassoband.core.frames import as_frame, ranked
+from lassoband.core.rounding import rounded_p
 from lassoband.families.naming import headline_of
-from lassoband.reporting.paragraph import describe_fit, describe_signals, methods_paragraph
+from lassoband.reporting.findings import findings
+from lassoband.reporting.paragraph import describe_fit, methods_paragraph
 from lassoband_schemas.results import (
     Coefficient,
     Contrast,
@@ -30,6 +32,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SHOWN = 10
+AS_TEXT: dict[str, Any] = {
+    "float_format": "{:.4g}".format,
+    "formatters": dict.fromkeys(["p_value", "p_adjusted"], rounded_p),
+    "na_rep": "",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -109,6 +116,11 @@ class Fit:
         return self._own.warning
 
     @property
+    def found(self) -> list[str]:
+        """In sentences: the treatments, then the groups and contrasts, then the signals."""
+        return [statement.text for statement in findings(self.result, self._own)]
+
+    @property
     def methods_paragraph(self) -> str:
         """How this was fitted, in words for a paper's methods section."""
         return methods_paragraph(self.result, [self._own])
@@ -137,13 +149,13 @@ class Fit:
         return table[[*ratios, *table.columns.drop(ratios)]].dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
-        table = self._shown().to_string(float_format="{:.4g}".format, na_rep="")
-        return "\n".join([self._title(), *describe_signals(self._own), table, *self._footer()])
+        table = self._shown().to_string(**AS_TEXT)
+        return "\n".join([self._title(), *self.found, table, *self._footer()])
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(float_format="{:.4g}".format, na_rep="")
+        table = self._shown().to_html(**AS_TEXT)
         footer = "".join(f"<p>{escape(line)}</p>" for line in self._footer())
-        signals = "".join(f"<p>{escape(line)}</p>" for line in describe_signals(self._own))
+        signals = "".join(f"<p>{escape(line)}</p>" for line in self.found)
         return f"<p><b>{escape(self._title())}</b></p>{signals}{table}{footer}"
 
     def _footer(self) -> list[str]:

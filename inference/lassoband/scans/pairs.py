@@ -5,7 +5,7 @@ An index holds just the two names of every pair, and answers searches.
 """
 
 import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
@@ -39,10 +39,16 @@ class StoredPairs:
     def __init__(self, fetch: Callable[[str], bytes]) -> None:
         self._fetch = fetch
 
-    def find(self, response: str | None, name: str | None, search: str | None) -> range | Indices:
+    def find(
+        self,
+        response: str | None,
+        name: str | None,
+        search: str | None,
+        without: Sequence[str] = (),
+    ) -> range | Indices:
         """The rows with this response, this predictor, and this text in either of the two."""
         count = int(self._fetch(_COUNT))
-        if not count or (response is None and name is None and not search):
+        if not count or (response is None and name is None and not search and not without):
             return range(count)
         index, found = self._load(_INDEX), np.ones(count, bool)
 
@@ -53,6 +59,8 @@ class StoredPairs:
         for column, wanted in zip(_NAMES, (response, name), strict=True):
             if wanted is not None:
                 found &= where(column, partial(pc.equal, wanted))
+        if without:
+            found &= ~where("name", partial(pc.is_in, value_set=pa.array(without)))
         if search:
             holds = partial(pc.match_substring, pattern=search, ignore_case=True)
             found &= where("response", holds) | where("name", holds)

@@ -2,14 +2,18 @@
 
 import math
 
+import numpy as np
 from pydantic import BaseModel
 
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.sizes import check_sizes
+from lassoband.reporting.account import account_of
 from lassoband.tables import Table
 from lassoband.tables.lookup import Lookup
+from lassoband_schemas.base import doubts_about
 from lassoband_schemas.errors import LimitError
 from lassoband_schemas.limits import enforce
+from lassoband_schemas.results import Account
 from lassoband_schemas.scans import ScanAnalysis
 
 _BLOCK_SECONDS = 20  # as single fits, and so a few seconds in a scan
@@ -26,6 +30,8 @@ class ScanPlan(BaseModel):
     n_responses: int
     block_size: int
     notes: list[str]
+    account: Account = Account()
+    covariates: list[str] = []  # whose tests are a family of their own
 
     @property
     def n_blocks(self) -> int:
@@ -48,7 +54,18 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
     size = min(_BLOCK_SECONDS / seconds, count / _FEWEST_BLOCKS, _LARGEST_BLOCK)
     size = min(max(size, _SHORTEST_BLOCK_SECONDS / seconds), count)
     n, p = problem.X.shape
-    return ScanPlan(n=n, p=p, n_responses=count, block_size=math.ceil(size), notes=problem.notes)
+    covariates = np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)
+    return ScanPlan(
+        n=n,
+        p=p,
+        n_responses=count,
+        block_size=math.ceil(size),
+        notes=problem.notes + doubts_about(analysis.level),
+        account=account_of(problem, analysis),
+        covariates=[]
+        if analysis.targets or analysis.treatments
+        else [problem.names[j] for j in covariates],
+    )
 
 
 def split_references(

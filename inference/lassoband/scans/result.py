@@ -10,6 +10,9 @@ import pandas as pd
 
 from lassoband.core.frames import as_frame
 from lassoband.core.version import __version__
+from lassoband.reporting.multiplicity import benjamini_hochberg
+from lassoband.reporting.paragraph import tell_roles
+from lassoband.reporting.results import AS_TEXT
 from lassoband.scans.blocks import Block, adjust
 from lassoband.scans.plan import ScanPlan
 from lassoband_schemas.errors import InputError, name_some
@@ -56,28 +59,53 @@ class Scan:
 
     @property
     def headline(self) -> str:
-        result = self.result
+        """What was found. A signal can be clear although none of its correlated pairs is."""
+        result, signals = self.result, self.result.signals
+        in_responses = _count(len({signal.response for signal in signals}), "response")
         return (
             f"{result.method}: {len(result.responses):,} responses, n = {result.n:,}, "
-            f"p = {result.p:,}. Of {result.n_tests:,} tests, {len(self.pairs):,} were kept and "
-            f"{result.n_discoveries:,} pass a false discovery rate of {1 - result.level:.3g}."
+            f"p = {result.p:,}. "
+            + f"Found {_count(len(signals), 'signal')} in {in_responses}. "
+            * bool(signals)
+            + f"Of {result.n_tests:,} tests of single predictors, {result.n_discoveries:,} pass a "
+            f"false discovery rate of {1 - result.level:.3g}."
+            + " Covariates are not counted."
+            * bool(result.covariates)
         )
 
+    @property
+    def settings(self) -> str:
+        """What was fitted, in a line."""
+        result = self.result
+        data = "Scan" + f" against {result.data_name}" * bool(result.data_name)
+        kept = f"{len(self.pairs):,} pairs with p up to {result.keep_below:g} kept"
+        return "; ".join([data, *tell_roles(result, "phrase"), kept, f"seed {result.seed}."])
+
+    def first_pairs(self, top: int) -> pd.DataFrame:
+        """The first rows of `pairs` that are not those of a covariate."""
+        return self.pairs.iloc[
+            np.flatnonzero(~self.pairs["name"].isin(self.result.covariates))[:top]
+        ]
+
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
-        """The first rows of `table`, in its main columns."""
-        effect = ["estimate", "lower", "upper", *(["ratio"] if "ratio" in self.pairs else [])]
-        first = self.pairs.head(top).set_index(["response", "name"])
+        """The first rows of `table` in its main columns, without the covariates."""
+        effect = [*_RATIOS.values(), *(ratio for ratio in _RATIOS if ratio in self.pairs)]
+        first = self.first_pairs(top).set_index(["response", "name"])
         return first[[*effect, "p_value", "p_adjusted"]]
 
     def __repr__(self) -> str:
-        table = self.leading().to_string(float_format="{:.3g}".format)
-        notes = [f"Note: {note}" for note in self.notes]
-        return "\n".join([self.headline, *[table] * bool(len(self.pairs)), *notes])
+        leading, notes = self.leading(), [f"Note: {note}" for note in self.notes]
+        table = [leading.to_string(**AS_TEXT)] * bool(len(leading))
+        return "\n".join([self.headline, *table, self.settings, *notes])
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>Note: {escape(note)}</p>" for note in self.notes)
-        table = self.leading().to_html(float_format="{:.3g}".format)
-        return f"<p>{escape(self.headline)}</p>{table}{notes}"
+        lines = [self.settings, *(f"Note: {note}" for note in self.notes)]
+        footer = "".join(f"<p>{escape(line)}</p>" for line in lines)
+        return f"<p>{escape(self.headline)}</p>{self.leading().to_html(**AS_TEXT)}{footer}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def join_blocks(
@@ -99,9 +127,12 @@ def join_blocks(
         raise InputError(f"No response could be fitted. For {name!r}: {cause}")
 
     pairs = pd.concat(frames).sort_values("p_value", kind="stable", ignore_index=True)
-    p_values = pairs["p_value"].dropna()
+    is_covariate = pairs["name"].isin(plan.covariates)
+    p_values, apart = (pairs["p_value"][own].dropna() for own in (~is_covariate, is_covariate))
     adjusted = adjust(p_values.to_numpy(), dropped, analysis.keep_below, n_tests)
     pairs["p_adjusted"] = pd.Series(adjusted, p_values.index)
+    family = len(plan.covariates) * (len(responses) - len(failed))
+    pairs.loc[apart.index, "p_adjusted"] = benjamini_hochberg(apart.to_numpy(), family)
     if with_ratios := [own.name for own in responses if own.model not in (None, "linear")]:
         has_ratio = pairs["response"].isin(with_ratios)
         with np.errstate(over="ignore"):
@@ -123,6 +154,8 @@ def join_blocks(
     }
     options = analysis.method
     result = ScanResult(
+        **dict(plan.account),
+        covariates=plan.covariates,
         n=plan.n,
         p=plan.p,
         n_responses=plan.n_responses,
@@ -140,6 +173,11 @@ def join_blocks(
         table=page_of(pairs, 0, _FIRST_PAGE),
         timing=timing,
     )
+    if len(responses) < plan.n_responses:
+        result.partial = (
+            f"This result holds {len(responses):,} of {plan.n_responses:,} responses, and corrects "
+            "over those alone."
+        )
     return Scan(result, pairs)
 
 

@@ -82,6 +82,8 @@ class Scanner:
         run.rng = generator(analysis.seed, options.name)
         estimates = estimate(prepared.design, options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)
+        if self._plan.covariates:  # they are tested, but apart from the rest
+            p_values = p_values[prepared.design.targets >= prepared.design.n_forced]
         signals = ResultBuilder(problem, analysis, 0, prepared, estimates).signals() or []
 
         notes = [note for note in problem.notes if note not in self._plan.notes]

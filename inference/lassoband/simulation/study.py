@@ -79,6 +79,7 @@ class Study:
 
     def _shown(self) -> pd.DataFrame:
         shown = self.summary.set_index(["cell", "label"])[list(_SHOWN)].rename(columns=_SHOWN)
+        shown["worst"] = [own.worst_coverage for cell in self.result.cells for own in cell.results]
         return shown.rename_axis(["cell", "method"]).dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
@@ -110,8 +111,10 @@ def main_advice(result: SimulationResult) -> list[str]:
         where = f"At {cell.label}: " * (len(result.cells) > 1)
         for own in cell.results:
             if own.verdict is not None:
-                lowest = own.nonzero.min_coverage if own.nonzero else 1.0
-                found = (_WORST_FIRST.index(own.verdict), lowest), f"{where}{own.advice}"
+                found = (
+                    (_WORST_FIRST.index(own.verdict), own.worst_coverage),
+                    f"{where}{own.advice}",
+                )
                 worst[own.label] = min(worst.get(own.label, found), found)
     return [advice for _, advice in worst.values()]
 

@@ -12,6 +12,8 @@ from lassoband.simulation.cells import Setting, list_settings
 from lassoband.simulation.labels import describe_design, label_cells
 from lassoband.simulation.tally import Each, Once, Tally, merge, split_scores
 from lassoband.simulation.verdict import judge
+from lassoband_schemas.base import doubts_about
+from lassoband_schemas.errors import name_some
 from lassoband_schemas.results import Timing
 from lassoband_schemas.simulations import (
     Cell,
@@ -34,8 +36,18 @@ def summarise(
     cells = [_cell(labels[tally.cell], settings[tally.cell], variants, tally) for tally in merged]
     scores = [own for cell in cells for own in cell.results]
     for own in scores:
-        own.verdict, own.advice = judge(own, request.level)
-    notes = [*request.notes, *(note for tally in merged for note in tally.facts.notes)]
+        own.verdict, own.advice = judge(own, request.level, request.replicates)
+    notes = [
+        *request.notes,
+        *doubts_about(request.level),
+        *(note for tally in merged for note in tally.facts.notes),
+    ]
+    done, planned = sum(tally.replicates for tally in merged), len(settings) * request.replicates
+    which = f": {name_some([cell.label for cell in cells])}" * (len(cells) < len(settings))
+    partial = (
+        f"This result holds {done:,} of {planned:,} replicates of every method, in "
+        f"{len(cells):,} of {len(settings):,} cells{which}."
+    )
     return SimulationResult(
         preset=request.preset,
         model=model,
@@ -44,7 +56,8 @@ def summarise(
         level=request.level,
         seed=request.seed,
         version=__version__,
-        complete=sum(tally.replicates for tally in merged) == len(settings) * request.replicates,
+        complete=done == planned,
+        partial=partial if done < planned else None,
         notes=[*dict.fromkeys(notes), *_failure_notes(variants, scores)],
         cells=cells,
         cpu_seconds=sum(own.cpu_seconds_per_fit * own.replicates for own in scores),

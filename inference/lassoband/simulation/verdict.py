@@ -12,9 +12,9 @@ from scipy.special import betaincinv
 from lassoband_schemas.simulations import GroupScore, MethodScore, Verdict
 
 # The shortfall from a level of 0.95 that fails a method once it is shown, and the one that must be
-# ruled out for it to hold. One signal gets more room than a mean, as the worst of many is noisier.
+# ruled out for it to hold. The worst of many coefficients is noisier, so it gets more room.
 _MEAN_SHORTFALLS = 0.03, 0.05
-_SIGNAL_SHORTFALLS = 0.05, 0.10
+_SINGLE_SHORTFALLS = 0.05, 0.10
 _RISK_OF_FAILING = 0.01  # shared among all the checks of a method
 _RISK_OF_HOLDING = 0.05  # for each check, since all of them must pass
 
@@ -26,6 +26,14 @@ class _Check:
     trials: float  # the number of independent intervals that the coverage is worth
     fails_below: float
     holds_above: float
+    # Most of the many zeros would need far more replicates to be shown sound one by one. So a zero
+    # is in doubt only if it also lies further below this level than chance would put any of them.
+    trusted_at: float | None = None
+
+    def is_in_doubt(self, count: int) -> bool:
+        if self.trusted_at is not None and self.upper(_RISK_OF_HOLDING / count) >= self.trusted_at:
+            return False
+        return self.lower(_RISK_OF_HOLDING) < self.holds_above
 
     def lower(self, risk: float) -> float:
         return _clopper_pearson(self.coverage, self.trials, risk)
@@ -37,12 +45,15 @@ class _Check:
         return f"{self.subject} {self.coverage:.1%} of the time"
 
 
-def judge(score: MethodScore, level: float) -> tuple[Verdict, str]:
-    """The verdict on one method in one cell, and the advice that goes with it."""
+def judge(score: MethodScore, level: float, planned: int = 0) -> tuple[Verdict, str]:
+    """The verdict on one method in one cell, and the advice that goes with it.
+
+    `planned` is the number of replicates that the study was asked for.
+    """
     checks = _checks(score, level)
     risk = _RISK_OF_FAILING / len(checks)
     failing = [check for check in checks if check.upper(risk) < check.fails_below]
-    doubtful = [check for check in checks if check.lower(_RISK_OF_HOLDING) < check.holds_above]
+    doubtful = [check for check in checks if check.is_in_doubt(len(checks))]
     worst = min(failing or doubtful or checks, key=lambda check: check.coverage)
     figures = str(checks[0]) if worst is checks[0] else f"{checks[0]}, and {worst}"
     covered = f"its {level * 100:g}% intervals covered {figures}."
@@ -53,6 +64,11 @@ def judge(score: MethodScore, level: float) -> tuple[Verdict, str]:
         replicates = f"{score.replicates:,} replicate{'s' * (score.replicates > 1)}"
         verdict = "unclear"
         advice = f"Run more than {replicates} to judge {score.label}: so far {covered}"
+        if score.replicates < planned:
+            advice = (
+                f"Only {score.replicates:,} of {planned:,} replicates have finished, too few to "
+                f"judge {score.label}: so far {covered}"
+            )
     else:
         verdict, advice = "holds", f"{score.label} keeps its coverage here: {covered}"
     return verdict, " ".join([advice, *_reservations(score, verdict)])
@@ -61,20 +77,21 @@ def judge(score: MethodScore, level: float) -> tuple[Verdict, str]:
 def _checks(score: MethodScore, level: float) -> list[_Check]:
     """The signals' mean comes first, where there are signals."""
     scale = sqrt(level * (1 - level) / (0.95 * 0.05))  # as a coverage's own spread changes
-    for_mean, for_signal = (
+    for_mean, for_one = (
         [level - scale * shortfall for shortfall in shortfalls]
-        for shortfalls in (_MEAN_SHORTFALLS, _SIGNAL_SHORTFALLS)
+        for shortfalls in (_MEAN_SHORTFALLS, _SINGLE_SHORTFALLS)
     )
     checks = [
         _Check(subject, group.coverage, _trials(group, score.replicates), *for_mean)
         for subject, group in (("the signals", score.nonzero), ("the zeros", score.zero))
         if group is not None
     ]
-    return checks + [
-        _Check(f"the worst signal, {own.name!r},", own.coverage, score.replicates, *for_signal)
-        for own in score.coefficients
-        if own.beta != 0
-    ]
+    fails, holds = for_one
+    for own in score.coefficients:
+        kind, trusted_at = ("signal", None) if own.beta else ("zero", level)
+        subject = f"the worst {kind}, {own.name!r},"
+        checks.append(_Check(subject, own.coverage, score.replicates, fails, holds, trusted_at))
+    return checks
 
 
 def _trials(group: GroupScore, replicates: int) -> float:

@@ -148,7 +148,10 @@ def match_rows(
     if len(position) < len(others):
         counts = Counter(other_keys)
         repeated = [others[row] for key, row in position.items() if counts[key] > 1]
-        raise InputError(f"{field}: row labels are repeated: {name_some(repeated)}.")
+        raise InputError(
+            f"{field}: row labels are repeated: {name_some(repeated)}. Keep one row for each "
+            "sample, or give each its own id."
+        )
     rows = np.array([position.get(key, -1) for key in keys])
     unmatched = name_some(list(dict.fromkeys(labels[row] for row in np.flatnonzero(rows < 0))))
     spare = name_some([others[row] for row in np.setdiff1d(np.arange(len(others)), rows)])
@@ -156,6 +159,7 @@ def match_rows(
         raise InputError(
             f"{field}: no row is labelled {unmatched}."
             + f" These labels match no row of the data: {spare}." * bool(spare)
+            + " Correct the ids, or add those rows."
             + ' To leave those samples out, set missing: "drop_rows" or "impute".'
             * bool(missing and rows.max() >= 0)
         )
@@ -177,5 +181,5 @@ def _unlabelled(table: Table, which: str) -> InputError:
     for name in filter(is_id_name, table.names):
         counts = Counter(spell_cells(table.column(name)))
         if repeated := [label for label, count in counts.items() if count > 1]:
-            advice = f"Column {name!r} repeats {name_some(repeated)}."
+            advice = f"Column {name!r} repeats {name_some(repeated)}. Give each row its own id."
     return InputError(f"traits: the {which} have no row labels to join on. {advice}")

@@ -54,7 +54,7 @@ def scan(
 ) -> None:
     """Fit many responses against one table of predictors."""
     from lassoband_schemas.errors import InputError
-    from lassoband_service.cli import parsing
+    from lassoband_service.cli import output, parsing
 
     if traits_options and not traits:
         raise InputError("--traits-options applies only with --traits.")
@@ -86,6 +86,7 @@ def scan(
     )
     with options.calls(url) as calls, progress_bar("Scanning") as progress:
         found = calls.run_scan(data, analysis, progress)
+    found.result.data_name = output.file_name(file)
     _write(found, format, top)
     if signals:
         signals.write_bytes(to_csv(tidy_signals(found.result)).encode())

@@ -8,10 +8,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from lassoband.core.rounding import rounded_alike, rounded_ratios
+from lassoband.core.rounding import rounded_alike, rounded_p, rounded_ratios
 from lassoband.families import FAMILIES
 from lassoband.families.naming import headline_of
-from lassoband.reporting.paragraph import describe_fit, describe_signals
+from lassoband.reporting.findings import separate_tests
+from lassoband.reporting.paragraph import describe_fit
 from lassoband.reporting.results import Comparison, Fit
 from lassoband_service.cli.terminal import printable
 
@@ -48,19 +49,24 @@ def _print_fit(console: Console, fit: Fit, top: int) -> None:
     leading = [by_name[name] for name in fit.leading(top).index]
     shown = f", the leading {top} of {len(by_name):,}" * (top < len(by_name))
     console.print(f"\n{fit.method} ({fit.timing['wall_seconds']:.2f} s){shown}", style="bold")
-    for line in describe_signals(own):
+    for line in fit.found:
         console.print(printable(line))
     parts: dict[str, Sequence[Any]] = {
         "coefficient": [*leading, *filter(None, [own.intercept])],
-        "group": own.groups,
+        "group": separate_tests(fit.result, own),
         "contrast": own.contrasts,
         "mean at": own.means,
     }
+    leads = {name: signal.lead for signal in own.signals or [] for name in signal.columns}
     for at, (kind, entries) in enumerate(parts.items()):
         if entries:
             console.line(at > 0)
             ratio = FAMILIES[fit.result.model].ratio_name if kind != "mean at" else None
-            _print_table(console, [_row(kind, vars(entry), ratio) for entry in entries])
+            rows = [_row(kind, vars(entry), ratio) for entry in entries]
+            for row in rows:
+                if row["status"] and (lead := leads.get(row.get("coefficient", ""))):
+                    row["status"] += f", in the signal of {lead}"
+            _print_table(console, rows)
     console.print(f"\n{printable(describe_fit(fit.result, own))}")
 
 
@@ -68,6 +74,9 @@ def _row(kind: str, entry: Row, ratio: str | None) -> Row:
     """What was not selected has no interval to show. With `ratio`, that is shown by its name."""
     is_ok = entry["status"] == "ok"
     numbers = {head: entry.get(field) if is_ok else None for field, head in _HEADS.items()}
+    numbers["inclusion"] = entry.get("inclusion_probability")
+    for head in ("p", "adjusted p"):
+        numbers[head] = None if (p_value := numbers[head]) is None else rounded_p(p_value)
     if None not in (bounds := [numbers[head] for head in _BOUNDS]):
         rounded = rounded_ratios if ratio else rounded_alike
         numbers |= dict(zip(_BOUNDS, rounded(*cast(list[float], bounds)), strict=True))
@@ -80,11 +89,18 @@ def _row(kind: str, entry: Row, ratio: str | None) -> Row:
 def print_scan(scan: "Scan", top: int) -> None:
     console = _console()
     console.print(scan.headline, style="bold")
-    leading = scan.pairs.head(top)
-    ratio = "ratio" if "ratio" in leading and leading["ratio"].notna().all() else None
+    leading = scan.first_pairs(top)
     pairs = leading.astype(object).where(leading.notna(), None).to_dict("records")
-    if rows := [{"response": pair["response"], **_row("predictor", pair, ratio)} for pair in pairs]:
+    models = {own.name: own.model or "linear" for own in scan.result.responses}
+    by_scale: dict[str | None, list[Row]] = {}
+    for pair in pairs:
+        ratio = FAMILIES[models[pair["response"]]].ratio_name
+        row = {"response": pair["response"], **_row("predictor", pair, ratio)}
+        by_scale.setdefault(ratio, []).append(row)
+    for rows in by_scale.values():
+        console.line()
         _print_table(console, rows)
+    console.print(f"\n{printable(scan.settings)}")
 
 
 def print_study(result: "SimulationResult") -> None:
@@ -101,7 +117,7 @@ def print_study(result: "SimulationResult") -> None:
                 "verdict": own.verdict,
                 "coverage": _share(own.nonzero and own.nonzero.coverage),
                 "±": _share(own.nonzero and own.nonzero.coverage_se),
-                "worst": _share(own.nonzero and own.nonzero.min_coverage),
+                "worst": _share(own.worst_coverage),
                 "width": own.nonzero and own.nonzero.mean_width,
                 "zeros covered": _share(own.zero and own.zero.coverage),
                 "power": _share(own.power),

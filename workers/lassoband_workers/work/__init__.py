@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from lassoband.core.run import Progress
-from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
-from lassoband_schemas.results import Timing
-from lassoband_schemas.scans import ScanRequest
-from lassoband_schemas.simulations import SimulationRequest
+from lassoband_schemas.results import IntervalsResult, Timing
+from lassoband_schemas.scans import ScanRequest, ScanResult
+from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_workers.store import jobs
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.jobs import Outline
@@ -19,6 +18,8 @@ from lassoband_workers.work.scan import ScanWork, outline_scan
 from lassoband_workers.work.study import StudyWork, outline_study
 from lassoband_workers.work.tables import Tables
 
+Result = IntervalsResult | ScanResult | SimulationResult
+
 
 class Work(Protocol):
     def run(self, position: int, progress: Progress, threads: int) -> tuple[Any, dict[str, bytes]]:
@@ -27,7 +28,7 @@ class Work(Protocol):
     def dump(self, output: Any) -> bytes:
         """An output as it is stored until the job ends."""
 
-    def join(self, outputs: Mapping[int, Any | bytes | Problem], timing: Timing) -> Answer:
+    def join(self, outputs: Mapping[int, Any | bytes | Problem], timing: Timing) -> Result:
         """The result of these units, from their outputs, dumped outputs or errors."""
 
 

@@ -55,7 +55,9 @@ class ScanWork:
 
     def scan(self, outputs: Mapping[int, bytes | Problem], timing: Timing) -> Scan:
         blocks = (Block.load(output) for output in outputs.values() if isinstance(output, bytes))
-        return join_blocks(self._plan, self._request, blocks, timing)
+        scan = join_blocks(self._plan, self._request, blocks, timing)
+        scan.result.data_name = self._tables.name(getattr(self._request.data, "dataset", None))
+        return scan
 
     def final_values(
         self, outputs: Mapping[int, bytes | Problem], timing: Timing
