@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pydantic_core
 
 from lassoband.preparation.arguments import as_request, with_vectors
 from lassoband.tables import dump_table, from_arrays, load_table
@@ -21,6 +22,18 @@ from lassoband_schemas.simulations import SimulationRequest
 A = TypeVar("A", bound=Analysis)
 JobRequest = IntervalsRequest | SimulationRequest | ScanRequest
 Parts = Mapping[str, bytes]  # "fields", with an inline "table" or what its kind of job adds
+
+# A stored idempotency key goes with a hash of the request's bytes, so the order of its fields is
+# part of the storage format. Any other field follows these, by its name.
+_FIT_ORDER = (
+    "methods model event offset weights level seed treatments targets adjust_for exclude "
+    "categorical interactions reference missing groups contrasts new_rows intercept cluster "
+    "simultaneous title keep_below data"
+)
+_DESIGN_ORDER = (
+    "dataset response traits event offset weights targets adjust_for interactions exclude "
+    "categorical reference missing cluster"
+)
 
 
 def dataset_ids(request: JobRequest) -> list[str]:
@@ -43,12 +56,22 @@ def with_inline_vectors(table: Table, request: A) -> tuple[Table, A]:
 
 def to_parts(request: JobRequest) -> Parts:
     if isinstance(request, IntervalsRequest) and isinstance(data := request.data, InlineData):
-        table, fields = with_inline_vectors(from_arrays(data.X, data.y, data.names), request)
-        return {
-            "fields": fields.model_dump_json(exclude_unset=True, exclude={"data"}).encode(),
-            "table": dump_table(table),
-        }
-    return {"fields": request.model_dump_json(exclude_unset=True).encode()}
+        table, named = with_inline_vectors(from_arrays(data.X, data.y, data.names), request)
+        return {"fields": _dump(named, exclude={"data"}), "table": dump_table(table)}
+    return {"fields": _dump(request)}
+
+
+def _dump(request: JobRequest, exclude: set[str] | None = None) -> bytes:
+    fields = request.model_dump(mode="json", exclude_unset=True, exclude=exclude)
+    if not isinstance(request, SimulationRequest):
+        fields = _in_order(fields, _FIT_ORDER)
+    elif request.dataset is not None:
+        fields["design"] = _in_order(fields["design"], _DESIGN_ORDER)
+    return pydantic_core.to_json(fields)
+
+
+def _in_order(fields: dict[str, Any], first: str) -> dict[str, Any]:
+    return {key: fields[key] for key in [*first.split(), *sorted(fields)] if key in fields}
 
 
 def to_json(parts: Parts) -> bytes:
