@@ -5,12 +5,15 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import lassoband
 from lassoband.core.memo import Memo
+from lassoband.kernels.compile import sources_of
+from lassoband.kernels.lasso import active_set
 from lassoband.solvers.forward import ForwardSearch
 
 
@@ -64,3 +67,9 @@ def test_one_search_among_the_columns_serves_every_method(monkeypatch):
     monkeypatch.setattr(ForwardSearch, "paths", counting)
     lassoband.compare(lassoband.example_table(), "y", ["desparsified", "model_averaged"])
     assert sorted(searched) == list(range(200))
+
+
+def test_a_kernels_cache_follows_every_file_that_it_uses_and_no_other():
+    used = {file.name for file in sources_of(Path(active_set.__file__))}
+    assert {"active_set.py", "factor.py", "vectors.py", "tolerances.py", "compile.py"} <= used
+    assert "chain.py" not in used

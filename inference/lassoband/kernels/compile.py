@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -12,12 +13,12 @@ import numba
 from numba.core import event
 from platformdirs import user_cache_path
 
-from lassoband.core import tolerances
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Reordering sums lets loops vectorise. NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_LIBRARY = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from lassoband\.([\w.]+) import (\w*)", re.MULTILINE)
 
 
 def kernel(function: F) -> F:
@@ -39,7 +40,7 @@ def inner_kernel(function: F) -> F:
 
 
 def _compile(function: F, counts_references: bool) -> F:
-    usual, folder = numba.config.CACHE_DIR, _cache_folder()
+    usual, folder = numba.config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename))
     compiler = numba.njit(
         cache=folder is not None,
         nogil=True,
@@ -56,14 +57,30 @@ def _compile(function: F, counts_references: bool) -> F:
 
 
 @cache
-def _cache_folder() -> Path | None:
-    """A folder named after all the source that kernels use, or None if it cannot be written.
+def _cache_folder(file: Path) -> Path | None:
+    """A folder named after all the source that a file's kernels use, if there can be one.
 
     numba's own key covers only a kernel's file, so it misses a change to a callee in another.
     """
-    files = [*sorted(Path(__file__).parent.rglob("*.py")), Path(tolerances.__file__)]
-    key = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
-    folder = Path(numba.config.CACHE_DIR or user_cache_path("lassoband")) / key
+    if (root := _cache_root()) is None:
+        return None
+    source = b"".join(each.read_bytes() for each in sorted(sources_of(file)))
+    return root / hashlib.sha256(source).hexdigest()[:16]
+
+
+@cache
+def sources_of(file: Path) -> frozenset[Path]:
+    """The file, and the library's files that it imports, directly or through others."""
+    sources = {file}
+    for module, name in _IMPORT.findall(file.read_text("utf-8")):
+        path = _LIBRARY.joinpath(*module.split("."))
+        sources |= sources_of((path / name if path.is_dir() else path).with_suffix(".py"))
+    return frozenset(sources)
+
+
+@cache
+def _cache_root() -> Path | None:
+    folder = Path(numba.config.CACHE_DIR or user_cache_path("lassoband"))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -71,7 +88,7 @@ def _cache_folder() -> Path | None:
         logging.getLogger("lassoband").warning(
             "lassoband cannot write to %s, so every process compiles its kernels again. "
             "Set NUMBA_CACHE_DIR to a folder that it can write to.",
-            folder.parent,
+            folder,
         )
         return None
     return folder
