@@ -71,5 +71,5 @@ def test_one_search_among_the_columns_serves_every_method(monkeypatch):
 
 def test_a_kernels_cache_follows_every_file_that_it_uses_and_no_other():
     used = {file.name for file in sources_of(Path(active_set.__file__))}
-    assert {"active_set.py", "factor.py", "vectors.py", "tolerances.py", "compile.py"} <= used
+    assert {"active_set.py", "factor.py", "vectors.py", "arrays.py", "compile.py"} <= used
     assert "chain.py" not in used
