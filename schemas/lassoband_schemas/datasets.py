@@ -65,7 +65,7 @@ class ReadOptions(Request):
         if not isinstance(given, Mapping):
             return given
         return [
-            f"{re.sub('[=<>~]', '*', str(column))}={mark}"
+            f"{re.sub('=|[<>~]$', '*', str(column))}={mark}"
             for column, marks in given.items()
             for mark in (marks if isinstance(marks, list | tuple | set) else [marks])
         ]

@@ -88,8 +88,8 @@ class Analysis(Terms):
     methods: list[Method] = Field([ModelAveraged()], min_length=1, max_length=32)
     """Names of methods, or objects with a `name` and options."""
     model: Model | None = None
-    """How the response depends on the predictors. By default `cox` if `event` is given, `logistic`
-    if the response has two values, and otherwise `linear`."""
+    """How the response depends on the predictors. By default `cox` with `event`, `poisson` with
+    `exposure`, `logistic` if the response has two values, and otherwise `linear`."""
     level: Level = 0.95
     seed: Seed = 0
     groups: dict[str, list[str]] = {}

@@ -175,7 +175,7 @@ class IntervalsResult(Account):
     version: str
     notes: list[str] = []
     dropped_rows: list[str] = []
-    """Each row left out for a missing value: its id, or else `line 7` of the file or `row 6`."""
+    """Each row that was left out: its id, or else `line 7` of the file or `row 6`."""
     methods_paragraph: str | None = None
     """How this was fitted, in words for a paper's methods section."""
     results: list[MethodResult]

@@ -108,10 +108,22 @@ class Roles:
         str | None,
         Role(
             "Offset",
-            "A column that is added to the linear predictor, such as the log of an exposure.",
+            "A column that is added to the linear predictor, on the scale of the link.",
             holds="numbers",
             phrase="offset {}",
             sentence="The linear predictor had {} as an offset.",
+        ),
+    ] = None
+    exposure: Annotated[
+        str | None,
+        Role(
+            "Exposure",
+            "For `poisson`: a column such as person-years, whose logarithm is the offset.",
+            hint="For counts: the time or population that each was counted in, not its logarithm.",
+            holds="numbers",
+            model="poisson",
+            phrase="per unit of {}",
+            sentence="The logarithm of the exposure {} was the offset.",
         ),
     ] = None
     weights: Annotated[

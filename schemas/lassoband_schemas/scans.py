@@ -157,6 +157,8 @@ class ScanResult(Account):
     keep_below: float
     version: str
     notes: list[str] = []
+    dropped_rows: list[str] = []
+    """Each row that no response uses, by its id. A response also lacks its own blank rows."""
     n_tests: int
     """The pairs that `p_adjusted` corrects over, which are all but those of `covariates`."""
     n_discoveries: int

@@ -45,7 +45,8 @@ WIDER = {
     "report": "int | Names",
     "traits": "pd.DataFrame | None",
     **dict.fromkeys(["keep", "skip", "text"], "str | Sequence[str]"),
-    **dict.fromkeys(["missing_marks", "real"], "str | float | Sequence[str | float]"),
+    "real": "str | float | Sequence[str | float]",
+    "missing_marks": "str | float | Sequence[str | float] | Mapping[str, Any]",
 }
 
 

@@ -138,6 +138,21 @@ def test_traits_have_reading_options_and_are_never_left_out_unread(page):
     expect(page.get_by_text("Dropped 1 of 30 rows")).to_be_visible()
 
 
+def test_a_code_in_one_column_is_marked_and_its_rows_are_listed(page):
+    table = small_table().rename(index="S{}".format).assign(change=range(-15, 15))
+    table["bmi"] = [-9] * 9 + [20 + at * 7 % 11 for at in range(21)]
+    page.goto("/")
+    choose_file(page, table.to_csv())
+    expect(page.get_by_role("alert")).to_contain_text("bmi=-9")
+    page.get_by_label("Further marks").fill("bmi=-9")
+    button(page, "Read the file again").click()
+    page.get_by_label("Response").fill("y")
+    page.get_by_label("Drop rows").check()
+    button(page, "Compute intervals").click()
+    page.get_by_text("All dropped rows").click()
+    expect(page.get_by_text("S7, S8", exact=False).last).to_be_visible()
+
+
 def test_an_uploaded_table_is_found_again_and_deleted(page, service):
     page.goto("/")
     choose_file(page, small_table(["found", "again"]).to_csv(index=False))

@@ -17,6 +17,9 @@ REFUSED = [
     ("spectra_in_columns.csv", TURNED, "'Wavelength (nm)'"),
     ("proteinGroups.txt", TURNED, "3 blocks"),
     ("int_min.csv", {}, "-2147483648 in missing_marks"),
+    ("code-and-real.csv", {}, "bmi=-9 in missing_marks"),
+    ("calls.vcf", TURNED, "VCF file"),
+    ("damaged.zsav", {}, "SPSS file is damaged"),
 ]
 # The file, how to read it, the response, the request, its traits and their options, then n and p.
 FITTED = [
@@ -24,7 +27,7 @@ FITTED = [
     ("mzmine.csv", TURNED | {"keep": "*area"}, "1", {}, None, (30, 39)),
     ("spectra_in_columns.csv", TURNED | {"labels": "Wavelength (nm)"}, "900.5", {}, None, (30, 39)),
     ("proteinGroups.txt", TURNED | {"keep": "LFQ*"}, "P00000", {}, None, (12, 7)),
-    ("plink.raw", {"missing_marks": "-9"}, "PHENOTYPE", DROP, None, (57, 15)),
+    ("plink.raw", {}, "PHENOTYPE", DROP, None, (57, 15)),
     ("int_min.csv", {"real": "-2147483648"}, "y", {}, None, (30, 6)),
     ("numbered_samples.tsv", TURNED, "y", {}, ("numbered_traits.csv", {"labels": "rat"}), (30, 8)),
     ("decimal_ids.tsv", {}, "y", {"interactions": [["g0", "g*"]]}, None, (30, 11)),
@@ -34,6 +37,10 @@ FITTED = [
     ("sample_annotation.gct", TURNED, "p0", {}, None, (30, 5)),
     ("qiime_metadata.tsv", {"skip": "days"}, "ph", {}, None, (30, 1)),
     ("level_na.csv", {"text": "region"}, "y", {}, None, (30, 8)),
+    ("code-and-real.csv", {"missing_marks": "bmi=-9"}, "age", DROP, None, (156, 40)),
+    ("cnsr.csv", {}, "time", {"event": "CNSR"}, None, (120, 4)),
+    ("exposure-not-logged.csv", {}, "y", {"exposure": "person_years"}, None, (200, 2)),
+    ("genotypes.csv", {}, "y", DROP, ("traits-55.csv", {}), (55, 4)),
 ]
 
 

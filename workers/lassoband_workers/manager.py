@@ -36,6 +36,7 @@ _SMALL_DESIGN_CELLS, _SMALL_DESIGN_COLUMNS = 10**6, 20_000
 _PLAIN_FIELDS = frozenset(
     {"methods", "level", "seed", "title", "missing", "intercept", "simultaneous", "cluster"}
     | {"targets", "adjust_for", "exclude", "treatments", "model", "event", "offset", "weights"}
+    | {"exposure"}
 )
 _PLAIN_CHARACTERS = 2000  # of those fields together, so that few names are looked up
 

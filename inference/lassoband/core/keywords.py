@@ -21,6 +21,7 @@ class SharedFields(TypedDict, total=False):
     targets: Names
     categorical: Names
     offset: str | ArrayLike | None
+    exposure: str | ArrayLike | None
     weights: str | ArrayLike | None
     cluster: str | ArrayLike | None
     interactions: Sequence[Sequence[str]] | None
@@ -95,6 +96,6 @@ class ReadKeywords(TypedDict, total=False):
     skip: str | Sequence[str]
     labels: str | None
     text: str | Sequence[str]
-    missing_marks: str | float | Sequence[str | float]
+    missing_marks: str | float | Sequence[str | float] | Mapping[str, Any]
     real: str | float | Sequence[str | float]
     number_repeats: bool

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.keywords import MethodSpec
+from lassoband.preparation.events import refuse_inherited_name
 from lassoband.tables.frames import as_pandas, is_frame
 from lassoband.tables.matrices import with_vector
 from lassoband.tables.table import Table
@@ -24,7 +25,6 @@ _HABITS = {
     "alpha": "give level, such as level=0.95",
     "random_state": "give seed",
     "sample_weight": "give weights",
-    "exposure": "give its logarithm as offset",
     "n_jobs": "set LASSOBAND_THREADS",
     "names": "pass a DataFrame with named columns",
     "transpose": "it is an option of read_table",
@@ -45,7 +45,11 @@ def with_vectors(table: Table, X: Any, keywords: Mapping[str, Any]) -> tuple[Tab
         columns = list(given or []) if are_several else [given]
         for at, column in enumerate(columns):
             if not is_name(column):
-                table, columns[at] = with_vector(table, X, column, field)
+                known = {*table.names, *(keywords.get("reference") or {})}
+                table, name = with_vector(table, X, column, field)
+                if role.holds == "outcomes" and name not in known:
+                    refuse_inherited_name(name, table.column(name))
+                columns[at] = name
                 named[field] = columns if are_several else columns[0]
     return table, named
 

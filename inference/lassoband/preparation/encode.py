@@ -13,9 +13,10 @@ from lassoband.core.problem import Problem
 from lassoband.preparation.coding import Coding, as_category, find_level
 from lassoband.preparation.interactions import with_interactions
 from lassoband.preparation.missing import complete_rows
+from lassoband.preparation.model_advice import refuse_copies_of_time
 from lassoband.preparation.prepare import FEWEST_ROWS
 from lassoband.preparation.response import read_response, weighted_rows
-from lassoband.preparation.roles import assign_roles
+from lassoband.preparation.roles import Cast, assign_roles
 from lassoband.tables import Table, from_frame
 from lassoband.tables.columns import category
 from lassoband.tables.join import join
@@ -55,7 +56,7 @@ def encode_coded(
     drop = analysis.missing == "drop_rows"
     fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
     rows, dropped_rows, dropped = complete_rows(table, roles.used, drop, fewest)
-    rows, weightless = weighted_rows(table, roles.one("weights"), rows)
+    rows, weightless_rows, weightless = weighted_rows(table, roles.one("weights"), rows)
     observed, on_response = read_response(table, rows, roles, analysis)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
@@ -78,7 +79,7 @@ def encode_coded(
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
     targets = analysis.targets or analysis.treatments
     new_rows = _named_rows(table, analysis)
-    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles.one("offset"))
+    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles)
     notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
     problem = Problem(
         X=(matrices or Memo()).get("X", lambda: coding.matrix(rows), rows),
@@ -98,8 +99,10 @@ def encode_coded(
         },
         new_offsets=new_offsets,
         notes=[*notes, *_category_notes(categories)],
-        dropped_rows=dropped_rows,
+        dropped_rows=[*table.dropped, *dropped_rows, *weightless_rows],
     )
+    if observed.model == "cox":
+        refuse_copies_of_time(problem.X, problem.names, observed.y, problem.response_name)
     problem.notes.extend(_copied_rows(problem, table, rows))
     return problem, coding
 
@@ -150,19 +153,25 @@ def _named_rows(table: Table, analysis: Analysis) -> dict[str, Any]:
 
 
 def _new_offsets(
-    coding: Coding, new_rows: dict[str, Any], offset: str | None
+    coding: Coding, new_rows: dict[str, Any], roles: Cast
 ) -> tuple[dict[str, float], list[str]]:
-    """The offsets that the new rows give, and a note on the rows that give none."""
-    if offset is None:
-        return {}, []
-    found = {
-        name: value
-        for at, (name, row) in enumerate(new_rows.items())
-        if (value := coding.amount(row, offset, f"new_rows[{at}]")) is not None
-    }
-    without = [name for name in new_rows if name not in found]
-    note = f"New rows with no value for {offset!r} are at an offset of 0: {name_some(without)}."
-    return found, [note] * bool(without)
+    """The offsets that the new rows give, and notes on the rows that give none."""
+    found: dict[str, float] = {}
+    notes = []
+    for field, neutral in (("offset", "offset of 0"), ("exposure", "exposure of 1")):
+        if (column := roles.one(field)) is None:
+            continue
+        without = []
+        for at, (name, row) in enumerate(new_rows.items()):
+            if (value := coding.amount(row, column, f"new_rows[{at}]")) is None:
+                without.append(name)
+            elif field == "exposure" and value <= 0:
+                raise InputError(f"new_rows[{at}]: the exposure {column!r} must be above 0.")
+            else:
+                found[name] = found.get(name, 0) + (value if field == "offset" else np.log(value))
+        note = f"New rows with no value for {column!r} are at an {neutral}: {name_some(without)}."
+        notes += [note] * bool(without)
+    return found, notes
 
 
 def _copied_rows(problem: Problem, table: Table, rows: Indices | None) -> list[str]:

@@ -1,6 +1,5 @@
-"""From the columns of the response, event, offset and weights to a model and its numbers."""
+"""From the columns of the response, event and other roles to a model and its numbers."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,25 +8,23 @@ import pandas as pd
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.response import Response
 from lassoband.preparation.coding import as_category
-from lassoband.preparation.model_advice import advise_on_model
+from lassoband.preparation.events import read_event, tie_times
+from lassoband.preparation.model_advice import advise_on_model, refuse_unlogged_offset
 from lassoband.preparation.roles import Cast
-from lassoband.preparation.two_levels import code_two_levels, means_one
-from lassoband.tables.table import Column, Table, spell
+from lassoband.preparation.two_levels import code_two_levels
+from lassoband.tables.table import Column, Table
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import Model
 from lassoband_schemas.results import Outcome
 
-_WIDEST_OFFSET = 50  # on a log scale, a factor of 5·10²¹ between two rows
-_NAMES_THE_CENSORED = re.compile(r"cens|alive|living|surviv(ed|or)", re.I)
-
 
 def weighted_rows(
     table: Table, weights: str | None, rows: Indices | None
-) -> tuple[Indices | None, list[str]]:
-    """Those of `rows` whose weight is above zero, and a note on the others. None means all rows."""
+) -> tuple[Indices | None, list[str], list[str]]:
+    """Those of `rows` whose weight is above zero, the others' ids and a note. None is all rows."""
     if weights is None:
-        return rows, []
+        return rows, [], []
     given = np.arange(table.n_rows) if rows is None else rows
     values = np.asarray(table.column(weights))[given]
     if (negative := given[values < 0]).size:
@@ -38,10 +35,10 @@ def weighted_rows(
     if not values.any():
         raise InputError(f"weights: {weights!r} is zero in every row.")
     if values.all():
-        return rows, []
+        return rows, [], []
     ids = [table.row_id(row) for row in given[values == 0].tolist()]
     note = f"Dropped {len(ids):,} of {table.n_rows:,} rows for a weight of zero: {name_some(ids)}."
-    return given[values > 0], [note]
+    return given[values > 0], ids, [note]
 
 
 def read_response(
@@ -71,7 +68,7 @@ class _ResponseReader:
             y,
             model,
             event=self._event(name) if (name := one("event")) else None,
-            offset=self._offset(name, model) if (name := one("offset")) else None,
+            offset=self._offset(y, model),
             weights=self._weights(name) if (name := one("weights")) else None,
             cluster=pd.factorize(self._column(name))[0] if (name := one("cluster")) else None,
             outcome=self.outcome,
@@ -99,7 +96,7 @@ class _ResponseReader:
         if not (is_text or model == "logistic" or reference is not None):
             y = np.array(column)
             self.notes.extend(advise_on_model(self.table, name, y, model))
-            return y
+            return tie_times(y) if model == "cox" else y
         if count == 2 and model != "cox":
             return self._two_valued(name, model)
         values = name_some(as_category(column).categories)
@@ -137,48 +134,27 @@ class _ResponseReader:
         return levels.is_one.astype(float)
 
     def _event(self, name: str) -> Mask:
-        column, reference = self._column(name), self.roles.asked.get(name)
-        category = as_category(column)
-        values = category.categories.tolist()
-        if len(values) == 1 and reference is None and means_one(values[0]):
-            self.notes.append(f"The model is Cox's. By {name!r}, no time is censored.")
-            self.outcome = Outcome(column=name, event=values[0], other=None, count=len(category))
-            return np.ones(len(category), bool)
-        if len(values) != 2:
-            raise InputError(
-                f"event: {name!r} must have two values, one for an event and one for a censored "
-                f"time, but it has {len(values):,}: {name_some(values)}."
-                + " There are no events."
-                * (len(values) == 1 and reference is None)
-            )
-        is_text = isinstance(column, pd.Categorical)
-        if not is_text and reference is None:  # 0 and 1, or 1 and 2 as in R's survival
-            reference = spell(np.min(column))
-        levels = code_two_levels(category, name, reference)
-        if levels.is_guess:
-            raise InputError(
-                f"event: which of {name_some(values)} in {name!r} is the event? Give the other, "
-                "which marks a censored time, as the column's reference."
-            )
-        events = int(levels.is_one.sum())
-        self.outcome = Outcome(column=name, event=levels.one, other=levels.zero, count=events)
-        note = (
-            f"The model is Cox's. Times with {levels.one!r} in {name!r} ended in the event "
-            f"({events:,} rows), and those with {levels.zero!r} are censored "
-            f"({len(category) - events:,} rows)."
+        is_event, self.outcome, note = read_event(
+            self._column(name), name, self.roles.asked.get(name)
         )
-        if name not in self.roles.asked and _NAMES_THE_CENSORED.search(name):
-            note += f" If it is the other way round, give {levels.one!r} as the column's reference."
         self.notes.append(note)
-        return levels.is_one
+        return is_event
 
-    def _offset(self, name: str, model: Model) -> Floats:
-        offset = np.array(self._column(name))
-        if model != "linear" and offset.max() > offset.min() + _WIDEST_OFFSET:
-            raise InputError(
-                f"offset: {name!r} runs from {offset.min():g} to {offset.max():g}, but an offset "
-                "is on the log scale. For an exposure, such as person-years, give its logarithm."
-            )
+    def _offset(self, y: Floats, model: Model) -> Floats | None:
+        """The offset, plus the logarithm of the exposure."""
+        offset = None
+        if name := self.roles.one("offset"):
+            offset = np.array(self._column(name))
+            refuse_unlogged_offset(name, offset, y, model)
+        if name := self.roles.one("exposure"):
+            exposure = np.asarray(self._column(name))
+            if (rows := np.arange(self.table.n_rows)[self.rows][exposure <= 0]).size:
+                raise InputError(
+                    f"exposure: {name!r} must be above 0, but is not in "
+                    f"{self.table.row_name(rows[0])}. Remove such rows; or, if the column is a "
+                    "logarithm already, give it as offset."
+                )
+            offset = np.log(exposure) + (0 if offset is None else offset)
         return offset
 
     def _weights(self, name: str) -> Floats | None:

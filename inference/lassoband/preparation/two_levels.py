@@ -11,13 +11,16 @@ from lassoband.preparation.coding import find_level
 _ZERO_WORDS = re.compile(
     r"(no|non|not|without)\b.*|non(?=respon|case|event|smok|surviv|tum|canc).*|n|f|false|none|"
     r"never|controls?|ctrl|ctl|neg(ative)?|-|absent|healthy|normal|benign|unaffected|"
-    r"alive|living|censor(ed)?|wild ?type|wt|low|(disease|event|relapse|progression) free"
+    r"alive|living|censor(ed)?|wild ?type|wt|low|survived|survivor|"
+    r"(disease|event|relapse|recurrence|progression) ?free"
 )
 _ONE_WORDS = re.compile(
     r"y|t|yes|true|cases?|pos(itive)?|\+|present|patients?|diseased?|sick|ill|affected|infected|"
     r"tumou?r|cancer|malignant|dead|death|died|deceased|event|relapsed?|recurre(d|nce)|"
-    r"progress(ed|ion)|metastasis|respon(der|se)|success|high"
+    r"(recurred/)?progress(ed|ion)|metastasis|respon(der|se)|success|high"
 )
+_ANSWERS = dict.fromkeys(["1", "y", "yes", "t", "true"], True)
+_ANSWERS |= dict.fromkeys(["0", "n", "no", "f", "false"], False)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class TwoLevels:
 def code_two_levels(column: pd.Categorical, name: str, reference: str | None) -> TwoLevels:
     """The level that is 0 is `reference`, or a word such as control or no, or else the first."""
     levels = column.categories.tolist()
-    leanings = [_leaning(level) for level in levels]
+    leanings = [leaning(level) for level in levels]
     if reference is not None:
         zero = levels.index(find_level(levels, reference, f"reference.{name}"))
     else:
@@ -40,12 +43,12 @@ def code_two_levels(column: pd.Categorical, name: str, reference: str | None) ->
     return TwoLevels(levels[zero], levels[1 - zero], column.codes != zero, is_guess)
 
 
-def means_one(level: str) -> bool:
-    """Whether a level says that the outcome happened, also with no other level beside it."""
-    return level == "1" or _leaning(level) > 0
+def answer(level: str) -> bool | None:
+    """Whether a level says yes or no, and None if it names an outcome itself."""
+    return _ANSWERS.get(level.casefold())
 
 
-def _leaning(level: str) -> int:
+def leaning(level: str) -> int:
     """−1 for a word that readers take as 0, 1 for one that they take as 1, and otherwise 0."""
     word = re.sub(r"^\d+: ?", "", level.casefold())  # cBioPortal writes 1:DECEASED
     word = re.sub(r"(?<=\w)[\s_-]+", " ", word)

@@ -47,7 +47,8 @@ def _data(result: IntervalsResult) -> list[str]:
         f"predictor{'s' * (result.p > 1)}, with {result.n:,} observations."
     ]
     if dropped := len(result.dropped_rows):
-        sentences.append(f"We left out {dropped:,} more that had missing values.")
+        cause = "missing values" + " or a weight of zero" * bool(result.weights)
+        sentences.append(f"We left out {dropped:,} more that had {cause}.")
     sentences += [*_outcome(result), *tell_roles(result, "sentence"), *_terms(result)]
     if ratio := FAMILIES[result.model].ratio_name:
         sentences.append(f"Effects are given as {ratio}s.")

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from lassoband.core.arrays import Indices
 from lassoband.core.keywords import MethodSpec
 from lassoband.preparation.arguments import parse_call, plain, with_vectors
 from lassoband.tables import Table, from_arrays
 from lassoband.tables.frames import is_frame
-from lassoband.tables.join import in_rows, join, match_rows, with_shared_ids
+from lassoband.tables.join import join, keep_matched, match_rows, with_shared_ids
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.matrices import in_row_order
 from lassoband.tables.table import default_names, take_columns
@@ -42,7 +40,7 @@ class ScanData:
             responses = self._chosen(table, _with_roles(table, analysis))
             return _subset(table, set(table.names) - set(responses.names)), responses
         table, source = with_shared_ids(table, self.response_table)
-        source, notes = _aligned(source, table, analysis.missing)
+        table, source, notes = _aligned(table, source, analysis.missing)
         covariates = _with_roles(source, analysis) - set(table.names)
         moved = {name: source.column(name) for name in source.names if name in covariates}
         notes += [f"From the table of responses, yet no responses: {name_some([*moved])}."] * bool(
@@ -86,7 +84,7 @@ def parse_scan(
     are_frames = isinstance(X, pd.DataFrame) and isinstance(Y, pd.DataFrame | pd.Series)
     if are_frames and not (table.labels and responses.labels):  # they may have an index of numbers
         order, notes = in_row_order(table, X, pd.Series(range(len(Y)), Y.index), "Y")
-        responses = replace(_rows(responses, order.to_numpy()), notes=responses.notes + notes)
+        responses = replace(responses.take(order.to_numpy()), notes=responses.notes + notes)
     return ScanData(table, responses, None, joined), analysis
 
 
@@ -121,14 +119,15 @@ def _with_roles(table: Table, analysis: Analysis) -> set[str]:
     return Lookup(table.names).matching_any(entries)
 
 
-def _aligned(responses: Table, table: Table, missing: str) -> tuple[Table, list[str]]:
+def _aligned(table: Table, responses: Table, missing: str) -> tuple[Table, Table, list[str]]:
     notes = [f"Responses: {note}" for note in responses.notes]
     if table.labels and responses.labels:
         if table.labels == responses.labels:
-            return responses, notes
+            return table, responses, notes
         notes.append("The rows of the responses were matched with the predictors by their labels.")
         rows = match_rows(table.labels, responses.labels, "responses", missing, notes)
-        return replace(_rows(responses, rows), labels=table.labels), notes
+        table, rows = keep_matched(table, rows)
+        return table, responses.take(rows), notes
     if responses.n_rows != table.n_rows:
         turn = " They need a row for each sample: transpose them."
         raise InputError(
@@ -137,14 +136,7 @@ def _aligned(responses: Table, table: Table, missing: str) -> tuple[Table, list[
         )
     if table.labels or responses.labels:
         notes.append("Only one table has row labels, so the responses were taken in row order.")
-    return responses, notes
-
-
-def _rows(table: Table, rows: Indices) -> Table:
-    apart = {name: in_rows(column, rows) for name, column in table.apart.items()}
-    labels = table.labels and [table.labels[row] for row in rows]
-    numbers = np.asarray(in_rows(table.numbers, rows))
-    return replace(table, numbers=numbers, apart=apart, labels=labels, lines=None)
+    return table, responses, notes
 
 
 def _subset(table: Table, names: set[str]) -> Table:

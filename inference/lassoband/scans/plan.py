@@ -32,6 +32,7 @@ class ScanPlan(BaseModel):
     notes: list[str]
     account: Account = Account()
     covariates: list[str] = []  # whose tests are a family of their own
+    dropped_rows: list[str] = []
 
     @property
     def n_blocks(self) -> int:
@@ -65,6 +66,7 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
         covariates=[]
         if analysis.targets or analysis.treatments
         else [problem.names[j] for j in covariates],
+        dropped_rows=problem.dropped_rows,
     )
 
 

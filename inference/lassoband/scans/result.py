@@ -58,6 +58,11 @@ class Scan:
         return self.result.notes
 
     @property
+    def dropped_rows(self) -> list[str]:
+        """The rows that no response uses."""
+        return self.result.dropped_rows
+
+    @property
     def headline(self) -> str:
         """What was found. A signal can be clear although none of its correlated pairs is."""
         result, signals = self.result, self.result.signals
@@ -165,6 +170,7 @@ def join_blocks(
         seed=analysis.seed,
         keep_below=analysis.keep_below,
         version=__version__,
+        dropped_rows=plan.dropped_rows,
         notes=[*notes, *(remark for remark, applies in remarks.items() if applies)],
         n_tests=n_tests,
         n_discoveries=n_discoveries,

@@ -6,12 +6,11 @@ from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
-import pandas as pd
 
 from lassoband.core.arrays import Indices
 from lassoband.tables.labels import are_positions, is_id_name, is_identifier, take_labels
 from lassoband.tables.lookup import Lookup
-from lassoband.tables.table import Column, Table, spell_cells
+from lassoband.tables.table import Table, spell_cells
 from lassoband_schemas.errors import InputError, name_some
 
 _SEARCHED_COLUMNS, _FEWEST_IDS = 50, 10
@@ -19,7 +18,7 @@ _WORD_BREAK = re.compile(r"([ _.:|/-])")
 
 
 def join(table: Table, traits: Table, missing: str = "error") -> Table:
-    """The table with the columns of `traits` after its own, blank where a sample has none."""
+    """The table with the columns of `traits` after its own. `missing` is the request's."""
     table, traits = with_shared_ids(table, traits)
     key, traits_key = _shared_key(table, traits)
     traits_labels = _labels(traits, traits_key, "traits")
@@ -30,12 +29,10 @@ def join(table: Table, traits: Table, missing: str = "error") -> Table:
     if _match_only(bare := _without_shared_words(labels), labels, traits_labels):
         notes.append(f"Samples such as {labels[0]!r} were matched with the traits as {bare[0]!r}.")
         labels = bare
-    rows = match_rows(labels, traits_labels, "traits", missing, notes)
-    added = {
-        name: in_rows(traits.column(name), rows) for name in traits.names if name != traits_key
-    }
+    table, rows = keep_matched(table, match_rows(labels, traits_labels, "traits", missing, notes))
+    added = {name: traits.column(name)[rows] for name in traits.names if name != traits_key}
     for name in [name for name in table.names if name in added]:
-        if spell_cells(added.pop(name)[rows >= 0]) != spell_cells(table.column(name)[rows >= 0]):
+        if spell_cells(added.pop(name)) != spell_cells(table.column(name)):
             raise InputError(
                 f"traits: both tables have {name!r}, with other values. If it names the samples, "
                 "call it 'id' in both; otherwise rename one."
@@ -52,9 +49,11 @@ def join(table: Table, traits: Table, missing: str = "error") -> Table:
     )
 
 
-def in_rows(values: Column, rows: Indices) -> Column:
-    """The values in these rows, and missing ones for a row of −1."""
-    return pd.api.extensions.take(values, rows, allow_fill=True)
+def keep_matched(table: Table, rows: Indices) -> tuple[Table, Indices]:
+    """The table and the result of `match_rows`, without the rows that found no match."""
+    if lost := [table.row_id(row) for row in np.flatnonzero(rows < 0).tolist()]:
+        table = replace(table.take(np.flatnonzero(rows >= 0)), dropped=table.dropped + lost)
+    return table, rows[rows >= 0]
 
 
 def with_shared_ids(table: Table, other: Table) -> tuple[Table, Table]:
@@ -140,10 +139,8 @@ def match_rows(
 
     One that is not gives −1 if the request's `missing` allows it, and None rules that out.
     """
-    if not set(labels) <= set(others):
-        keys, other_keys = list(map(_key, labels)), list(map(_key, others))
-    else:
-        keys, other_keys = labels, others
+    key = str if set(labels) <= set(others) else _key
+    keys, other_keys = list(map(key, labels)), list(map(key, others))
     position = {key: row for row, key in enumerate(other_keys)}
     if len(position) < len(others):
         counts = Counter(other_keys)
@@ -163,7 +160,7 @@ def match_rows(
             + ' To leave those samples out, set missing: "drop_rows" or "impute".'
             * bool(missing and rows.max() >= 0)
         )
-    notes += [f"Samples that have no {field}: {unmatched}."] * bool(unmatched)
+    notes += [f"Dropped, as they have no {field}: {unmatched}."] * bool(unmatched)
     notes += [f"Rows of the {field} that the data lack were set aside: {spare}."] * bool(spare)
     return rows
 

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -36,6 +36,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     lines: list[int] | None = None  # of the rows in their file, if they have no labels
     optional: list[str] = field(default_factory=list)  # columns used only if a request names them
+    dropped: list[str] = field(default_factory=list)  # labels of rows that a join left out
 
     def __post_init__(self) -> None:
         refuse_repeats(self.names)
@@ -52,6 +53,12 @@ class Table:
 
     def column(self, name: str) -> Column:
         return self.apart[name] if name in self.apart else self.numbers[:, self.positions[name]]
+
+    def take(self, rows: Indices) -> "Table":
+        apart = {name: column[rows] for name, column in self.apart.items()}
+        labels = self.labels and [self.labels[row] for row in rows]
+        lines = self.lines and [self.lines[row] for row in rows]
+        return replace(self, numbers=self.numbers[rows], apart=apart, labels=labels, lines=lines)
 
     def names_labels(self, name: str) -> bool:
         """Whether this was the name of a column or an index that labels the rows."""

@@ -76,10 +76,10 @@ _READING = {
     "separator": Annotated[str | None, Option(help="Between cells: a character, tab or space.")],
     "decimal": Annotated[str | None, Option(help="The decimal mark, . or ,")],
     "encoding": Annotated[str | None, Option(help="The text encoding, such as cp1252.")],
-    "sheet": Annotated[str | None, Option(help="A workbook's sheet, or an R file's table.")],
+    "sheet": Annotated[str | None, Option(help="A workbook's sheet, or an R or SAS table.")],
     "header": Annotated[int | None, Option(metavar="LINE", help="The line of names; 0 for none.")],
     "missing_marks": Annotated[
-        Names, Option(metavar="A,B,…", help="Further cells that mean missing.")
+        Names, Option(metavar="A,B,…", help="Further marks of missing; bmi=-9 for one column.")
     ],
     "keep": Annotated[Names, Option(metavar="A,B*,…", help="Read only these columns of the file.")],
     "skip": Annotated[Names, Option(metavar="A,B,…", help="Columns of the file to leave unread.")],

@@ -123,11 +123,11 @@ def reading_fields(text: str | None, option: str) -> dict[str, Any]:
 
 
 def second_table(path: Path, option: str, text: str | None, main: ReadOptions) -> "Table":
-    """The file of `option`, read as `text` says. Marks of missing values hold in every file."""
+    """The file of `option`, read as `text` says. Marks for all columns hold in every file."""
     from lassoband.tables import parse_table
 
     fields = reading_fields(text, f"{option}-options")
-    fields["missing_marks"] = main.missing_marks + fields.get("missing_marks", [])
+    fields["missing_marks"] = main.common_marks + fields.get("missing_marks", [])
     file = content(path)
     try:
         return parse_table(file, ReadOptions.parse(fields))

@@ -36,24 +36,17 @@ _MAGIC = {
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
     "R": rb"(RD[XA][23]\n)?(X\n\x00\x00\x00|A\n[23]\n\d{6}\n)",
     "npy": rb"\x93NUMPY",
-    "HDF5": rb"\x89HDF",
-    "MATLAB": rb"MATLAB \d\.\d MAT",
-    "Matrix Market": rb"%%MatrixMarket",
-    "PLINK bed": rb"\x6c\x1b[\x00\x01]",
-    "pickle": rb"\x80[\x02-\x05]",
-    "VCF": rb"##fileformat=VCF|#CHROM\s+POS\s+ID\s|BCF\x02",
-    "HapMap": rb'"?rs[#.]?"?[\s,]"?alleles"?[\s,]',
-    "SomaScan ADAT": rb"\^HEADER|!Checksum\s",
 }
-_CONVERSIONS = {
-    "HDF5": 'anndata.read_h5ad("data.h5ad").to_df().to_parquet("data.parquet")',
-    "MATLAB": 'writematrix(load("data.mat").X, "data.csv")',
-    "Matrix Market": 'numpy.save("data.npy", scipy.io.mmread("data.mtx").toarray())',
-    "PLINK bed": "plink --bfile data --recode A --out data",
-    "pickle": 'pandas.read_pickle("data.pkl").to_parquet("data.parquet")',
-    "VCF": "plink --vcf data.vcf --double-id --recode A --out data",
-    "HapMap": "export it as VCF in TASSEL, then plink --vcf data.vcf --double-id --recode A",
-    "SomaScan ADAT": 'in R, write.csv(SomaDataIO::read_adat("data.adat"), "data.csv")',
+_VCF = "plink --vcf data.vcf --double-id --recode A --out data"
+_NOT_READ = {  # their first bytes, and how to convert them
+    "HDF5": (rb"\x89HDF", 'anndata.read_h5ad("data.h5ad").to_df().to_parquet("data.parquet")'),
+    "MATLAB": (rb"MATLAB \d\.\d MAT", 'writematrix(load("data.mat").X, "data.csv")'),
+    "Matrix Market": (rb"%%MatrixM", 'numpy.save("X.npy", scipy.io.mmread("X.mtx").toarray())'),
+    "PLINK bed": (rb"\x6c\x1b[\x00\x01]", "plink --bfile data --recode A --out data"),
+    "pickle": (rb"\x80[\x02-\x05]", 'pandas.read_pickle("data.pkl").to_parquet("data.parquet")'),
+    "VCF": (rb"##fileformat=VCF|#CHROM\s+POS\s+ID\s|BCF\x02", _VCF),
+    "HapMap": (rb'"?rs[#.]?"?[\s,]"?alleles"?[\s,]', f"save it as VCF in TASSEL, then {_VCF}"),
+    "SomaScan ADAT": (rb"\^HEADER|!Checksum\s", 'write.csv(SomaDataIO::read_adat(file), "x.csv")'),
 }
 _PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
     "gzip": gzip.open,
@@ -71,8 +64,9 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
     if kind == "lassoband":
         _refuse_options(options, "a lassoband table", *ReadOptions.model_fields)
         return load_table(content, is_upload=True)
-    if kind in _CONVERSIONS:
-        raise InputError(f"This is a {kind} file. Convert it first: {_CONVERSIONS[kind]}")
+    for name, (magic, conversion) in _NOT_READ.items():
+        if re.match(magic, start):
+            raise InputError(f"This is a {name} file. Convert it first: {conversion}")
     content, archive = bytes(content), None
     if kind == "zip":
         with _blame("zip or xlsx"):

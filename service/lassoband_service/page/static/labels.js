@@ -75,7 +75,7 @@ const PHRASES = [
     `This ${kind === "job" ? "job" : "table"} is not on the service. It was deleted or has expired, or it belongs to another API key.`],
   [/The job is \w+\. Ask again later.*/g, "No part of this job has finished yet."],
   [/^(Send your API key|Authorization: ).*/g, "This service needs a valid key. Choose “API key” to enter one."],
-  [/set missing: "drop_rows"/g, `tick ${named("missing")}`],
+  [/set missing: "drop_rows"( or "impute")?/g, `tick ${named("missing")}`],
   [/\b(?:set |give )?model: "(\w+)"/g, (_, model) => `choose ${MODELS[model]?.name ?? model} under ${named("model")}`],
   [/model "cox" needs event:/g, `Cox's model needs ${named("event")}:`],
   [/^(\w+) applies only to model "(\w+)"/g, (_, field, model) => `${named(field)} applies only to the ${MODELS[model].name} model`],

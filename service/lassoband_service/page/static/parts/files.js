@@ -51,7 +51,7 @@ export function readOptions({ given = {}, action, title = "Reading options", nam
     encoding: textControl(LABELS.encoding, null, input({ placeholder: "Detect" })),
     sheet: textControl(LABELS.sheet, null, input({ placeholder: "Detect" })),
     header: numberControl(LABELS.header, "0 if there is none.", { placeholder: "Detect", inputmode: "numeric" }, { whole: true }),
-    missing_marks: someColumns(LABELS.missing_marks, "Such as n.d. or -999.", () => []),
+    missing_marks: someColumns(LABELS.missing_marks, "Such as n.d. or -999; or bmi=-9 for one column.", () => []),
     real: someColumns(LABELS.real, "Such as -9, where it is no code for missing.", () => []),
     keep: someColumns(LABELS.keep, "A * matches any text.", names),
     labels: textControl(LABELS.labels, null, input({ placeholder: "Detect" })),

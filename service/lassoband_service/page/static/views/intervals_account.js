@@ -6,6 +6,7 @@ import { count, plural, some } from "../format.js";
 import { ROLES } from "../roles.js";
 
 const CORRECTIONS = { holm: "Holm", bh: "Benjamini–Hochberg", max_t: "Max-T" };
+const MOST_DROPPED = 8;
 
 /** Results that release 0.1 stored name no model. */
 export const modelOf = (result) => MODELS[result.model ?? "linear"];
@@ -68,8 +69,9 @@ export function whatWasFitted(result, fitted) {
       ["Correction", [...new Set(corrections)].join("; ")],
       ["Background", background > 0 && `${Math.round(100 * background)}% of the variance, from many small effects`],
       ["Seed", `${result.seed}`],
-      ["Rows dropped", dropped.length > 0 && `${count(dropped.length)}: ${some(dropped)}`],
+      ["Rows dropped", dropped.length > 0 && `${count(dropped.length)}: ${some(dropped, MOST_DROPPED)}`],
     ]),
+    dropped.length > MOST_DROPPED && fold("All dropped rows", h("p", {}, dropped.join(", "))),
     notes(result.notes),
     result.methods_paragraph && fold("A paragraph for your methods section", paragraph, row(copyButton(paragraph))),
   );
