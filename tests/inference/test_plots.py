@@ -2,22 +2,23 @@
 
 import io
 import warnings
-from contextlib import suppress
 from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.ft2font import FT2Font
 from PIL import Image
 
 import lassoband
 from lassoband import plots
 from lassoband.core.rounding import rounded_alike
+from lassoband.plots import fonts
 from lassoband_schemas.results import Coefficient, IntervalsResult, MethodResult, Signal, Timing
 
 LONG = "ENSG00000{} solute carrier family 25, mitochondrial adenine nucleotide translocator {}"
@@ -156,21 +157,54 @@ def test_a_png_has_300_dpi():
     assert (image.width, round(image.info["dpi"][0])) == (3000, 300)
 
 
-def has_letters(path, text):
-    with suppress(OSError, RuntimeError):  # a file that FreeType cannot read or scale
-        return all(map(FT2Font(path).get_char_index, map(ord, text)))
+def write_font(path, letters):
+    """A font that draws each of these letters as a triangle."""
+    pen, names = TTGlyphPen(None), [".notdef", "shape"]
+    pen.moveTo((0, 0)), pen.lineTo((400, 800)), pen.lineTo((800, 0)), pen.closePath()
+    builder = FontBuilder(1000)
+    builder.setupGlyphOrder(names)
+    builder.setupCharacterMap(dict.fromkeys(map(ord, letters), "shape"))
+    builder.setupGlyf(dict.fromkeys(names, pen.glyph()))
+    builder.setupHorizontalMetrics(dict.fromkeys(names, (1000, 0)))
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupNameTable({"familyName": path.stem, "styleName": "Regular", "psName": path.stem})
+    builder.setupOS2(), builder.setupPost(), builder.save(path)
+    return str(path)
+
+
+@pytest.fixture
+def install_fonts(tmp_path, monkeypatch):
+    """Gives the machine just these fonts, each as its letters, whatever it really has."""
+
+    def install(*held):
+        paths = [
+            write_font(tmp_path / f"{tmp_path.name}{at}.ttf", own) for at, own in enumerate(held)
+        ]
+        monkeypatch.setattr(font_manager, "findSystemFonts", lambda: paths)
+        monkeypatch.setattr(
+            font_manager.fontManager, "ttflist", [*font_manager.fontManager.ttflist]
+        )
+        fonts._font_of_each_letter.cache_clear()
+
+    yield install
+    fonts._font_of_each_letter.cache_clear()
 
 
 @pytest.mark.parametrize("format", ["png", "pdf"])
-@pytest.mark.parametrize("name", ["基因", "遺伝子あ", "유전자"])
-def test_cjk_names_are_drawn_where_the_machine_has_a_font(name, format, caplog):
-    if not any(has_letters(path, name) for path in font_manager.findSystemFonts()):
-        pytest.skip(f"No installed font has the letters of {name}.")
-    result = made_up([name, "gene"]).model_copy(update={"response": name})
+def test_each_letter_is_drawn_by_a_font_that_has_it(format, install_fonts, caplog):
+    install_fonts("汉漢あ한基", "因", "유전자")
+    result = made_up(["基因あ", "유전자"]).model_copy(update={"response": "유因"})
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # matplotlib warns of each letter that it cannot draw
         plots.render(plots.figure(result), format)
     assert [record.message for record in caplog.records if record.levelname == "WARNING"] == []
+
+
+def test_a_font_without_korean_still_draws_chinese(install_fonts):
+    install_fonts("基因")
+    with pytest.warns(UserWarning, match="missing from font") as caught:
+        assert plots.render(plots.figure(made_up(["基因", "유전자"])), "png")
+    assert all("HANGUL" in str(warning.message) for warning in caught)
 
 
 def test_a_study_with_data_in_one_cell_names_that_cell(study):

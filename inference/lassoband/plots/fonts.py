@@ -8,33 +8,33 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.ft2font import FT2Font
 
-_FIRST_CJK = "\u2e80"
-_SAMPLES = "汉漢あ한"  # simplified and traditional Chinese, Japanese, and Korean
+_FIRST_CJK = 0x2E80
 
 
 def families(text: str) -> list[str]:
     """The font families for `text`, in the order that they are tried for each letter."""
-    usual = list(matplotlib.rcParams["font.family"])
-    return usual + _cjk_families() if max(text, default="") >= _FIRST_CJK else usual
+    paths = (_font_of_each_letter().get(code) for code in map(ord, text) if code >= _FIRST_CJK)
+    further = map(_register, filter(None, paths))
+    return list(dict.fromkeys([*matplotlib.rcParams["font.family"], *further]))
 
 
 @cache
-def _cjk_families() -> list[str]:
-    """The machine is searched afresh, as matplotlib's list misses fonts installed since."""
-    found, lacking = [], set(_SAMPLES)
+def _font_of_each_letter() -> dict[int, str]:
+    """The machine is searched afresh, as matplotlib's list misses fonts installed since.
+
+    Many fonts hold only part of a script, so no sample letter can speak for the others.
+    """
+    found: dict[int, str] = {}
     for path in sorted(font_manager.findSystemFonts(), key=lambda path: ("Bold" in path, path)):
         with suppress(OSError, RuntimeError):  # a file that FreeType cannot read or scale
-            font = FT2Font(path)
-            if drawn := {letter for letter in lacking if font.get_char_index(ord(letter))}:
-                _register(font)
-                found.append(font.family_name)
-                lacking -= drawn
-        if not lacking:
-            break
+            if (font := FT2Font(path)).scalable:
+                found |= dict.fromkeys(font.get_charmap().keys() - found.keys(), path)
     return found
 
 
-def _register(font: FT2Font) -> None:
-    """The font also stands in for its bold form, which many of these families lack."""
-    entry = font_manager.ttfFontProperty(font)
+@cache
+def _register(path: str) -> str:
+    """The font's family. It also stands in for its bold form, which many of these lack."""
+    entry = font_manager.ttfFontProperty(FT2Font(path))
     font_manager.fontManager.ttflist += [entry, replace(entry, weight="bold")]
+    return entry.name
