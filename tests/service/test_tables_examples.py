@@ -3,11 +3,13 @@
 import gc
 import json
 import sys
+from unittest.mock import ANY
 
 import pytest
 
 import lassoband
 from lassoband_service.cli import main
+from tests.inference import test_tables_misreads as misreads
 from tests.sample_tables import INPUTS, example
 
 TURNED = {"transpose": True}
@@ -17,9 +19,7 @@ REFUSED = [
     ("spectra_in_columns.csv", TURNED, "'Wavelength (nm)'"),
     ("proteinGroups.txt", TURNED, "3 blocks"),
     ("int_min.csv", {}, "-2147483648 in missing_marks"),
-    ("code-and-real.csv", {}, "bmi=-9 in missing_marks"),
-    ("calls.vcf", TURNED, "VCF file"),
-    ("damaged.zsav", {}, "SPSS file is damaged"),
+    *(case for case in misreads.REFUSED if "missing_marks" not in case[1]),
 ]
 # The file, how to read it, the response, the request, its traits and their options, then n and p.
 FITTED = [
@@ -38,10 +38,11 @@ FITTED = [
     ("qiime_metadata.tsv", {"skip": "days"}, "ph", {}, None, (30, 1)),
     ("level_na.csv", {"text": "region"}, "y", {}, None, (30, 8)),
     ("code-and-real.csv", {"missing_marks": "bmi=-9"}, "age", DROP, None, (156, 40)),
-    ("cnsr.csv", {}, "time", {"event": "CNSR"}, None, (120, 4)),
-    ("exposure-not-logged.csv", {}, "y", {"exposure": "person_years"}, None, (200, 2)),
-    ("genotypes.csv", {}, "y", DROP, ("traits-55.csv", {}), (55, 4)),
 ]
+for name, options, response, fields, n, *_ in misreads.FITS:
+    own = {key: value for key, value in fields.items() if key != "traits"}
+    traits = (fields["traits"], {}) if "traits" in fields else None
+    FITTED.append((name, options, response, own, traits, (n, ANY)))
 
 
 @pytest.fixture
@@ -95,6 +96,16 @@ def test_a_file_gives_the_same_fit_everywhere(service, command, case):
         assert found == pytest.approx({r.name: r.upper for r in fit.result.results[0].coefficients})
 
 
-@pytest.mark.parametrize("name", ["trial.rds", "trial.xls", "trial.ods", "trial.sas7bdat"])
-def test_other_formats_are_uploaded(service, name):
-    assert upload(service, name, {}).json()["columns"] == list(example(name))
+UPLOADED = {name: options for name, options, *_ in misreads.COLUMNS}
+UPLOADED |= {name: {} for name in ("trial.rds", "trial.xls", "trial.ods", "trial.sas7bdat")}
+UPLOADED |= {"cross.csv": {}, "labelled-missing.dta": {}}
+
+
+@pytest.mark.parametrize(("name", "options"), UPLOADED.items(), ids=UPLOADED)
+def test_an_upload_is_read_as_the_library_reads_it(service, name, options):
+    stored, frame = upload(service, name, options).json(), example(name, **options)
+    levels = {
+        n: list(column.cat.categories) for n, column in frame.select_dtypes("category").items()
+    }
+    assert (stored["columns"], stored["n_rows"]) == (list(frame), len(frame))
+    assert (stored["categorical"], stored["notes"]) == (levels, frame.attrs["notes"])

@@ -41,12 +41,12 @@ def from_frame(frame: Any) -> Table:
     table = take_labels(read_columns(frame))
     if table.labels is None and not counts_rows(frame.index):
         table = replace(table, labels=spell_index(frame.index))
-    return flag_missing_codes(table, real_values(frame))
+    return flag_missing_codes(table, attribute(frame, "real"))
 
 
-def real_values(frame: pd.DataFrame | pd.Series) -> list[str]:
-    """The values that look like codes for missing, and that the user says are data."""
-    return list(map(str, np.ravel(frame.attrs.get("real", []))))
+def attribute(frame: pd.DataFrame | pd.Series, key: str) -> list[str]:
+    """What `read_table` or the user has listed in `attrs`, such as the values that are `real`."""
+    return list(map(str, np.ravel(np.array(frame.attrs.get(key, []), object))))
 
 
 def read_columns(frame: pd.DataFrame) -> Table:
@@ -60,7 +60,7 @@ def read_columns(frame: pd.DataFrame) -> Table:
         is_number[is_whole] = ~are_long(frame.iloc[:, is_whole].to_numpy(na_value=0))
     others = np.flatnonzero(~is_number)
     numeric = frame.iloc[:, is_number] if len(others) else frame
-    notes, optional = (_listed(frame.attrs.get(key)) for key in ("notes", "optional"))
+    notes, optional = attribute(frame, "notes"), attribute(frame, "optional")
     notes += [f"Column {names[at]!r} counts days." for at in others if dtypes[at].kind == "m"]
     if frame.attrs:  # pandas would copy them for each column
         frame = frame.copy(deep=False)
@@ -78,10 +78,6 @@ def read_columns(frame: pd.DataFrame) -> Table:
     )
     declared = {names[at] for at in others if isinstance(dtypes[at], pd.CategoricalDtype)}
     return interpret(table, declared)
-
-
-def _listed(attribute: object) -> list[str]:
-    return list(map(str, attribute)) if isinstance(attribute, list) else []
 
 
 def as_column(column: pd.Series, name: str, marks: Collection[str] = MISSING_MARKS) -> Column:

@@ -26,7 +26,7 @@ def join(table: Table, traits: Table, missing: str = "error") -> Table:
     if key is None:
         _refuse_doubtful_labels(traits, traits_labels, labels, "traits")
         _refuse_doubtful_labels(table, labels, traits_labels, "data")
-    if _match_only(bare := _without_shared_words(labels), labels, traits_labels):
+    if bare := _without_shared_words(labels, traits_labels):
         notes.append(f"Samples such as {labels[0]!r} were matched with the traits as {bare[0]!r}.")
         labels = bare
     table, rows = keep_matched(table, match_rows(labels, traits_labels, "traits", missing, notes))
@@ -104,32 +104,30 @@ def _refuse_doubtful_labels(table: Table, labels: list[str], others: list[str], 
             )
 
 
-def _without_shared_words(labels: list[str]) -> list[str]:
-    """The labels without the words that all begin or end with, as in "S1.mzML Peak area"."""
+def _without_shared_words(labels: list[str], others: list[str]) -> list[str] | None:
+    """The labels without what all begin or end with, as in "S1.mzML", if only then they match."""
     words = [_WORD_BREAK.split(label) for label in labels]
     first, cut = (
         len(list(takewhile(lambda alike: len(set(alike)) == 1, zip(*rows, strict=False))))
         for rows in (words, map(reversed, words))
     )
-    return ["".join(parts[first : len(parts) - cut]) for parts in words]
-
-
-def _match_only(bare: list[str], labels: list[str], others: list[str]) -> bool:
-    """Whether the bare labels match where the whole ones do not. Numbers could by chance."""
-    are_telling = not any(map(str.isdecimal, bare))
-    return (
-        are_telling
-        and 2 * len(set(bare) & set(others)) > len(bare)
-        and set(labels).isdisjoint(others)
-    )
+    bare = ["".join(parts[first : len(parts) - cut]) for parts in words]
+    if any(map(str.isdecimal, bare)) or not set(labels).isdisjoint(others):
+        return None  # numbers could match by chance
+    return bare if 2 * len(set(bare) & set(others)) > len(bare) else None
 
 
 def _labels(table: Table, key: str | None, which: str) -> list[str]:
     if key is not None and key in table.names:
         return spell_cells(table.column(key))
-    if table.labels is None:
-        raise _unlabelled(table, which)
-    return table.labels
+    if table.labels is not None:
+        return table.labels
+    advice = "Give each table a column of distinct sample ids, named 'id' or chosen with labels."
+    for name in filter(is_id_name, table.names):
+        counts = Counter(spell_cells(table.column(name)))
+        if repeated := [label for label, count in counts.items() if count > 1]:
+            advice = f"Column {name!r} repeats {name_some(repeated)}. Give each row its own id."
+    raise InputError(f"traits: the {which} have no row labels to join on. {advice}")
 
 
 def match_rows(
@@ -171,12 +169,3 @@ def _key(label: str) -> str:
     if not whole.isdecimal() or not (fraction or "0").isdecimal():
         return label
     return f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".removesuffix(".")
-
-
-def _unlabelled(table: Table, which: str) -> InputError:
-    advice = "Give each table a column of distinct sample ids, named 'id' or chosen with labels."
-    for name in filter(is_id_name, table.names):
-        counts = Counter(spell_cells(table.column(name)))
-        if repeated := [label for label, count in counts.items() if count > 1]:
-            advice = f"Column {name!r} repeats {name_some(repeated)}. Give each row its own id."
-    return InputError(f"traits: the {which} have no row labels to join on. {advice}")

@@ -86,7 +86,8 @@ def take_labels(table: Table, given: str | None = None) -> Table:
     )
     chosen = ranked[0] if is_open or given in table.names else None
     taken = dict.fromkeys(name for name in ranked if name == chosen or name in indexes)
-    further = {name: _as_text(table.column(name)) for name in ids if name not in taken}
+    rows = np.arange(table.n_rows)
+    further = {n: from_codes(rows, spell_cells(table.column(n))) for n in ids if n not in taken}
     notes = [
         (f"Column {name!r}" if name else "The first column, which has no name,")
         + (" labels" if name == chosen else " also identifies")
@@ -115,22 +116,11 @@ def _has_row_names_of_r(table: Table) -> bool:
     if table.names[:2] == ["", "X"]:
         return names_rows("id", table.column("X"))
     is_first = table.names[0] == "X" and not {"Y", "y"} >= set(table.names[1:])
-    return is_first and spell_cells(table.column("X")) == _positions(table.n_rows, 1)
-
-
-def _as_text(column: Column) -> pd.Categorical:
-    """A column of distinct ids."""
-    if isinstance(column, pd.Categorical):
-        return column
-    return from_codes(np.arange(len(column)), spell_cells(column))
-
-
-def _positions(count: int, first: int) -> list[str]:
-    return list(map(str, range(first, first + count)))
+    return is_first and np.array_equal(table.column("X"), np.arange(table.n_rows) + 1)
 
 
 def are_positions(labels: list[str]) -> bool:
-    return any(labels == _positions(len(labels), first) for first in (0, 1))
+    return any(labels == list(map(str, range(first, first + len(labels)))) for first in (0, 1))
 
 
 def _counts_rows(column: Column) -> bool:

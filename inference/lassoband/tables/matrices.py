@@ -15,10 +15,10 @@ from lassoband.tables.frames import (
     NUMERIC_KINDS,
     as_column,
     as_pandas,
+    attribute,
     counts_rows,
     from_frame,
     is_frame,
-    real_values,
     spell_index,
 )
 from lassoband.tables.join import match_rows
@@ -41,12 +41,7 @@ def from_arrays(X: Any, y: Any = None, names: Sequence[str] | None = None) -> Ta
         notes.append(f"X also has a column {name!r}. If y was made from it, leave it out.")
     while name in table.names:
         name += " (response)"
-    table = _add_column(table, series, name, notes)
-    if is_frame(y):
-        alone = Table([name], table.numbers[:, :0], {name: table.column(name)}, table.labels)
-        flaws = flag_missing_codes(alone, real_values(series)).flaws
-        table = replace(table, flaws=table.flaws | flaws)
-    return replace(table, response=name)
+    return replace(_add_column(table, series, name, notes, is_frame(y)), response=name)
 
 
 def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, str]:
@@ -66,9 +61,8 @@ def with_vector(table: Table, X: Any, values: Any, field: str) -> tuple[Table, s
             return replace(table, notes=table.notes + notes), own
     while name in table.names:
         name += f" ({field})"
-    return _add_column(
-        table, series.astype("category") if are_labels else series, name, notes
-    ), name
+    series = series.astype("category") if are_labels else series
+    return _add_column(table, series, name, notes, False), name
 
 
 def with_response(X: Any, y: Any) -> tuple[Table, str]:
@@ -148,18 +142,17 @@ def in_row_order(table: Table, X: Any, values: Any, field: str) -> tuple[pd.Seri
     return series if rows is None else series.iloc[rows], [note]
 
 
-def _add_column(table: Table, series: pd.Series, name: str, notes: list[str]) -> Table:
-    column, flaws = as_column(series, name), {}
-    if isinstance(column, pd.Categorical) and not isinstance(series.dtype, pd.CategoricalDtype):
-        alone = Table([name], np.empty((len(series), 0)), {name: column})
-        alone = interpret(alone, place=table.row_name)
-        column, flaws, notes = alone.apart[name], alone.flaws, notes + alone.notes
+def _add_column(table: Table, series: pd.Series, name: str, notes: list[str], check: bool) -> Table:
+    """The series is read as a table of its own. `check` looks for codes for missing in it."""
+    alone = Table([name], table.numbers[:, :0], {name: as_column(series, name)}, table.labels)
+    alone = interpret(alone, [name] * isinstance(series.dtype, pd.CategoricalDtype), table.row_name)
+    alone = flag_missing_codes(alone, attribute(series, "real")) if check else alone
     return replace(
         table,
         names=[name, *table.names],
-        apart={name: column} | table.apart,
-        flaws=table.flaws | flaws,
-        notes=table.notes + notes,
+        apart=alone.apart | table.apart,
+        flaws=table.flaws | alone.flaws,
+        notes=table.notes + notes + alone.notes,
     )
 
 

@@ -41,19 +41,13 @@ _SAMPLED_COLUMNS = 200
 _FEWEST_GENES = 30
 
 
-def counter_totals(names: list[str], real: list[str]) -> list[str]:
-    """Those of these variables that count the reads which belong to no gene."""
+def counter_totals(names: list[str], genes: Floats | None, real: list[str]) -> list[str]:
+    """The variables that count reads of no gene, and a first or last of `genes` that sums all."""
     totals = list(filter(_COUNTER.fullmatch, names))
     totals += ["ambiguous"] * ("no_feature" in totals and "ambiguous" in names)  # old HTSeq
+    if genes is not None and len(names) >= _FEWEST_GENES and (sums := np.nansum(genes, 1)).all():
+        totals += [names[at] for at in (0, -1) if np.allclose(2 * genes[:, at], sums, 1e-4, 0)]
     return sorted(set(totals) - Lookup(totals).matching_any(real), key=totals.index)
-
-
-def grand_total(names: list[str], numbers: Floats, real: list[str]) -> list[str]:
-    """The first or last of many genes, if it is the sum of the others, whatever its name."""
-    if len(names) < _FEWEST_GENES or not (half := np.nansum(numbers, axis=1) / 2).all():
-        return []
-    found = [names[at] for at in (0, -1) if np.allclose(numbers[:, at], half, rtol=1e-4, atol=0)]
-    return [name for name in found if not Lookup([name]).matching_any(real)]
 
 
 def count_samples(
@@ -86,7 +80,7 @@ def count_samples(
         elif not label:
             break
     last = labels[n - 1].strip()
-    doubtful = _named_like_subtotals(labels[:n])
+    doubtful = _named_like_subtotals(labels[:n], texts)
     if _SUMMARY.fullmatch(last) and not _PERSONAL.fullmatch(last) and len(set(labels[:n])) == n:
         doubtful.append(n - 1)
     remedy = "List it in skip" if is_transposed else "Delete it"
@@ -143,11 +137,13 @@ def _equals(statistic: Callable[[Floats], Any], numbers: Floats, is_named: bool 
     return matched > 0 if is_named else matched >= _FEWEST_COLUMNS and len(numbers) > _FEWEST_ROWS
 
 
-def _named_like_subtotals(labels: list[str]) -> list[int]:
+def _named_like_subtotals(labels: list[str], texts: np.ndarray) -> list[int]:
     """The rows called Mean or the like among ids. In a category, "average" is a level."""
     text = "\n".join(labels).lower()
     if not any(word in text for word in _POOLED):  # far quicker than a match for each row
         return []
     found = [row for row, label in enumerate(labels) if _SUBTOTAL.fullmatch(label.strip()[:60])]
+    if len(texts) > 1:  # "Total Raisin Bran" is a sample, if it has a value in every category
+        found = [row for row in found if len(labels[row].split()) < 3 or not all(texts[:, row])]
     are_ids = 4 * len(found) < len(labels) and len(set(labels)) > len(labels) - max(len(found), 1)
     return found if are_ids else []

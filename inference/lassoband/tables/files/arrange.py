@@ -10,7 +10,7 @@ import pandas as pd
 from lassoband.core.arrays import Indices
 from lassoband.tables.checks.annotation import refuse_odd_samples
 from lassoband.tables.checks.codes import refuse_missing_codes
-from lassoband.tables.checks.summaries import count_samples, counter_totals, grand_total
+from lassoband.tables.checks.summaries import count_samples, counter_totals
 from lassoband.tables.columns import MISSING_MARKS, are_long, category, interpret, refuse_flaws
 from lassoband.tables.files.grid import Grid
 from lassoband.tables.files.marks import blank_marks
@@ -28,7 +28,7 @@ _JUDGED_EARLY = 20
 def arrange(grid: Grid, options: ReadOptions) -> Table:
     manner = ", with decimal commas" * (grid.decimal == ",") + ", transposed" * options.transpose
     notes = [f"Read as {grid.form}{manner}.", *grid.notes]
-    index = None if grid.layout.index in options.skip else grid.layout.index
+    index = None if grid.layout.index in ("", *options.skip) else grid.layout.index
     label = index if options.labels is None else Lookup(grid.names).get(options.labels)
     used = _used_columns(grid, options, label, notes)
     if options.transpose:
@@ -44,10 +44,8 @@ def arrange(grid: Grid, options: ReadOptions) -> Table:
         label = None
     elif label is None and _has_padded_ids(grid, used[0]):
         label = grid.names[used[0]]
-    totals = counter_totals([grid.names[at] for at in used], options.real)
-    if options.transpose:
-        totals += grand_total(grid.names, grid.numbers, options.real)
-    if totals:
+    genes = grid.numbers if options.transpose else None
+    if totals := counter_totals([grid.names[at] for at in used], genes, options.real):
         notes.append(f"Set aside, as they are a counter's totals: {name_some(totals)}.")
         used = used[[grid.names[at] not in totals for at in used]]
         if not len(used):
@@ -88,8 +86,9 @@ def _used_columns(grid: Grid, options: ReadOptions, label: str | None, notes: li
     if not used:
         raise InputError("skip: no column is left.")
     for at in np.intersect1d(unnamed, used):
-        is_label = options.transpose or label == "" or grid.is_text[:, at].any()
-        is_measured = (np.modf(grid.numbers[:, at])[0] > 0).any() and not _has_padded_ids(grid, at)
+        is_label = options.transpose or "" in (label, grid.layout.index)
+        is_label = is_label or grid.is_text[:, at].any() or _has_padded_ids(grid, at)
+        is_measured = (np.modf(grid.numbers[:, at])[0] > 0).any()
         if at != used[0] or (is_measured and not is_label):
             raise InputError(
                 f"Column {at + 1} has values but no name, or the header lacks a name. "
@@ -118,7 +117,7 @@ def _to_table(
     }
     settled = {*declared, *layout.levels, *labelled, *([] if label is None else [label])}
     # Ids are labels, not amounts: 007 stays 007, and a long one keeps all its digits.
-    is_text = (grid.has_text | are_long(grid.numbers))[used]
+    is_text = (grid.is_text.any(axis=0) | are_long(grid.numbers))[used]
     is_text |= [n in settled or is_id_name(n) for n in names]
     cells = grid.spelled(np.arange(len(grid.numbers)), used[is_text]).T
     texts = dict(zip(compress(names, is_text), cells, strict=True)) | layout.traits

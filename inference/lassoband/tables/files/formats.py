@@ -52,6 +52,7 @@ _PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
+    "zip": lambda file: _only_file(ZipFile(file)),
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
 _STATISTICAL = {"Stata": "dta", "SPSS": "sav", "SAS": "sas7bdat", "SAS transport": "xport"}
@@ -74,10 +75,10 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
         unpacked = sum(part.file_size for part in archive.infolist())
         enforce("max_upload_bytes", unpacked, "bytes after decompression")
         kind = next(filter(None, map(_WORKBOOK_PARTS.get, archive.namelist())), kind)
-    if kind in _PACKINGS or kind == "zip":
+    if kind in _PACKINGS:
         if len(packings) == _MOST_PACKINGS:
             raise InputError(f"The file is packed more than {_MOST_PACKINGS} times. Unpack it.")
-        return parse(_unpack(content, kind, archive), options, (*packings, kind))
+        return parse(_unpack(content, kind), options, (*packings, kind))
     if kind == "text":
         _refuse_options(options, "a text file", "sheet")
         grid = read_delimited(open_text(content, options), options)
@@ -105,12 +106,9 @@ def _read_typed(content: bytes, kind: str, options: ReadOptions) -> typed.Typed:
     return typed.read_parquet(content) if kind == "Parquet" else typed.read_npy(content)
 
 
-def _unpack(content: bytes, kind: str, archive: ZipFile | None) -> bytes:
+def _unpack(content: bytes, kind: str) -> bytes:
     unpacked = io.BytesIO()
-    with (
-        _blame(kind),
-        _only_file(archive) if archive else _PACKINGS[kind](io.BytesIO(content)) as stream,
-    ):
+    with _blame(kind), _PACKINGS[kind](io.BytesIO(content)) as stream:
         while chunk := stream.read(2**24):
             unpacked.write(chunk)
             enforce("max_upload_bytes", unpacked.tell(), "or more bytes after decompression")

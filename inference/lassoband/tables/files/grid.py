@@ -26,7 +26,7 @@ class Layout:
     first_sample: int | None = None  # the columns before it are annotation
     traits: dict[str, list[str]] = field(default_factory=dict)  # each has a cell for each column
     value_labels: dict[str, dict[float, str]] = field(default_factory=dict)  # of numeric codes
-    index: str | None = None  # the column that labels the rows
+    index: str | None = None  # the column that labels the rows; empty if it has no name
     marks: tuple[str, ...] = ()  # of a missing value
 
 
@@ -43,11 +43,6 @@ class Grid:
     lines: Indices | None = None  # of the rows, in a text file or a worksheet
     unit: str = "row"
     samples: list[str] | None = None  # the names of the rows, once the grid is transposed
-
-    @property
-    def has_text(self) -> Mask:
-        """For each column."""
-        return np.asarray(self.is_text.any(axis=0))
 
     def place(self, row: int) -> str:
         if self.samples:

@@ -69,7 +69,9 @@ def read_header(text: Text, given: int | None) -> Header:
         notes.append(f"The numbers in {place} were taken as names.")
     if not any(names):
         raise InputError(f"{place.capitalize()} names no column.")
-    return Header(names[: extent(names)], above, head[at + 1 :], numeric, notes)
+    is_from_r = text.rows[text.numbers.searchsorted(number)].as_py().startswith('""')
+    layout = Layout(index="" if is_from_r else None)  # its row names may look like 1962.25
+    return Header(names[: extent(names)], above, head[at + 1 :], numeric, notes, layout)
 
 
 def _read_head(text: Text, given: int | None) -> tuple[list[Row], list[Row]]:

@@ -21,7 +21,7 @@ def transpose(
     grid: Grid, used: Indices, label: str | None, options: ReadOptions, notes: list[str]
 ) -> Grid:
     """The grid with a row for each sample. `label` is the column that names the variables."""
-    has_text, has_numbers = grid.has_text, ~np.asarray(np.isnan(grid.numbers).all(axis=0))
+    has_text, has_numbers = np.any([grid.is_text, ~np.isnan(grid.numbers)], axis=1)
     first, *others = used.tolist()
     if label is not None:
         first = grid.names.index(label)

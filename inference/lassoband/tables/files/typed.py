@@ -110,7 +110,8 @@ def frame_grid(typed: Typed, form: str, options: ReadOptions) -> Grid:
     columns = [next(floats) if kind == "f" else frame.iloc[:, at] for at, kind in enumerate(kinds)]
     index = None if frame.index.name in (None, *names) else spell(frame.index.name)
     if index or not counts_rows(frame.index):
-        names, columns = [index or "", *names], [frame.index.to_series(), *columns]
+        index = index or ""
+        names, columns = [index, *names], [frame.index.to_series(), *columns]
     arrays, levels, value_labels, size = [], {}, {}, 0
     for name, column in zip(names, columns, strict=True):
         labels = {code: spell(text) or spell(code) for code, text in labelled.get(name, {}).items()}
