@@ -69,7 +69,7 @@ class Roles:
             most=None,
             is_basic=True,
             phrase="adjusted for {}",
-            sentence="Every model included {}, with no penalty.",
+            sentence="Every model included {}.",
         ),
     ] = []
     exclude: Annotated[

@@ -15,7 +15,14 @@ from lassoband.solvers.glm import likelihood_of, score_and_weights
 from lassoband.solvers.lasso.likelihood import LikelihoodLasso
 from lassoband.solvers.risk_sets import RiskSets
 from tests.inference.lasso_cases import correlated
-from tests.inference.test_models import BY_SITE, COLUMNS, EXOG, TABLE, WEIGHTS
+from tests.inference.test_models import (
+    BY_SITE,
+    COLUMNS,
+    EXOG,
+    TABLE,
+    WEIGHTS,
+    assert_above_the_sandwich,
+)
 from tests.public_data import load_data, load_reference
 
 
@@ -84,11 +91,11 @@ def test_tiny_penalties_give_the_likelihood_s_maximum_and_its_sandwich():
         expected = sm.GLM(y, EXOG, family, TABLE.base, var_weights=WEIGHTS).fit(**BY_SITE)
         table = fit(frame, y, model=model, offset=TABLE.base, **tiny).table
         np.testing.assert_allclose(table.estimate, expected.params[1:], rtol=1e-4)
-        np.testing.assert_allclose(table.std_error, expected.bse[1:], rtol=1e-3)
+        assert_above_the_sandwich(table.std_error, expected.bse[1:], 1.5)
     expected = load_reference("models")["cox_cluster"]
     table = fit(frame, TABLE.time, event=TABLE.event, **tiny).table
     np.testing.assert_allclose(table.estimate, expected["estimate"], rtol=1e-4)
-    np.testing.assert_allclose(table.std_error, expected["std_error"], rtol=0.06)  # CR1, and ties
+    assert_above_the_sandwich(table.std_error, expected["std_error"])
 
 
 @pytest.mark.parametrize("errors", ["classical", "robust"])
@@ -109,7 +116,10 @@ def test_is_close_to_hdi_at_its_penalties(errors):
     assert found.selected.tolist() == [value != 0 for value in pilot["coefficients"]]
     expected = reference[errors]
     assert (np.abs(found.estimate - expected["estimate"]) / found.std_error).max() < 0.2
-    np.testing.assert_allclose(found.std_error, expected["std_error"], rtol=0.06)
+    if errors == "robust":  # hdi's does not allow for the degrees of freedom that the lasso used
+        assert (found.std_error / expected["std_error"]).between(0.97, 1.16).all()
+    else:
+        np.testing.assert_allclose(found.std_error, expected["std_error"], rtol=0.06)
 
 
 def test_default_tuning_is_close_to_hdi():

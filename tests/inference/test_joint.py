@@ -23,7 +23,9 @@ def test_corrections_count_uncomputed_p_values_as_one(ours, theirs, p_values, un
 def inference(factor, estimate):
     count = len(factor)
     intervals = Intervals.student(estimate, np.ones(count), np.inf, 0.95)
-    return JointInference(intervals, Joint(factor, np.full(count, np.inf)), 0.95, seed=0)
+    return JointInference(
+        intervals, Joint(factor, np.full(count, np.inf), factor.shape[1]), 0.95, seed=0
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy.special import ndtri
 
 import lassoband
 from lassoband.core.design import Design
@@ -44,13 +45,17 @@ def test_agrees_with_statsmodels(table, errors, adjust_for):
         intercept=True,
         **({"cluster": "site"} if clustered else {"exclude": "site"}),
     )
-    np.testing.assert_allclose(fit.table[["lower", "upper"]], expected.conf_int()[1:])
-    np.testing.assert_allclose(fit.table.p_value, expected.pvalues[1:])
-    np.testing.assert_allclose(fit.groups.p_value, expected.f_test(np.eye(7)[4:]).pvalue, 1e-6)
-    for found, weights in [(fit.contrasts, [0, 1, -2, 0.5, 0, 0, 0]), (fit.means, [1, *row])]:
-        np.testing.assert_allclose(found[["lower", "upper"]], expected.t_test(weights).conf_int())
-    bounds = [fit.intercept.lower, fit.intercept.upper]
-    np.testing.assert_allclose(bounds, expected.conf_int().loc["const"])
+    # Our sandwiches have fewer degrees of freedom, and with 40 clusters the working model counts.
+    slack = {"nonrobust": 1e-7, "HC2": 0.05, "cluster": 0.15}[errors]
+    weights = np.array([*np.eye(7)[1:], [0, 1, -2, 0.5, 0, 0, 0], [1, *row], np.eye(7)[0]])
+    parts = [part[["lower", "upper"]] for part in (fit.table, fit.contrasts, fit.means)]
+    bounds = np.vstack([*parts, [fit.intercept.lower, fit.intercept.upper]])
+    np.testing.assert_allclose(bounds.mean(axis=1), weights @ expected.params)
+    np.testing.assert_allclose(np.diff(bounds), np.diff(expected.t_test(weights).conf_int()), slack)
+    np.testing.assert_allclose(fit.table.std_error, expected.bse[1:], slack)
+    p_values = [*expected.pvalues[1:], expected.f_test(np.eye(7)[4:]).pvalue]
+    found = [*fit.table.p_value, *fit.groups.p_value]
+    np.testing.assert_allclose(ndtri(np.divide(found, 2)), ndtri(np.divide(p_values, 2)), 3 * slack)
 
 
 def test_the_default_error_is_the_larger_of_classical_and_robust(table):

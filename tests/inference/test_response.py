@@ -182,7 +182,7 @@ def test_link_scale_estimates_become_ratios_and_means(monkeypatch, model, mean):
         def student(*estimate):
             return Intervals.student(np.array(estimate), np.full(len(estimate), 0.1), np.inf, 0.95)
 
-        joint = Joint(0.1 * np.eye(3), np.full(3, np.inf))
+        joint = Joint(0.1 * np.eye(3), np.full(3, np.inf), 3)
         return Estimates(student(0.5, -0.5, 1e4), joint=joint, means=student(0.3, -1.0))
 
     monkeypatch.setattr(pipeline, "estimate", constant_answers)

@@ -5,26 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from lassoband.averaging.average import Average
-from lassoband.averaging.curvature import attenuation, correct_for_curvature
+from lassoband.averaging.curvature import attenuation, correct_for_curvature, follow_likelihood
 from lassoband.averaging.stopping import not_converged
-from lassoband.averaging.working import Working
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.families import family_of
 from lassoband.kernels.regression.fits import average_rows
+from lassoband.solvers.information import Information, Terms, factor_width, measure
 from lassoband.solvers.least_squares import no_noise
-from lassoband.solvers.sandwich import (
-    Errors,
-    choose_variances,
-    corrected_residuals,
-    reference_df,
-    robust_factor,
-    spare_rows,
-)
-from lassoband.solvers.tails import guard_tails
+from lassoband.solvers.sandwich import Errors, reference_df, spare_rows
+from lassoband.solvers.tails import guard_tails, may_be_wild
 
 _BLOCK_CELLS, _BLOCK_SIZES = 2**16, (16, 256)  # the larger is for products with the whitener
 _SET_COST = 8  # a set of one target takes as long as so many more would
@@ -36,24 +29,32 @@ class Summary:
     intervals: Intervals
     mc_error: Floats
     df: Floats
+    unbounded: Mask
 
 
 def summarise_all(design: Design, averages: list[Average], errors: Errors, run: Run) -> Estimates:
     """Every target of the design, in order. One that every drawn support spans is NaN."""
     count = len(design.targets)
-    factor = np.empty((count, design.response.units)) if design.joint else None
-    values, failed = np.empty((7, count)), np.empty(count, bool)
+    factor = np.zeros((count, factor_width(design.response, errors))) if design.joint else None
+    values, (failed, unbounded) = np.empty((7, count)), np.empty((2, count), bool)
     parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
     for average, own in zip(averages, parts, strict=True):
         summary = summarise(average, errors, own, factor)
         places = np.searchsorted(design.targets, average.targets.columns)
         values[:, places] = *vars(summary.intervals).values(), summary.mc_error, summary.df
-        failed[places] = not_converged(average)
+        failed[places], unbounded[places] = not_converged(average), summary.unbounded
     is_void = ~np.isfinite(values[:6]).all(axis=0)
     values[:, is_void] = np.nan
-    joint = None if factor is None else Joint(factor, values[6])
+    joint = None if factor is None else Joint(factor, values[6], design.response.units)
     return Estimates(
-        Intervals(*values[:5]), not_converged=failed | is_void, mc_error=values[5], joint=joint
+        Intervals(*values[:5]),
+        not_converged=failed | is_void,
+        mc_error=values[5],
+        joint=joint,
+        unbounded=unbounded,
+        tuning={}
+        if family_of(design).is_linear
+        else {"firth": True, "enlargement": attenuation(averages[0].targets.working)[0]},
     )
 
 
@@ -76,12 +77,14 @@ def summarise(
     spare = spare_rows(targets.residual_df(size), size, working.design_effect)
     within = average.within()
 
-    def measure(some: Indices) -> None:
-        ratio[some], shape = _sandwich(average, some, spare[some], errors)
-        if factor is not None:
-            factor[places[some]] = np.nan_to_num(
-                shape * np.sqrt(within[some] * ratio[some])[:, None]
-            )
+    df = reference_df(design.response, spare / working.design_effect)
+
+    def measure_some(some: Indices) -> None:
+        found = _information(average, some, errors, factor is not None)
+        ratio[some], df[some] = found.ratio, np.minimum(df[some], found.df)
+        if factor is not None and found.factor is not None:
+            std_error = np.sqrt(within[some] * ratio[some])
+            factor[places[some]] = np.nan_to_num(found.factor * std_error[:, None])
 
     is_linear = family_of(design).is_linear
     is_curved = not is_linear and not as_score_test
@@ -89,11 +92,11 @@ def summarise(
     if errors is not Errors.CLASSICAL or factor is not None or is_linear:
         measured = _worth_measuring(average, run)
         step = max(_BLOCK_CELLS / design.n, _BLOCK_SIZES[working.is_whitened])
-        run.part(0, share).map(measure, [measured[at] for at in pieces(len(measured), step)])
+        run.part(0, share).map(measure_some, [measured[at] for at in pieces(len(measured), step)])
     estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
     variance = ratio * within + average.between()
     if is_curved:
-        exact = correct_for_curvature(average, run.part(share, 0.95))
+        exact = correct_for_curvature(average, run.part(share, 0.8))
         gain, doubt = attenuation(working)
         stretch = gain * exact.stretch
         estimate, variance = (
@@ -110,10 +113,15 @@ def summarise(
         own = average.estimate()[some] * average.left()[some]
         return influence, residual + own[:, None] * influence
 
-    df = reference_df(design.response, spare / working.design_effect)
     intervals = Intervals.student(estimate, np.sqrt(variance + mc_variance), df, design.level)
-    intervals = guard_tails(intervals, rows, design.n, design.level)
-    return Summary(intervals, np.sqrt(mc_variance), df)
+    unbounded = np.zeros(len(size), bool)
+    if is_curved:
+        intervals, unbounded = follow_likelihood(
+            average, exact, intervals, df, gain, run.part(0.8, 0.95)
+        )
+    if may_be_wild(design.response) or as_score_test:
+        intervals = guard_tails(intervals, rows, working.noise, design.n, design.level)
+    return Summary(intervals, np.sqrt(mc_variance), df, unbounded)
 
 
 def _worth_measuring(average: Average, run: Run) -> Indices:
@@ -123,44 +131,30 @@ def _worth_measuring(average: Average, run: Run) -> Indices:
     return np.flatnonzero(is_needed)
 
 
-def _sandwich(
-    average: Average, some: Indices, spare: Floats, errors: Errors
-) -> tuple[Floats, Floats]:
-    """The chosen variance over the classical one, and the factor for a variance of 1."""
-    targets, working = average.targets, average.targets.working
-    whitened, residual = _rows(average, some)
-    y, cluster = working.design.y, working.design.cluster
-    if (np.vecdot(residual, residual) < NO_NOISE * (y @ y))[np.isfinite(spare)].any():
+def _information(average: Average, some: Indices, errors: Errors, joint: bool) -> Information:
+    targets, working, size = average.targets, average.targets.working, average.size()[some]
+    (influence, residual), y = _rows(average, some), working.design.y
+    if (np.vecdot(residual, residual) < NO_NOISE * (y @ y))[np.isfinite(size)].any():
         raise no_noise()
-    df = targets.residual_df(average.size()[some])
+    df, length = targets.residual_df(size), np.sqrt(np.vecdot(influence, influence))
     with np.errstate(divide="ignore", invalid="ignore"):  # NaN marks a target with no usable fit
-        # On this scale the classical variance, and the noise's, are 1.
         residual *= np.sqrt(df / np.vecdot(residual, residual))[:, None]
-        length = np.sqrt(np.vecdot(whitened, whitened))
-        influence = whitened / length[:, None]
-    # Clusters stay in the whitened rows. The background takes up much of what the rows of a cluster
-    # share, so the noise that it leaves in the original rows understates the error.
-    terms = (
-        influence * residual if cluster is not None else _terms(working, influence, residual, df)
-    )
-    chosen = choose_variances(influence, robust_factor(terms, cluster, spare), errors)
-    # Averaging over supports shortens an influence vector. The rest of its variance is its own.
-    shared = np.minimum(length * np.sqrt(average.left()[some]), 1.0)
-    return chosen.variance, chosen.factor * (shared / np.sqrt(chosen.variance).clip(1e-300))[
-        :, None
-    ]
-
-
-def _terms(working: Working, influence: Floats, residual: Floats, df: Floats) -> Floats:
-    """Influence × residual in the original rows. Under the model their squares sum to about 1."""
-    if working.is_whitened:
-        both = working.transform.whiten_roughly(np.vstack([influence, residual]))
-        influence, residual = np.split(both, 2)
-        influence /= np.sqrt(np.vecdot(influence, influence))[:, None]
-        residual /= working.transform.row_lengths
-    # The other columns are taken to spread their leverage evenly over the rows.
-    room = ((df + 1) / residual.shape[1])[:, None] * (1 - influence**2)
-    return influence * corrected_residuals(residual, 1 - room, 1.0)
+        whitened = influence = influence / length[:, None]
+        # Rows are independent before they are whitened. Clusters stay whitened: the background
+        # takes up much of what they share, so the noise that it leaves understates the error.
+        if working.is_whitened and working.design.cluster is None:
+            both = working.transform.whiten_roughly(np.vstack([influence, residual]))
+            influence, residual = np.split(both, 2)
+            influence /= np.sqrt(np.vecdot(influence, influence))[:, None]
+            residual /= working.transform.row_lengths
+        chosen = 0 if working.background is None else len(working.background.support)
+        further = np.maximum(size - chosen, 1)
+        terms = Terms(influence, influence * residual, df, further=further, correlated=whitened)
+        found = measure(terms, working.noise, errors, joint)
+    if found.factor is not None:
+        # Averaging over supports shortens an influence vector. The rest of its variance is its own.
+        found.factor[:] *= np.minimum(length * np.sqrt(average.left()[some]), 1.0)[:, None]
+    return found
 
 
 def _rows(average: Average, some: Indices) -> tuple[Floats, Floats]:

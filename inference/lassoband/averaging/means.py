@@ -10,7 +10,7 @@ from lassoband.core.run import Run
 from lassoband.families import family_of
 from lassoband.solvers.combinations import fit_combinations
 from lassoband.solvers.least_squares import Combinations, fit_linear
-from lassoband.solvers.sandwich import Errors, reference_df
+from lassoband.solvers.sandwich import Errors
 
 
 def average_means(working: Working, supports: Indices, errors: Errors, run: Run) -> Intervals:
@@ -42,7 +42,7 @@ def average_means(working: Working, supports: Indices, errors: Errors, run: Run)
     # Supports find an effect once t² passes about 2 log p. Allow for two that fall just short.
     spread = np.square(design.rows[:, q:]).mean(axis=1)
     variance += 3 * np.log(design.p) * noise * working.design_effect / design.n * spread
-    df = reference_df(design.response, mean([fit.df for fit in fits]))
+    df = mean([fit.df for fit in fits])
     return Intervals.student(estimate, np.sqrt(variance), df, design.level)
 
 
@@ -53,7 +53,9 @@ def _with_background(
     design = working.design
     weights = rows[:, columns] - covariance @ design.columns(columns).T
     gain = 1.0 if working.background is None else working.background.gain
-    fit = fit_linear(design, columns, weights, errors, True, working.design_effect, gain)
+    fit = fit_linear(
+        design, columns, weights, errors, True, working.design_effect, gain, spread=working.spread
+    )
     level = 0.0 if working.pilot is None else working.pilot.linearised.level
     fit.estimate[:] += covariance @ design.y + level
     return fit

@@ -16,10 +16,10 @@ from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals, Signal
 from lassoband.core.predictors import Predictors
-from lassoband.core.run import Run
+from lassoband.core.run import Run, unwatched
 from lassoband.families import family_of, has_rows_enough
-from lassoband.solvers.combinations import fit_combinations
-from lassoband.solvers.sandwich import Errors, reference_df
+from lassoband.solvers.combinations import fit_coefficients
+from lassoband.solvers.sandwich import Errors
 
 
 def signals_with_effects(
@@ -167,6 +167,5 @@ def _from_one_fit(
     is_kept[np.concatenate([signal.columns for signal in signals])] = False
     is_kept[leads] = True
     columns = np.flatnonzero(is_kept)
-    fit = fit_combinations(design, columns, (leads[:, None] == columns).astype(float), errors)
-    df = reference_df(design.response, fit.df)
-    return Intervals.student(fit.estimate, np.sqrt(fit.variance), df, design.level)
+    places = np.searchsorted(columns, leads)
+    return fit_coefficients(design, columns, places, errors, unwatched()).intervals

@@ -1,17 +1,19 @@
 """Stages 1 and 2: the least-squares problem that stands in for the design."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from lassoband.averaging.background import Allowance, Background, find_background
 from lassoband.averaging.pilot import Pilot, find_pilot, largest_support
 from lassoband.averaging.tuning import Tuning
-from lassoband.core.arrays import Indices
+from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
-from lassoband.core.predictors import is_tall
+from lassoband.core.predictors import is_tall, project_off
 from lassoband.core.run import Run
 from lassoband.families import family_of
+from lassoband.solvers.noise import Noise, fit_noise
 from lassoband.solvers.sandwich import estimate_design_effect
 from lassoband.solvers.transform import Transform
 
@@ -35,6 +37,30 @@ class Working:
     @property
     def unwhitened(self) -> "Working":
         return self.before or self
+
+    @cached_property
+    def spread(self) -> Floats | None:
+        """The noise's variance in each row. A background that takes up the noise evens it out."""
+        weights = self.original.response.weights
+        if weights is None or not self.is_whitened:
+            return weights
+        assert self.background is not None
+        return (
+            1
+            + (weights - 1) * np.minimum(self.transform.row_lengths / self.background.gain, 1) ** 2
+        )
+
+    @cached_property
+    def noise(self) -> Noise:
+        """From the fit of the forced columns and those that the forward selection took."""
+        design = self.design
+        if self.spread is None and design.cluster is None:
+            return Noise(None)
+        chosen = np.arange(0) if self.background is None else self.background.support
+        columns = design.columns(np.append(np.arange(design.n_forced), chosen))
+        basis = np.linalg.qr(np.vstack([design.predictors.ones, columns]).T)[0]
+        noise = fit_noise(basis, project_off(design.y, basis), self.spread, design.cluster)
+        return noise if family_of(self.original).is_linear else noise.with_variance(1.0)
 
 
 def linearise(design: Design, tuning: Tuning, run: Run) -> Working:

@@ -27,17 +27,36 @@ class Intervals:
         p_value = 2 * stdtr(df, -np.abs(estimate / std_error))
         return cls(estimate, estimate - margin, estimate + margin, std_error, p_value)
 
-    def with_p_values(self, p_value: Floats, alpha: Floats | float) -> Self:
-        """Take larger p-values, and widen the intervals to agree with them.
+    def __getitem__(self, some: Indices | Mask) -> Self:
+        return type(self)(*(None if each is None else each[some] for each in vars(self).values()))  # type: ignore[arg-type]
+
+    def times(self, factor: float) -> Self:
+        """In other units. `factor` is positive, and there are standard errors."""
+        names = "estimate", "lower", "upper", "std_error"
+        return replace(self, **{name: factor * getattr(self, name) for name in names})
+
+    def replacing(self, some: Indices, others: "Intervals") -> Self:
+        """With `others` in the places `some`. Both have every field."""
+        values = np.array(list(vars(self).values()))
+        values[:, some] = list(vars(others).values())
+        return type(self)(*values)
+
+    def with_p_values(self, p_value: Floats, alpha: float) -> Self:
+        """Take these p-values, and move the bounds that face zero to agree with them.
 
         An interval then holds zero just if its p-value is above `alpha`. One that already
         agrees with its p-value, as Student's do, is left as it is.
         """
-        score = np.maximum(-ndtri(p_value / 2), 0.1)
-        reach = np.where(p_value > alpha, -ndtri(alpha / 2) / score, p_value / alpha)
-        margin = np.abs(self.estimate) * reach * (1 - 1e-9)
-        lower = np.minimum(self.lower, self.estimate - margin)
-        upper = np.maximum(self.upper, self.estimate + margin)
+        size, is_positive = np.abs(self.estimate), self.estimate > 0
+        # How far the interval reaches towards zero, and how far it must, in units of the estimate.
+        margin = np.where(is_positive, self.estimate - self.lower, self.upper - self.estimate)
+        beyond = np.minimum(ndtri(alpha / 2) / ndtri(p_value / 2).clip(max=-0.1), 2.0)
+        is_found, is_short = p_value <= alpha, margin < size
+        reach = np.where(is_found, p_value / alpha, beyond) * (1 - 1e-9)
+        needed = np.where(is_short, np.maximum(margin, reach * size), margin)
+        needed = np.where(is_found, np.minimum(needed, size * (1 - 1e-9)), needed)
+        lower = np.where(is_positive & (needed != margin), size - needed, self.lower)
+        upper = np.where(~is_positive & (needed != margin), needed - size, self.upper)
         return replace(self, lower=lower, upper=upper, p_value=p_value)
 
 
@@ -49,8 +68,9 @@ class Joint:
     the squared standard errors.
     """
 
-    factor: Floats  # (targets, r) with r about n, or the number of clusters
+    factor: Floats  # (targets, r) with r from n to 2n
     df: Floats  # (targets,) degrees of freedom; inf for the normal
+    units: int  # the clusters, or else the rows
     resampled: Singles | None = None  # (resamples, targets) bootstrap t statistics
 
 
@@ -89,6 +109,7 @@ class Estimates:
     not_converged: Mask | None = (
         None  # its chains disagree, or no fit had room for it: then it is NaN
     )
+    unbounded: Mask | None = None  # by the likelihood, so that only its penalty gives a bound
     inclusion_probability: Floats | None = None  # (p,) for every column of the design
     signals: list[Signal] | None = None
     signal_effects: Intervals | None = None  # for `signals`, each on the scale of its first column

@@ -91,6 +91,7 @@ def _report(
             "slab_variance": sampler.slab_variance,
             "largest_support": sampler.cap,
             "design_effect": working.design_effect,
+            **estimates.tuning,
         },
         diagnostics={
             "steps": sampler.steps,

@@ -60,23 +60,31 @@ class JointInference:
     def band(self, members: Indices) -> Intervals:
         """The intervals, widened so that those of `members` all cover at once."""
         critical = np.quantile(self._maxima(members), self.level, method="higher")
-        if self.joint.resampled is None:
-            tail = (1 - self.level) / 2
-            tail = np.clip(ndtr(-critical), tail / len(members), tail)
-            critical = -stdtrit(self.joint.df, tail)
-        margin, estimate = critical * self._std_error, self.intervals.estimate
-        band = replace(self.intervals, lower=estimate - margin, upper=estimate + margin)
-        if self.joint.resampled is None:
-            return band.with_p_values(self._p_value, 2 * tail)
-        return band
+        estimate = self.intervals.estimate
+        if self.joint.resampled is not None:
+            margin = critical * self._std_error
+            return replace(self.intervals, lower=estimate - margin, upper=estimate + margin)
+        own, df = (1 - self.level) / 2, self.joint.df
+        tail = np.clip(ndtr(-critical), own / len(members), own)
+        single, joint, to_zero = (-stdtrit(df, at) for at in (own, tail, self._p_value / 2))
+        # Each interval keeps its shape. Towards zero, its p-value gives a second point of that.
+        below, above = estimate - self.intervals.lower, self.intervals.upper - estimate
+        near, far = np.where(estimate > 0, [below, above], [above, below])
+        size, far = np.abs(estimate), far * joint / single
+        with np.errstate(divide="ignore", invalid="ignore"):
+            between = near + (size - near) * (joint - single) / (to_zero - single)
+            near = np.select(
+                [(to_zero <= single) | np.isinf(to_zero), to_zero <= joint],
+                [near * joint / single, size * joint / to_zero],
+                between,
+            )
+        below, above = np.where(estimate > 0, [near, far], [far, near])
+        return replace(self.intervals, lower=estimate - below, upper=estimate + above)
 
     def test_group(self, members: Indices) -> GroupResult:
         """Wald's test for a small group, and the largest statistic for a large one."""
         size, df = len(members), float(self.joint.df[members].min())
-        if (
-            size * ROWS_PER_WALD_COLUMN <= self.joint.factor.shape[1]
-            and self.joint.resampled is None
-        ):
+        if size * ROWS_PER_WALD_COLUMN <= self.joint.units and self.joint.resampled is None:
             factor, spare = self._unit_factor(members)
             t = (self.intervals.estimate / self._std_error)[members]
             covariance = factor @ factor.T + np.diag(spare**2 + self._guarded[members])

@@ -47,6 +47,7 @@ class ResultBuilder:
         options, estimates = self.analysis.methods[self.index], self.estimates
         means, coefficients = self._means(), self._coefficients()
         notes = [*self.prepared.notes, *estimates.notes, *self._convergence_notes()]
+        notes += self._separation_notes()
         if estimates.not_selected is not None and estimates.not_selected[self._reported].all():
             notes.append(f"{options.name} selected none of the reported predictors.")
         return MethodResult.model_validate(
@@ -228,6 +229,18 @@ class ResultBuilder:
         return [
             f"The chains did not agree on {name_some(names)}, so no interval or p-value is given "
             "there. The other coefficients are not affected."
+        ]
+
+    def _separation_notes(self) -> list[str]:
+        if self.estimates.unbounded is None:
+            return []
+        open_ended = self._reported[self.estimates.unbounded[self._reported]]
+        if not (names := [self.problem.names[j] for j in self._columns[open_ended]]):
+            return []
+        return [
+            f"The data bound {name_some(names)} on one side at most, as when a group has no event "
+            "or predictors separate the outcomes. The estimate and the other bound come from "
+            "Firth's penalty, so the true effect may be far larger."
         ]
 
     def _with_ratios(self, fields: Fields) -> Fields:

@@ -17,15 +17,16 @@ def oracle(design: Design, support: Indices) -> Intervals:
 
     Errors are classical, unless weights or dispersed counts would make those wrong.
     """
-    response = design.response
+    response = replace(design.response, cluster=None)
+    design = replace(design, response=response)
     if response.is_plain:
         return least_squares.oracle(design, support)
-    errors = choose_errors(replace(response, cluster=None), None)
+    errors = choose_errors(response, None)
     known = np.union1d(np.arange(design.n_forced), support).astype(np.int64)
     fits = []
     for target in design.targets:
         columns = np.union1d(known, [target])
         fit = fit_combinations(design, columns, (columns == target)[None] * 1.0, errors)
-        fits.append((fit.estimate[0], np.sqrt(fit.variance[0]), fit.df))
+        fits.append((fit.estimate[0], np.sqrt(fit.variance[0]), fit.df[0]))
     estimate, std_error, df = np.array(fits).T
     return Intervals.student(estimate, std_error, df, design.level)

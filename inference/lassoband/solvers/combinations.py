@@ -1,23 +1,71 @@
 """Linear functions of the coefficients of one set of columns, under any model."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
-from lassoband.core.run import Run, unwatched
+from lassoband.core.estimates import Intervals
+from lassoband.core.run import Run, pieces, unwatched
 from lassoband.families import family_of
-from lassoband.kernels.glm.likelihood import cox_score_terms
-from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
-from lassoband.solvers.least_squares import Combinations, fit_linear, variances_in_blocks
-from lassoband.solvers.linearised import linearise
-from lassoband.solvers.sandwich import (
-    Errors,
-    Variances,
-    choose_variances,
-    corrected_residuals,
-    robust_factor,
+from lassoband.kernels.glm.likelihood import Likelihood, cox_score_terms
+from lassoband.kernels.glm.targets import resting_events
+from lassoband.solvers.glm import (
+    GlmFit,
+    estimate_dispersion,
+    family_behind,
+    fit_glm,
+    likelihood_of,
+    score_and_weights,
 )
+from lassoband.solvers.least_squares import Combinations, Projection, fit_linear, measure_projection
+from lassoband.solvers.linearised import linearise
+from lassoband.solvers.noise import fit_noise, row_room
+from lassoband.solvers.profile import Sets, along_directions, needs_profile, profile_intervals
+from lassoband.solvers.risk_sets import chances_of_an_event
+from lassoband.solvers.sandwich import Errors
+from lassoband.solvers.tails import guard_tails, may_be_wild
 from lassoband_schemas.errors import ConvergenceError
+
+_WHOLE_PROFILES = 3e7  # rows × cubed columns, up to which a profile fits every column again
+_BLOCK_CELLS = 2**17
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    intervals: Intervals
+    fit: Combinations
+    unbounded: Mask  # as in `Estimates`
+    is_penalised: bool
+
+
+def fit_coefficients(
+    design: Design, columns: Indices, places: Indices, errors: Errors, run: Run
+) -> Coefficients:
+    """Intervals for the coefficients at these `places` in `columns`, from the fit on them all."""
+    weights, whole = (places[:, None] == np.arange(len(columns))).astype(float), None
+    if family_of(design).is_linear:
+        fit = fit_combinations(design, columns, weights, errors, run=run)
+    else:
+        whole = _LikelihoodFit.of(design, columns, errors)
+        fit = whole.combinations(weights, False, run.part(0.4, 0.7))
+    with np.errstate(divide="ignore", invalid="ignore"):  # a dropped column has no variance
+        intervals = Intervals.student(fit.estimate, np.sqrt(fit.variance), fit.df, design.level)
+    unbounded = np.zeros(len(places), bool)
+    if whole is not None:
+        bent = needs_profile(intervals, whole.events(places))
+        for at in pieces(len(bent), max(1, _BLOCK_CELLS // design.n)):
+            some = bent[at]
+            found, unbounded[some] = profile_intervals(
+                intervals[some], fit.df[some], design.level, whole.sets(places[some])
+            )
+            intervals = intervals.replacing(some, found)
+            run.report(0.7 + 0.3 * at.stop / len(bent))
+    if may_be_wild(design.response):
+        intervals = guard_tails(intervals, fit.rows, fit.noise, design.n, design.level)
+    return Coefficients(intervals, fit, unbounded, whole is not None and whole.fit.is_penalised)
 
 
 def fit_combinations(
@@ -28,61 +76,102 @@ def fit_combinations(
     with_mean: bool = False,
     run: Run | None = None,
 ) -> Combinations:
-    """Estimate `weights @ β` from the fit of y on `columns`; `with_mean` adds the intercept.
-
-    Logistic fits are Firth's. Counts and times are fitted by maximum likelihood where it exists.
-    """
+    """Estimate `weights @ β` from the fit of y on `columns`; `with_mean` adds the intercept."""
     if not family_of(design).is_linear:
-        return _fit_likelihood(design, columns, weights, errors, with_mean, run or unwatched())
+        whole = _LikelihoodFit.of(design, columns, errors)
+        return whole.combinations(weights, with_mean, run or unwatched())
     if design.response.is_plain:
         return fit_linear(design, columns, weights, errors, with_mean, run=run)
     scaled = linearise(design, likelihood_of(design.response), np.zeros(design.n))
     weights = weights - with_mean * scaled.centre(design)[columns]
-    fit = fit_linear(scaled.design, columns, weights, errors, with_mean, run=run)
+    spread = design.response.weights
+    fit = fit_linear(scaled.design, columns, weights, errors, with_mean, run=run, spread=spread)
     fit.estimate[:] += with_mean * scaled.level
     return fit
 
 
-def _fit_likelihood(
-    design: Design, columns: Indices, weights: Floats, errors: Errors, with_mean: bool, run: Run
-) -> Combinations:
-    likelihood, is_cox = likelihood_of(design.response), family_of(design).has_risk_sets
-    fit = fit_glm(likelihood, design.columns(columns), always_penalised=False)
-    if not fit.converged:
-        raise ConvergenceError(
-            f"The {design.response.model} fit did not converge. Look for extreme values in the "
-            "predictors and the offset, and for columns that others almost determine."
+@dataclass(frozen=True)
+class _LikelihoodFit:
+    design: Design
+    errors: Errors
+    likelihood: Likelihood
+    fit: GlmFit
+    dispersion: float  # unless asked for Poisson's own variance, counts get the negative binomial's
+
+    @classmethod
+    def of(cls, design: Design, columns: Indices, errors: Errors) -> Self:
+        likelihood = likelihood_of(design.response)
+        fit = fit_glm(likelihood, design.columns(columns), always_penalised=False)
+        if not fit.converged:
+            raise ConvergenceError(
+                f"The {design.response.model} fit did not converge. Look for extreme values in the "
+                "predictors and the offset, and for columns that others almost determine."
+            )
+        dispersion = estimate_dispersion(likelihood, fit.eta, len(fit.coefficients))
+        return cls(design, errors, likelihood, fit, dispersion * (errors is not Errors.CLASSICAL))
+
+    def combinations(self, weights: Floats, with_mean: bool, run: Run) -> Combinations:
+        design, fit, family = self.design, self.fit, family_of(self.design)
+        if family.has_intercept:
+            weights = np.column_stack([weights, np.full(len(weights), float(with_mean))])
+        residual, curvature = score_and_weights(self.likelihood, fit.eta)
+        if family.has_risk_sets:
+            curvature = chances_of_an_event(self.likelihood, fit.eta)
+        residual /= np.sqrt(curvature.clip(1e-300))  # Pearson's
+        spread = self.likelihood.weights + self.dispersion * curvature
+        (root, basis), df = self._basis(curvature), max(design.n - len(fit.coefficients), 1)
+        noise = fit_noise(basis, residual, spread, design.cluster)
+        is_estimated = family.has_dispersion and self.errors is not Errors.CLASSICAL
+        found = noise.variance * float(residual @ residual) / df
+        noise = noise.with_variance(max(found * is_estimated, 1.0))
+        estimate, loadings = weights @ fit.coefficients, weights @ root
+
+        def cox_scores(some: slice) -> Floats:
+            directions = weights[some] @ fit.covariance @ fit.columns
+            return np.array([cox_score_terms(self.likelihood, fit.eta, row) for row in directions])
+
+        def rows(some: Indices) -> tuple[Floats, Floats]:
+            influence = loadings[some] @ basis.T
+            own = estimate[some] / np.vecdot(influence, influence)
+            return influence, residual + own[:, None] * influence
+
+        projection = Projection(loadings, basis, residual, row_room(basis, spread), noise, df)
+        scores = cox_scores if family.has_risk_sets else None
+        variance, factor, own_df = measure_projection(design, projection, self.errors, run, scores)
+        own_df = own_df.clip(max=df if self.dispersion else np.inf)
+        of_a_row = np.mean(curvature * (1 + self.dispersion * curvature)) / np.mean(curvature) ** 2
+        return Combinations(estimate, variance, factor, own_df, float(of_a_row), noise, rows)
+
+    def _basis(self, curvature: Floats) -> tuple[Floats, Floats]:
+        """A root R of the covariance, and an orthonormal Q such that R·Qᵀ is the influence.
+
+        No weighting of the rows gives Cox's information exactly, so there Q is the nearest one.
+        """
+        columns, (values, vectors) = self.fit.columns, np.linalg.eigh(self.fit.covariance)
+        is_kept = values > 1e-15 * values.max(initial=0)
+        root = vectors[:, is_kept] * np.sqrt(values[is_kept])
+        if not family_behind(self.likelihood).has_risk_sets:
+            return root, (root.T @ columns * np.sqrt(curvature)).T
+        centred = columns - (columns @ curvature / curvature.sum())[:, None]
+        left, _, right = np.linalg.svd(root.T @ centred * np.sqrt(curvature), full_matrices=False)
+        return root, (left @ right).T
+
+    def events(self, places: Indices) -> Floats:
+        fit, curvature = self.fit, score_and_weights(self._dispersed, self.fit.eta)[1]
+        directions = (fit.covariance[place] @ fit.columns for place in places)
+        return np.array([resting_events(self.likelihood, curvature, each) for each in directions])
+
+    def sets(self, places: Indices) -> Sets:
+        fit, (k, n) = self.fit, self.fit.columns.shape
+        if n * k**3 <= _WHOLE_PROFILES:
+            members = (places[:, None] + 1 + np.arange(k)) % k  # each ends with its target
+            return Sets(self._dispersed, fit.columns, members, fit.coefficients[members])
+        directions = fit.covariance[places] @ fit.columns / np.diag(fit.covariance)[places, None]
+        start = fit.coefficients[places]
+        return along_directions(
+            self._dispersed, fit.eta - start[:, None] * directions, directions, start
         )
-    if not is_cox:
-        weights = np.column_stack([weights, np.full(len(weights), float(with_mean))])
-    estimate, loadings = weights @ fit.coefficients, weights @ fit.covariance
-    residual, curvature = score_and_weights(likelihood, fit.eta)
-    df, spread = design.n - len(fit.coefficients), residual
-    if design.cluster is None and not is_cox:
-        leverage = curvature * np.einsum("ji,ji->i", fit.covariance @ fit.columns, fit.columns)
-        spread = corrected_residuals(residual, leverage, curvature)
-    # Unless asked for Poisson's own variance, counts get the negative binomial's.
-    dispersion = estimate_dispersion(likelihood, fit.eta, len(fit.coefficients))
-    row_variance = curvature * (1 + (errors is Errors.LARGER) * dispersion * curvature)
-    if is_cox:
-        values, vectors = np.linalg.eigh(fit.covariance)
-        root = np.pad(vectors * np.sqrt(values.clip(0)), [(0, 0), (0, df)])
 
-    def variances(some: slice) -> Variances:
-        influence = loadings[some] @ fit.columns
-        if is_cox:
-            classical = weights[some] @ root
-            terms = np.array([cox_score_terms(likelihood, fit.eta, row) for row in influence])
-        else:
-            classical, terms = influence * np.sqrt(row_variance), influence * spread
-        return choose_variances(classical, robust_factor(terms, design.cluster, df), errors)
-
-    def rows(some: Indices) -> tuple[Floats, Floats]:
-        """On the scale of Pearson's residuals."""
-        influence = loadings[some] @ fit.columns * np.sqrt(curvature)
-        own = estimate[some] / np.vecdot(influence, influence)
-        return influence, residual / np.sqrt(curvature.clip(1e-300)) + own[:, None] * influence
-
-    variance, factor = variances_in_blocks(design, len(weights), variances, run.part(0.7, 1))
-    noise = float(np.mean(row_variance) / np.mean(curvature) ** 2)
-    return Combinations(estimate, variance, factor, np.inf, noise, rows)
+    @property
+    def _dispersed(self) -> Likelihood:
+        return self.likelihood._replace(dispersion=self.dispersion)

@@ -12,7 +12,11 @@ from lassoband.kernels.glm.likelihood import Likelihood, score
 from lassoband.kernels.glm.newton import newton
 
 _TOLERANCE, _MOST_STEPS = 1e-14, 200
-_DIVERGED = 1e7  # a variance that has grown this many times belongs to an estimate at infinity
+_STILL = 1e-6  # a fit that stops short of the tolerance has converged if its last step is so short
+_PLAIN_STEPS = 25  # a likelihood that needs more has its maximum at infinity, or near it
+# Firth's penalty is kept for fits in which it moves a coefficient by so many standard errors, as it
+# does one that rests on six events.
+_WORTH_A_PENALTY = 0.2
 _LARGEST_DISPERSION = 1e3
 
 
@@ -25,6 +29,7 @@ class GlmFit:
     covariance: Floats  # the inverse of the information
     eta: Floats  # the linear predictor, without the offset
     converged: bool
+    is_penalised: bool
 
 
 def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
@@ -56,26 +61,25 @@ def score_and_weights(likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floa
 
 
 def fit_glm(likelihood: Likelihood, Xt: Floats, always_penalised: bool = True) -> GlmFit:
-    """Fit the rows of `Xt` and an intercept. `newton` describes the penalty.
+    """Fit the rows of `Xt` and an intercept, with Firth's penalty.
 
-    Unless `always_penalised`, counts and times get it only if their likelihood has no maximum.
+    Unless `always_penalised`, counts and times get it only where it matters.
     """
     family = family_behind(likelihood)
     columns = np.vstack([Xt, np.ones((int(family.has_intercept), Xt.shape[1]))])
     if not len(columns):
-        return GlmFit(columns, np.empty(0), np.empty((0, 0)), np.zeros(Xt.shape[1]), True)
-    must_penalise = always_penalised or family.separates
-    for penalised in [True] if must_penalise else [False, True]:
-        coefficients = np.zeros(len(columns))
-        coefficients[len(Xt) :] = null_intercept(likelihood)
-        first, _ = newton(likelihood, columns, coefficients, penalised, _TOLERANCE, 1)
-        covariance, converged = newton(
-            likelihood, columns, coefficients, penalised, _TOLERANCE, _MOST_STEPS
-        )
-        before, after = np.diag(first), np.diag(covariance)
-        if converged and ((after <= _DIVERGED * before) & ((after > 0) | (before == 0))).all():
-            break
-    return GlmFit(columns, coefficients, covariance, coefficients @ columns, converged)
+        return GlmFit(columns, np.empty(0), np.empty((0, 0)), np.zeros(Xt.shape[1]), True, False)
+    start = np.append(np.zeros(len(Xt)), [null_intercept(likelihood)] * family.has_intercept)
+    if not (always_penalised or family.separates):
+        plain = start.copy()
+        found = newton(likelihood, columns, plain, False, False, _TOLERANCE, _PLAIN_STEPS)
+        moved, errors = plain.copy(), np.sqrt(np.diag(found.covariance).clip(0))
+        newton(likelihood, columns, moved, True, False, _TOLERANCE, 1)
+        is_still = np.abs(moved - plain) < _WORTH_A_PENALTY * errors
+        if found.length < _TOLERANCE and is_still[: len(Xt)].all():
+            return GlmFit(columns, plain, found.covariance, found.eta, True, False)
+    found = newton(likelihood, columns, start, True, False, _TOLERANCE, _MOST_STEPS)
+    return GlmFit(columns, start, found.covariance, found.eta, found.length < _STILL, True)
 
 
 def null_intercept(likelihood: Likelihood) -> float:

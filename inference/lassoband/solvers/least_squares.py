@@ -12,15 +12,10 @@ from lassoband.core.estimates import Intervals
 from lassoband.core.predictors import project_off
 from lassoband.core.run import Run, pieces, unwatched
 from lassoband.core.tolerances import NO_NOISE
+from lassoband.solvers.information import Terms, factor_width, measure
+from lassoband.solvers.noise import Noise, fit_noise, row_room
 from lassoband.solvers.orthogonal import orthogonal_basis
-from lassoband.solvers.sandwich import (
-    Errors,
-    Variances,
-    choose_variances,
-    corrected_residuals,
-    robust_factor,
-    spare_rows,
-)
+from lassoband.solvers.sandwich import Errors, spare_rows
 from lassoband.solvers.tails import Rows
 from lassoband_schemas.errors import ExactFitError
 
@@ -33,10 +28,23 @@ class Combinations:
 
     estimate: Floats
     variance: Floats
-    factor: Floats | None  # (estimates, rows or clusters) if `design.joint`; see `Joint.factor`
-    df: float
+    factor: Floats | None  # if `design.joint`; see `Joint.factor`
+    df: Floats  # of each variance
     noise_variance: float  # of a row of mean weight, on the scale of the linear predictor
+    noise: Noise
     rows: Rows
+
+
+@dataclass(frozen=True)
+class Projection:
+    """A fit as a projection: each estimate's influence vector is its `loadings` times `basis`."""
+
+    loadings: Floats  # (estimates, k)
+    basis: Floats  # (n, k) orthonormal
+    residual: Floats  # over the classical standard deviation of the noise
+    room: Floats  # from `row_room`
+    noise: Noise
+    df: float  # of the residuals
 
 
 def refuse_exact_fit(design: Design, coefficients: Floats) -> None:
@@ -65,52 +73,65 @@ def fit_linear(
     design_effect: float = 1.0,
     gain: float = 1.0,
     run: Run | None = None,
+    spread: Floats | None = None,
 ) -> Combinations:
     """Estimate `weights @ β` from the regression of y on `columns`; `with_mean` adds μ − ȳ.
 
     A column that the others span gets no coefficient. Whitening has multiplied the
-    intercept's column by `gain`.
+    intercept's column by `gain`. `spread` is that of `Noise`.
     """
     n, run = design.n, run or unwatched()
-    intercept = design.predictors.ones / (n * gain)  # the influence vector of μ
     basis, triangle, kept = orthogonal_basis(design.predictors, columns, run.part(0, 0.6))
     loadings, rank = solve_triangular(triangle, weights[:, kept].T, trans="T").T, len(kept)
     along = design.y @ basis
     estimate, residual, df = loadings @ along, design.y - basis @ along, n - 1.0 - rank
-    noise = float(residual @ residual / df)
-    spare = float(spare_rows(df, rank - design.n_forced, design_effect))
-    if design.cluster is None:
-        leverage = intercept**2 / (intercept @ intercept) + np.vecdot(basis, basis)
-        spread = corrected_residuals(residual, leverage, noise)
-
-    def variances(some: slice) -> Variances:
-        influence = loadings[some] @ basis.T + with_mean * intercept
-        terms = influence * (spread if design.cluster is None else residual)
-        robust = robust_factor(terms, design.cluster, spare)
-        return choose_variances(np.sqrt(noise) * influence, robust, errors)
+    classical = float(residual @ residual / df)
+    ones, whole = design.predictors.ones / np.sqrt(n), loadings
+    noise, room, full = Noise(None), row_room(basis, None) - ones**2, basis
+    if with_mean or spread is not None or design.cluster is not None:  # or else spare the copy
+        full = np.column_stack([basis, ones])
+        whole = np.column_stack([loadings, np.full(len(weights), with_mean / gain / np.sqrt(n))])
+        noise, room = fit_noise(full, residual, spread, design.cluster), row_room(full, spread)
+    scaled = residual / np.sqrt(classical or 1.0)
+    fit = Projection(whole * np.sqrt(classical), full, scaled, room, noise, df)
+    variance, factor, own_df = measure_projection(design, fit, errors, run.part(0.6, 1))
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
         influence = loadings[some] @ basis.T
         own = estimate[some] / np.vecdot(influence, influence)
         return influence, residual + own[:, None] * influence
 
-    variance, factor = variances_in_blocks(design, len(weights), variances, run.part(0.6, 1))
-    return Combinations(estimate, variance, factor, spare / design_effect, noise, rows)
+    most = spare_rows(df, rank - design.n_forced, design_effect) / design_effect
+    return Combinations(estimate, variance, factor, own_df.clip(max=most), classical, noise, rows)
 
 
-def variances_in_blocks(
-    design: Design, count: int, variances: Callable[[slice], Variances], run: Run
-) -> tuple[Floats, Floats | None]:
-    """The variances of `count` estimates, and their factor if `design.joint`."""
-    variance, size = np.empty(count), max(4, count // 12, _BLOCK_CELLS // design.n)
-    factor = np.empty((count, design.response.units)) if design.joint else None
-    for some in pieces(count, size):
-        block = variances(some)
-        variance[some] = block.variance
+def measure_projection(
+    design: Design,
+    fit: Projection,
+    errors: Errors,
+    run: Run,
+    scores: Callable[[slice], Floats] | None = None,
+) -> tuple[Floats, Floats | None, Floats]:
+    """The estimates' variances, their factor if `design.joint`, and their degrees of freedom.
+
+    `scores` gives each row's term in some estimates, if that is not its influence × its residual.
+    """
+    variance, count = np.vecdot(fit.loadings, fit.loadings), len(fit.loadings)
+    df, lengths = np.empty(count), np.sqrt(variance).clip(1e-300)[:, None]
+    factor = np.empty((count, factor_width(design.response, errors))) if design.joint else None
+    for some in pieces(count, max(4, count // 24, _BLOCK_CELLS // design.n)):
+        influence = (fit.loadings[some] / lengths[some]) @ fit.basis.T
+        products = influence * fit.residual if scores is None else scores(some) / lengths[some]
+        with np.errstate(invalid="ignore"):  # a function of dropped columns has no influence
+            found = measure(
+                Terms(influence, products, fit.df, fit.room), fit.noise, errors, design.joint
+            )
+        variance[some] *= np.nan_to_num(found.ratio)
+        df[some] = np.nan_to_num(found.df, nan=fit.df, posinf=np.inf)
         if factor is not None:
-            factor[some] = block.factor
+            factor[some] = found.factor * np.sqrt(variance[some, None])
         run.report(some.stop / count)
-    return variance, factor
+    return variance, factor, df
 
 
 def oracle(design: Design, support: Indices) -> Intervals:
@@ -127,7 +148,8 @@ def oracle(design: Design, support: Indices) -> Intervals:
     others = project_off(design.columns(targets[~inside]), basis)
     norms = np.einsum("ji,ji->j", others, others)
     estimate[~inside] = slopes = others @ design.y / norms
-    variances[~inside] = (fit.noise_variance * fit.df / norms - slopes**2) / (fit.df - 1)
+    df = design.n - 1.0 - len(known)
+    variances[~inside] = (fit.noise_variance * df / norms - slopes**2) / (df - 1)
     return Intervals.student(
-        estimate, np.sqrt(variances), np.where(inside, fit.df, fit.df - 1), design.level
+        estimate, np.sqrt(variances), np.where(inside, df, df - 1), design.level
     )

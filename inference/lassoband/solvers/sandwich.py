@@ -1,10 +1,5 @@
-"""Classical, robust and clustered variances of estimates whose error is influence·noise.
+"""Which variance is reported, and what clusters do to a fit's degrees of freedom."""
 
-A variance comes with a factor: a matrix F with a row for each estimate, such that F·Fᵀ is their
-covariance.
-"""
-
-from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
@@ -16,15 +11,13 @@ from lassoband.core.response import Response
 from lassoband.families import family_of
 from lassoband_schemas.errors import InputError
 
-_NO_ROOM = 1e-8  # 1 − leverage below which a row is fitted exactly
-
 
 class Errors(Enum):
     """Which variance is reported. A result records the value, and its paragraph says it."""
 
     CLASSICAL = "classical variances"
-    ROBUST = "sandwich variances"
-    LARGER = "the larger of the classical and the sandwich variance"
+    ROBUST = "sandwich variances, guarded by a working model where few units carry an estimate"
+    LARGER = "the larger of a working model's variance and the sandwich's"
 
 
 def choose_errors(
@@ -41,47 +34,10 @@ def choose_errors(
     return Errors.LARGER if is_larger else Errors.CLASSICAL
 
 
-@dataclass(frozen=True)
-class Variances:
-    variance: Floats  # (estimates,)
-    factor: Floats  # (estimates, rows or clusters)
-
-
-def corrected_residuals(residual: Floats, leverage: Floats, noise: Floats | float) -> Floats:
-    """Residuals with the noise's variance (HC2). A row that is fitted exactly gets √`noise`."""
-    room = 1.0 - leverage
-    corrected = residual / np.sqrt(np.maximum(room, _NO_ROOM))
-    return np.where(room > _NO_ROOM, corrected, np.sqrt(noise))
-
-
-def robust_factor(terms: Floats, cluster: Indices | None, df: Floats | float) -> Floats:
-    """`terms` (estimates, n) are influence × residual. Clusters add theirs up, as in CR1."""
-    if cluster is None:
-        return terms
-    sums = sum_clusters(terms, cluster)
-    count, n = sums.shape[1], len(cluster)
-    return sums * np.sqrt(count / (count - 1) * (n - 1) / np.asarray(df))[..., None]
-
-
 def sum_clusters(terms: Floats, cluster: Indices) -> Floats:
     """(estimates, clusters) the sums of `terms` (estimates, n) within each cluster."""
     n = len(cluster)
     return (csr_array((np.ones(n), (cluster, np.arange(n)))) @ terms.T).T
-
-
-def choose_variances(classical: Floats, robust: Floats, errors: Errors) -> Variances:
-    """The variances that `errors` asks for, from a classical factor and a robust one."""
-    squares = np.vecdot(classical, classical), np.vecdot(robust, robust)
-    variance = {
-        Errors.CLASSICAL: squares[0],
-        Errors.ROBUST: squares[1],
-        Errors.LARGER: np.maximum(*squares),
-    }[errors]
-    # Only the robust factor knows how clusters make estimates move together.
-    is_robust = errors is Errors.ROBUST or robust.shape != classical.shape
-    factor, own = (robust, squares[1]) if is_robust else (classical, squares[0])
-    stretch = np.sqrt(np.divide(variance, own, out=np.zeros_like(own), where=own > 0))
-    return Variances(variance, factor * stretch[:, None])
 
 
 def estimate_design_effect(design: Design) -> float:

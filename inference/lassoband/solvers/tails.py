@@ -10,10 +10,14 @@ distribution comes from a saddlepoint approximation, in the r* form of Barndorff
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.estimates import Intervals
+from lassoband.core.response import Response
+from lassoband.families import family_of
+from lassoband.solvers.noise import Noise
+from lassoband.solvers.sandwich import sum_clusters
 
 _SCREEN = 0.01  # a larger p-value lies where the shape of the noise hardly matters
 _CLEARLY_NOT_NORMAL = 13.0  # Jarque–Bera's statistic, which normal noise passes under 1% of times
@@ -28,18 +32,37 @@ _BLOCK_CELLS = 2**19
 Rows = Callable[[Indices], tuple[Floats, Floats]]
 
 
-def guard_tails(intervals: Intervals, rows: Rows, n: int, level: float) -> Intervals:
-    """Raise the p-values that wild rows make too small, and widen their intervals to agree."""
-    assert intervals.p_value is not None and intervals.std_error is not None
-    p_value, t = intervals.p_value.copy(), np.abs(intervals.estimate / intervals.std_error)
-    score = t * np.sqrt((n - 1) / (n - 2 + t**2))  # t, had the noise been measured without it
+def may_be_wild(response: Response) -> bool:
+    """Whether the noise can have tails that its likelihood does not know of."""
+    is_sampled = response.weights is not None or response.cluster is not None
+    return is_sampled or family_of(response).has_wild_rows
+
+
+def guard_tails(intervals: Intervals, rows: Rows, noise: Noise, n: int, level: float) -> Intervals:
+    """Raise the p-values that wild rows or clusters make too small, and widen their intervals."""
+    assert intervals.p_value is not None
+    p_value, score = intervals.p_value.copy(), -ndtri(intervals.p_value / 2)
     screened = np.flatnonzero(p_value < _SCREEN)
     for block in np.array_split(screened, 1 + len(screened) * max(n, 1000) // _BLOCK_CELLS):
         if len(block):
-            p_value[block] += _excess_tail(*rows(block), score[block])
-    if np.array_equal(p_value, intervals.p_value):
+            tails = [_excess_tail(*each, score[block]) for each in _units(*rows(block), noise)]
+            p_value[block] += np.max(tails, axis=0)
+    if np.array_equal(p_value, intervals.p_value, equal_nan=True):
         return intervals
     return intervals.with_p_values(np.minimum(p_value, 1.0), 1 - level)
+
+
+def _units(influence: Floats, residual: Floats, noise: Noise) -> list[tuple[Floats, Floats]]:
+    """Influences and residuals of equal variance: those of the rows, and of any clusters."""
+    if noise.spread is not None:
+        influence, residual = influence * np.sqrt(noise.spread), residual / np.sqrt(noise.spread)
+    if noise.cluster is None:
+        return [(influence, residual)]
+    sums = sum_clusters(influence, noise.cluster)
+    variances = noise.row_variance * sum_clusters(influence**2, noise.cluster)
+    sizes = np.copysign(np.sqrt(variances + noise.cluster_variance * sums**2 + 1e-300), sums)
+    terms = sum_clusters(influence * residual, noise.cluster)
+    return [(influence, residual), (sizes, terms / sizes)]
 
 
 def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:

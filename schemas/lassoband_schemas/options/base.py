@@ -59,6 +59,14 @@ class Fitted(NamedTuple):
     diagnostics: dict[str, Any]
     has_clusters_or_weights: bool
 
+    @property
+    def likelihood(self) -> str:
+        """What to add to a description of fits by likelihood. Release 0.2 did not record it."""
+        if "firth" not in self.tuning:
+            return " under Firth's penalty" * (self.model == "logistic")
+        penalty = " under Firth's penalty" * self.tuning["firth"]
+        return f"{penalty} (with profile-likelihood bounds where events were few)"
+
 
 class MethodOptions(Request):
     """A method's name and options. The class docstring describes the method to users."""

@@ -48,8 +48,12 @@ class Desparsified(TestingOptions):
             start = f"a lasso with the penalty {self.penalty:g}"
         text = f"the de-sparsified lasso (van de Geer et al. 2014), starting from {start}"
         if not fitted.tuning.get("penalty"):
-            text = "one fit of all the predictors, with no penalty"
-        if self.robust:
+            text = f"one fit of all the predictors{fitted.likelihood}"
+        elif fitted.tuning.get("firth"):
+            text += ", or from the profile likelihood under Firth's penalty where events were few"
+        if errors := fitted.tuning.get("errors"):
+            text += f", with {errors}"
+        elif self.robust:
             text += ", with robust standard errors"
         if self.bootstrap:
             text += (

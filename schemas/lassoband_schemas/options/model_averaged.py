@@ -29,16 +29,21 @@ class ModelAveraged(TestingOptions):
     def describe(self, fitted: Fitted) -> str:
         errors = fitted.tuning.get("errors", "standard errors")  # release 0.2 did not record it
         if "background_share" not in fitted.diagnostics:  # nothing was averaged
-            return f"one fit of all the predictors, with {errors}"
+            return f"one fit of all the predictors{fitted.likelihood}, with {errors}"
         if share := fitted.diagnostics["background_share"]:
             errors += (
                 ", allowing for a background of many small effects that took an estimated "
                 f"{share:.0%} of the variance"
             )
+        if (factor := fitted.tuning.get("enlargement", 1)) > 1:
+            errors += (
+                f". Log {'hazard' if fitted.model == 'cox' else 'odds'} ratios were enlarged by a "
+                f"factor of {factor:.2f}, to undo their shrinkage by effects too small to detect"
+            )
         return (
             "model averaging: each coefficient was estimated beside its most correlated "
-            "predictors, and averaged over sets of further predictors drawn from a spike-and-slab "
-            f"posterior, with {errors}"
+            f"predictors{fitted.likelihood}, and averaged over sets of further predictors drawn "
+            f"from a spike-and-slab posterior, with {errors}"
         )
 
     def for_scan(self) -> Self:

@@ -1,4 +1,4 @@
-"""Each model's score and information at a linear predictor η."""
+"""Each model's log likelihood, score and information at a linear predictor η."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.kernels.compile import inner_kernel, kernel
-from lassoband.kernels.glm.products import weighted_products
+from lassoband.kernels.glm.products import quadratic_forms, weighted_products
 
 LINEAR, LOGISTIC, POISSON, COX = range(4)
 _LARGEST_LOG_ODDS = 30.0  # beyond it a probability rounds to 0 or 1
@@ -22,6 +22,31 @@ class Likelihood(NamedTuple):
     event: Mask  # for Cox's model, as are the next two
     order: Indices  # the rows from the latest time to the earliest
     starts: Indices  # where each distinct time starts in `order`, and then its length
+
+
+@kernel
+def log_likelihood(likelihood: Likelihood, eta: Floats) -> float:
+    """Up to a constant, for the logistic, Poisson and Cox models."""
+    y, weights, offset, total = likelihood.y, likelihood.weights, likelihood.offset, 0.0
+    if likelihood.model == COX:
+        risks, shares, at = _risks(likelihood, eta), _event_weights(likelihood), 0
+        sizes = np.empty(len(shares))
+        _risk_set_sums(likelihood, risks, sizes)
+        for row in likelihood.order:
+            if likelihood.event[row]:
+                total += weights[row] * np.log(risks[row]) - shares[at] * np.log(sizes[at])
+                at += 1
+        return total
+    # Both are negative binomial in form: a case or control has the dispersion 1 and one trial.
+    alpha = 1.0 if likelihood.model == LOGISTIC else likelihood.dispersion
+    for i in range(len(y)):
+        link = min(eta[i] + offset[i], _LARGEST_EXPONENT)
+        cumulant = np.exp(link)
+        if alpha > 0:
+            trials = 1.0 if likelihood.model == LOGISTIC else y[i] + 1 / alpha
+            cumulant = trials * np.log1p(alpha * cumulant)
+        total += weights[i] * (y[i] * link - cumulant)
+    return total
 
 
 @kernel
@@ -55,16 +80,71 @@ def information(likelihood: Likelihood, eta: Floats, curvature: Floats, Xt: Floa
     """The information for the coefficients of the rows of `Xt`, given the weights from `score`."""
     total = weighted_products(Xt, curvature)
     if likelihood.model == COX:
-        risks, shares = _risks(likelihood, eta), _event_weights(likelihood)
-        sums, sizes = _column_sums(likelihood, risks, Xt, len(shares)), np.empty(len(shares))
-        _risk_set_sums(likelihood, risks, sizes)
-        for at in range(len(shares)):
-            sizes[at] = 1 / sizes[at]
-        for j in range(len(Xt)):
-            for at in range(len(shares)):
-                sums[j, at] *= sizes[at]
-        total -= weighted_products(sums, shares)
+        means, _ = _column_means(likelihood, _risks(likelihood, eta), Xt)
+        total -= weighted_products(means, _event_weights(likelihood))
     return total
+
+
+@kernel
+def add_firth_terms(
+    likelihood: Likelihood,
+    eta: Floats,
+    curvature: Floats,
+    Xt: Floats,
+    covariance: Floats,
+    residual: Floats,
+) -> None:
+    """Add to the score residuals those of Firth's (1993) penalty, ½ log det of the information.
+
+    With the leverage h they are h·(½ − μ) for log odds, and h/(2 + 2αμ) for a log mean.
+    """
+    spread = quadratic_forms(Xt, covariance)
+    if likelihood.model == COX:
+        _add_cox_firth_terms(likelihood, eta, curvature, Xt, covariance, spread, residual)
+        return
+    for i in range(len(residual)):
+        pull = 0.5 * (1 - likelihood.dispersion * curvature[i] / likelihood.weights[i])
+        if likelihood.model == LOGISTIC:
+            pull -= likelihood.y[i] - residual[i] / likelihood.weights[i]
+        residual[i] += curvature[i] * spread[i] * pull
+
+
+@kernel
+def _add_cox_firth_terms(
+    likelihood: Likelihood,
+    eta: Floats,
+    curvature: Floats,
+    Xt: Floats,
+    covariance: Floats,
+    spread: Floats,
+    residual: Floats,
+) -> None:
+    """In each risk set, a row gets its chance of the event times half of d − the mean of d.
+
+    Here d is the row's squared distance from the set's mean m: xᵀCx − 2xᵀCm + mᵀCm.
+    """
+    (k, n), risks = Xt.shape, _risks(likelihood, eta)
+    means, sizes = _column_means(likelihood, risks, Xt)
+    pulled, steps = np.dot(covariance, means), _event_weights(likelihood)
+    hazard, own = np.empty(n), np.empty(len(steps))
+    for i in range(n):
+        residual[i] += 0.5 * curvature[i] * spread[i]
+        hazard[i] = risks[i] * spread[i]
+    constant = np.empty(len(steps))
+    _risk_set_sums(likelihood, hazard, constant)
+    for at in range(len(steps)):
+        steps[at] /= sizes[at]
+        constant[at] *= -0.5 * steps[at] / sizes[at]
+    for j in range(k):
+        for at in range(len(steps)):
+            own[at] = steps[at] * pulled[j, at]
+            constant[at] += own[at] * means[j, at]
+        _accumulate(likelihood, own, hazard)
+        for i in range(n):
+            residual[i] -= risks[i] * Xt[j, i] * hazard[i]
+    _accumulate(likelihood, constant, hazard)
+    for i in range(n):
+        residual[i] += risks[i] * hazard[i]
 
 
 @kernel
@@ -129,10 +209,12 @@ def _risk_set_sums(likelihood: Likelihood, values: Floats, out: Floats) -> None:
 
 
 @kernel
-def _column_sums(likelihood: Likelihood, risks: Floats, Xt: Floats, events: int) -> Floats:
-    """(columns, events) `_risk_set_sums` of risks·x for every column x, in one pass."""
+def _column_means(likelihood: Likelihood, risks: Floats, Xt: Floats) -> tuple[Floats, Floats]:
+    """(columns, events) each column's mean in each risk set, and the sets' sums of risks."""
     order, starts, event = likelihood.order, likelihood.starts, likelihood.event
-    sums, totals, at = np.empty((len(Xt), events)), np.zeros(len(Xt)), 0
+    sizes = np.empty(event.sum())
+    _risk_set_sums(likelihood, risks, sizes)
+    sums, totals, at = np.empty((len(Xt), len(sizes))), np.zeros(len(Xt)), 0
     for time in range(len(starts) - 1):
         tied = 0
         for place in range(starts[time], starts[time + 1]):
@@ -150,7 +232,10 @@ def _column_sums(likelihood: Likelihood, risks: Floats, Xt: Floats, events: int)
             for turn in range(1, tied):
                 sums[j, at + turn] = totals[j] - turn / tied * of_tied
         at += tied
-    return sums
+    for j in range(len(Xt)):
+        for at in range(len(sizes)):
+            sums[j, at] /= sizes[at]
+    return sums, sizes
 
 
 @kernel
@@ -175,13 +260,23 @@ def _expected_events(likelihood: Likelihood, risks: Floats, factors: Floats) -> 
 
     If there are `factors`, each event's step in that hazard is multiplied by its own.
     """
-    order, starts, event = likelihood.order, likelihood.starts, likelihood.event
     steps = _event_weights(likelihood)
     sizes = np.empty(len(steps))
     _risk_set_sums(likelihood, risks, sizes)
     for at in range(len(steps)):
         steps[at] *= (factors[at] if len(factors) else 1.0) / sizes[at]
-    expected, hazard, at = np.empty(len(risks)), 0.0, len(steps)
+    expected = np.empty(len(risks))
+    _accumulate(likelihood, steps, expected)
+    for i in range(len(risks)):
+        expected[i] *= risks[i]
+    return expected
+
+
+@inner_kernel
+def _accumulate(likelihood: Likelihood, steps: Floats, out: Floats) -> None:
+    """For each row, the sum of the `steps` of the events in whose risk sets it is."""
+    order, starts, event = likelihood.order, likelihood.starts, likelihood.event
+    hazard, at = 0.0, len(steps)
     for time in range(len(starts) - 2, -1, -1):
         tied, missed = 0, 0.0
         for place in range(starts[time], starts[time + 1]):
@@ -192,5 +287,4 @@ def _expected_events(likelihood: Likelihood, risks: Floats, factors: Floats) -> 
             missed += steps[at + turn] * turn / tied
         for place in range(starts[time], starts[time + 1]):
             row = order[place]
-            expected[row] = risks[row] * (hazard - missed * event[row])
-    return expected
+            out[row] = hazard - missed * event[row]

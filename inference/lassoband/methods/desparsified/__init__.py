@@ -16,6 +16,7 @@ from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
 from lassoband.families import family_of, has_rows_enough
 from lassoband.methods.desparsified import bootstrap
+from lassoband.methods.desparsified.errors import information_of, noise_of
 from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.methods.desparsified.likelihood import fit_likelihood
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
@@ -109,9 +110,22 @@ def _fit_least_squares(design: Design, options: Desparsified, run: Run) -> Estim
         influence = influence_vectors(design, nodewise_penalty, run)
 
     variance = Variance(influence, options.robust, design.cluster)
-    df = _degrees_of_freedom(design, options)
+    df = np.full(len(targets), _degrees_of_freedom(design, options))
     estimate = unit * (initial.coefficients[0, targets] + influence @ initial.residuals[0])
     std_error = unit * variance.standard_errors(initial)[0]
+    residual = initial.residuals[0]
+    noise, factor = noise_of(design, residual, None), None
+    if design.cluster is not None and not options.bootstrap:
+        noise_sd = np.sqrt(residual @ residual / initial.df[0])
+        found = information_of(
+            design, influence, residual / noise_sd, initial.df[0], noise, Errors.ROBUST
+        )
+        std_error = unit * noise_sd * np.sqrt(found.ratio * np.vecdot(influence, influence))
+        df = np.minimum(df, found.df)
+        factor = None if found.factor is None else found.factor * std_error[:, None]
+    elif design.joint:
+        factor = variance.factor(initial)
+        factor *= unit
     if options.bootstrap:
         with run.stage("bootstrap", until=1.0):
             resampled = bootstrap.t_statistics(design, options, initial, variance, run)
@@ -125,12 +139,8 @@ def _fit_least_squares(design: Design, options: Desparsified, run: Run) -> Estim
         own = initial.coefficients[0, targets[some], None] * design.columns(targets[some])
         return influence[some], initial.residuals[0] + own
 
-    intervals = guard_tails(intervals, rows, design.n, design.level)
-    joint = None
-    if design.joint:
-        factor = variance.factor(initial)
-        factor *= unit
-        joint = Joint(factor, np.full(len(targets), df), resampled)
+    intervals = guard_tails(intervals, rows, noise, design.n, design.level)
+    joint = None if factor is None else Joint(factor, df, design.response.units, resampled)
     penalised = design.p > design.n_forced
     return Estimates(
         intervals,

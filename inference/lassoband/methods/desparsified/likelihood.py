@@ -4,77 +4,104 @@ With b⁰ the lasso of the likelihood, the model is linearised at b⁰: its rows
 nodewise lassos and the correction are then those of the linear model, in these rows.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.predictors import Predictors
-from lassoband.core.run import Run
+from lassoband.core.run import Run, pieces
 from lassoband.families import family_of
-from lassoband.kernels.glm.likelihood import Likelihood, cox_score_terms
+from lassoband.kernels.glm.likelihood import Likelihood
+from lassoband.kernels.glm.targets import resting_events
+from lassoband.methods.desparsified.errors import information_of, noise_of
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.solvers.glm import (
     estimate_dispersion,
-    family_behind,
     likelihood_of,
     score_and_weights,
 )
 from lassoband.solvers.lasso.likelihood import LikelihoodLasso
 from lassoband.solvers.least_squares import refuse_exact_fit
 from lassoband.solvers.linearised import Linearised, linearise
+from lassoband.solvers.profile import FEW_EVENTS, along_directions, needs_profile, profile_intervals
 from lassoband.solvers.risk_sets import RiskSets
-from lassoband.solvers.sandwich import Errors, choose_variances, reference_df, robust_factor
-from lassoband.solvers.tails import guard_tails
+from lassoband.solvers.sandwich import Errors
+from lassoband.solvers.tails import guard_tails, may_be_wild
 from lassoband_schemas.options.desparsified import Desparsified
+
+_BLOCK_CELLS = 2**17
 
 
 def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: Run) -> Estimates:
-    targets, likelihood = design.targets, likelihood_of(design.response)
+    targets, likelihood, family = design.targets, likelihood_of(design.response), family_of(design)
     with run.stage("initial", until=0.1):
         start = LikelihoodLasso(design, run.pause).fit(options.penalty)
-    if family_of(design).is_linear:
+    if family.is_linear:
         refuse_exact_fit(design, start.coefficients)
     selected = (start.coefficients != 0) | (np.arange(design.p) < design.n_forced)
     df = max(design.n - 1 - int(selected.sum()), 1)
 
     local = linearise(design, likelihood, start.eta)
     influence, nodewise_penalty = _nodewise(local, options, run)
-    residual, roots = score_and_weights(likelihood, start.eta)[0], np.sqrt(local.weights)
+    (residual, curvature), roots = score_and_weights(likelihood, start.eta), np.sqrt(local.weights)
     directions = influence * (local.noise_variance / roots)  # each multiplies the score residuals
-    if family_of(design).has_risk_sets:  # its linearised rows give only roughly the information
+    classical = local.noise_variance * np.vecdot(influence, influence)
+    if family.has_risk_sets:  # its linearised rows give only roughly the information
         risk_sets = RiskSets(likelihood, start.eta)
-        classical = risk_sets.root(directions)
-        slopes = np.vecdot(classical, risk_sets.root(design.columns(targets)))
+        root = risk_sets.root(directions)
+        slopes = np.vecdot(root, risk_sets.root(design.columns(targets)))
         directions /= slopes[:, None]
-        classical *= np.sqrt(likelihood.weights) / slopes[:, None]
-        noise: dict[str, float] = {}
-        if errors is Errors.CLASSICAL:  # it understates the variance if a few events come early
-            errors = Errors.LARGER
-    else:
-        variance, noise = _residual_variances(likelihood, start.eta, df)
-        classical = directions * np.sqrt(variance)
+        classical = np.vecdot(root, root) / slopes**2
     estimate = start.coefficients[targets] + directions @ residual
 
-    robust = classical
-    if errors is not Errors.CLASSICAL:
-        robust = robust_factor(_score_terms(likelihood, start.eta, directions), design.cluster, df)
-    variances = choose_variances(classical, robust, errors)
-    quantile_df = np.full(len(targets), reference_df(design.response, np.inf))
-    intervals = Intervals.student(estimate, np.sqrt(variances.variance), quantile_df, design.level)
+    pearson = residual * np.sqrt(local.noise_variance) / roots
+    dispersion = estimate_dispersion(likelihood, start.eta, design.n - df)
+    noise = noise_of(local.design, pearson, likelihood.weights + dispersion * curvature)
+    scale, tuning = 1.0, {"dispersion": dispersion} if family.has_dispersion else {}
+    if family.is_linear:
+        scale = float(pearson @ pearson / df)
+        tuning["sigma"] = (scale * noise.variance) ** 0.5
+    else:
+        noise = noise.with_variance(1.0)
+    found = information_of(design, influence, pearson / np.sqrt(scale), df, noise, errors)
+    std_error = np.sqrt(scale * classical * found.ratio)
+    own_df = found.df.clip(max=df if family.is_linear or dispersion else np.inf)
+    intervals, unbounded = Intervals.student(estimate, std_error, own_df, design.level), None
+    if not family.is_linear:
+        path = _Paths(
+            design,
+            likelihood._replace(dispersion=dispersion),
+            start.eta,
+            start.coefficients[targets],
+            directions / classical[:, None],
+        )
+        intervals, unbounded = path.follow(intervals, own_df, run)
+        tuning["firth"] = True
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
         """The influence vectors, and the starting fit's residuals without each target."""
         own = start.coefficients[targets[some], None] * local.design.columns(targets[some])
         return influence[some], residual * local.noise_variance / roots + own
 
+    if may_be_wild(design.response):
+        intervals = guard_tails(intervals, rows, noise, design.n, design.level)
+    joint = None
+    if found.factor is not None and intervals.std_error is not None:
+        joint = Joint(found.factor * intervals.std_error[:, None], own_df, design.response.units)
     return Estimates(
-        guard_tails(intervals, rows, design.n, design.level),
+        intervals,
+        unbounded=unbounded,
         selected=selected[targets],
-        joint=Joint(variances.factor, quantile_df) if design.joint else None,
-        tuning={"penalty": start.penalty, "nodewise_penalty": nodewise_penalty, **noise},
+        joint=joint,
+        tuning={
+            "penalty": start.penalty,
+            "nodewise_penalty": nodewise_penalty,
+            "errors": errors.value,
+            **tuning,
+        },
         diagnostics={"initial_support_size": int(selected.sum())},
     )
 
@@ -91,25 +118,38 @@ def _nodewise(local: Linearised, options: Desparsified, run: Run) -> tuple[Float
         return influence_vectors(standardised, penalty, run) / scale[design.targets], penalty
 
 
-def _residual_variances(
-    likelihood: Likelihood, eta: Floats, df: int
-) -> tuple[Floats, dict[str, float]]:
-    """The model's variance of each score residual, and the parameter of its noise if it has one."""
-    (residual, curvature), weights = score_and_weights(likelihood, eta), likelihood.weights
-    if family_behind(likelihood).is_linear:
-        noise = float(residual @ (residual / weights) / df)
-        return weights**2 * noise, {"sigma": noise**0.5}
-    dispersion = estimate_dispersion(likelihood, eta, len(eta) - df)
-    variance = curvature * (weights + dispersion * curvature)
-    return variance, {"dispersion": dispersion} if family_behind(likelihood).has_dispersion else {}
+@dataclass(frozen=True)
+class _Paths:
+    """The correction is one Newton step along a target's nodewise residual. This goes further."""
 
+    design: Design
+    likelihood: Likelihood
+    eta: Floats  # of the lasso
+    own: Floats  # each target's coefficient in it
+    directions: Floats  # (targets, n) scaled so that their coefficients are the targets'
 
-def _score_terms(likelihood: Likelihood, eta: Floats, directions: Floats) -> Floats:
-    """Each row's part of the score in each direction, centred as in the linear robust errors."""
-    if family_behind(likelihood).has_risk_sets:
-        terms = np.empty(directions.shape)
-        for at, direction in enumerate(directions):
-            terms[at] = cox_score_terms(likelihood, eta, direction)
-    else:
-        terms = directions * score_and_weights(likelihood, eta)[0]
-    return terms - terms.mean(axis=1, keepdims=True)
+    def follow(self, wald: Intervals, df: Floats, run: Run) -> tuple[Intervals, Mask]:
+        """With few events the likelihood gives the interval. Otherwise it can raise the p-value."""
+        design, likelihood, level = self.design, self.likelihood, self.design.level
+        curvature, unbounded = score_and_weights(likelihood, self.eta)[1], np.zeros(len(df), bool)
+        events = np.array([resting_events(likelihood, curvature, row) for row in self.directions])
+        bent = needs_profile(wald, events)
+        for some in (bent[at] for at in pieces(len(bent), max(1, _BLOCK_CELLS // design.n))):
+            step, directions = wald[some], self.directions[some]
+            without = self.eta - self.own[some, None] * design.columns(design.targets[some])
+            sets = along_directions(likelihood, without, directions, self.own[some])
+            fits = sets.fit(1e-6)
+            assert step.std_error is not None and step.p_value is not None
+            # The likelihood's own variance, raised as far as the step's was.
+            information = np.square(directions) @ curvature
+            ratio = np.maximum(np.square(step.std_error) * information, 1.0)
+            std_error = np.sqrt(ratio * fits.covariances[:, -1])
+            whole = Intervals.student(fits.coefficients[:, -1], std_error, df[some], level)
+            whole, is_open = profile_intervals(whole, df[some], level, sets)
+            assert whole.p_value is not None
+            step = step.with_p_values(np.maximum(step.p_value, whole.p_value), 1 - level)
+            few = np.flatnonzero(np.minimum(events[some], fits.events) < FEW_EVENTS)
+            wald = wald.replacing(some, step.replacing(few, whole[few]))
+            unbounded[some[few]] = is_open[few]
+            run.pause()
+        return wald, unbounded

@@ -7,7 +7,7 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.methods.desparsified.initial import Initial
-from lassoband.solvers.sandwich import robust_factor
+from lassoband.solvers.sandwich import sum_clusters
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class Variance:
             return fits.noise_sd[at] * self.influence
         scores = self.influence * fits.residuals[at]
         scores -= scores.mean(axis=1, keepdims=True)
-        return robust_factor(scores, self.cluster, fits.df[at])
+        if self.cluster is None:
+            return scores
+        sums, n = sum_clusters(scores, self.cluster), len(self.cluster)
+        return sums * np.sqrt(sums.shape[1] / (sums.shape[1] - 1) * (n - 1) / fits.df[at])
 
     @cached_property
     def _squares(self) -> Floats:
