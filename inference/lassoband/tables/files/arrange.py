@@ -87,7 +87,7 @@ def _used_columns(grid: Grid, options: ReadOptions, label: str | None, notes: li
         raise InputError("skip: no column is left.")
     for at in np.intersect1d(unnamed, used):
         is_label = options.transpose or "" in (label, grid.layout.index)
-        is_label = is_label or grid.is_text[:, at].any() or _has_padded_ids(grid, at)
+        is_label = is_label or bool(grid.is_text[:, at].any()) or _has_padded_ids(grid, at)
         is_measured = (np.modf(grid.numbers[:, at])[0] > 0).any()
         if at != used[0] or (is_measured and not is_label):
             raise InputError(
