@@ -76,7 +76,7 @@ def _estimate(
         design, run.rng = prepared.design, generator(analysis.seed, options.name)
         estimates = estimate(design, options, run.part(share, _REPORTING_FROM))
         bounds = estimates.coefficients
-        bounded = design.targets[(bounds.lower != 0) | (bounds.upper != 0)]
+        bounded = design.targets[estimates.is_bounded & ((bounds.lower != 0) | (bounds.upper != 0))]
         if search or not scattered_relations(design.predictors, bounded, run):
             return prepared, estimates
         search = True

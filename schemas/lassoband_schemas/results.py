@@ -7,7 +7,7 @@ from lassoband_schemas.errors import Problem
 from lassoband_schemas.options.base import Model
 from lassoband_schemas.roles import Roles
 
-Status = Literal["ok", "not_selected", "constant", "not_identifiable", "not_converged"]
+Status = Literal["ok", "not_selected", "constant", "not_identifiable", "not_converged", "unbounded"]
 
 
 class Interval(Answer):

@@ -8,7 +8,7 @@ from lassoband_schemas.base import Answer, Request
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.intervals import Analysis, with_vector_fields
 from lassoband_schemas.options import DEFAULT_METHOD, METHODS_IN_SCANS
-from lassoband_schemas.options.base import MethodOptions, Model, TestingOptions
+from lassoband_schemas.options.base import MethodOptions, Model
 from lassoband_schemas.results import Account, Signal, Status, Timing
 
 ONLY_IN_SINGLE_FITS = ("groups", "contrasts", "new_rows", "intercept", "simultaneous")
@@ -28,9 +28,9 @@ class ScanAnalysis(Analysis):
     @model_validator(mode="after")
     def _refuse_what_a_scan_cannot_honour(self) -> Self:
         method, *others = self.methods
-        if others or not isinstance(method, TestingOptions):
+        if others or not method.has_p_values:
             raise ValueError(f"a scan takes one method that gives p-values: {METHODS_IN_SCANS}")
-        if "correction" in method.model_fields_set and method.correction != "bh":
+        if method.model_dump(exclude_unset=True).get("correction", "bh") != "bh":
             raise ValueError("correction: a scan always uses Benjamini–Hochberg over all pairs")
         for field in ONLY_IN_SINGLE_FITS:
             if self._gives(field):

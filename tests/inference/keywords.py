@@ -82,7 +82,7 @@ def keywords(*schemas, without=(), optional=False):
 def source():
     fit = keywords(Analysis, without=["methods"])
     options = keywords(*METHODS.values(), without=["name"], optional=True)
-    testing = [model for model in METHODS.values() if issubclass(model, TestingOptions)]
+    testing = [model for model in METHODS.values() if model.has_p_values]
     in_scans = keywords(*testing, without=TestingOptions.model_fields)
     scan = keywords(ScanAnalysis, without=["methods", *ONLY_IN_SINGLE_FITS])
     study = keywords(OwnDesign, SimulationRequest, without=["dataset"])

@@ -21,9 +21,7 @@ STUDY = {*SimulationRequest.model_fields, *OwnDesign.model_fields} - {"dataset"}
 STUDY |= {"spec", "X", "y", "method", "progress"}
 SCAN = FIELDS - {"y", "methods", "groups", "contrasts", "new_rows", "intercept", "simultaneous"}
 SCAN |= {"Y", "method", "keep_below"}
-SCAN |= {
-    key for own in METHODS.values() if "correction" in own.model_fields for key in own.model_fields
-}
+SCAN |= {key for own in METHODS.values() if own.has_p_values for key in own.model_fields}
 SCAN -= {"name", "correction", "family"}
 PARAMETERS = {
     lassoband.scan: SCAN,

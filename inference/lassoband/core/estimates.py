@@ -106,10 +106,11 @@ class Estimates:
     coefficients: Intervals
     selected: Mask | None = None
     not_selected: Mask | None = None  # left out by a method that gives those no real interval
-    not_converged: Mask | None = (
-        None  # its chains disagree, or no fit had room for it: then it is NaN
-    )
+    # Its chains disagree, or no fit had room for it: then it is NaN.
+    not_converged: Mask | None = None
     unbounded: Mask | None = None  # by the likelihood, so that only its penalty gives a bound
+    infinite: Mask | None = None  # in a bound, for the status "unbounded"; the estimate may be NaN
+    p_adjusted: Floats | None = None  # from a method that corrects for multiplicity itself
     inclusion_probability: Floats | None = None  # (p,) for every column of the design
     signals: list[Signal] | None = None
     signal_effects: Intervals | None = None  # for `signals`, each on the scale of its first column
@@ -128,3 +129,8 @@ class Estimates:
         """Whether each interval has converged, so that the user gets it."""
         every = np.ones(len(self.coefficients.estimate), bool)
         return every if self.not_converged is None else ~self.not_converged
+
+    @property
+    def is_bounded(self) -> Mask:
+        """Whether the user gets each interval with both its bounds, which must then be finite."""
+        return self.is_given if self.infinite is None else self.is_given & ~self.infinite

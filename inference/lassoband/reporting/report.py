@@ -105,14 +105,19 @@ class ResultBuilder:
         if self.analysis.simultaneous and len(reliable):
             intervals = self._joint.band(reliable)
         scale = self.prepared.scale[self.prepared.design.targets]
-        fields = self._with_ratios(in_units(intervals, scale, given=self.estimates.is_given))
+        fields = self._with_ratios(in_units(intervals, scale, given=estimates.is_bounded))
         if estimates.mc_error is not None:
             fields["mc_error"] = estimates.mc_error / np.abs(scale)
         if estimates.selected is not None:
             fields["selected"] = estimates.selected
         if estimates.not_selected is not None:
             fields["status"] = np.where(estimates.not_selected, "not_selected", "ok")
-        if "p_value" in fields:
+        if estimates.infinite is not None:
+            fields |= {name: _or_none(fields[name]) for name in _RATIOS.values()}
+            fields["status"] = np.where(estimates.infinite, "unbounded", "ok")
+        if estimates.p_adjusted is not None:
+            fields["p_adjusted"] = estimates.p_adjusted
+        elif "p_value" in fields:
             fields["p_adjusted"] = self._adjust(fields["p_value"], reliable)
         records = _records({name: values[self._reported] for name, values in fields.items()})
         for at in np.flatnonzero(~self.estimates.is_given[self._reported]):

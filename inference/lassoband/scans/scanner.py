@@ -141,12 +141,12 @@ def _kept_pairs(
     """A pair whose chains disagree has no bounds, and counts as a test with a p-value of 1."""
     design = prepared.design
     tested, scale = prepared.columns[design.targets], prepared.scale[design.targets]
-    fields = in_units(estimates.coefficients, scale, given=estimates.is_given)
+    fields = in_units(estimates.coefficients, scale, given=estimates.is_bounded)
     if estimates.mc_error is not None:
         fields["mc_error"] = estimates.mc_error / np.abs(scale)
     pairs = {key: np.full(len(problem.names), np.nan) for key in _NUMBERS}
     for key, values in fields.items():
-        pairs[key][tested] = values
+        pairs[key][tested] = np.where(np.isfinite(values), values, np.nan)
     if estimates.inclusion_probability is not None:
         pairs["inclusion_probability"] = inclusion_by_column(
             estimates.inclusion_probability, prepared
@@ -155,6 +155,8 @@ def _kept_pairs(
     if keep_below < 1:
         kept = kept[pairs["p_value"][kept] <= keep_below]
     status = prepared.status.copy()
+    if estimates.infinite is not None:
+        status[tested[estimates.infinite]] = "unbounded"
     if estimates.not_converged is not None:
         status[tested[estimates.not_converged]] = "not_converged"
         for key in _BOUNDS:

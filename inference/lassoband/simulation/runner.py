@@ -9,7 +9,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Mask
 from lassoband.core.blas import serial_blas
 from lassoband.core.design import Design
-from lassoband.core.estimates import Intervals
+from lassoband.core.estimates import Estimates, Intervals
 from lassoband.core.run import Progress, Run, no_progress
 from lassoband.families import FAMILIES
 from lassoband.methods import estimate
@@ -99,8 +99,10 @@ def _score_fit(scene: Scene, design: Design, variant: Variant, run: Run, out: Fl
     lower, upper = bounds.min(axis=0), bounds.max(axis=0)
     each[Each.COVERED] = covered = (lower <= beta) & (beta <= upper) & is_given
     each[Each.REJECTED] = ((lower > 0) | (upper < 0)) & is_given
-    each[Each.WIDTH] = np.nan_to_num(upper - lower)
-    each[Each.ERROR] = np.nan_to_num(intervals.estimate[scene.order] / scene.scale) - beta
+    # An unbounded interval leaves its coefficient with no mean width, and perhaps with no bias.
+    width, value = upper - lower, intervals.estimate[scene.order] / scene.scale
+    each[Each.WIDTH] = np.where(is_given, width, np.nan_to_num(width))
+    each[Each.ERROR] = np.where(is_given, value, np.nan_to_num(value)) - beta
     once[Once.NONZERO_COVERED_SQUARED] = covered[beta != 0].sum() ** 2
     once[Once.ZERO_COVERED_SQUARED] = covered[beta == 0].sum() ** 2
     if intervals.p_value is not None:
@@ -116,15 +118,12 @@ def _score_fit(scene: Scene, design: Design, variant: Variant, run: Run, out: Fl
 
 def _fit(scene: Scene, design: Design, variant: Variant, run: Run) -> tuple[Intervals, Mask]:
     """The intervals, and for each scored one whether a user would get it, as it has converged."""
-    is_given = np.ones(len(scene.order), bool)
     FAMILIES[design.response.model].check(design.response, "y")  # a draw may have too few events
     if variant.method.name == "oracle":
-        intervals = oracle(design, scene.support)
+        estimates = Estimates(oracle(design, scene.support))
     else:
         estimates = estimate(design, variant.options(design.n, design.p), run)
-        intervals, is_given = estimates.coefficients, estimates.is_given[scene.order]
-    if not np.isfinite([intervals.estimate, intervals.lower, intervals.upper])[
-        :, scene.order[is_given]
-    ].all():
+    intervals, bounded = estimates.coefficients, scene.order[estimates.is_bounded[scene.order]]
+    if not np.isfinite([intervals.estimate, intervals.lower, intervals.upper])[:, bounded].all():
         raise ConvergenceError("Some intervals are not finite.")
-    return intervals, is_given
+    return intervals, estimates.is_given[scene.order]

@@ -112,6 +112,8 @@ def _reservations(score: MethodScore, verdict: Verdict) -> list[str]:
     remarks = []
     if score.failed:
         remarks.append(f"Fits that failed count as misses: {score.failed:,}.")
+    if score.failed < score.replicates and score.nonzero and score.nonzero.mean_width is None:
+        remarks.append("Some of the signals' intervals were unbounded, which counts as covering.")
     if verdict != "fails" and score.nonzero is None:
         remarks.append("No signal was scored, so this says nothing about real effects.")
     if verdict == "holds" and score.power is not None and score.power < 0.5:

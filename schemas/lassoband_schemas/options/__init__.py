@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from lassoband_schemas.options.adaptive import AdaptivePerturbation, AdaptiveResidual
-from lassoband_schemas.options.base import MethodOptions, TestingOptions, point_family_to_model
+from lassoband_schemas.options.base import MethodOptions, point_family_to_model
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 from lassoband_schemas.options.desparsified import Desparsified, StudiedDesparsified
 from lassoband_schemas.options.model_averaged import ModelAveraged
@@ -18,9 +18,7 @@ STUDIED_METHODS = METHODS | {"desparsified": StudiedDesparsified}  # with a stud
 DEFAULT_METHOD = "model_averaged"
 # In words, for messages and help.
 METHODS_WITH_CHAINS = " or ".join(name for name, model in METHODS.items() if model.has_chains)
-METHODS_IN_SCANS = " or ".join(
-    name for name, model in METHODS.items() if issubclass(model, TestingOptions)
-)
+METHODS_IN_SCANS = " or ".join(name for name, model in METHODS.items() if model.has_p_values)
 
 
 def as_fitted(name: str, options: dict[str, Any]) -> MethodOptions:

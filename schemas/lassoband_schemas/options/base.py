@@ -85,6 +85,7 @@ class MethodOptions(Request):
     cox_warm_up: ClassVar[dict[str, Any]] = {}  # the same for Cox's model, if the method fits it
     interval_kind: ClassVar[Literal["confidence", "credible"]] = "confidence"
     weaknesses: ClassVar[frozenset[Weakness]] = frozenset()  # a result warns of these
+    has_p_values: ClassVar[bool] = False  # one for each coefficient, as a scan needs
     has_chains: ClassVar[bool] = False  # whether it gives posterior draws and their traces
 
     def describe(self, fitted: Fitted) -> str:
@@ -145,7 +146,9 @@ class MethodOptions(Request):
 
 
 class TestingOptions(MethodOptions):
-    """Options of the methods that give p-values."""
+    """Options of the methods that leave the correction of their p-values to the user's choice."""
+
+    has_p_values = True
 
     correction: Literal["holm", "bh", "max_t"] = "holm"
     """How `p_adjusted` corrects for multiplicity: Holm, Benjamini–Hochberg or max-T."""
