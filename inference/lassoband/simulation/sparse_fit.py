@@ -11,11 +11,11 @@ from lassoband.core.predictors import is_tall
 from lassoband.core.run import Run
 from lassoband.families import family_of
 from lassoband.methods import estimate
-from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
+from lassoband.solvers.lasso.initial import fit_initial
 from lassoband.solvers.lasso.solver import response_unit
 from lassoband.solvers.selection import Selection
-from lassoband_schemas.options.desparsified import Desparsified
+from lassoband_schemas.options.lasso_start import LassoStart
 from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _ROWS_PER_COLUMN = 10
@@ -66,7 +66,7 @@ def _beside_background(design: Design, fit: SparseFit, run: Run) -> SparseFit:
 
 
 def _by_scaled_lasso(design: Design, run: Run) -> SparseFit:
-    options = Desparsified(initial="scaled_lasso")
+    options = LassoStart(name="planting", initial="scaled_lasso")
     initial = fit_initial(design, options, response_unit(design.y), run)
     kept = np.union1d(np.arange(design.n_forced), np.flatnonzero(initial.coefficients[0]))
     coefficients = np.linalg.lstsq(design.columns(kept).T, design.y)[0].astype(float)

@@ -6,12 +6,13 @@ from typing import Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from lassoband_schemas.base import Positive
-from lassoband_schemas.options.base import DrawCost, DrawCount, Fitted, Model, TestingOptions
+from lassoband_schemas.options.base import DrawCost, DrawCount, Fitted, Model
+from lassoband_schemas.options.lasso_start import LassoStart
 
 _RESAMPLES = 1000
 
 
-class Desparsified(TestingOptions):
+class Desparsified(LassoStart):
     """The de-sparsified lasso of van de Geer, Bühlmann, Ritov and Dezeure (2014)."""
 
     use_when = "You use R's hdi::lasso.proj today and want its results."
@@ -23,16 +24,8 @@ class Desparsified(TestingOptions):
     weaknesses = frozenset({"stand_ins", "correlated_signals"})
 
     name: Literal["desparsified"] = "desparsified"
-    initial: Literal["cv", "scaled_lasso"] = "cv"
-    """The starting fit: the cross-validated lasso or the scaled lasso."""
-    penalty: Positive | None = None
-    """Penalty of the starting lasso; by default cross-validated."""
-    lambda0: Literal["quantile", "universal"] | Positive = "quantile"
-    """Penalty level of the scaled lasso: a rule or a number."""
     nodewise_penalty: float | None = Field(None, ge=1e-6, le=1e100)
     """Penalty of the nodewise lassos; by default cross-validated."""
-    sigma: Positive | None = None
-    """The noise standard deviation, if known."""
     robust: bool = False
     """Use standard errors that allow unequal noise variances."""
     bootstrap: Literal["residual", "wild"] | None = None
@@ -41,12 +34,7 @@ class Desparsified(TestingOptions):
     """Number of bootstrap resamples."""
 
     def describe(self, fitted: Fitted) -> str:
-        start = "a cross-validated lasso"
-        if self.initial == "scaled_lasso":
-            start = "the scaled lasso (Sun and Zhang 2012)"
-        elif self.penalty:
-            start = f"a lasso with the penalty {self.penalty:g}"
-        text = f"the de-sparsified lasso (van de Geer et al. 2014), starting from {start}"
+        text = f"the de-sparsified lasso (van de Geer et al. 2014), starting from {self.start}"
         if not fitted.tuning.get("penalty"):
             text = f"one fit of all the predictors{fitted.likelihood}"
         elif fitted.tuning.get("firth"):
@@ -63,6 +51,10 @@ class Desparsified(TestingOptions):
         return text
 
     @property
+    def needs_residuals(self) -> bool:
+        return bool(self.robust or self.bootstrap or not self.sigma)
+
+    @property
     def draw_cost(self) -> DrawCost | None:
         return DrawCost(self.resamples, "resamples", "targets") if self.bootstrap else None
 
@@ -77,10 +69,6 @@ class Desparsified(TestingOptions):
 
     @model_validator(mode="after")
     def _refuse_what_would_be_ignored(self) -> Self:
-        if self.initial == "scaled_lasso" and self.penalty is not None:
-            raise ValueError('penalty does not apply to initial: "scaled_lasso"; give lambda0')
-        if self.initial == "cv" and self.lambda0 != "quantile":
-            raise ValueError('lambda0 applies only with initial: "scaled_lasso"')
         if self.bootstrap is None and self.resamples != _RESAMPLES:
             raise ValueError('resamples applies only with bootstrap: "residual" or "wild"')
         return self

@@ -17,11 +17,11 @@ from lassoband.core.run import Run
 from lassoband.families import family_of, has_rows_enough
 from lassoband.methods.desparsified import bootstrap
 from lassoband.methods.desparsified.errors import information_of, noise_of
-from lassoband.methods.desparsified.initial import fit_initial
 from lassoband.methods.desparsified.likelihood import fit_likelihood
 from lassoband.methods.desparsified.nodewise import choose_penalty, influence_vectors
 from lassoband.methods.desparsified.variance import Variance
 from lassoband.solvers.every_column import fit_every_column
+from lassoband.solvers.lasso.initial import fit_initial
 from lassoband.solvers.lasso.solver import response_unit
 from lassoband.solvers.sandwich import Errors, choose_errors
 from lassoband.solvers.tails import guard_tails

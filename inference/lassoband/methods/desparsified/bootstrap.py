@@ -8,8 +8,8 @@ from lassoband.core.arrays import Floats, Singles
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
 from lassoband.core.run import Run
-from lassoband.methods.desparsified.initial import Initial
 from lassoband.methods.desparsified.variance import Variance
+from lassoband.solvers.lasso.initial import Initial
 from lassoband.solvers.lasso.solver import Solver
 from lassoband_schemas.errors import InputError
 from lassoband_schemas.limits import enforce

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.methods.desparsified.initial import Initial
+from lassoband.solvers.lasso.initial import Initial
 from lassoband.solvers.sandwich import sum_clusters
 
 

@@ -1,4 +1,4 @@
-"""The lasso fit that the estimates start from, and the noise that it leaves."""
+"""The lasso fit that bias-corrected estimates start from, and the noise that it leaves."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ from lassoband.solvers.lasso.scaled import penalty_level, solve_scaled
 from lassoband.solvers.lasso.solver import Solver
 from lassoband.solvers.least_squares import refuse_exact_fit
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.options.desparsified import Desparsified
+from lassoband_schemas.options.lasso_start import LassoStart
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Initial:
         return _solve(solver, batch, responses, self.penalty[0], self.lambda0, pause)
 
 
-def fit_initial(design: Design, options: Desparsified, unit: float, run: Run) -> Initial:
+def fit_initial(design: Design, options: LassoStart, unit: float, run: Run) -> Initial:
     """Fit the response, measured in multiples of `unit`."""
     solver, y = Solver.of(design), design.y / unit
     batch, penalised = solver.batch(y), design.p - design.n_forced
@@ -54,8 +54,7 @@ def fit_initial(design: Design, options: Desparsified, unit: float, run: Run) ->
     initial = _solve(solver, batch, y, penalty, lambda0, run.pause)
     if not options.sigma:
         refuse_exact_fit(design, initial.coefficients[0])
-    uses_residuals = options.robust or options.bootstrap or design.cluster is not None
-    if batch.sizes[0] >= design.n - 1 and (uses_residuals or not options.sigma):
+    if batch.sizes[0] >= design.n - 1 and (options.needs_residuals or design.cluster is not None):
         raise InputError(
             f"The starting lasso keeps {batch.sizes[0]} predictors for {design.n} rows, which "
             f"leaves no estimate of the noise. Use a larger {'lambda0' if lambda0 else 'penalty'}."
