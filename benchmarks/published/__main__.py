@@ -27,6 +27,7 @@ _CRITERIA = {
     "adaptive_residual": (0.10, 0.25, 18),
     "adaptive_perturbation": (0.10, 0.25, 18),
 }
+_UNPUBLISHED = {"ridge_projection": 100, "multi_split": 100}  # the study did not run these
 _DESIGNS = {"ar1": "AR(1)", "compound": "Compound"}
 
 
@@ -34,14 +35,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.published", description=__doc__)
     parser.add_argument("methods", nargs="*", help="those that --fresh applies to; by default all")
     parser.add_argument("--replicates", type=int, help="for every method, in place of its own")
+    parser.add_argument("--unpublished", action="store_true", help="only hdi's other methods")
     Studies.add_arguments(parser)
     arguments = parser.parse_args()
-    if unknown := set(arguments.methods) - set(_REPLICATES):
-        parser.error(f"{unknown.pop()!r} is not one of {', '.join(_REPLICATES)}")
+    if unknown := set(arguments.methods) - set(every := _REPLICATES | _UNPUBLISHED):
+        parser.error(f"{unknown.pop()!r} is not one of {', '.join(every)}")
 
     studies, results = Studies.of(arguments), {}
-    for method, replicates in _REPLICATES.items():
-        fresh = studies.fresh and method in (arguments.methods or _REPLICATES)
+    for method, replicates in (_UNPUBLISHED if arguments.unpublished else every).items():
+        fresh = studies.fresh and method in (arguments.methods or every)
         study = replace(studies, fresh=fresh).run(
             "coverage_grid", methods=[method], replicates=arguments.replicates or replicates
         )
@@ -49,6 +51,10 @@ def main() -> None:
         if method in _CRITERIA:
             cells["agrees"] = agrees(cells, *_CRITERIA[method][:2])
 
+    unpublished = {method: results.pop(method) for method in _UNPUBLISHED}
+    publish(_PAGE, "unpublished", f"{_overview(unpublished)}\n\n{_power(unpublished)}")
+    if arguments.unpublished:
+        return
     publish(_PAGE, "overview", _overview(results))
     publish(_PAGE, "coverage", _by_cell(results, "coverage"))
     publish(_PAGE, "width", _by_cell(results, "width"))
@@ -80,6 +86,21 @@ def _overview(results: dict[str, pd.DataFrame]) -> str:
             for method, cells in results.items()
         ],
     )
+
+
+def _power(results: dict[str, pd.DataFrame]) -> str:
+    """An unbounded interval covers, so coverage alone would flatter a method that gives many."""
+    rows = [
+        [
+            f"`{method}`",
+            f"{cells.power.mean():.2f}",
+            f"{cells.width.isna().sum()} of {len(cells)}",
+            f"{cells.width.median():.2f}",
+        ]
+        for method, cells in results.items()
+    ]
+    heads = ["Method", "Power", "Cells where a signal was ever unbounded", "Median width in others"]
+    return table(heads, rows)
 
 
 def _by_cell(results: dict[str, pd.DataFrame], score: str) -> str:

@@ -31,6 +31,7 @@ from lassoband.warm_up import warm_up
 # Each takes whether to run in its quick form, records its targets, and returns its figures.
 _PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "desparsified": peers.against_hdi,
+    "hdi-others": peers.against_hdis_others,
     "models": models.other_models,
     "genome": genome.against_susie,
     "columns": columns.many_columns,

@@ -2,7 +2,7 @@
 
 arguments <- commandArgs(trailingOnly = TRUE)
 task <- arguments[1]
-package <- switch(task, hdi = , hdi_binomial = , hdi_sample = "hdi", monomvn = "monomvn", "glmnet")
+package <- if (startsWith(task, "hdi")) "hdi" else if (task == "monomvn") "monomvn" else "glmnet"
 if (!suppressMessages(requireNamespace(package, quietly = TRUE))) quit(status = 3)
 data <- as.matrix(read.csv(arguments[2], header = FALSE))
 y <- data[, 1]
@@ -64,6 +64,9 @@ seconds <- switch(task,
     confint(hdi::lasso.proj(X, y, family = "binomial", suppress.grouptesting = TRUE))
   ),
   hdi_sample = hdi_sample(),
+  hdi_ridge = cpu_seconds(confint(hdi::ridge.proj(X, y))),
+  hdi_ridge_bare = cpu_seconds(confint(hdi::ridge.proj(X, y, suppress.grouptesting = TRUE))),
+  hdi_split = cpu_seconds(hdi::multi.split(X, y)),
   monomvn = cpu_seconds(monomvn::blasso(X, y, verb = 0)),
   adaptive_residual = cpu_seconds(adaptive(function(e) sample(e, replace = TRUE))),
   adaptive_perturbation = cpu_seconds(adaptive(function(e) 4 * (rbeta(n, 0.5, 1.5) - 0.25) * e))

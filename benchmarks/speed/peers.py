@@ -76,6 +76,24 @@ def against_hdi(quick: bool, targets: Targets) -> str:
     )
 
 
+def against_hdis_others(quick: bool, targets: Targets) -> str:
+    calls = {
+        "`ridge.proj`": ("hdi_ridge", "ridge_projection"),
+        "`ridge.proj`, no group tests": ("hdi_ridge_bare", "ridge_projection"),
+        "`multi.split`": ("hdi_split", "multi_split"),
+    }
+    rows, packages = [], set()
+    cases = [drawn(40, 50)] if quick else [*_standard(), *public("eyedata", "riboflavin")]
+    for label, (task, method) in calls.items():
+        for case in cases:
+            peer, ours = run_peer(task, case), case.seconds({"name": method})
+            speed = gain(targets, case, f"In place of {label},", ours, peer, 200)
+            rows.append([label, case.label, figure(ours), peer, speed])
+            packages.add(peer.package)
+    heads = ["hdi's call", "Table", "Our CPU seconds", "hdi's", "Speed"]
+    return f"{table(heads, rows)}\n\n{versions(packages)}"
+
+
 def against_monomvn(quick: bool, targets: Targets) -> str:
     rows, packages = [], set()
     for case in [drawn(20, 25)] if quick else _standard():

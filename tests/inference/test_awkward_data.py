@@ -92,7 +92,8 @@ def test_few_columns_come_close_to_least_squares(method, n, p):
     slope = np.linalg.lstsq(X - X.mean(), y, rcond=None)[0][0]
     (found,) = lassoband.intervals(X, y, method, targets="g0").table.itertuples()
     assert found.lower < slope < found.upper
-    assert found.upper - found.lower == pytest.approx(2 * 1.96 / np.sqrt(n), rel=0.6)
+    rows = n / 2 if method == "multi_split" else n  # it tests on half of them
+    assert found.upper - found.lower == pytest.approx(2 * 1.96 / np.sqrt(rows), rel=0.6)
 
 
 @pytest.mark.parametrize(

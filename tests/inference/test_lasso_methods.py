@@ -20,8 +20,9 @@ each_method = pytest.mark.parametrize(
         {"name": "desparsified", "initial": "scaled_lasso", "robust": True, "bootstrap": "wild"},
         {"name": "adaptive_residual"},
         {"name": "adaptive_perturbation"},
+        {"name": "ridge_projection"},
     ],
-    ids=["desparsified", "bootstrapped", "adaptive_residual", "adaptive_perturbation"],
+    ids=["desparsified", "bootstrapped", "adaptive_residual", "adaptive_perturbation", "ridge"],
 )
 
 

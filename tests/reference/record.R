@@ -1,5 +1,5 @@
 # Draws two designs, and records what R's hdi and scalreg give on them.
-# Run it in this folder: `Rscript record.R`. It takes about two minutes.
+# Run it in this folder: `Rscript record.R`. It takes about four minutes.
 
 suppressMessages({
   library(glmnet)
@@ -44,7 +44,7 @@ figures_of <- function(fit) {
       estimate = fit$bhat, std_error = fit$se, lower = bounds[, 1], upper = bounds[, 2],
       p_value = fit$pval, p_holm = fit$pval.corr
     ),
-    unname
+    as.vector
   )
 }
 
@@ -111,3 +111,30 @@ record(
   "desparsified_logistic_default",
   runs = lapply(1:3, run_hdi, data = logistic, family = "binomial")
 )
+
+with(linear, {
+  n <- nrow(X)
+  options <- list(penalty = 0.15, sigma = 1.1, bias_bound = "published")
+  start <- lasso(mean_square_one(X), y, options$penalty) * sqrt(n / (n - 1))
+  ridge <- function(seed, ...) {
+    set.seed(seed)
+    figures_of(suppressWarnings(ridge.proj(X, y, suppress.grouptesting = TRUE, ...)))
+  }
+  record(
+    "ridge_projection_linear",
+    options = options, fixed = ridge(1, betainit = start, sigma = options$sigma),
+    runs = lapply(1:3, ridge)
+  )
+})
+
+# Two more signals give the splits more to agree on. A bound that is infinite is recorded as NA.
+record("multi_split_linear", runs = lapply(1:8, function(seed) {
+  set.seed(seed)
+  y <- with(linear, y + 1.5 * (X[, "x10"] - X[, "x40"]))
+  fit <- suppressWarnings(multi.split(linear$X, y, return.selmodels = TRUE))
+  finite <- function(bounds) unname(ifelse(is.finite(bounds), bounds, NA))
+  list(
+    lower = finite(fit$lci), upper = finite(fit$uci), p_adjusted = unname(fit$pval.corr),
+    share_selected = unname(colMeans(fit$sel.models))
+  )
+}))

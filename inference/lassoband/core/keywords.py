@@ -47,10 +47,13 @@ class TestingKeywords(TypedDict, total=False):
     initial: Literal["cv", "scaled_lasso"] | None
     penalty: float | None
     lambda0: Literal["quantile", "universal"] | float | None
-    nodewise_penalty: float | None
     sigma: float | None
+    nodewise_penalty: float | None
     bootstrap: Literal["residual", "wild"] | None
     resamples: int | None
+    bias_bound: Literal["scaled", "published"] | None
+    splits: int | None
+    fraction: float | None
 
 
 class ScanKeywords(SharedFields, TestingKeywords, total=False):

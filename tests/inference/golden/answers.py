@@ -15,7 +15,7 @@ from scipy.special import ndtri
 from tests.inference.golden.cases import cases_of, fit
 
 FOLDER = Path(__file__).parent
-SAMPLERS = {"model_averaged", "bayesian_lasso"}
+SAMPLERS = {"model_averaged", "bayesian_lasso", "multi_split"}  # the last one's lassos are rough
 # A check takes the seeds that bring the error of its common width down to this, within limits.
 _COMMON_ERROR, _FEWEST_SEEDS, _MOST_SEEDS = 0.0045, 4, 30
 _PILOT_SEEDS = range(1000, 1020)
@@ -35,7 +35,8 @@ def answer(case, method, seeds):
     parts = {part: defaultdict(list) for part in ("coefficients", "signals", "groups")}
     for result in (fit(case, method, seed) for seed in (seeds if method in SAMPLERS else [0])):
         for own in [*result.coefficients, *result.contrasts, *filter(None, [result.intercept])]:
-            parts["coefficients"][own.name].append(_numbers(own))
+            if own.status != "unbounded":
+                parts["coefficients"][own.name].append(_numbers(own))
         for signal in result.signals or []:
             parts["signals"][" ".join(sorted(signal.columns))].append(_numbers(signal))
         for group in result.groups:
