@@ -67,7 +67,7 @@ def fit(design: Design, options: MultiSplit, run: Run) -> Estimates:
     return Estimates(
         Intervals(estimate.clip(lower, upper), lower, upper, p_value=p_value),
         selected=2 * counts[targets] > splits,
-        unbounded=~bounded,
+        infinite=~bounded,
         p_adjusted=p_adjusted,
         diagnostics={"mean_model_size": len(tests.column) / splits},
         notes=notes,

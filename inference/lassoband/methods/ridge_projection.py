@@ -19,6 +19,7 @@ from lassoband.families import has_rows_enough
 from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.lasso.initial import fit_initial
 from lassoband.solvers.lasso.solver import response_unit
+from lassoband.solvers.noise import Noise
 from lassoband.solvers.sandwich import Errors
 from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.options.ridge_projection import RidgeProjection
@@ -73,9 +74,11 @@ def fit(design: Design, options: RidgeProjection, run: Run) -> Estimates:
         return influence[some], (residual + own) / unit
 
     return Estimates(
-        guard_tails(intervals, rows, n, design.level),
+        guard_tails(intervals, rows, Noise(None), n, design.level),
         selected=(start[targets] != 0) | (targets < design.n_forced),
-        joint=Joint(noise_sd * influence, np.full(len(targets), np.inf)) if design.joint else None,
+        joint=Joint(noise_sd * influence, np.full(len(targets), np.inf), n)
+        if design.joint
+        else None,
         tuning={"penalty": unit * float(initial.penalty[0]), "sigma": noise_sd},
         diagnostics={"initial_support_size": int(initial.batch.sizes[0])},
     )
