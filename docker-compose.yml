@@ -20,6 +20,7 @@ x-settings: &settings
   LASSOBAND_MAX_CELLS:
   LASSOBAND_MAX_DRAWS:
   LASSOBAND_MAX_FITS:
+  LASSOBAND_MAX_SCAN_PAIRS:
 
 x-node: &node
   build: .

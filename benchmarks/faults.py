@@ -1,6 +1,6 @@
-"""Jobs and a study under kills, freezes and server failures: `python -m benchmarks.faults`.
+"""Fits, scans and a study under kills, freezes and server failures: `python -m benchmarks.faults`.
 
-Some fits are cancelled or deleted, and some lose their data set, right after they are accepted.
+Some jobs are cancelled or deleted, and some lose their data set, right after they are accepted.
 Every job that is not deleted must end once. If it succeeds, as all must that are not cancelled, it
 must have the numbers that the library gives undisturbed. Nothing deleted may stay in the database.
 """
@@ -22,6 +22,7 @@ import psutil
 import sqlalchemy as sa
 
 from benchmarks import report
+from lassoband.scans.data import response_matrix
 from lassoband.tables import dump_table, from_arrays
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
@@ -39,7 +40,8 @@ METHODS = [
     [{"name": "adaptive_residual", "resamples": 100}, "desparsified"],
     [{"name": "bayesian_lasso", "draws": 200}],
 ]
-# What happens to each fit in turn, once it has been accepted. 7 shares no factor with 4 methods.
+SCAN_EVERY = 5
+# What happens to each job in turn, once it has been accepted. 7 shares no factor with 4 or 5.
 FATES = [
     "kept",
     "cancelled",
@@ -144,15 +146,25 @@ def insist(api: Service, method: str, path: str, **options: Any) -> Json:
     return wait_until(attempt, 600, pause=0.2)
 
 
+def upload(api: Service, key: str, data: Json) -> Json:
+    """Store the inline data of a fit or a scan, and return the `data` that names them."""
+    tables = {"dataset": from_arrays(data["X"], data.get("y"))}
+    if "Y" in data:
+        tables["response_dataset"] = response_matrix(data["Y"])
+    stored = {}
+    for field, table in tables.items():
+        once = {"Idempotency-Key": f"{key}-{field}"}
+        stored[field] = insist(api, "POST", "/v1/datasets", content=dump_table(table), headers=once)
+    return {field: dataset["id"] for field, dataset in stored.items()}
+
+
 def see_through(api: Service, key: str, request: Json, fate: str = "kept") -> Json:
     """Submit a job, and return it with its fate, as it looks when first seen to have ended."""
     once = {"Idempotency-Key": key}
-    if fate.startswith("table deleted"):
-        table = dump_table(from_arrays(**request["data"]))
-        dataset = insist(api, "POST", "/v1/datasets", content=table, headers=once)["id"]
-        request = request | {"data": {"dataset": dataset}}
+    stored = upload(api, key, request["data"]) if fate.startswith("table deleted") else {}
+    request = request | {"data": stored or request["data"]}
     job = insist(api, "POST", jobs.path_of(request), json=request, headers=once)
-    if fate.startswith("table deleted"):
+    for dataset in stored.values():
         insist(api, "DELETE", f"/v1/datasets/{dataset}")
     if fate.endswith("cancelled"):
         time.sleep(random.uniform(0, 0.5))
@@ -168,7 +180,7 @@ def see_through(api: Service, key: str, request: Json, fate: str = "kept") -> Js
 def disturb(
     deployment: Deployment, study: Json, fits: list[Json], rounds: int
 ) -> tuple[list[Json], list[Json]]:
-    """Strike each time that a batch of fits is sent. Return the fits' jobs and the studies'."""
+    """Strike each time that a batch of small jobs is sent. Return those jobs and the studies'."""
     faults, api, calm = deployment.faults * rounds, deployment.api, threading.Event()
 
     def keep_studying() -> list[Json]:
@@ -241,7 +253,12 @@ def main() -> None:
     if missing := cluster_lacks():
         raise SystemExit(f"Cluster mode needs {', '.join(missing)}.")
     study = jobs.study_request(args.replicates, n=80, p=(100, 200))
-    fits = [jobs.fit_request(*METHODS[at % 4], n=20, p=24, seed=at) for at in range(args.jobs)]
+    fits = [
+        jobs.fit_request(*METHODS[at % 4], n=20, p=24, seed=at)
+        if at % SCAN_EVERY
+        else jobs.scan_request(8, n=20, p=24, seed=at)
+        for at in range(args.jobs)
+    ]
     of_study, *of_fits = (jobs.undisturbed(request) for request in (study, *fits))
     rows, sound = [], True
     for mode in ("one machine", "cluster"):
@@ -254,7 +271,9 @@ def main() -> None:
             struck, sent = len(deployment.faults) * args.rounds, f"{len(fitted)} + {len(studied)}"
             rows.append([mode, struck, expired, sent, *counts.values()])
             sound &= not any(counts[bad] for bad in ("Lost", "Repeated", "Changed", "Left behind"))
-    table = report.table(["Mode", "Faults", "Leases that ran out", "Fits + studies", *counts], rows)
+    table = report.table(
+        ["Mode", "Faults", "Leases that ran out", "Small + studies", *counts], rows
+    )
     if args == parser.parse_args([]):
         report.publish("operations.md", "faults", table)
     else:

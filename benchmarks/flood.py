@@ -58,6 +58,8 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     yield post("Fits of 10⁶ draws", long)
     yield post("Short fits of 1 MB", jobs.fit_request(n=100, p=500))
     yield post("Studies", jobs.study_request(100_000))
+    yield post("Scans of 3,000 responses", jobs.scan_request(3000))
+    yield post("Short scans", jobs.scan_request(20))
     yield post("520,000 numbers in `new_rows`", tiny | {"new_rows": [1] * 520_000})
     yield post("74,000 groups", tiny | {"groups": {f"{at:x}": [1] for at in range(74_000)}})
     many = jobs.fit_request({"name": "adaptive_residual", "resamples": 10**6}, p=2)
@@ -83,6 +85,10 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     for part in ("plot", "csv"):
         yield Flood(f"`/v1/render/{part}`", "POST", f"/v1/render/{part}", result)
     yield Flood("Results that are never read", "GET", links["result"], connections=300, reads=False)
+    every_pair = {"method": "desparsified", "keep_below": 1}
+    pairs = finished(ann, jobs.scan_request(400, p=250) | every_pair)["links"]["pairs"]
+    for query in ("limit=100000", "search=x1", "format=csv", "format=parquet"):
+        yield Flood(f"A scan's pairs with `{query}`", "GET", f"{pairs}?{query}")
     yield Flood("Polls", "GET", links["self"])
     yield Flood("Cancels", "POST", links["cancel"])
     yield Flood("Deletions", "DELETE", f"/v1/jobs/{'0' * 32}")

@@ -30,6 +30,16 @@ def study_request(replicates=8, n=30, p=(12, 40), methods=("desparsified", "orac
     return {"design": design, "beta": [2, -1], "methods": list(methods), "replicates": replicates}
 
 
+def scan_request(responses=6, n=30, p=12, seed=0):
+    """Every third response has a blank, and so rows of its own."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, p))
+    Y = (X[:, np.arange(responses) % p] + rng.standard_normal((n, responses))).tolist()
+    for at in range(0, responses, 3):
+        Y[at % n][at] = None
+    return {"data": {"X": X.tolist(), "Y": Y}, "keep_below": 0.2, "seed": seed}
+
+
 def numbers(result):
     """A result's JSON, parsed, without what the clock measured."""
     return json.loads(
@@ -42,11 +52,20 @@ def undisturbed(request):
     if "design" in request:
         return numbers(lassoband.simulate(request, workers=1).result.model_dump_json())
     fields = {key: value for key, value in request.items() if key != "data"}
+    if "Y" in request["data"]:
+        X, Y = (np.array(request["data"][name], float) for name in "XY")
+        return numbers(lassoband.scan(X, Y, **fields).result.model_dump_json())
     return numbers(lassoband.compare(**request["data"], **fields).result.model_dump_json())
 
 
 def path_of(request):
-    return "/v1/simulations" if "design" in request else "/v1/intervals"
+    if "design" in request:
+        return "/v1/simulations"
+    return (
+        "/v1/scans"
+        if {"Y", "responses", "response_dataset"} & request["data"].keys()
+        else "/v1/intervals"
+    )
 
 
 def post(service, request):

@@ -215,7 +215,9 @@ class Calls:
         plan, threads = plan_scan(table, responses, analysis), default_threads()
         scanner, count = Scanner(table, responses, analysis, plan), plan.n_blocks
         blocks = [scanner.run(at, share_of(progress, at, count), threads) for at in range(count)]
-        return join_blocks(plan, analysis, blocks, Timing(wall_seconds=time.perf_counter() - began))
+        scan = join_blocks(plan, analysis, blocks, Timing(wall_seconds=time.perf_counter() - began))
+        as_text = dict.fromkeys(scan.pairs.select_dtypes("category"), "str")
+        return Scan(scan.result, scan.pairs.astype(as_text))
 
     def run_study(
         self,

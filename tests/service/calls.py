@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from tests.jobs import path_of
+
 WAIT = {"Prefer": "wait=280"}
 LONG_STUDY = {
     "design": {"n": 60, "p": 80},
@@ -40,7 +42,7 @@ def upload(client, table, headers=None, **options):
 
 def finished(client, request):
     """The job of this request, which must succeed."""
-    path = "/v1/intervals" if "data" in request else "/v1/simulations"
+    path = path_of(request) if "data" in request else "/v1/simulations"
     answer = client.post(path, json=request, headers=WAIT)
     assert answer.status_code == 200, answer.text
     assert answer.json()["state"] == "succeeded", answer.text

@@ -3,6 +3,7 @@ import ctypes
 import pytest
 
 from lassoband_schemas.intervals import IntervalsRequest
+from lassoband_schemas.scans import ScanRequest
 from lassoband_schemas.simulations import SimulationRequest
 from lassoband_workers.brokers.local import LocalBroker
 from lassoband_workers.identity import WorkerIdentity
@@ -11,6 +12,7 @@ from lassoband_workers.runner import Runner
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.migrations import migrate
+from tests.jobs import path_of
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -39,7 +41,8 @@ def manager(database):
 @pytest.fixture
 def submit(manager):
     def submit(request, owner="ann", key=None):
-        model = SimulationRequest if "design" in request else IntervalsRequest
+        kind = {"/v1/simulations": SimulationRequest, "/v1/scans": ScanRequest}
+        model = kind.get(path_of(request), IntervalsRequest)
         return manager.submit(owner, model.parse(request), key).id
 
     return submit

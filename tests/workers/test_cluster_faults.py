@@ -13,6 +13,7 @@ from tests.jobs import (
     numbers,
     outcome,
     post,
+    scan_request,
     study_request,
     undisturbed,
     wait_for_progress,
@@ -54,6 +55,14 @@ def test_replicas_and_workers_share_only_the_two_servers(nodes):
         found == numbers(lassoband.compare(frame, "y", methods).result.model_dump_json())["results"]
     )
     assert not any((node.folder / "data").exists() for node in (nodes.api, nodes.worker))
+
+
+def test_a_scan_is_the_library_s_and_another_replica_pages_it(nodes):
+    request = scan_request(40) | {"method": "desparsified"}
+    job, expected = post(nodes.api, request), undisturbed(request)
+    assert outcome(nodes.replica, job) == expected
+    assert expected["method"] == "desparsified"
+    assert nodes.replica.client.get(f"/v1/jobs/{job}/pairs").json() == expected["table"]
 
 
 def test_a_short_fit_waits_neither_for_a_long_one_nor_for_a_study(nodes):

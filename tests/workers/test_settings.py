@@ -1,12 +1,25 @@
 """Where the settings put the data, and what a mistaken one reveals."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+from lassoband_schemas.limits import Limits
 from lassoband_workers.brokers import connect
 from lassoband_workers.errors import SetupError
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.migrations import migrate
+
+
+def test_every_setting_reaches_the_containers():
+    compose = (Path(__file__).parents[2] / "docker-compose.yml").read_text()
+    shared = compose.partition("x-settings: &settings")[2].partition("\n\n")[0]
+    passed = {name.lower() for name in re.findall(r"^  LASSOBAND_(\w+):", shared, re.MULTILINE)}
+    # The image sets its own data folder, and only the API gets the keys.
+    assert passed == {*Settings.model_fields, *Limits.model_fields} - {"data_dir", "api_keys"}
+    assert (compose.count("*settings"), compose.count("LASSOBAND_API_KEYS: ")) == (2, 1)
 
 
 def test_the_database_is_private_in_a_folder_that_is_not(tmp_path, monkeypatch):

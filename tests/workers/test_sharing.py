@@ -11,7 +11,7 @@ from lassoband_schemas.limits import limits
 from lassoband_workers.errors import QuotaError, UnavailableError
 from lassoband_workers.store import chunks, datasets, quota, units
 from lassoband_workers.store.database import Database
-from tests.jobs import ENDLESS, fit_request, study_request
+from tests.jobs import ENDLESS, fit_request, scan_request, study_request
 
 SHORT, LONG, STUDY = fit_request(), fit_request(ENDLESS), study_request(100_000)
 TABLE = from_arrays(np.full((100, 100), 0.5))  # a little over 80,000 bytes
@@ -49,6 +49,13 @@ def test_owners_get_equal_time_and_idle_time_earns_none(database, submit):
         submit(LONG, "ann")
     served = take_turns(database, {"ann": 4, "bob": 1}, 15)
     assert (served.count("a"), served.count("b"), "aa" in served) == (3, 12, False)
+
+
+def test_only_a_tiny_scan_counts_as_a_short_fit(database, submit):
+    submit(scan_request(500))
+    assert not units.short_fit_waits(database)
+    tiny = submit(scan_request(5))
+    assert claim(database, spares="spare").job.id == tiny
 
 
 def test_a_short_fit_jumps_the_line_but_a_stream_of_them_does_not(database, submit):

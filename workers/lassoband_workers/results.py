@@ -11,12 +11,11 @@ from lassoband_schemas.jobs import UNFINISHED, Kind
 from lassoband_schemas.options import METHODS_WITH_CHAINS
 from lassoband_schemas.results import Timing
 from lassoband_workers.errors import NotFoundError, NotReadyError
-from lassoband_workers.store import chunks, datasets, jobs
+from lassoband_workers.store import chunks, datasets, jobs, releases
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.outputs import PARTIAL, Outputs
+from lassoband_workers.store.outputs import DRAWS, PARTIAL, Outputs
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work import load_work
-from lassoband_workers.work.intervals import DRAWS
 from lassoband_workers.work.scan import PAIRS, ScanWork
 from lassoband_workers.work.tables import Tables
 
@@ -67,6 +66,7 @@ def _join_outputs(database: Database, tables: Tables, job: Row) -> bytes | None:
         queued_seconds=job.started_at - job.created_at, wall_seconds=job.ticked_at - job.started_at
     )
     joined = load_work(database, job, tables).join(outputs, timing)
+    joined.version = releases.release_of(database, job.id)
     if joined.partial and job.state in UNFINISHED:
         joined.partial += " The job is still running, so wait for the rest."
     return joined.model_dump_json().encode()

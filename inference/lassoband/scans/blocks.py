@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from lassoband.reporting.multiplicity import benjamini_hochberg
 from lassoband_schemas.scans import ScannedResponse, ScanSignal
 
 _BINS = 2048
+
+Columns: TypeAlias = dict[str, np.ndarray | pd.Categorical]
 
 
 class BlockSummary(BaseModel):
@@ -45,6 +47,23 @@ def dump_pairs(pairs: pd.DataFrame) -> bytes:
 
 def load_pairs(content: bytes) -> pd.DataFrame:
     return pd.read_parquet(io.BytesIO(content))
+
+
+def compact_columns(pairs: pd.DataFrame) -> Columns:
+    """Each column in memory of its own, and text as a category, which holds a name once."""
+    return {
+        key: column.to_numpy(copy=True) if column.dtype == float else pd.Categorical(column)
+        for key, column in pairs.items()
+    }
+
+
+def merge_sorted(blocks: list[Columns]) -> pd.DataFrame:
+    """All pairs, smallest p-value first. It empties `blocks` as it goes, to hold each pair once."""
+    order, merged = np.concatenate([own["p_value"] for own in blocks]).argsort(kind="stable"), {}
+    for key, first in list(blocks[0].items()):
+        join = np.concatenate if isinstance(first, np.ndarray) else pd.api.types.union_categoricals
+        merged[key] = join([own.pop(key) for own in blocks])[order]
+    return pd.DataFrame(merged, copy=False)
 
 
 def count_dropped(p_values: Floats, keep_below: float) -> Indices:

@@ -18,7 +18,7 @@ from lassoband.core.arrays import Indices, Mask
 from lassoband.reporting.results import as_csv_cell
 
 _PART_ROWS = 2048
-_ROWS_AT_ONCE = 2**16  # while a file is written
+_ROWS_AT_ONCE = 32 * _PART_ROWS  # while a file is written, or the parts are cut
 _INDEX, _COUNT = "index", "count"
 _NAMES = ("response", "name")
 _PACKED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
@@ -26,11 +26,15 @@ _PACKED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 def cut_pairs(pairs: pd.DataFrame) -> dict[str, bytes]:
     """The values to store, by name. There is a first part even if there are no pairs."""
-    table = _as_table(pairs).combine_chunks()
-    index = pa.table({name: table[name].dictionary_encode() for name in _NAMES})
-    starts = range(0, max(len(table), 1), _PART_ROWS)
-    parts = {str(at): _dump(table.slice(start, _PART_ROWS)) for at, start in enumerate(starts)}
-    return parts | {_INDEX: _dump(index), _COUNT: str(len(table)).encode()}
+    coded = pa.dictionary(pa.int32(), pa.string())
+    index = pa.table({name: pa.array(pd.Categorical(pairs[name])).cast(coded) for name in _NAMES})
+    tables = (
+        batch.slice(start, _PART_ROWS)
+        for batch in batches_of(pairs)
+        for start in range(0, max(len(batch), 1), _PART_ROWS)
+    )
+    parts = {str(at): _dump(table) for at, table in enumerate(tables)}
+    return parts | {_INDEX: _dump(index), _COUNT: str(len(pairs)).encode()}
 
 
 class StoredPairs:
@@ -121,8 +125,8 @@ def parquet_file(batches: Iterator[pa.Table]) -> Iterator[bytes]:
 
 def _as_table(pairs: pd.DataFrame) -> pa.Table:
     kinds = {name: pa.float64() if pairs[name].dtype == float else pa.string() for name in pairs}
-    table = pa.Table.from_pandas(pairs, pa.schema(kinds), preserve_index=False, nthreads=1)
-    return table.replace_schema_metadata()
+    columns = {name: pa.array(pairs[name]).cast(kind) for name, kind in kinds.items()}
+    return pa.table(columns).combine_chunks()
 
 
 def _dump(table: pa.Table) -> bytes:

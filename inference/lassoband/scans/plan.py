@@ -16,7 +16,7 @@ from lassoband_schemas.limits import enforce
 from lassoband_schemas.results import Account
 from lassoband_schemas.scans import ScanAnalysis
 
-_BLOCK_SECONDS = 20  # as single fits, and so a few seconds in a scan
+_BLOCK_SECONDS = 10  # if each of its responses costs as much as the scan's dearest
 _FEWEST_BLOCKS = 64  # so that a small scan also spreads evenly, and no worker long runs alone
 _SHORTEST_BLOCK_SECONDS = 0.2  # or handing a block out would cost as much as fitting it
 _LARGEST_BLOCK = 100
@@ -29,6 +29,7 @@ class ScanPlan(BaseModel):
     p: int
     n_responses: int
     block_size: int
+    seconds: float = 0.0  # the rough cost of the whole scan, which sets its place in the queue
     notes: list[str]
     account: Account = Account()
     covariates: list[str] = []  # whose tests are a family of their own
@@ -51,7 +52,12 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
         enforce("max_scan_pairs", by_chance, "kept pairs (responses × targets × keep_below)")
     except LimitError as error:
         raise LimitError(f"{error} Lower keep_below, or name fewer targets.") from None
-    seconds = analysis.method.seconds(problem.X.size, len(problem.targets), same_columns=True)
+    alone, sharing = (
+        analysis.method.seconds(problem.X.size, len(problem.targets), same_columns)
+        for same_columns in (False, True)
+    )
+    n_alone = _count_unshared(responses, analysis)
+    seconds = alone if n_alone else sharing
     size = min(_BLOCK_SECONDS / seconds, count / _FEWEST_BLOCKS, _LARGEST_BLOCK)
     size = min(max(size, _SHORTEST_BLOCK_SECONDS / seconds), count)
     n, p = problem.X.shape
@@ -61,6 +67,7 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
         p=p,
         n_responses=count,
         block_size=math.ceil(size),
+        seconds=count * sharing + min(n_alone + 1, count) * (alone - sharing),
         notes=problem.notes + doubts_about(analysis.level),
         account=account_of(problem, analysis),
         covariates=[]
@@ -68,6 +75,17 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
         else [problem.names[j] for j in covariates],
         dropped_rows=problem.dropped_rows,
     )
+
+
+def _count_unshared(responses: Table, analysis: ScanAnalysis) -> int:
+    """How many responses may need the work on X anew, for their own rows or their own model."""
+    if analysis.model not in (None, "linear") or analysis.event or analysis.exposure:
+        return len(responses.names)
+    count = 0
+    for y in map(responses.column, responses.names):
+        is_plain = isinstance(y, np.ndarray) and np.isfinite(y).all()
+        count += not is_plain or (analysis.model is None and len(np.unique(y)) == 2)
+    return count
 
 
 def split_references(

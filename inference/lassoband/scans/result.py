@@ -13,7 +13,7 @@ from lassoband.core.version import __version__
 from lassoband.reporting.multiplicity import benjamini_hochberg
 from lassoband.reporting.paragraph import tell_roles
 from lassoband.reporting.results import AS_TEXT
-from lassoband.scans.blocks import Block, adjust
+from lassoband.scans.blocks import Block, adjust, compact_columns, merge_sorted
 from lassoband.scans.plan import ScanPlan
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.results import Timing
@@ -116,13 +116,16 @@ def _count(number: int, noun: str) -> str:
 def join_blocks(
     plan: ScanPlan, analysis: ScanAnalysis, blocks: Iterable[Block], timing: Timing
 ) -> Scan:
-    """The result of these blocks. If they hold every response and all failed, it raises."""
+    """The result of these blocks. If they hold every response and all failed, it raises.
+
+    The names in its pairs are categories, which take a fraction of the memory of text.
+    """
     responses, signals, frames, notes, n_tests = [], [], [], dict.fromkeys(plan.notes), 0
     dropped = np.zeros(1, np.int64)
     for block in blocks:
         responses += block.summary.responses
         signals += block.summary.signals
-        frames.append(block.pairs)
+        frames.append(compact_columns(block.pairs))
         notes |= dict.fromkeys(block.summary.notes)
         n_tests += block.summary.n_tests
         dropped = dropped + np.array(block.summary.dropped)
@@ -131,13 +134,14 @@ def join_blocks(
         name, cause = next(iter(failed.items()))
         raise InputError(f"No response could be fitted. For {name!r}: {cause}")
 
-    pairs = pd.concat(frames).sort_values("p_value", kind="stable", ignore_index=True)
-    is_covariate = pairs["name"].isin(plan.covariates)
-    p_values, apart = (pairs["p_value"][own].dropna() for own in (~is_covariate, is_covariate))
-    adjusted = adjust(p_values.to_numpy(), dropped, analysis.keep_below, n_tests)
-    pairs["p_adjusted"] = pd.Series(adjusted, p_values.index)
+    pairs = merge_sorted(frames)
+    p_values, is_covariate = pairs["p_value"].to_numpy(), pairs["name"].isin(plan.covariates)
+    tested, apart = (own.to_numpy() & ~np.isnan(p_values) for own in (~is_covariate, is_covariate))
+    adjusted = adjust(p_values[tested], dropped, analysis.keep_below, n_tests)
     family = len(plan.covariates) * (len(responses) - len(failed))
-    pairs.loc[apart.index, "p_adjusted"] = benjamini_hochberg(apart.to_numpy(), family)
+    p_adjusted = np.full(len(pairs), np.nan)
+    p_adjusted[tested], p_adjusted[apart] = adjusted, benjamini_hochberg(p_values[apart], family)
+    pairs["p_adjusted"] = pd.Series(p_adjusted, copy=False)
     if with_ratios := [own.name for own in responses if own.model not in (None, "linear")]:
         has_ratio = pairs["response"].isin(with_ratios)
         with np.errstate(over="ignore"):

@@ -10,7 +10,7 @@ from lassoband_schemas.errors import name_some
 from lassoband_schemas.jobs import UNFINISHED, Kind, State
 from lassoband_schemas.limits import limits
 from lassoband_workers.errors import NotFoundError, QueueFullError, TimeLimitError
-from lassoband_workers.store import chunks, datasets, owned, queue, turns
+from lassoband_workers.store import chunks, datasets, owned, queue, releases, turns
 from lassoband_workers.store.database import NOW, Database
 from lassoband_workers.store.outputs import OUTPUT, PARTIAL
 from lassoband_workers.store.owned import Origin, Row
@@ -73,7 +73,7 @@ def add(
             return earlier, News()
         unfinished = _require_room(connection, origin.owner)
         request = {_REQUEST + name: part for name, part in parts.items()}
-        chunks.put(connection, origin.owner, row["id"], request)
+        chunks.put(connection, origin.owner, row["id"], request | {releases.STAMP: b""})
         if not unfinished:
             turns.catch_up(connection, origin.owner)
         connection.execute(_INSERT, row)

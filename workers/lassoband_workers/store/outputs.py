@@ -11,6 +11,7 @@ from lassoband_workers.store.owned import Row
 from lassoband_workers.store.tables import units
 
 OUTPUT = "output/"  # followed by the unit's position
+DRAWS = "draws/"  # followed by the method's position. They stay beside the result
 PARTIAL = "partial"  # a stopped fit's joined outputs, stored once its table has been deleted
 
 

@@ -17,6 +17,7 @@ from lassoband_workers.store.tables import jobs, units
 
 WINDOW = 4  # a job has at most this many units waiting, so an owner's jobs take turns
 SHORT_FITS, FITS, STUDIES = -1, 0, 1  # priorities
+SHORT_SECONDS = 5.0  # a method or a whole scan that should take no longer is a short fit
 
 _RELEASE = units.insert()
 _END_JOB = jobs.update().where(jobs.c.id == sa.bindparam("job")).values(finished_at=NOW)

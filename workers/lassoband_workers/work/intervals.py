@@ -16,12 +16,10 @@ from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.results import IntervalsResult, MethodResult, Timing
 from lassoband_schemas.variants import Variant
 from lassoband_workers.store.jobs import Outline
-from lassoband_workers.store.queue import FITS, SHORT_FITS
+from lassoband_workers.store.outputs import DRAWS
+from lassoband_workers.store.queue import FITS, SHORT_FITS, SHORT_SECONDS
 from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
-
-DRAWS = "draws/"  # followed by the method's position
-_SHORT_FIT_SECONDS = 5.0
 
 
 class IntervalsWork:
@@ -56,7 +54,7 @@ class IntervalsWork:
             replicate_seconds(size, False, [Variant(method.name, method)])
             for method in self._request.methods
         )
-        return SHORT_FITS if max(seconds) <= _SHORT_FIT_SECONDS else FITS
+        return SHORT_FITS if max(seconds) <= SHORT_SECONDS else FITS
 
     def run(
         self, position: int, progress: Progress, threads: int

@@ -15,7 +15,7 @@ from lassoband_schemas.errors import Problem
 from lassoband_schemas.results import Timing
 from lassoband_schemas.scans import InlineScanData, ScanRequest, ScanResult, StoredScanData
 from lassoband_workers.store.jobs import Outline
-from lassoband_workers.store.queue import STUDIES
+from lassoband_workers.store.queue import SHORT_FITS, SHORT_SECONDS, STUDIES
 from lassoband_workers.work.requests import Parts, with_inline_vectors
 from lassoband_workers.work.tables import Tables
 
@@ -29,7 +29,8 @@ def outline_scan(request: ScanRequest, tables: Tables) -> tuple[Outline, Parts]:
         parts["traits"] = dump_table(tables[data.traits])  # a job holds on to only two data sets
     plan = make_plan(*_split(request, parts, tables))
     title = f"Scan of {plan.n_responses:,} responses on {plan.n:,} × {plan.p:,}"
-    outline = Outline("scan", request.title or title, plan.n_blocks, [], STUDIES)
+    priority = SHORT_FITS if plan.seconds <= SHORT_SECONDS else STUDIES
+    outline = Outline("scan", request.title or title, plan.n_blocks, [], priority)
     return outline, parts | {"plan": plan.model_dump_json().encode()}
 
 

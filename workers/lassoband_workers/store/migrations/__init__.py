@@ -1,4 +1,4 @@
-"""Bringing a database of any earlier format up to date."""
+"""Bringing a database of any earlier format up to date, with its unfinished jobs."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from alembic.util import CommandError
 
 from lassoband_workers.errors import SetupError, UnavailableError
 from lassoband_workers.store.database import Database, lock
+from lassoband_workers.store.releases import start_over
 
 
 def migrate(database: Database, to_format: str = "head") -> None:
@@ -22,6 +23,8 @@ def migrate(database: Database, to_format: str = "head") -> None:
             lock(connection, "migrations")
             config.attributes["connection"] = connection
             command.upgrade(config, to_format)
+            if to_format == "head":
+                start_over(connection)
     except CommandError:
         raise SetupError("A newer lassoband wrote this database. Upgrade this one.") from None
     except (UnavailableError, sa.exc.DatabaseError) as error:

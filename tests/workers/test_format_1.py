@@ -1,22 +1,18 @@
 """A database of format 1 opens whole. The file is never made again: it stands for users' own."""
 
-import gzip
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
-import sqlalchemy as sa
 
 from lassoband.tables import dump_table, from_arrays
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.simulations import SimulationResult
 from lassoband_workers.store import quota, tables
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.migrations import migrate
 from tests.jobs import fit_request
+from tests.workers.stored import holds, restore
 
-STORED = Path(__file__).with_name("format_1.db.gz")
 RESULTS = {"intervals": IntervalsResult, "simulation": SimulationResult}
 # Oldest first. Each job's seed is its place in this list.
 JOBS = [
@@ -24,8 +20,11 @@ JOBS = [
     ("simulation", "succeeded"),
     ("intervals", "failed"),
     ("simulation", "cancelled"),  # after three of its eight replicates
-    ("simulation", "running"),  # on the data set, with three of its eight replicates done
-    ("intervals", "running"),  # with one of its two methods done
+    (
+        "simulation",
+        "queued",
+    ),  # it was running on the data set, with three of its eight replicates done
+    ("intervals", "queued"),  # it was running, with one of its two methods done
     ("intervals", "queued"),  # with inline data
 ]
 
@@ -33,37 +32,12 @@ JOBS = [
 @pytest.fixture
 def settings(settings):
     """Each kind of database, with the stored file's rows in the tables of format 1."""
-    file = settings.data_dir / "lassoband.db"
-    file.write_bytes(gzip.decompress(STORED.read_bytes()))
-    if settings.database_url is not None:
-        copy_to_postgres(file, Database(settings))
-    return settings
-
-
-def copy_to_postgres(file, database):
-    migrate(database, "1")
-    source, stored = sa.create_engine(f"sqlite:///{file}"), sa.MetaData()
-    stored.reflect(source, only=["datasets", "jobs", "units", "chunks"])
-    with source.connect() as reading, database.write() as writing:
-        for table in stored.tables.values():
-            writing.execute(table.insert(), reading.execute(table.select()).mappings().all())
-        writing.exec_driver_sql("SELECT setval('units_id_seq', max(id)) FROM units")
-    source.dispose()
-    database.engine.dispose()
+    return restore(settings, "1")
 
 
 @pytest.fixture
 def jobs(manager):
     return manager.jobs("ann").jobs[::-1]
-
-
-def holds(now, then):
-    """Whether `now` has every value that `then` has. Later releases may add fields."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
 
 
 def test_the_data_set_has_its_cells(manager):
@@ -98,7 +72,7 @@ def test_the_results_lose_nothing(manager, jobs):
     assert partial.cells[0].results[0].replicates == 3
 
 
-def test_the_unfinished_jobs_carry_on(manager, jobs, work):
+def test_the_unfinished_jobs_run_to_their_end(manager, jobs, work):
     work()
     study, two_methods, inline = (json.loads(manager.result("ann", job.id)[1]) for job in jobs[4:])
     assert (study["complete"], study["cells"][0]["results"][0]["replicates"]) == (True, 8)
