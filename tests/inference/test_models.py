@@ -107,3 +107,15 @@ def test_wide_separated_classes_give_finite_intervals(method):
         table = lassoband.intervals(X, y, method, **keywords).table
         assert np.isfinite(table[["lower", "upper"]]).all(axis=None)
         assert table.estimate["x1"] > 0
+
+
+@pytest.mark.parametrize("effect", [1, 1000], ids=["plain", "separated"])
+def test_a_tall_fit_reports_each_step_and_keeps_its_numbers(method, effect, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 5))
+    y, quick, slow = effect * X[:, 0] + rng.logistic(size=300) > 0, [], []
+    expected = lassoband.intervals(X, y, method, progress=quick.append).table
+    monkeypatch.setattr("lassoband.solvers.glm._SLOW_STEP", 0)
+    found = lassoband.intervals(X, y, method, progress=slow.append).table
+    assert found.upper.tolist() == pytest.approx(expected.upper.tolist(), rel=1e-4)
+    assert len(set(slow)) >= len(set(quick)) + 2 and slow == sorted(slow)

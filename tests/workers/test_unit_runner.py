@@ -158,8 +158,12 @@ def test_a_partial_result_holds_the_finished_units(manager, submit, work):
         manager.cancel("ann", job)
         with pytest.raises(NotReadyError, match="cancelled"):
             manager.result("ann", job)
-    assert result(manager, study, partial=True) == so_far
-    assert result(manager, fit, partial=True) == undisturbed(fit_request("desparsified"))
+    held, _, advice = so_far["partial"].partition(" The job is still running")
+    assert advice and result(manager, study, partial=True) == so_far | {"partial": held}
+    lacking = {
+        "partial": "This result holds 1 of 2 methods: desparsified. It lacks bayesian_lasso."
+    }
+    assert result(manager, fit, partial=True) == undisturbed(fit_request("desparsified")) | lacking
 
 
 def test_a_partial_result_outlives_its_table(database, manager, submit, work):

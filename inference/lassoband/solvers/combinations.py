@@ -31,6 +31,7 @@ from lassoband_schemas.errors import ConvergenceError
 
 _WHOLE_PROFILES = 3e7  # rows × cubed columns, up to which a profile fits every column again
 _BLOCK_CELLS = 2**17
+_DIRECTIONS_AT_ONCE = 32  # each product reads every column, so one at a time is slow
 
 
 @dataclass(frozen=True)
@@ -49,20 +50,20 @@ def fit_coefficients(
     if family_of(design).is_linear:
         fit = fit_combinations(design, columns, weights, errors, run=run)
     else:
-        whole = _LikelihoodFit.of(design, columns, errors)
-        fit = whole.combinations(weights, False, run.part(0.4, 0.7))
+        whole = _LikelihoodFit.of(design, columns, errors, run.part(0, 0.7))
+        fit = whole.combinations(weights, False, run.part(0.7, 0.85))
     with np.errstate(divide="ignore", invalid="ignore"):  # a dropped column has no variance
         intervals = Intervals.student(fit.estimate, np.sqrt(fit.variance), fit.df, design.level)
     unbounded = np.zeros(len(places), bool)
     if whole is not None:
-        bent = needs_profile(intervals, whole.events(places))
+        bent = needs_profile(intervals, whole.events(places, run.part(0.85, 0.9)))
         for at in pieces(len(bent), max(1, _BLOCK_CELLS // design.n)):
             some = bent[at]
             found, unbounded[some] = profile_intervals(
                 intervals[some], fit.df[some], design.level, whole.sets(places[some])
             )
             intervals = intervals.replacing(some, found)
-            run.report(0.7 + 0.3 * at.stop / len(bent))
+            run.report(0.9 + 0.1 * at.stop / len(bent))
     if may_be_wild(design.response):
         intervals = guard_tails(intervals, fit.rows, fit.noise, design.n, design.level)
     return Coefficients(intervals, fit, unbounded, whole is not None and whole.fit.is_penalised)
@@ -78,8 +79,9 @@ def fit_combinations(
 ) -> Combinations:
     """Estimate `weights @ β` from the fit of y on `columns`; `with_mean` adds the intercept."""
     if not family_of(design).is_linear:
-        whole = _LikelihoodFit.of(design, columns, errors)
-        return whole.combinations(weights, with_mean, run or unwatched())
+        run = run or unwatched()
+        whole = _LikelihoodFit.of(design, columns, errors, run.part(0, 0.7))
+        return whole.combinations(weights, with_mean, run.part(0.7, 1))
     if design.response.is_plain:
         return fit_linear(design, columns, weights, errors, with_mean, run=run)
     scaled = linearise(design, likelihood_of(design.response), np.zeros(design.n))
@@ -99,9 +101,9 @@ class _LikelihoodFit:
     dispersion: float  # unless asked for Poisson's own variance, counts get the negative binomial's
 
     @classmethod
-    def of(cls, design: Design, columns: Indices, errors: Errors) -> Self:
+    def of(cls, design: Design, columns: Indices, errors: Errors, run: Run) -> Self:
         likelihood = likelihood_of(design.response)
-        fit = fit_glm(likelihood, design.columns(columns), always_penalised=False)
+        fit = fit_glm(likelihood, design.columns(columns), always_penalised=False, run=run)
         if not fit.converged:
             raise ConvergenceError(
                 f"The {design.response.model} fit did not converge. Look for extreme values in the "
@@ -120,7 +122,9 @@ class _LikelihoodFit:
         residual /= np.sqrt(curvature.clip(1e-300))  # Pearson's
         spread = self.likelihood.weights + self.dispersion * curvature
         (root, basis), df = self._basis(curvature), max(design.n - len(fit.coefficients), 1)
+        run.report(0.2)
         noise = fit_noise(basis, residual, spread, design.cluster)
+        run.report(0.4)
         is_estimated = family.has_dispersion and self.errors is not Errors.CLASSICAL
         found = noise.variance * float(residual @ residual) / df
         noise = noise.with_variance(max(found * is_estimated, 1.0))
@@ -137,7 +141,8 @@ class _LikelihoodFit:
 
         projection = Projection(loadings, basis, residual, row_room(basis, spread), noise, df)
         scores = cox_scores if family.has_risk_sets else None
-        variance, factor, own_df = measure_projection(design, projection, self.errors, run, scores)
+        rest = run.part(0.5, 1)
+        variance, factor, own_df = measure_projection(design, projection, self.errors, rest, scores)
         own_df = own_df.clip(max=df if self.dispersion else np.inf)
         of_a_row = np.mean(curvature * (1 + self.dispersion * curvature)) / np.mean(curvature) ** 2
         return Combinations(estimate, variance, factor, own_df, float(of_a_row), noise, rows)
@@ -156,10 +161,14 @@ class _LikelihoodFit:
         left, _, right = np.linalg.svd(root.T @ centred * np.sqrt(curvature), full_matrices=False)
         return root, (left @ right).T
 
-    def events(self, places: Indices) -> Floats:
+    def events(self, places: Indices, run: Run) -> Floats:
         fit, curvature = self.fit, score_and_weights(self._dispersed, self.fit.eta)[1]
-        directions = (fit.covariance[place] @ fit.columns for place in places)
-        return np.array([resting_events(self.likelihood, curvature, each) for each in directions])
+        events = np.empty(len(places))
+        for some in pieces(len(places), _DIRECTIONS_AT_ONCE):
+            directions = fit.covariance[places[some]] @ fit.columns
+            events[some] = [resting_events(self.likelihood, curvature, each) for each in directions]
+            run.report(some.stop / len(places))
+        return events
 
     def sets(self, places: Indices) -> Sets:
         fit, (k, n) = self.fit, self.fit.columns.shape

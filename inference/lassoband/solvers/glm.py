@@ -7,9 +7,10 @@ import scipy
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
+from lassoband.core.run import Run, unwatched
 from lassoband.families import FAMILIES, Family
 from lassoband.kernels.glm.likelihood import Likelihood, score
-from lassoband.kernels.glm.newton import newton
+from lassoband.kernels.glm.newton import Solution, newton
 
 _TOLERANCE, _MOST_STEPS = 1e-14, 200
 _STILL = 1e-6  # a fit that stops short of the tolerance has converged if its last step is so short
@@ -18,6 +19,7 @@ _PLAIN_STEPS = 25  # a likelihood that needs more has its maximum at infinity, o
 # does one that rests on six events.
 _WORTH_A_PENALTY = 0.2
 _LARGEST_DISPERSION = 1e3
+_SLOW_STEP = 1e9  # rows × squared columns, from which a step takes long enough to be reported
 
 
 @dataclass(frozen=True)
@@ -60,26 +62,51 @@ def score_and_weights(likelihood: Likelihood, eta: Floats) -> tuple[Floats, Floa
     return residual, curvature
 
 
-def fit_glm(likelihood: Likelihood, Xt: Floats, always_penalised: bool = True) -> GlmFit:
+def fit_glm(
+    likelihood: Likelihood, Xt: Floats, always_penalised: bool = True, run: Run | None = None
+) -> GlmFit:
     """Fit the rows of `Xt` and an intercept, with Firth's penalty.
 
     Unless `always_penalised`, counts and times get it only where it matters.
     """
-    family = family_behind(likelihood)
+    family, run = family_behind(likelihood), run or unwatched()
     columns = np.vstack([Xt, np.ones((int(family.has_intercept), Xt.shape[1]))])
     if not len(columns):
         return GlmFit(columns, np.empty(0), np.empty((0, 0)), np.zeros(Xt.shape[1]), True, False)
     start = np.append(np.zeros(len(Xt)), [null_intercept(likelihood)] * family.has_intercept)
     if not (always_penalised or family.separates):
         plain = start.copy()
-        found = newton(likelihood, columns, plain, False, False, _TOLERANCE, _PLAIN_STEPS)
+        found = _maximise(likelihood, columns, plain, False, _PLAIN_STEPS, run.part(0, 0.7))
         moved, errors = plain.copy(), np.sqrt(np.diag(found.covariance).clip(0))
         newton(likelihood, columns, moved, True, False, _TOLERANCE, 1)
         is_still = np.abs(moved - plain) < _WORTH_A_PENALTY * errors
         if found.length < _TOLERANCE and is_still[: len(Xt)].all():
             return GlmFit(columns, plain, found.covariance, found.eta, True, False)
-    found = newton(likelihood, columns, start, True, False, _TOLERANCE, _MOST_STEPS)
+        run = run.part(0.7, 1)
+    found = _maximise(likelihood, columns, start, True, _MOST_STEPS, run)
     return GlmFit(columns, start, found.covariance, found.eta, found.length < _STILL, True)
+
+
+def _maximise(
+    likelihood: Likelihood, Xt: Floats, coefficients: Floats, penalised: bool, steps: int, run: Run
+) -> Solution:
+    """Newton's method. Slow steps are taken one at a time, for as long as each is much shorter.
+
+    Otherwise the fit is near separation, where the kernel has to remember its last step.
+    """
+    length, done = np.inf, 0
+    while len(Xt) * Xt.size > _SLOW_STEP and done < steps - 1:
+        found, done = (
+            newton(likelihood, Xt, coefficients, penalised, False, _TOLERANCE, 1),
+            done + 1,
+        )
+        run.report(1 - 0.8**done)  # most fits take five to ten steps
+        if found.length < _TOLERANCE:
+            return found
+        if found.length > length / 2:
+            break
+        length = found.length
+    return newton(likelihood, Xt, coefficients, penalised, False, _TOLERANCE, steps - done)
 
 
 def null_intercept(likelihood: Likelihood) -> float:
