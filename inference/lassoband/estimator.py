@@ -124,6 +124,8 @@ class _IntervalEstimator(BaseEstimator):
                 f"{type(self).__name__} fits the {self._model} model, without an offset. For "
                 "another, call intervals."
             )
+        if analysis.per_sd:
+            raise InputError("per_sd: an estimator keeps the units of X. Scale X before it.")
         return analysis
 
     def _validate(self, X: Any, y: Any) -> tuple[Any, pd.Series]:

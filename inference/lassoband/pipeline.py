@@ -67,7 +67,7 @@ def _estimate(
     checked. If one of them is in a relation, it runs again after the full search.
     """
     wide = problem.X.size * len(problem.names) > _COSTLY_SEARCH
-    derived = analysis.contrasts or analysis.new_rows or analysis.intercept
+    derived = problem.contrasts or analysis.new_rows or analysis.intercept
     search = bool(derived or not (wide and options.selects))
     while True:
         share = _preparing_share(problem, options, search)

@@ -102,6 +102,8 @@ class Analysis(Terms):
     """Also give an interval for the intercept."""
     simultaneous: bool = False
     """Widen the intervals so that all cover at once with probability `level`."""
+    per_sd: bool = False
+    """Give the effect of each numeric column per standard deviation of that column."""
     title: Title | None = None
     """What a service calls the job; by default its response, size and methods."""
 

@@ -41,6 +41,8 @@ class Coefficient(Contrast):
     """The Monte Carlo standard error of the estimate."""
     selected: bool | None = None
     """Whether the method's own model holds this predictor."""
+    signal: str | None = None
+    """The lead of the signal that this column belongs to."""
 
 
 class Signal(Contrast):
@@ -146,6 +148,21 @@ class Outcome(Answer):
     """The rows with `event`."""
 
 
+class Interaction(Answer):
+    """A product of a treatment and another column. Each is named as its coefficient is."""
+
+    name: str
+    treatment: str
+    other: str
+    mean: float
+    """That of `other`, in its own units."""
+
+    @property
+    def average(self) -> str:
+        """The name of the contrast that gives the treatment's effect at such means."""
+        return f"{self.treatment} on average"
+
+
 class Account(Roles, Answer):
     """What was fitted. The roles are the request's, with columns for its covariates' patterns."""
 
@@ -154,6 +171,8 @@ class Account(Roles, Answer):
     interactions: list[list[str]] = []
     reference: dict[str, str] = {}
     """The reference level of each category among the predictors."""
+    per_sd: bool = False
+    """Whether the effects of numeric columns are per standard deviation."""
     partial: str | None = None
     """What a result holds of a job that has not finished, and out of how much."""
 
@@ -167,6 +186,8 @@ class IntervalsResult(Account):
     """The request's groups. Any other test in `groups` is that of a category."""
     contrast_terms: dict[str, str] = {}
     """Each contrast of the request, written out."""
+    treatment_interactions: list[Interaction] = []
+    """A treatment's own coefficient is its effect where each of these `other` columns is 0."""
     model: Model = "linear"
     """As fitted. Results from before this field was added were all linear."""
     level: float

@@ -45,7 +45,7 @@ def test_what_was_asked_comes_first_and_can_be_turned_round():
     ratio = fit.table.ratio["arm[placebo]"]
     assert treatment.startswith(f"arm, placebo against drug: hazard ratio {ratio:.3g} (95% ")
     assert group.startswith("Any effect of pair: ") and contrast.startswith("Contrast gap: ")
-    assert signal.endswith(": a has an effect (probability 1.00).")
+    assert ": a has an effect (probability 1.00). For each unit more: hazard ratio " in signal
     assert repr(fit).splitlines()[1] == treatment
     for fact in ("drug for arm", "dead in fate, which 96 had", "b × c", "excluded junk", "pair"):
         assert fact in fit.methods_paragraph
@@ -74,8 +74,7 @@ def test_copies_show_their_signal_and_no_p_value_is_zero(capsys):
     print_intervals(both, 10)
     rows = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if line}
     assert rows["a"].count("< 1e-290") == rows["all"].count("< 1e-290") == 2
-    assert rows["twin"].split()[1] == "0.500"
-    assert rows["twin"].rstrip().endswith("not identifiable, in the signal of b")
+    assert rows["twin"].split() == ["twin", "0.500", "b", "not", "identifiable"]
 
 
 def test_a_scan_corrects_its_covariates_apart_and_leads_with_signals(capsys):

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from lassoband_schemas.results import Signal
+
 
 def as_frame(entries: Sequence[BaseModel], model: type[BaseModel]) -> pd.DataFrame:
     """A row for each entry, indexed by its name. A number that is not defined is NaN."""
@@ -28,3 +30,16 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
     """Coefficients, starting with those whose estimates lie furthest from zero for their width."""
     strength = (table.estimate.abs() / (table.upper - table.lower)).where(table.status == "ok")
     return table.iloc[np.lexsort((-table.inclusion_probability.fillna(0), -strength.fillna(-1)))]
+
+
+def leading_first(table: pd.DataFrame, signals: Sequence[Signal], level: float) -> pd.DataFrame:
+    """The signals' leads, what else is significant, the signals' other members, and the rest.
+
+    Correlated columns hide one another, so a signal's own rows may be among the weakest. Its
+    members take turns with those of other signals, so that one large set cannot fill a table.
+    """
+    turns = {name: at for signal in signals for at, name in enumerate(signal.columns)}
+    table = ranked(table)
+    turn = np.array([turns.get(name, np.inf) for name in table.index])
+    turn[(turn > 0) & (table.p_adjusted <= 1 - level).to_numpy()] = 0.5
+    return table.iloc[np.argsort(turn, kind="stable")]

@@ -39,6 +39,7 @@ class AnalysisFields(SharedFields, total=False):
     new_rows: pd.DataFrame | Mapping[str, Any] | Sequence[Any] | ArrayLike | None
     intercept: bool
     simultaneous: bool
+    per_sd: bool
 
 
 class TestingKeywords(TypedDict, total=False):
@@ -57,6 +58,7 @@ class TestingKeywords(TypedDict, total=False):
 
 
 class ScanKeywords(SharedFields, TestingKeywords, total=False):
+    per_sd: bool
     keep_below: float
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.memo import Memo
 from lassoband.core.response import Response
+from lassoband_schemas.results import Interaction
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Problem:
     contrasts: dict[str, Floats] = field(default_factory=dict)  # (p,) multipliers each
     new_rows: dict[str, Floats] = field(default_factory=dict)  # (p,) values each
     new_offsets: dict[str, float] = field(default_factory=dict)  # of the new rows that give one
+    interactions: list[Interaction] = field(default_factory=list)  # those of the treatments
+    units: Floats | None = None  # (p,) the step in each column that its effect is reported for
     notes: list[str] = field(default_factory=list)
     dropped_rows: list[str] = field(default_factory=list)  # by id, or by line in the file
     memo: Memo = field(default_factory=Memo)  # work on X, which a copy with another y shares

@@ -45,6 +45,7 @@ class Panel:
     reference: float  # a line is drawn here, and the axis always reaches it
     reach: tuple[float, ...] = ()  # further values that the axis reaches
     as_ratios: bool = False  # the values are logarithms, and the axis shows their exponentials
+    within: float = np.inf  # a bar that goes further from the reference ends in an arrow
 
 
 def draw_rows(
@@ -95,9 +96,17 @@ def _draw_marks(axes: Axes, panel: Panel, middles: np.ndarray) -> None:
         placed = list(zip(heights, marks, strict=True))
         words += [(y, mark, look["color"]) for y, mark in placed if isinstance(mark, str)]
         bars = np.array([(y, *mark) for y, mark in placed if isinstance(mark, Bar)])
-        ys, values, lowers, uppers, is_open = bars.reshape(-1, 5).T
+        ys, *whole, is_open = bars.reshape(-1, 5).T
+        ends = panel.reference - panel.within, panel.reference + panel.within
+        values, lowers, uppers = np.clip(whole, *ends)
+        for end, arrow, is_cut in zip(
+            ends, "<>", (whole[1] < lowers, whole[2] > uppers), strict=True
+        ):
+            if is_cut.any():
+                axes.plot(np.full(is_cut.sum(), end), ys[is_cut], arrow, ms=4, color=look["color"])
         axes.hlines(ys, lowers, uppers, color=look["color"], linewidth=1.5, capstyle="round")
         for kept, face in ((is_open == 0, look["color"]), (is_open == 1, "white")):
+            kept &= values == whole[0]
             axes.plot(values[kept], ys[kept], ls="none", ms=4.6, mfc=face, clip_on=False, **look)
         bounds += [*values, *lowers, *uppers]
     low, high = min(bounds), max(bounds)

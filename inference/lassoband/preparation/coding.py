@@ -15,6 +15,7 @@ from lassoband.tables.words import read_numbers, standard
 from lassoband_schemas.errors import InputError, name_some
 
 _Cell = float | str | None
+_COLUMNS_AT_ONCE = 256
 
 
 def as_category(column: Column) -> pd.Categorical:
@@ -110,6 +111,20 @@ class Coding:
         names = lookup.find_all(entries, field)
         found = [self._position[part] for name in names for part in self._terms.get(name, [name])]
         return np.unique(np.array(found, np.int64))
+
+    def is_pattern(self, given: str) -> bool:
+        return self._lookup.is_pattern(given)
+
+    def deviations(self, X: Floats) -> Floats:
+        """Each column's standard deviation, but 1 for an indicator or a constant.
+
+        A product has the product of its columns', as if they had been scaled first.
+        """
+        starts = range(0, X.shape[1], _COLUMNS_AT_ONCE)
+        sd = np.concatenate([X[:, at : at + _COLUMNS_AT_ONCE].std(axis=0, ddof=1) for at in starts])
+        sd[sd == 0] = 1.0
+        sd[self.columns(self.categories, "categorical")] = 1.0
+        return self._fill_products(sd)
 
     def weights(self, given: Mapping[str, float], field: str) -> Floats:
         weights = np.zeros(len(self.names))

@@ -11,7 +11,11 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.preparation.coding import Coding, as_category, find_level
-from lassoband.preparation.interactions import with_interactions
+from lassoband.preparation.interactions import (
+    with_average_effects,
+    with_interactions,
+    with_their_products,
+)
 from lassoband.preparation.missing import complete_rows
 from lassoband.preparation.model_advice import refuse_copies_of_time
 from lassoband.preparation.prepare import FEWEST_ROWS
@@ -41,7 +45,9 @@ def encode_arrays(X: Any, y: Any, analysis: Analysis, traits: Any = None) -> Pro
 
 def encode(table: Table, response: str, analysis: Analysis, traits: Table | None = None) -> Problem:
     joined = table if traits is None else join(table, traits, analysis.missing)
-    return encode_coded(joined, response, analysis)[0]
+    problem, coding = encode_coded(joined, response, analysis)
+    has_contrasts = all("contrasts" in method.features for method in analysis.methods)
+    return with_average_effects(problem, coding, has_contrasts)
 
 
 def encode_coded(
@@ -75,29 +81,37 @@ def encode_coded(
         terms = [name for name in categories if name not in coding.dummies[name]]
         refuse_repeats([*coding.names, *terms, *coding.product_terms])
     treatments, forced = coding.columns(analysis.treatments, "treatments"), np.zeros(p, bool)
+    treatments, targets = with_their_products(coding, treatments, analysis.interactions)
     forced[treatments] = True
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
-    targets = analysis.targets or analysis.treatments
+    if analysis.targets:
+        targets = coding.columns(analysis.targets, "targets")
+    matrices = matrices or Memo()
+    X = matrices.get("X", lambda: coding.matrix(rows), rows)
+    units = matrices.get("units", lambda: coding.deviations(X), rows) if analysis.per_sd else None
     new_rows = _named_rows(table, analysis)
     new_offsets, on_offsets = _new_offsets(coding, new_rows, roles)
     notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
     problem = Problem(
-        X=(matrices or Memo()).get("X", lambda: coding.matrix(rows), rows),
+        X=X,
         response=observed,
         names=coding.names,
         response_name=roles.response or "y",
         forced=forced,
-        targets=coding.columns(targets, "targets") if targets else np.arange(p),
+        targets=targets if len(targets) else np.arange(p),
         treatments=treatments,
         groups=_groups(coding, analysis.groups),
         factors=coding.factors,
         reference={name: str(column.categories[0]) for name, column in categories.items()},
-        contrasts={name: _contrast(coding, name, c) for name, c in analysis.contrasts.items()},
+        contrasts={
+            name: _contrast(coding, name, c, units) for name, c in analysis.contrasts.items()
+        },
         new_rows={
             name: coding.row(row, f"new_rows[{at}]")
             for at, (name, row) in enumerate(new_rows.items())
         },
         new_offsets=new_offsets,
+        units=units,
         notes=[*notes, *_category_notes(categories)],
         dropped_rows=[*table.dropped, *dropped_rows, *weightless_rows],
     )
@@ -136,11 +150,12 @@ def _groups(coding: Coding, given: dict[str, list[str]]) -> dict[str, Indices]:
     return groups
 
 
-def _contrast(coding: Coding, name: str, given: dict[str, float]) -> Floats:
+def _contrast(coding: Coding, name: str, given: dict[str, float], units: Floats | None) -> Floats:
+    """The weights are given for the coefficients as they are reported."""
     weights = coding.weights(given, f"contrasts.{name}")
     if not weights.any():
         raise InputError(f"contrasts.{name}: give at least one weight that is not zero.")
-    return weights
+    return weights if units is None else weights * units
 
 
 def _named_rows(table: Table, analysis: Analysis) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def prepare(
     return Prepared(
         design=design,
         columns=columns,
-        scale=scale[columns],
+        scale=(scale if problem.units is None else scale / problem.units)[columns],
         y_mean=y_mean,
         status=status,
         copies=prepared.relations.copies,

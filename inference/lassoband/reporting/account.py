@@ -24,7 +24,7 @@ def account_of(problem: Problem, analysis: Analysis) -> Account:
         "adjust_for": _as_in_table(problem, covariates),
         "reference": problem.reference,
     }
-    return Account(**analysis.model_dump(include={*ROLES, "interactions"}) | found)
+    return Account(**analysis.model_dump(include={*ROLES, "interactions", "per_sd"}) | found)
 
 
 def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) -> IntervalsResult:
@@ -32,6 +32,7 @@ def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) 
     result = result.model_copy(update=dict(account_of(problem, analysis)))
     result.outcome, result.named_groups = problem.response.outcome, list(analysis.groups)
     result.contrast_terms = {name: _sum(terms) for name, terms in analysis.contrasts.items()}
+    result.treatment_interactions = problem.interactions
     result.notes += doubts_about(result.level)
     held = [own.label for own in result.results]
     if lacking := [label for label in analysis.labels if label not in held]:
@@ -40,6 +41,9 @@ def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) 
             f"It lacks {listed(lacking)}."
         )
     for own in result.results:
+        leads = {name: signal.lead for signal in own.signals or [] for name in signal.columns}
+        for entry in own.coefficients if leads else ():
+            entry.signal = leads.get(entry.name)
         own.warning, own.found = caution(problem, own), findings(result, own)
     result.methods_paragraph = methods_paragraph(result, result.results)
     return result

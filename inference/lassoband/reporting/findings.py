@@ -1,35 +1,43 @@
 """What a method found, in sentences: first what was asked, and then what the data chose."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 
 from lassoband.core.frames import is_significant
-from lassoband.core.rounding import rounded_alike, rounded_p, rounded_ratios
+from lassoband.core.rounding import rounded_p
 from lassoband.families import FAMILIES
-from lassoband.reporting.paragraph import MOST_LISTED, category_of, is_treatment, listed
+from lassoband.reporting.paragraph import MOST_LISTED, category_of, effect_of, is_treatment, listed
 from lassoband_schemas.results import (
     Coefficient,
-    Contrast,
     GroupTest,
+    Interaction,
     IntervalsResult,
     MethodResult,
     Statement,
 )
 
+_MOST_INTERACTIONS = 3  # of one treatment
+
 
 def findings(result: IntervalsResult, own: MethodResult) -> list[Statement]:
-    treatments = [entry for entry in own.coefficients if is_treatment(result, entry.name)]
+    products = {entry.name for entry in result.treatment_interactions}
+    treatments = [
+        entry
+        for entry in (own.coefficients if result.treatments else [])
+        if is_treatment(result, entry.name) and entry.name not in products
+    ]
     if len(treatments) > MOST_LISTED:
-        treatments.sort(key=lambda entry: 2 if entry.p_value is None else entry.p_value)
+        treatments.sort(key=_p_or_last)
     asked = {*result.named_groups, *result.treatments}
     groups = [group for group in separate_tests(result, own) if group.name in asked]
-    found = [_treatment(result, entry) for entry in treatments[:MOST_LISTED]]
+    found = [line for entry in treatments[:MOST_LISTED] for line in _treatment(result, own, entry)]
     found += _more(treatments, "treatments")
     found += [_group(result, group) for group in groups[:MOST_LISTED]] + _more(groups, "groups")
-    for entry in own.contrasts[:MOST_LISTED]:
-        p = "" if entry.p_value is None else f", p {_is(entry.p_value)}"
-        found.append(Statement(text=f"Contrast {entry.name}: {_effect(result, entry)}{p}."))
-    return [*found, *_more(own.contrasts, "contrasts"), *_signals(result, own)]
+    averages = {entry.average for entry in result.treatment_interactions}
+    contrasts = [entry for entry in own.contrasts if entry.name not in averages]
+    for entry in contrasts[:MOST_LISTED]:
+        text = f"Contrast {entry.name}: {effect_of(result, entry)}{_unadjusted(entry.p_value)}."
+        found.append(Statement(text=text))
+    return [*found, *_more(contrasts, "contrasts"), *_signals(result, own), *_hidden(result, own)]
 
 
 def separate_tests(result: IntervalsResult, own: MethodResult) -> list[GroupTest]:
@@ -37,17 +45,73 @@ def separate_tests(result: IntervalsResult, own: MethodResult) -> list[GroupTest
     return [group for group in own.groups if group.size > 1 or group.name in result.named_groups]
 
 
-def _treatment(result: IntervalsResult, entry: Coefficient) -> Statement:
-    column, turn = category_of(entry.name, result.reference), None
-    subject = f"{entry.name}, for each unit more"
-    if column is not None:
-        level = entry.name[len(column) + 1 : -1]
-        subject, turn = f"{column}, {level} against {result.reference[column]}", {column: level}
-    factors = [name.replace("[", "[[]") for pair in result.interactions for name in pair]
-    if any(fnmatchcase(name, factor) for factor in factors for name in {column or "", entry.name}):
-        subject += ", where what it interacts with is 0 or at its reference"
-    verdict = _verdict(entry.p_adjusted, result.level)
-    return Statement(text=f"{subject}: {_effect(result, entry)}{verdict}.", reference=turn)
+def _treatment(
+    result: IntervalsResult, own: MethodResult, entry: Coefficient
+) -> Iterator[Statement]:
+    """With interactions its average effect comes first, since its coefficient can mislead."""
+    subject, turn = f"{entry.name}, {_step(result, entry.name)}", None
+    if (column := category_of(entry.name, result.reference)) is not None:
+        subject = f"{column}, {_step(result, entry.name)}"
+        turn = {column: entry.name[len(column) + 1 : -1]}
+    told = f"{effect_of(result, entry)}{_verdict(entry.p_adjusted, result.level)}."
+    products = [one for one in result.treatment_interactions if one.treatment == entry.name]
+    if not products:
+        yield Statement(text=f"{subject}: {told}", reference=turn)
+        return
+    others = list(dict.fromkeys(_column_of(result, one.other) for one in products))
+    if average := next((one for one in own.contrasts if one.name == products[0].average), None):
+        effect = effect_of(result, average) + _unadjusted(average.p_value)
+        text = f"{subject}, on average over {listed(others)}: {effect}."
+        yield Statement(text=text, reference=turn)
+        subject, turn = f"The coefficient {entry.name} is that effect", None
+    else:
+        subject += ","
+    yield Statement(
+        text=f"{subject} only where {_origin(result, products)}: {told}", reference=turn
+    )
+    yield from _interactions(result, own, products)
+
+
+def _origin(result: IntervalsResult, products: list[Interaction]) -> str:
+    """Where all of a treatment's products vanish."""
+    means = {_column_of(result, one.other): one.mean for one in products}
+    places = [
+        f"{column} is {result.reference.get(column, f'0 (its mean is {mean:.3g})')}"
+        for column, mean in means.items()
+    ]
+    if len(places) > _MOST_INTERACTIONS:
+        return f"all {len(places):,} columns that it interacts with are 0 or at their reference"
+    return listed(places)
+
+
+def _interactions(
+    result: IntervalsResult, own: MethodResult, products: list[Interaction]
+) -> Iterator[Statement]:
+    others = {one.name: one.other for one in products}
+    entries = sorted((entry for entry in own.coefficients if entry.name in others), key=_p_or_last)
+    ratio = FAMILIES[result.model].ratio_name
+    measure = f"its {ratio} is multiplied by" if ratio else "its effect changes by"
+    for entry in entries[:_MOST_INTERACTIONS]:
+        other, verdict = others[entry.name], _verdict(entry.p_adjusted, result.level)
+        if other == products[0].treatment:
+            subject, effect = "Its square", effect_of(result, entry)
+        else:
+            subject = f"Its interaction with {_column_of(result, other)}, {_step(result, other)}"
+            effect = effect_of(result, entry, measure)
+        yield Statement(text=f"{subject}: {effect}{verdict}.")
+    if (more := len(entries) - _MOST_INTERACTIONS) > 0:
+        yield Statement(text=f"The table has {more:,} more of its interactions, with larger p.")
+
+
+def _column_of(result: IntervalsResult, name: str) -> str:
+    return category_of(name, result.reference) or name
+
+
+def _step(result: IntervalsResult, name: str) -> str:
+    """What a coefficient compares, such as "placebo against drug"."""
+    if (column := category_of(name, result.reference)) is not None:
+        return f"{name[len(column) + 1 : -1]} against {result.reference[column]}"
+    return f"for each {'standard deviation' if result.per_sd else 'unit'} more"
 
 
 def _group(result: IntervalsResult, group: GroupTest) -> Statement:
@@ -58,21 +122,40 @@ def _group(result: IntervalsResult, group: GroupTest) -> Statement:
 def _signals(result: IntervalsResult, own: MethodResult) -> Iterator[Statement]:
     kind = "Signal among the other predictors" if result.treatments else "Signal"
     for signal in (own.signals or [])[:MOST_LISTED]:
-        columns = "at least one of " * (len(signal.columns) > 1) + listed(signal.columns)
+        is_set, step = len(signal.columns) > 1, _step(result, signal.lead)
+        columns = "at least one of " * is_set + listed(signal.columns)
+        lead = f"With {signal.lead} standing for the set, for" if is_set else "For"
         yield Statement(
-            text=f"{kind}: {columns} has an effect (probability {signal.probability:.2f})."
+            text=f"{kind}: {columns} has an effect (probability {signal.probability:.2f}). "
+            f"{lead} {step.removeprefix('for ')}: {effect_of(result, signal)}."
         )
     yield from _more(own.signals or [], "signals")
 
 
-def _effect(result: IntervalsResult, entry: Contrast) -> str:
-    if entry.status != "ok" or entry.estimate is None or entry.lower is None or entry.upper is None:
-        return entry.status.replace("_", " ")
-    ratio = FAMILIES[result.model].ratio_name
-    rounded = rounded_ratios if ratio else rounded_alike
-    estimate, lower, upper = rounded(entry.estimate, entry.lower, entry.upper)
-    measure = ratio or f"a difference in {result.response} of"
-    return f"{measure} {estimate} ({result.level * 100:g}% interval {lower} to {upper})"
+def _hidden(result: IntervalsResult, own: MethodResult) -> Iterator[Statement]:
+    """Why the table can seem to deny a signal."""
+    members = {name for signal in own.signals or [] for name in signal.columns}
+    names = [
+        entry.name
+        for entry in own.coefficients
+        if entry.name in members and (entry.lower or 0) < 0 < (entry.upper or 0)
+    ]
+    if names:
+        which = listed(names) if len(names) <= 3 else f"{len(names):,} of the signals' columns"
+        no_effect = "a ratio of 1" if FAMILIES[result.model].ratio_name else "zero"
+        yield Statement(
+            text=f"For {which} the table's interval holds {no_effect}, because it asks what one "
+            "column adds when those that resemble it are held fixed, which a signal's own interval "
+            "does not."
+        )
+
+
+def _p_or_last(entry: Coefficient) -> float:
+    return 2 if entry.p_value is None else entry.p_value
+
+
+def _unadjusted(p_value: float | None) -> str:
+    return "" if p_value is None else f", p {_is(p_value)}"
 
 
 def _verdict(p_adjusted: float | None, level: float) -> str:

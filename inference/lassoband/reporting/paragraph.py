@@ -1,15 +1,18 @@
 """What was fitted, in words: a line to go under a table, and a paragraph for a paper."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
+from lassoband.core.rounding import rounded_alike, rounded_ratios
 from lassoband.families import FAMILIES
 from lassoband_schemas.options import as_fitted
 from lassoband_schemas.options.base import Fitted
-from lassoband_schemas.results import IntervalsResult, MethodResult
+from lassoband_schemas.results import Contrast, IntervalsResult, MethodResult, Signal
 from lassoband_schemas.roles import ROLES, Roles
 
 MOST_LISTED = 12
+PER_SD = "effects of numeric columns per standard deviation"
 _MODELS = {
     "linear": "linear regression",
     "logistic": "logistic regression",
@@ -25,6 +28,7 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
         _MODELS[result.model].capitalize()
         + (f" on {result.data_name}" if result.data_name else ""),
         *tell_roles(result, "phrase"),
+        *[PER_SD] * result.per_sd,
         f"p adjusted by {correction}" if correction else "no p-values",
         f"seed {result.seed}",
     ]
@@ -52,7 +56,7 @@ def _data(result: IntervalsResult) -> list[str]:
     sentences += [*_outcome(result), *tell_roles(result, "sentence"), *_terms(result)]
     if ratio := FAMILIES[result.model].ratio_name:
         sentences.append(f"Effects are given as {ratio}s.")
-    return sentences
+    return sentences + [f"We give the {PER_SD}."] * result.per_sd
 
 
 def _outcome(result: IntervalsResult) -> list[str]:
@@ -69,6 +73,8 @@ def _terms(result: IntervalsResult) -> list[str]:
     told = {
         "Categories were compared with a reference level: {}.": levels,
         "The predictors included products: {}.": [*map(" × ".join, result.interactions)],
+        "The coefficient of a treatment in a product is its effect where the other column is zero; "
+        "this applies to {}.": [*dict.fromkeys(e.treatment for e in result.treatment_interactions)],
         "We tested these groups of predictors for any effect, with Holm's correction over the "
         "groups: {}.": result.named_groups,
         "We estimated these contrasts, with no correction: {}.": contrasts,
@@ -103,11 +109,33 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
             "Signals were defined as small sets of correlated predictors with a high posterior "
             "probability that at least one has an effect."
         )
+        told = [f"{_in_brief(one)}, {effect_of(result, one)}" for one in own.signals[:MOST_LISTED]]
+        count = f"{len(own.signals):,} signal{'s' * (len(own.signals) > 1)}"
+        first = f", of which the clearest {MOST_LISTED} were" * (len(own.signals) > MOST_LISTED)
+        sentences.append(f"We found {count}{first}: {'; '.join(told)}.")
     return sentences
 
 
+def _in_brief(signal: Signal) -> str:
+    return signal.lead + f" for a set of {len(signal.columns):,}" * (len(signal.columns) > 1)
+
+
+def effect_of(result: IntervalsResult, entry: Contrast, measure: str | None = None) -> str:
+    """An estimate with its interval. `measure` says what it is, unless it is a plain effect."""
+    if entry.status != "ok" or entry.estimate is None or entry.lower is None or entry.upper is None:
+        return entry.status.replace("_", " ")
+    ratio = FAMILIES[result.model].ratio_name
+    rounded = rounded_ratios if ratio else rounded_alike
+    estimate, lower, upper = rounded(entry.estimate, entry.lower, entry.upper)
+    measure = measure or ratio or f"a difference in {result.response} of"
+    return f"{measure} {estimate} ({result.level * 100:g}% interval {lower} to {upper})"
+
+
 def is_treatment(result: IntervalsResult, name: str) -> bool:
-    return name in result.treatments or category_of(name, result.treatments) is not None
+    """Whether a coefficient is that of a treatment, or of one of its levels."""
+    term = re.sub(r"\[[^:]*\](?=:|$)", "", name)  # of a product, such as `arm[b]:site[2]`
+    treatments = result.treatments
+    return name in treatments or term in treatments or category_of(name, treatments) is not None
 
 
 def category_of(name: str, categories: Collection[str]) -> str | None:

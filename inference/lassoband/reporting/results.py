@@ -8,15 +8,16 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from lassoband.core.frames import as_frame, ranked
+from lassoband.core.frames import as_frame, leading_first
 from lassoband.core.rounding import rounded_p
 from lassoband.families.naming import headline_of
 from lassoband.reporting.findings import findings
 from lassoband.reporting.paragraph import describe_fit, methods_paragraph
+from lassoband.reporting.printed import as_html, as_lines, as_paragraphs, tables_of
+from lassoband.reporting.summary import Summary, summarise
 from lassoband_schemas.results import (
     Coefficient,
     Contrast,
@@ -126,8 +127,16 @@ class Fit:
         return methods_paragraph(self.result, [self._own])
 
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
-        """The rows of `table` whose estimates lie furthest from zero for their width."""
-        return ranked(self.table).head(top)
+        """Rows of `table`: the signals' columns and what else is significant, and then those
+        whose estimates lie furthest from zero for their width."""
+        return leading_first(self.table, self._own.signals or [], self.result.level).head(top)
+
+    def summary(self, top: int = 20) -> Summary:
+        """The fit laid out as in statsmodels. Up to `top` coefficients stand in the columns'
+        order; of more, it shows the leading ones."""
+        shown = self.table if len(self.table) <= top else self.leading(top)
+        notes = [*self._cautions(top), *self.notes]
+        return summarise(self.result, self._own, shown.index, self.found, notes)
 
     def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
         """A forest plot of the leading coefficients; or the chains with `kind="traces"`, or the
@@ -138,36 +147,24 @@ class Fit:
         result = self.result
         return f"{self.method}: {headline_of(result)}, n = {result.n}, p = {result.p}"
 
-    def _shown(self) -> pd.DataFrame:
-        table = self.leading().copy()
-        table.loc[table.status == "not_selected", ["lower", "upper"]] = np.nan
-        on_link_scale = ["estimate", "lower", "upper", "std_error"] * (
-            self.result.model != "linear"
-        )
-        table = table.drop(columns=["mc_error", *on_link_scale])
-        ratios = [name for name in table if str(name).startswith("ratio")]
-        return table[[*ratios, *table.columns.drop(ratios)]].dropna(axis="columns", how="all")
-
     def __repr__(self) -> str:
-        table = self._shown().to_string(**AS_TEXT)
-        return "\n".join([self._title(), *self.found, table, *self._footer()])
+        tables = tables_of(self.result, self._own, self.leading().index)
+        text = "\n\n".join("\n".join(as_lines(rows)) for rows in tables)
+        return "\n".join([self._title(), *self.found, "", text, "", *self._footer()])
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(**AS_TEXT)
-        footer = "".join(f"<p>{escape(line)}</p>" for line in self._footer())
-        signals = "".join(f"<p>{escape(line)}</p>" for line in self.found)
-        return f"<p><b>{escape(self._title())}</b></p>{signals}{table}{footer}"
+        tables = "".join(map(as_html, tables_of(self.result, self._own, self.leading().index)))
+        found, footer = as_paragraphs(self.found), as_paragraphs(self._footer())
+        return f"<p><b>{escape(self._title())}</b></p>{found}{tables}{footer}"
 
     def _footer(self) -> list[str]:
+        return [*self._cautions(_SHOWN), describe_fit(self.result, self._own), *self.notes]
+
+    def _cautions(self, top: int) -> list[str]:
         count = len(self.table)
-        more = [f"The leading {_SHOWN} of {count:,} coefficients; all are in .table."]
-        warning = [f"Warning: {self.warning}"] if self.warning else []
-        return [
-            *warning,
-            *more * (count > _SHOWN),
-            describe_fit(self.result, self._own),
-            *self.notes,
-        ]
+        more = f"The leading {top} of {count:,} coefficients; all are in .table."
+        warning = self.warning and f"Warning: {self.warning}"
+        return [line for line in (self.result.partial, warning, count > top and more) if line]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -237,8 +234,8 @@ class Comparison:
         return "\n\n".join([*map(repr, self.fits.values()), *self._failures()])
 
     def _repr_html_(self) -> str:
-        failures = "".join(f"<p>{escape(line)}</p>" for line in self._failures())
-        return "".join(fit._repr_html_() for fit in self.fits.values()) + failures
+        fits = "".join(fit._repr_html_() for fit in self.fits.values())
+        return fits + as_paragraphs(self._failures())
 
 
 def tidy(result: IntervalsResult) -> pd.DataFrame:
@@ -255,7 +252,9 @@ def tidy(result: IntervalsResult) -> pd.DataFrame:
         for kind, entries in parts.items():
             rows += [{"method": own.label, "kind": kind, **vars(entry)} for entry in entries]
     tests = GroupTest.model_fields if any(own.groups for own in result.results) else {}
-    columns = ["method", "kind", *(Coefficient.model_fields | tests)]
+    fields = list(Coefficient.model_fields)
+    cut = fields.index("selected") + 1  # later fields follow the tests', so that no column moves
+    columns = list(dict.fromkeys(["method", "kind", *fields[:cut], *tests, *fields[cut:]]))
     return _for_model(pd.DataFrame(rows, columns=columns), result)
 
 

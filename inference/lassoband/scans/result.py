@@ -11,7 +11,7 @@ import pandas as pd
 from lassoband.core.frames import as_frame
 from lassoband.core.version import __version__
 from lassoband.reporting.multiplicity import benjamini_hochberg
-from lassoband.reporting.paragraph import tell_roles
+from lassoband.reporting.paragraph import PER_SD, tell_roles
 from lassoband.reporting.results import AS_TEXT
 from lassoband.scans.blocks import Block, adjust, compact_columns, merge_sorted
 from lassoband.scans.plan import ScanPlan
@@ -84,7 +84,8 @@ class Scan:
         result = self.result
         data = "Scan" + f" against {result.data_name}" * bool(result.data_name)
         kept = f"{len(self.pairs):,} pairs with p up to {result.keep_below:g} kept"
-        return "; ".join([data, *tell_roles(result, "phrase"), kept, f"seed {result.seed}."])
+        terms = [*tell_roles(result, "phrase"), *[PER_SD] * result.per_sd]
+        return "; ".join([data, *terms, kept, f"seed {result.seed}."])
 
     def first_pairs(self, top: int) -> pd.DataFrame:
         """The first rows of `pairs` that are not those of a covariate."""

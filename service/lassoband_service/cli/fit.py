@@ -33,6 +33,7 @@ def fit(
     simultaneous: Annotated[
         bool, Option("--simultaneous", help="Intervals that all cover at once.")
     ] = False,
+    per_sd: options.PerSd = False,
     request: Annotated[
         str | None,
         Option(
@@ -74,6 +75,7 @@ def fit(
         groups=parsing.groups(group),
         contrasts=parsing.contrasts(contrast),
         intercept=intercept or None,
+        per_sd=per_sd or None,
         simultaneous=simultaneous or None,
     )
     reading = parsing.reading(read_options)

@@ -39,6 +39,9 @@ Format = Annotated[
     Literal["table", "csv", "json"], Option(help="A short table, or the whole result.")
 ]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Save a plot as .svg, .png or .pdf.")]
+PerSd = Annotated[
+    bool, Option("--per-sd", help="Effects of numeric columns per standard deviation.")
+]
 Url = Annotated[
     str | None,
     Option(help="Run on the service at this address, with the key in LASSOBAND_API_KEY."),

@@ -44,6 +44,7 @@ def scan(
         ),
     ] = None,
     field_options: dict[str, Any],
+    per_sd: options.PerSd = False,
     traits: options.Traits = None,
     traits_options: options.SecondReading = None,
     read_options: dict[str, Any],
@@ -64,7 +65,9 @@ def scan(
         raise InputError("Give a second file of responses, or name their columns in --responses.")
     parsing.check_output(signals, "--signals")
     fields = parsing.analysis_fields(field_options)
-    fields |= parsing.given(methods=parsing.methods([method] if method else []))
+    fields |= parsing.given(
+        methods=parsing.methods([method] if method else []), per_sd=per_sd or None
+    )
     reading = parsing.reading(read_options)
 
     from lassoband.preparation.arguments import parse_fields

@@ -1,18 +1,16 @@
 """Results as short tables for people."""
 
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from lassoband.core.rounding import rounded_alike, rounded_p, rounded_ratios
 from lassoband.families import FAMILIES
 from lassoband.families.naming import headline_of
-from lassoband.reporting.findings import separate_tests
 from lassoband.reporting.paragraph import describe_fit
+from lassoband.reporting.printed import Row, as_row, figure, filled_heads, tables_of
 from lassoband.reporting.results import Comparison, Fit
 from lassoband_service.cli.terminal import printable
 
@@ -20,18 +18,7 @@ if TYPE_CHECKING:
     from lassoband.scans.result import Scan
     from lassoband_schemas.simulations import SimulationResult
 
-_BOUNDS = ("estimate", "lower", "upper")
-_HEADS = {
-    **{field: field for field in _BOUNDS},
-    "size": "columns",
-    "statistic": "statistic",
-    "p_value": "p",
-    "p_adjusted": "adjusted p",
-    "inclusion_probability": "inclusion",
-}
 _PIPE_WIDTH = 10_000  # a row that goes to a file is never folded
-
-Row = dict[str, Any]
 
 
 def print_intervals(comparison: Comparison, top: int) -> None:
@@ -45,45 +32,15 @@ def print_intervals(comparison: Comparison, top: int) -> None:
 
 def _print_fit(console: Console, fit: Fit, top: int) -> None:
     own = fit.result.results[fit.index]
-    by_name = {entry.name: entry for entry in own.coefficients}
-    leading = [by_name[name] for name in fit.leading(top).index]
-    shown = f", the leading {top} of {len(by_name):,}" * (top < len(by_name))
+    count = len(own.coefficients)
+    shown = f", the leading {top} of {count:,}" * (top < count)
     console.print(f"\n{fit.method} ({fit.timing['wall_seconds']:.2f} s){shown}", style="bold")
-    for line in fit.found:
+    for line in (found := fit.found):
         console.print(printable(line))
-    parts: dict[str, Sequence[Any]] = {
-        "coefficient": [*leading, *filter(None, [own.intercept])],
-        "group": separate_tests(fit.result, own),
-        "contrast": own.contrasts,
-        "mean at": own.means,
-    }
-    leads = {name: signal.lead for signal in own.signals or [] for name in signal.columns}
-    for at, (kind, entries) in enumerate(parts.items()):
-        if entries:
-            console.line(at > 0)
-            ratio = FAMILIES[fit.result.model].ratio_name if kind != "mean at" else None
-            rows = [_row(kind, vars(entry), ratio) for entry in entries]
-            for row in rows:
-                if row["status"] and (lead := leads.get(row.get("coefficient", ""))):
-                    row["status"] += f", in the signal of {lead}"
-            _print_table(console, rows)
+    for at, rows in enumerate(tables_of(fit.result, own, fit.leading(top).index)):
+        console.line(bool(at or found))
+        _print_table(console, rows)
     console.print(f"\n{printable(describe_fit(fit.result, own))}")
-
-
-def _row(kind: str, entry: Row, ratio: str | None) -> Row:
-    """What was not selected has no interval to show. With `ratio`, that is shown by its name."""
-    is_ok = entry["status"] == "ok"
-    numbers = {head: entry.get(field) if is_ok else None for field, head in _HEADS.items()}
-    numbers["inclusion"] = entry.get("inclusion_probability")
-    for head in ("p", "adjusted p"):
-        numbers[head] = None if (p_value := numbers[head]) is None else rounded_p(p_value)
-    if None not in (bounds := [numbers[head] for head in _BOUNDS]):
-        rounded = rounded_ratios if ratio else rounded_alike
-        numbers |= dict(zip(_BOUNDS, rounded(*cast(list[float], bounds)), strict=True))
-    status = None if is_ok else entry["status"].replace("_", " ")
-    if ratio:
-        numbers = {ratio: numbers.pop("estimate"), **numbers}
-    return {kind: entry["name"], **numbers, "status": status}
 
 
 def print_scan(scan: "Scan", top: int) -> None:
@@ -95,7 +52,7 @@ def print_scan(scan: "Scan", top: int) -> None:
     by_scale: dict[str | None, list[Row]] = {}
     for pair in pairs:
         ratio = FAMILIES[models[pair["response"]]].ratio_name
-        row = {"response": pair["response"], **_row("predictor", pair, ratio)}
+        row = {"response": pair["response"], **as_row("predictor", pair, ratio)}
         by_scale.setdefault(ratio, []).append(row)
     for rows in by_scale.values():
         console.line()
@@ -111,18 +68,18 @@ def print_study(result: "SimulationResult") -> None:
         console.print(printable(line))
     for cell in result.cells:
         console.print(f"\n{printable(cell.label)}", style="bold")
-        rows = [
+        rows: list[Row] = [
             {
                 "method": own.label,
                 "verdict": own.verdict,
                 "coverage": _share(own.nonzero and own.nonzero.coverage),
                 "±": _share(own.nonzero and own.nonzero.coverage_se),
                 "worst": _share(own.worst_coverage),
-                "width": own.nonzero and own.nonzero.mean_width,
+                "width": figure(own.nonzero.mean_width if own.nonzero else None),
                 "zeros covered": _share(own.zero and own.zero.coverage),
                 "power": _share(own.power),
                 "type I": _share(own.type_i_error),
-                "failed": own.failed or None,
+                "failed": figure(own.failed or None),
             }
             for own in cell.results
         ]
@@ -143,18 +100,11 @@ def _console() -> Console:
 def _print_table(console: Console, rows: list[Row]) -> None:
     """Empty columns are left out. Only names fold, so no number is cut short."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    heads = [head for head in rows[0] if any(row[head] is not None for row in rows)]
-    for at, head in enumerate(heads):
-        is_text = at == 0 or head in ("predictor", "status", "verdict")
-        table.add_column(
-            head, justify="left" if is_text else "right", overflow="fold", no_wrap=at > 0
-        )
+    heads = filled_heads(rows)
+    for at, (head, is_text) in enumerate(heads.items()):
+        is_name = at == 0 or head == "signal"
+        side: Any = "left" if is_text else "right"
+        table.add_column(head, justify=side, overflow="fold", no_wrap=not is_name)
     for row in rows:
-        table.add_row(*(_cell(row[head]) for head in heads))
+        table.add_row(*(printable(row[head] or "") for head in heads))
     console.print(table)
-
-
-def _cell(value: str | float | None) -> str:
-    if isinstance(value, float):
-        return f"{value:#.3g}".removesuffix(".") if value else "0"
-    return "" if value is None else printable(str(value))
