@@ -317,14 +317,14 @@ def _unprivileged_folder():
 
 
 def require(*programs):
-    _give_up_without([name for name in programs if not _program(name)])
+    give_up_without([name for name in programs if not _program(name)])
 
 
 def _require_cluster():
-    _give_up_without(cluster_lacks())
+    give_up_without(cluster_lacks())
 
 
-def _give_up_without(missing):
+def give_up_without(missing):
     if missing:
         give_up = pytest.fail if os.environ.get("LASSOBAND_REQUIRE_SERVERS") == "1" else pytest.skip
         give_up(f"This is not tested without {', '.join(missing)}.")

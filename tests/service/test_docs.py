@@ -1,7 +1,7 @@
 """The examples in the README and the docs, run against a real service.
 
-A page's `sh` blocks run as one script, then its `python` blocks, then its `r` blocks. The line
-`<!-- not run -->` above a fence leaves that block out.
+A page's `sh` blocks run as one script, then its `python` blocks. `test_r.py` runs the `r` blocks.
+The line `<!-- not run -->` above a fence leaves that block out.
 """
 
 import os
@@ -25,7 +25,6 @@ SET_UP = re.compile(
     r"(\w+=\S* +)*"
     r"(git|cd|make|pip|uv|docker|\.ci/run|source|lassoband (serve|worker)|python -m benchmarks)\b"
 )
-R_LACKS = 'cat(setdiff(c("httr2", "jsonlite"), .packages(all.available = TRUE)))'
 STRICT_CURL = 'curl() { command curl --fail-with-body --show-error "$@"; }\n'
 
 
@@ -78,13 +77,6 @@ def test_shell_and_python_examples_run(page, service):
             pytest.skip(f"{program} is not installed")
     run("bash", "-exo", "pipefail", "-c", STRICT_CURL + script)
     exec(compile(examples(page, "python", service.url), page.name, "exec"), {})
-
-
-def test_r_example_finds_the_planted_genes(service):
-    if not shutil.which("Rscript") or run("Rscript", "-e", R_LACKS):
-        pytest.skip("R with httr2 and jsonlite is not installed")
-    Path("example.R").write_text("".join(examples(page, "r", service.url) for page in PAGES))
-    assert "gene_020" in run("Rscript", "example.R")
 
 
 def test_links_lead_to_files():
