@@ -162,7 +162,7 @@ def see_through(api: Service, key: str, request: Json, fate: str = "kept") -> Js
     """Submit a job, and return it with its fate, as it looks when first seen to have ended."""
     once = {"Idempotency-Key": key}
     stored = upload(api, key, request["data"]) if fate.startswith("table deleted") else {}
-    request = request | {"data": stored or request["data"]}
+    request = request | {"data": stored} if stored else request
     job = insist(api, "POST", jobs.path_of(request), json=request, headers=once)
     for dataset in stored.values():
         insist(api, "DELETE", f"/v1/datasets/{dataset}")
