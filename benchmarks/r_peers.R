@@ -4,6 +4,11 @@ peers <- list(
   hdm = function(X, y, scored) {
     list(bounds = c(confint(hdm::rlassoEffect(X[, -scored], y, X[, scored]))))
   },
+  hdm_instruments = function(X, y, scored) {  # the treatment is scored first, then the instruments
+    z <- X[, scored[-1], drop = FALSE]
+    fit <- hdm::rlassoIV(X[, -scored], X[, scored[1]], y, z, select.Z = ncol(z) > 1)
+    list(estimate = unname(c(fit$coefficients, NA)[1]), std_error = unname(fit$se))
+  },
   hdm_logistic = function(X, y, scored) {
     list(bounds = unname(confint(hdm::rlassologitEffects(X, y, index = scored))))
   },
@@ -13,6 +18,7 @@ peers <- list(
 )
 
 arguments <- commandArgs(trailingOnly = TRUE)
+if (startsWith(arguments[1], "hdm")) invisible(loadNamespace("hdm"))  # so that it is not timed
 samples <- file(arguments[2], "rb")
 read <- function(count) readBin(samples, "double", count, endian = "little")
 while (length(sizes <- read(3))) {

@@ -109,6 +109,23 @@ def _treatment(study: Study, level: str, rng: Rng) -> None:
     study.plant("treated", rng)
 
 
+def _instruments(study: Study, level: str, rng: Rng) -> None:
+    """The treatment shares noise with the response. An instrument may be set by cluster."""
+    count, slope = {"strong": (1, 1.0), "weak": (1, 0.1), "three": (3, 0.4), "many": (40, 0.4)}[
+        level
+    ]
+    columns = rng.normal(size=(count, study.n))
+    if study.cluster is not None and rng.random() < 0.5:
+        columns = columns[:, study.cluster]
+    columns[0] += 0.5 * _standardised(study.columns[[*study.effects, "x1"][0]])
+    names = [f"instrument{at + 1}" for at in range(count)]
+    noise = 0.6 * study.noise + 0.8 * rng.normal(size=study.n)
+    study.columns |= dict(zip(names, columns, strict=True))
+    study.columns["treated"] = slope * columns[:3].sum(axis=0) + noise
+    study.request |= {"treatments": "treated", "instruments": names}
+    study.plant("treated", rng)
+
+
 def _category(study: Study, level: str, rng: Rng) -> None:
     shares = np.full(4, 0.25) if level == "even" else np.array([0.6, 0.25, 0.1, 0.03, 0.02])
     study.columns["batch"] = rng.choice(list("abcde")[: len(shares)], study.n, p=shares)
@@ -189,6 +206,12 @@ FACTORS = [
     Factor("effects", _evenly("1", "3"), _effects, lambda levels: levels["truth"] == "planted"),
     Factor("adjust_for", {NONE: 2, "three": 1, "a sixth": 1}, _adjust_for),
     Factor("treatment", {NONE: 12, "randomised": 1, "confounded": 1, "few treated": 1}, _treatment),
+    Factor(
+        "instruments",
+        {NONE: 16} | _evenly("strong", "weak", "three", "many"),
+        _instruments,
+        lambda levels: levels["model"] == "linear" and levels["treatment"] == NONE,
+    ),
     Factor("category", {NONE: 4, "even": 1, "uneven": 1}, _category),
     Factor("interactions", {NONE: 4, "three": 1}, _interactions),
     Factor("offset", {NONE: 3, "normal": 1}, _offset),
@@ -210,7 +233,12 @@ FACTORS = [
         _order,
         lambda levels: levels["serial"] == NONE,
     ),
-    Factor("question", {NONE: 2} | _evenly("groups", "contrast", "band", "scan"), _question),
+    Factor(
+        "question",
+        {NONE: 2} | _evenly("groups", "contrast", "band", "scan"),
+        _question,
+        lambda levels: levels["instruments"] == NONE,
+    ),
 ]
 
 

@@ -46,7 +46,7 @@ def score(study: Study, method: str) -> dict[str, Any]:
 def _score_coefficients(study: Study, table: pd.DataFrame) -> dict[str, float]:
     table = table[table.status != "constant"]
     truth = pd.Series(study.effects, dtype=float).reindex(table.index, fill_value=0.0)
-    covered = (table.lower <= truth) & (truth <= table.upper)
+    covered = (table.lower <= truth) & (truth <= table.upper) | (table.status == "unbounded")
     idle, planted, question = table[truth == 0], table[truth != 0], study.levels["question"]
     scores = {}
     # A scan controls the false discovery rate, which is the family-wise error only without effects.

@@ -18,6 +18,7 @@ _Outcomes = Annotated[list[float | StrictStr | None], Field(fail_fast=True)]
 _VECTORS = {
     "numbers": _Values,
     "outcomes": _Outcomes,
+    "values": _Outcomes,
     "labels": list[StrictStr | int | float | None],
 }
 
@@ -124,7 +125,10 @@ class Analysis(Terms):
         return self.model or cast(Model | None, next(implied, None))
 
     def refusal_of(self, model: Model) -> str | None:
-        """A sentence on the first method that cannot fit `model`, if there is one."""
+        """A sentence on the first role or method that cannot have `model`, if there is one."""
+        for field, role in ROLES.items():
+            if self._gives(field) and (refusal := role.refusal(field, model)):
+                return refusal
         for method, label in zip(self.methods, self.labels, strict=True):
             if model not in method.models:
                 able = [name for name, other in METHODS.items() if model in other.models]
@@ -143,11 +147,8 @@ class Analysis(Terms):
     @model_validator(mode="after")
     def _refuse_what_the_model_cannot_honour(self) -> Self:
         model = self.known_model or "linear"
-        for field, role in ROLES.items():
-            if role.model not in (None, model) and self._gives(field):
-                raise ValueError(
-                    f'{field} applies only to model "{role.model}", and the model is "{model}"'
-                )
+        if refusal := self.refusal_of(model):
+            raise ValueError(refusal)
         if model == "cox" and not self._gives("event"):
             raise ValueError(
                 'model "cox" needs event: the column that says which times ended in the event'
@@ -158,8 +159,20 @@ class Analysis(Terms):
                     f"{field}: Cox's model has no intercept or mean. To compare the hazards of "
                     "two rows, give their difference in contrasts"
                 )
-        if refusal := self.refusal_of(model):
-            raise ValueError(refusal)
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_what_instruments_cannot_give(self) -> Self:
+        if not self._gives("instruments"):
+            return self
+        if len(self.treatments) != 1:
+            raise ValueError("instruments: name the one column that they move in treatments")
+        others = ["groups", "contrasts", "new_rows", "intercept", "simultaneous"]
+        for field in filter(self._gives, others + ["targets"] * (self.targets != self.treatments)):
+            raise ValueError(
+                f"{field}: instruments identify only the treatment's effect, so that is all that "
+                "is reported"
+            )
         return self
 
     @model_validator(mode="after")

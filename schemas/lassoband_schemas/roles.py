@@ -20,13 +20,24 @@ class Role:
     # A role that `holds` something gives each row a value. Its columns are no predictors, and may
     # come as vectors. `outcomes` are two levels, as numbers or text. `labels` only group or order
     # the rows: they may be the row labels, and are predictors too if the request forces them in.
-    holds: Literal["numbers", "outcomes", "labels"] | None = None
+    # `values` are amounts or categories, as predictors are.
+    holds: Literal["numbers", "outcomes", "labels", "values"] | None = None
     most: int | None = 1  # columns; None for any number
     model: str | None = None  # the only model that has this role, and so the default with it
+    models: tuple[str, ...] | None = None  # those that have it, if they are several but not all
+    instead: str | None = None  # why the other models refuse it, or what serves them
     is_basic: bool = False  # whether the page's first form shows it, or only "More settings"
     # How a fit tells of it, with {} for the columns: under a table, and in a methods section.
     phrase: str | None = None
     sentence: str | None = None
+
+    def refusal(self, field: str, model: str) -> str | None:
+        able = self.models or (self.model or model,)
+        if model in able:
+            return None
+        named = " or ".join(f'"{own}"' for own in able)
+        text = f'{field} applies only to model {named}, and the model is "{model}"'
+        return f"{text}. {self.instead}" if self.instead else text
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
         return handler(schema) | {"title": self.label, "description": self.meaning}
@@ -146,6 +157,22 @@ class Roles:
             sentence="Standard errors were clustered by {}.",
         ),
     ] = None
+    instruments: Annotated[
+        list[str],
+        Role(
+            "Instruments",
+            "Columns or patterns that move the one column in `treatments`, and the response only "
+            "through it. They are no predictors.",
+            hint="Columns that move the treatment, and the response only through it.",
+            holds="values",
+            most=None,
+            model="linear",
+            instead="A ratio of two slopes is the effect only where effects add up, so fit the "
+            "response, or its probability, with the linear model",
+            phrase="instrumented by {}",
+            sentence="The treatment was instrumented by {}.",
+        ),
+    ] = []
 
     def given_roles(self) -> Iterator[tuple[str, list[str]]]:
         """Each role that has columns, with their names."""

@@ -75,6 +75,12 @@ class DrawnDesign(Request):
     """Coefficients for this design alone, in place of the study's."""
 
 
+_NOT_IN_STUDIES = {
+    "instruments": "a study keeps the treatment fixed, so it cannot draw the confounding that "
+    "instruments are for",
+}
+
+
 class OwnDesign(Terms):
     """The predictors of an uploaded data set, held fixed with their offsets and weights.
 
@@ -217,6 +223,9 @@ class SimulationRequest(Request):
             self.treatments = own.treatments
         if own.targets and self.report is not None:
             raise ValueError("report: design.targets already says what is scored; remove one")
+        for field, reason in _NOT_IN_STUDIES.items():
+            if getattr(own, field):
+                raise ValueError(f"design.{field}: {reason}")
         if own.cluster is None and self.noise.cluster_share is not None:
             raise ValueError("noise.cluster_share: this needs design.cluster")
         return self

@@ -11,9 +11,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from typer.testing import CliRunner
 
 import lassoband
 import lassoband_schemas
+from lassoband_service.cli import app
+from tests.public_data import REFERENCE
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.standard_normal((60, 3)), columns=["a", "b", "c"])
@@ -102,3 +105,27 @@ def test_one_entry_adds_a_role_of_several_columns(tmp_path):
     assert found["refusal"].startswith('layers applies only to model "cox"')
     assert found["schemas"] == [True, True]
     assert found["commands"] == ["fit", "scan", "simulate"]
+
+
+PANEL = pd.read_csv(REFERENCE / "panel.csv")[:300]
+DESIGNS = {
+    "instruments": (["y", "d", "a", "z1", "z2"], {"treatments": "d", "instruments": ["z1", "z2"]}),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_a_design_gives_the_same_fit_in_every_interface(design, service, tmp_path):
+    columns, request = DESIGNS[design]
+    table, file = PANEL[columns], tmp_path / "panel.csv"
+    expected = lassoband.intervals(table, "y", **request)
+    with lassoband.Client(service.url) as client:
+        remote = client.intervals(table, "y", **request)
+    assert_frame_equal(remote.table, expected.table)
+    assert (remote.diagnostics, remote.notes) == (expected.diagnostics, expected.notes)
+    table.to_csv(file, index=False)
+    options = [f"--{field}={','.join(np.ravel(names))}" for field, names in request.items()]
+    printed = CliRunner().invoke(app, ["fit", str(file), "--format=json", *options])
+    (result,) = json.loads(printed.stdout)["results"]
+    assert [own["upper"] for own in result["coefficients"]] == pytest.approx(
+        expected.table.upper.tolist()
+    )

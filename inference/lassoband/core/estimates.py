@@ -100,6 +100,17 @@ class GroupResult:
 
 
 @dataclass(frozen=True)
+class FirstStage:
+    """How instruments move the treatment."""
+
+    instruments: int  # how many were used
+    slopes: dict[str, Floats] = field(default_factory=dict)  # for a unit of each, with its error
+    f: float = np.nan
+    is_split: bool = False  # whether they were combined on other rows; `f` is then of that one
+    rejected: tuple[float, float] | None = None  # the only effects that the data rule out
+
+
+@dataclass(frozen=True)
 class Estimates:
     """Arrays follow `design.targets`. Dictionaries hold plain JSON values."""
 
@@ -120,6 +131,7 @@ class Estimates:
     contrasts: Intervals | None = None  # for `design.contrasts`; None derives them from `joint`
     means: Intervals | None = None  # for `design.rows`
     draws: Draws | None = None
+    first_stage: FirstStage | None = None
     tuning: dict[str, Any] = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

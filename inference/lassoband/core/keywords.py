@@ -24,6 +24,7 @@ class SharedFields(TypedDict, total=False):
     exposure: str | ArrayLike | None
     weights: str | ArrayLike | None
     cluster: str | ArrayLike | None
+    instruments: str | ArrayLike | None
     interactions: Sequence[Sequence[str]] | None
     reference: Mapping[str, Any] | None
     missing: Literal["error", "drop_rows"]

@@ -1,6 +1,6 @@
 """The response, and all else that belongs to a row and is no predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband_schemas.options.base import Model
@@ -17,6 +17,7 @@ class Response:
     offset: Floats | None = None  # on the link scale
     weights: Floats | None = None  # positive sampling weights of mean 1
     cluster: Indices | None = None  # codes 0, 1, …
+    instruments: dict[str, Floats] = field(default_factory=dict)  # by name, as they were given
     outcome: Outcome | None = None  # what 1 stands for in `y` or `event`
 
     @property

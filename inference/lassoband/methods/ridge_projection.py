@@ -20,12 +20,12 @@ from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.lasso.initial import fit_initial
 from lassoband.solvers.lasso.solver import response_unit
 from lassoband.solvers.noise import Noise
+from lassoband.solvers.orthogonal import decompose
 from lassoband.solvers.sandwich import Errors
 from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.options.ridge_projection import RidgeProjection
 
 _RATE = 0.45  # the lasso's error is taken to be (log p / n) to this power: the paper's ½ − ξ
-_NULL = 1e-12  # an eigenvalue below this share of the largest is rounding error
 _BLOCK_CELLS = 2**19
 
 
@@ -87,7 +87,7 @@ def fit(design: Design, options: RidgeProjection, run: Run) -> Estimates:
 def _project(design: Design, run: Run) -> _Projection:
     """The forced columns carry no ridge penalty, so the free ones are taken apart from them."""
     n, n_forced, targets = design.n, design.n_forced, design.targets
-    axes, lengths, row_axes = _decompose(design.predictors.free_columns, run.part(0, 0.4))
+    axes, lengths, row_axes = decompose(design.predictors.free_columns, run.part(0, 0.4))
     ridge = n / (n - 1)  # hdi's: 1 on columns with a standard deviation of 1
     forced, free = targets[targets < n_forced], targets[targets >= n_forced] - n_forced
 
@@ -110,18 +110,3 @@ def _project(design: Design, run: Run) -> _Projection:
     blocks = pieces(len(free), max(_BLOCK_CELLS // max(len(axes), 1), 64))
     leaks = np.concatenate([forced_leak, *run.part(0.5, 1).map(leak, blocks)])
     return _Projection(influence, leaks, loadings * ridge / (lengths**2 + ridge), axes)
-
-
-def _decompose(matrix: Floats, run: Run) -> tuple[Floats, Floats, Floats]:
-    """V, d and U with `matrix` = V·diag(d)·Uᵀ and every d positive, from its shorter side."""
-    if len(matrix) < matrix.shape[1]:
-        return _decompose(matrix.T, run)[::-1]
-    gram = np.zeros((matrix.shape[1],) * 2)
-    blocks = pieces(len(matrix), max(_BLOCK_CELLS // max(len(gram), 1), 256))
-    for some in blocks:
-        gram += matrix[some].T @ matrix[some]
-        run.report(some.stop / len(matrix) / 2)
-    squares, right = np.linalg.eigh(gram)
-    kept = squares > _NULL * squares.max(initial=0.0)
-    lengths, right = np.sqrt(squares[kept]), right[:, kept]
-    return matrix @ (right / lengths), lengths, right

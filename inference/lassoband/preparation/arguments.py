@@ -41,6 +41,8 @@ def with_vectors(table: Table, X: Any, keywords: Mapping[str, Any]) -> tuple[Tab
         given = keywords.get(field)
         if role.most != 1 and isinstance(given, pd.DataFrame):
             given = [column for _, column in given.items()]
+        elif role.most != 1 and isinstance(given, np.ndarray) and given.ndim == 2:
+            given = [pd.Series(own, name=f"{field} {at}") for at, own in enumerate(given.T, 1)]
         are_several = role.most != 1 and isinstance(given, list) and len(given) != table.n_rows
         columns = list(given or []) if are_several else [given]
         for at, column in enumerate(columns):

@@ -82,6 +82,12 @@ def encode_coded(
         refuse_repeats([*coding.names, *terms, *coding.product_terms])
     treatments, forced = coding.columns(analysis.treatments, "treatments"), np.zeros(p, bool)
     treatments, targets = with_their_products(coding, treatments, analysis.interactions)
+    if "instruments" in roles.by_role and len(targets) > 1:
+        raise InputError(
+            f"instruments: they can serve one column, but the treatment has {len(targets)}: "
+            f"{name_some([coding.names[j] for j in targets])}. Compare two levels at a time, and "
+            "leave out its interactions."
+        )
     forced[treatments] = True
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
     if analysis.targets:

@@ -15,6 +15,7 @@ from lassoband.preparation.two_levels import code_two_levels
 from lassoband.tables.table import Column, Table
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.limits import enforce
 from lassoband_schemas.options.base import Model
 from lassoband_schemas.results import Outcome
 
@@ -71,12 +72,29 @@ class _ResponseReader:
             offset=self._offset(y, model),
             weights=self._weights(name) if (name := one("weights")) else None,
             cluster=pd.factorize(self._column(name))[0] if (name := one("cluster")) else None,
+            instruments=self._instruments(),
             outcome=self.outcome,
         )
         return response, self.notes
 
     def _column(self, name: str) -> Column:
         return self.table.column(name)[self.rows]
+
+    def _instruments(self) -> dict[str, Floats]:
+        """A category, such as the judge of a case, gives an indicator for each level but one."""
+        found: dict[str, Floats] = {}
+        for name in self.roles.by_role.get("instruments", []):
+            column = self._column(name)
+            if isinstance(column, np.ndarray) and name not in self.roles.declared:
+                found[name] = column
+                continue
+            levels = as_category(column)
+            count = len(found) + len(levels.categories)
+            coded = list(enumerate(levels.categories))
+            enforce("max_cells", count * len(column), "cells in the instruments")
+            for code, level in coded[1:] or coded:
+                found[f"{name}[{level}]"] = 1.0 * (levels.codes == code)
+        return found
 
     def _model(self, name: str) -> Model:
         if len(pd.unique(self._column(name))) != 2:

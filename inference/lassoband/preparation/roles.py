@@ -30,6 +30,7 @@ class Cast:
     references: dict[str, str | None]  # for each categorical predictor: the level asked for, if any
     asked: dict[str, str]  # every reference level that was asked for, also of an outcome
     notes: list[str]
+    declared: set[str]  # the columns in `categorical`
 
     @property
     def used(self) -> list[str]:
@@ -48,13 +49,6 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Cast
         given, response = response, find(response, "response")
         _refuse_flaw(table, response)
         notes += [f"The response is the column {response!r}."] * (response != given)
-    by_role = {
-        field: _row_columns(table, find, response, field, names)
-        for field, names in analysis.given_roles()
-        if field in ROW_ROLES
-    }
-    held = [(ROW_ROLES[field].holds, name) for field in by_role for name in by_role[field]]
-    labels = {name for holds, name in held if holds == "labels"}
     # Patterns and products in these lists are found later, among the columns of the design.
     forced = [
         find(name, field)
@@ -62,6 +56,13 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Cast
         for name in getattr(analysis, field)
         if find.is_plain(name)
     ]
+    by_role = {
+        field: _row_columns(table, find, response, field, names, {response, *forced})
+        for field, names in analysis.given_roles()
+        if field in ROW_ROLES
+    }
+    held = [(ROW_ROLES[field].holds, name) for field in by_role for name in by_role[field]]
+    labels = {name for holds, name in held if holds == "labels"}
     no_predictors = {response, *(name for holds, name in held if holds != "labels")}
     unwanted = [name for name in analysis.exclude if not find.is_label(name)]
     exclude = find.all(unwanted, "exclude", spared={*no_predictors, *forced})
@@ -103,14 +104,22 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Cast
                 f"reference: {name!r} is not a categorical predictor. If its numbers stand for "
                 "categories, list it in categorical."
             )
-    return Cast(response, by_role, predictors, references, asked, notes)
+    return Cast(response, by_role, predictors, references, asked, notes, set(declared))
 
 
 def _row_columns(
-    table: Table, find: "_Finder", response: str | None, field: str, given: list[str]
+    table: Table,
+    find: "_Finder",
+    response: str | None,
+    field: str,
+    given: list[str],
+    spared: set[str | None],
 ) -> list[str]:
     """The columns of a role that gives a value to each row."""
-    names, holds = [find(name, field) for name in given], ROW_ROLES[field].holds
+    holds = ROW_ROLES[field].holds
+    names = (
+        [*find.all(given, field, spared)] if holds == "values" else [find(n, field) for n in given]
+    )
     for name in names:
         if name == response:
             raise InputError(f"{field}: {name!r} is the response.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from lassoband.core.frames import is_significant
 from lassoband.core.rounding import rounded_p
 from lassoband.families import FAMILIES
+from lassoband.reporting.first_stage import tell_first_stage
 from lassoband.reporting.paragraph import MOST_LISTED, category_of, effect_of, is_treatment, listed
 from lassoband_schemas.results import (
     Coefficient,
@@ -31,6 +32,9 @@ def findings(result: IntervalsResult, own: MethodResult) -> list[Statement]:
     groups = [group for group in separate_tests(result, own) if group.name in asked]
     found = [line for entry in treatments[:MOST_LISTED] for line in _treatment(result, own, entry)]
     found += _more(treatments, "treatments")
+    if own.diagnostics.get("first_stage_f") is not None:
+        is_unbounded = own.coefficients[0].status == "unbounded"
+        found.append(Statement(text=tell_first_stage(own.diagnostics, is_unbounded)))
     found += [_group(result, group) for group in groups[:MOST_LISTED]] + _more(groups, "groups")
     averages = {entry.average for entry in result.treatment_interactions}
     contrasts = [entry for entry in own.contrasts if entry.name not in averages]

@@ -98,7 +98,17 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
         f"{reach} {result.level * 100:g}% {options.interval_kind} intervals came from "
         f"{options.describe(fitted)}."
     ]
-    if correction := options.adjusted_by:
+    if (f := own.diagnostics.get("first_stage_f")) is not None:
+        is_split = own.diagnostics["instruments_combined"] == "on earlier rows"
+        sentences[0] = (
+            f"The {result.level * 100:g}% confidence interval inverted the test of Anderson and "
+            "Rubin (1949), which holds however weak the instruments are."
+            + " They were combined into one, with each row's weights learned on other rows."
+            * is_split
+            + f" The first-stage F was {f:,.1f}. The instrument's slopes came from "
+            f"{options.describe(fitted)}."
+        )
+    elif correction := options.adjusted_by:
         family = "all predictors" if options.adjusts_over_all else "the reported ones"
         if result.treatments:
             has_others = any(not is_treatment(result, entry.name) for entry in own.coefficients)

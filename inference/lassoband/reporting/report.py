@@ -13,6 +13,7 @@ from lassoband.core.problem import Problem
 from lassoband.core.rounding import LEAST_P
 from lassoband.families import FAMILIES, Family
 from lassoband.preparation.prepare import Prepared
+from lassoband.reporting.first_stage import first_stage_diagnostics
 from lassoband.reporting.multiplicity import (
     JointInference,
     benjamini_hochberg,
@@ -56,7 +57,7 @@ class ResultBuilder:
                 "label": self.analysis.labels[self.index],
                 "options": options.model_dump(mode="json", exclude={"name"}),
                 "tuning": estimates.tuning,
-                "diagnostics": estimates.diagnostics,
+                "diagnostics": estimates.diagnostics | self._first_stage(),
                 "notes": notes,
                 "signals": self.signals(),
                 "coefficients": coefficients,
@@ -226,6 +227,11 @@ class ResultBuilder:
             {"name": name, **({"status": "not_identifiable"} if row is None else records[row])}
             for name, row in self.prepared.contrasts.items()
         ]
+
+    def _first_stage(self) -> dict[str, Any]:
+        if (stage := self.estimates.first_stage) is None:
+            return {}
+        return first_stage_diagnostics(stage, self.prepared.scale[self.prepared.design.targets[0]])
 
     def _convergence_notes(self) -> list[str]:
         if self.estimates.is_given.all():

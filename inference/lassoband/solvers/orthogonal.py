@@ -5,10 +5,12 @@ from scipy.linalg import qr, solve_triangular
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import Predictors
-from lassoband.core.run import Run, pieces
+from lassoband.core.run import Run, pieces, unwatched
 from lassoband.core.tolerances import SPANNED
 
 _BLOCK_COST = 1e9  # rows × squared columns
+_BLOCK_CELLS = 2**19
+_NULL = 1e-12  # an eigenvalue below this share of the largest is rounding error
 
 
 def orthogonal_basis(
@@ -40,3 +42,17 @@ def orthogonal_basis(
 def _rank(triangle: Floats, n: int) -> int:
     """Pivoting leaves less of the last columns than the search for relations did."""
     return int((np.diag(triangle) ** 2 > 0.01 * SPANNED * n).sum())
+
+
+def decompose(matrix: Floats, run: Run | None = None) -> tuple[Floats, Floats, Floats]:
+    """V, d and U with `matrix` = V·diag(d)·Uᵀ and every d positive, from its shorter side."""
+    if len(matrix) < matrix.shape[1]:
+        return decompose(matrix.T, run)[::-1]
+    gram, run = np.zeros((matrix.shape[1],) * 2), run or unwatched()
+    for some in pieces(len(matrix), max(_BLOCK_CELLS // max(len(gram), 1), 256)):
+        gram += matrix[some].T @ matrix[some]
+        run.report(some.stop / len(matrix) / 2)
+    squares, right = np.linalg.eigh(gram)
+    kept = squares > _NULL * squares.max(initial=0.0)
+    lengths, right = np.sqrt(squares[kept]), right[:, kept]
+    return matrix @ (right / lengths), lengths, right

@@ -117,6 +117,28 @@ class Selection:
         return vectors - (np.vecdot(basis, vectors[:, None])[:, None] @ basis)[:, 0]
 
 
+def entry_cost(candidates: int) -> float:
+    """A gain in deviance that the best of so many useless candidates seldom reaches."""
+    return 2 * np.log(max(candidates, 1)) + 2
+
+
+def select_forward(
+    candidates: Floats, y: Floats, forced: Floats, costs: Floats | float, most: int
+) -> Indices:
+    """Add up to `most` candidates, for as long as one gains more deviance than it costs."""
+    selection, chosen = Selection(candidates, y, forced), np.empty(0, np.int64)
+    while len(chosen) < min(most, len(candidates)):
+        with np.errstate(divide="ignore", invalid="ignore"):  # a candidate may be all zeros
+            shares = np.nan_to_num(selection.falls()[0] * selection.unit**2 / selection.rss)
+        df = len(y) - len(forced) - len(chosen) - 1
+        gains = -df * np.log1p(-shares.clip(max=1 - RSS_FLOOR)) - costs
+        if gains.max() <= 0:
+            break
+        chosen = np.append(chosen, gains.argmax())
+        selection.add(chosen[-1:])
+    return chosen
+
+
 def weighted_squares(rows: Floats | Singles, weights: Floats) -> np.ndarray:
     """(weights, rows) each row's sum of squares under each row of `weights`, without a copy."""
     sums, weights = np.empty((len(weights), len(rows)), rows.dtype), weights.astype(rows.dtype)

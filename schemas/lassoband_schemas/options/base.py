@@ -10,7 +10,15 @@ from lassoband_schemas.limits import enforce
 
 Model = Literal["linear", "logistic", "poisson", "cox"]
 Feature = Literal[
-    "groups", "contrasts", "new_rows", "intercept", "cluster", "simultaneous", "offset", "weights"
+    "groups",
+    "contrasts",
+    "new_rows",
+    "intercept",
+    "cluster",
+    "simultaneous",
+    "offset",
+    "weights",
+    "instruments",
 ]
 # What in a design can make a method's intervals miss: a column that is close enough to a signal to
 # take its place, two correlated signals, or two whose correlation works against their effects.
