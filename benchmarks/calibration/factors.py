@@ -16,6 +16,7 @@ from benchmarks.calibration.outcomes import OUTCOMES
 from benchmarks.calibration.study import Study
 from benchmarks.replicates import Rng
 from lassoband.core.arrays import Floats
+from lassoband_schemas.roles import ROW_ROLES
 
 NONE = "none"  # the level at which a factor's step is skipped
 
@@ -190,6 +191,21 @@ def _question(study: Study, level: str, rng: Rng) -> None:
         study.request["simultaneous"] = True
 
 
+def _blanks(study: Study, level: str, rng: Rng) -> None:
+    """Any predictor may be blank: anywhere, or mostly where one column, which is whole, is high."""
+    roles = {"y", *(study.request.get(role) for role in ROW_ROLES)}
+    names = [name for name in study.columns if name not in roles]
+    chance = np.full(study.n, 0.3 if level == "three tenths" else 0.1)
+    if level == "by a column":
+        cause = study.columns[names.pop(rng.integers(study.p))]
+        chance[cause > np.median(cause)] = 0.3
+    for name in names:
+        values = study.columns[name]
+        blank = np.nan if values.dtype == float else None
+        study.columns[name] = np.where(rng.random(study.n) < chance, blank, values)
+    study.request["missing"] = "impute"
+
+
 FACTORS = [
     Factor("truth", _evenly("null", "planted")),
     Factor("model", _evenly(*OUTCOMES), _model),
@@ -239,6 +255,7 @@ FACTORS = [
         _question,
         lambda levels: levels["instruments"] == NONE,
     ),
+    Factor("blanks", {NONE: 12} | _evenly("a tenth", "three tenths", "by a column"), _blanks),
 ]
 
 

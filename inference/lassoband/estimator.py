@@ -16,8 +16,11 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from lassoband.api import analyse
 from lassoband.core.arrays import Floats, Mask
 from lassoband.core.problem import Problem
+from lassoband.core.run import unwatched
 from lassoband.core.signatures import documented
+from lassoband.pipeline import with_blanks_filled
 from lassoband.preparation.arguments import parse_call
+from lassoband.preparation.blanks import with_means
 from lassoband.preparation.coding import find_level
 from lassoband.preparation.encode import encode_coded
 from lassoband.reporting.results import Fit
@@ -98,7 +101,7 @@ class _IntervalEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.missing == "impute"
         return tags
 
     def _by_feature(self, estimates: Floats, refitted: Floats) -> Floats:
@@ -140,7 +143,8 @@ class _IntervalEstimator(BaseEstimator):
 
     def _read(self, X: Any, table: Table, analysis: Analysis) -> None:
         self._columns = spell_index(X.columns) if is_frame(X) else default_names(X.shape[1])
-        self._problem, self._coding = encode_coded(table, table.response, analysis)
+        problem, self._coding = encode_coded(table, table.response, analysis)
+        self._problem = with_blanks_filled(problem, unwatched())
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -151,7 +155,13 @@ class _IntervalEstimator(BaseEstimator):
             matrix = validate_data(self, X, reset=False, **_ARRAY_RULES)
             frame = pd.DataFrame(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
         predictors = frame.set_axis(self._columns, axis="columns")[self._coding.predictors]
-        return self._coding.apply(read_columns(predictors))
+        rows = self._coding.apply(read_columns(predictors), self.missing == "impute")
+        if not np.isnan(rows).any():
+            return rows
+        from lassoband.imputation.fill import fill  # it loads numba
+
+        X, blanks = with_means(np.vstack([self._problem.X, rows]), self._coding)
+        return fill(X, blanks, self._problem.forced, None, unwatched())[0][len(self._problem.X) :]
 
 
 @_documented

@@ -24,7 +24,7 @@ from lassoband_schemas.options.base import MethodOptions
 from lassoband_schemas.results import IntervalsResult, MethodResult, MethodTiming, Timing
 
 _COSTLY_SEARCH = 5e8  # n·p²
-_REPORTING_FROM = 0.98  # of the progress
+_IMPUTING_SHARE, _REPORTING_FROM = 0.25, 0.98  # of the progress
 
 
 @dataclass(frozen=True)
@@ -66,20 +66,43 @@ def _estimate(
     that selects a few. Such a method therefore runs first, and only the columns that it kept are
     checked. If one of them is in a relation, it runs again after the full search.
     """
+    problem = with_blanks_filled(problem, run)
     wide = problem.X.size * len(problem.names) > _COSTLY_SEARCH
     derived = problem.contrasts or analysis.new_rows or analysis.intercept
     search = bool(derived or not (wide and options.selects))
     while True:
-        share = _preparing_share(problem, options, search)
+        share = _preparing_share(problem, options, search) + _IMPUTING_SHARE * bool(problem.blanks)
         with run.stage("prepare", until=share):
             prepared = prepare(problem, analysis, run, search=search)
         design, run.rng = prepared.design, generator(analysis.seed, options.name)
-        estimates = estimate(design, options, run.part(share, _REPORTING_FROM))
+        estimates = estimate_prepared(problem, prepared, options, run.part(share, _REPORTING_FROM))
         bounds = estimates.coefficients
         bounded = design.targets[estimates.is_bounded & ((bounds.lower != 0) | (bounds.upper != 0))]
         if search or not scattered_relations(design.predictors, bounded, run):
             return prepared, estimates
         search = True
+
+
+def with_blanks_filled(problem: Problem, run: Run) -> Problem:
+    """The API imports this module and must not load numba, so imputation is imported late."""
+    if problem.blanks is None:
+        return problem
+    from lassoband.imputation.fill import filled
+
+    with run.stage("impute", until=_IMPUTING_SHARE):
+        return filled(problem, run)
+
+
+def estimate_prepared(
+    problem: Problem, prepared: Prepared, options: MethodOptions, run: Run
+) -> Estimates:
+    """Run a method, with the allowance for any blanks that were filled."""
+    if problem.blanks is None:
+        return estimate(prepared.design, options, run)
+    from lassoband.imputation.allowance import find_allowance
+
+    allowance = find_allowance(problem, prepared.design, prepared.columns, prepared.scale, True)
+    return allowance.applied(estimate(allowance.design, options, run))
 
 
 def _preparing_share(problem: Problem, options: MethodOptions, search: bool) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 from numba.core import event
 
 from lassoband.api import intervals
-from lassoband_schemas.options import METHODS
+from lassoband_schemas.options import DEFAULT_METHOD, METHODS
 
 
 def warm_up_steps(*, sparing: bool = False) -> Iterator[str]:
@@ -23,6 +23,8 @@ def warm_up_steps(*, sparing: bool = False) -> Iterator[str]:
             for options in method.warm_up_calls:
                 intervals(X, y, name, **options)
                 yield name
+    intervals(np.where(X > 2, np.nan, X), y, missing="impute")
+    yield DEFAULT_METHOD
     if sparing and not compiling.buffer:
         return
     for name, method in METHODS.items():

@@ -71,7 +71,8 @@ class Terms(Roles, Request):
     """The reference level of a categorical column; by default its first in sorted order. For a
     response or an event column with two levels, the one that is coded 0."""
     missing: Missing = "error"
-    """What to do about missing or infinite values."""
+    """What to do about missing values: refuse them, leave out their rows, or `impute` those of the
+    predictors and leave out the rows without a response."""
 
     @model_validator(mode="after")
     def _check_counts(self) -> Self:

@@ -163,6 +163,21 @@ class Interaction(Answer):
         return f"{self.treatment} on average"
 
 
+class Imputed(Answer):
+    """What `missing: "impute"` did to the predictors."""
+
+    cells: int
+    """How many values were filled in."""
+    share: float
+    """Their share of all the predictors' values."""
+    columns: dict[str, int]
+    """How many in each column that had any, starting with the most."""
+    rows: dict[str, int]
+    """The same for the rows, which are named as in `dropped_rows`."""
+    set_aside: list[str]
+    """The columns that were left out, as more than half of their values are blank."""
+
+
 class Account(Roles, Answer):
     """What was fitted. The roles are the request's, with columns for its covariates' patterns."""
 
@@ -173,6 +188,8 @@ class Account(Roles, Answer):
     """The reference level of each category among the predictors."""
     per_sd: bool = False
     """Whether the effects of numeric columns are per standard deviation."""
+    imputed: Imputed | None = None
+    """Null unless a value was filled in or a column set aside."""
     partial: str | None = None
     """What a result holds of a job that has not finished, and out of how much."""
 

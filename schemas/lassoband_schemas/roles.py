@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
-Missing = Literal["error", "drop_rows"]
+Missing = Literal["error", "drop_rows", "impute"]
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,7 @@ ROW = FRAME.iloc[0].to_dict()
         ({"frame": np.eye(3), "y": 0}, "a name, not a position"),
         ({"y": "sex", "model": "cox", "event": "y"}, "must hold times"),
         ({"y": "sample"}, "labels the rows"),
-        ({"frame": GAPPED}, "'age' in row 4 ('S03'). Fill them in, or set missing: \"drop_rows\""),
+        ({"frame": GAPPED}, "'age' in row 4 ('S03'). Set missing: \"impute\""),
         ({"frame": FRAME.assign(note=["ok", *[None] * 23])}, "or list 'note' in exclude"),
         ({"frame": FRAME.assign(k=np.nan), "missing": "drop_rows"}, "Every value of 'k'"),
         ({"frame": FRAME.assign(id=["a", *"abcdefghijklmnopqrstuvw"])}, "but repeats 'a'"),

@@ -27,7 +27,7 @@ class SharedFields(TypedDict, total=False):
     instruments: str | ArrayLike | None
     interactions: Sequence[Sequence[str]] | None
     reference: Mapping[str, Any] | None
-    missing: Literal["error", "drop_rows"]
+    missing: Literal["error", "drop_rows", "impute"]
     model: Literal["linear", "logistic", "poisson", "cox"] | None
     level: float
     seed: int

@@ -7,7 +7,18 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.memo import Memo
 from lassoband.core.response import Response
-from lassoband_schemas.results import Interaction
+from lassoband_schemas.results import Imputed, Interaction
+
+
+@dataclass(frozen=True)
+class Blanks:
+    """The cells of X that had no value. They hold their columns' means until they are filled."""
+
+    cells: Mask  # (columns, n) for the columns that come before the products
+    sources: Indices  # for each of those, its predictor: a category's indicators share one
+    products: list[tuple[int, int]]  # the two columns behind each further one
+    variances: Floats | None = None  # once filled: of a blank's error, for each column
+    notes: list[str] = field(default_factory=list)  # once filled
 
 
 @dataclass(frozen=True)
@@ -31,4 +42,13 @@ class Problem:
     units: Floats | None = None  # (p,) the step in each column that its effect is reported for
     notes: list[str] = field(default_factory=list)
     dropped_rows: list[str] = field(default_factory=list)  # by id, or by line in the file
+    blanks: Blanks | None = None
+    imputed: Imputed | None = None  # what the result says of them
     memo: Memo = field(default_factory=Memo)  # work on X, which a copy with another y shares
+
+    def known_shares(self) -> Floats:
+        """(p,) the share of each column's values that were not blank. A product counts as whole."""
+        shares = np.ones(len(self.names))
+        if self.blanks is not None:
+            shares[: len(self.blanks.cells)] -= self.blanks.cells.mean(axis=1)
+        return shares

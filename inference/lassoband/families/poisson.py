@@ -21,6 +21,7 @@ class Poisson(LogLinkFamily):
     model = "poisson"
     ratio_name = "rate ratio"
     has_dispersion = has_wild_rows = True
+    growth_with_noise = 0.5  # the mean of a lognormal
 
     def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
         return float(np.log(y @ weights) - logsumexp(offset, b=weights))

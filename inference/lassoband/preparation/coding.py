@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.preparation.missing import describe_gaps, find_gaps
+from lassoband.preparation.missing import describe_gaps, find_gaps, infinite_among
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Column, Table, from_codes, spell
 from lassoband.tables.words import read_numbers, standard
@@ -21,9 +21,9 @@ _COLUMNS_AT_ONCE = 256
 def as_category(column: Column) -> pd.Categorical:
     """The column with only the levels that occur; numbers become levels in ascending order."""
     if isinstance(column, pd.Categorical):
-        is_used = np.bincount(column.codes, minlength=len(column.categories)) > 0
+        is_used = np.bincount(column.codes[column.codes >= 0], minlength=len(column.categories)) > 0
         return column if is_used.all() else column.remove_unused_categories()
-    values, codes = np.unique(column + 0.0, return_inverse=True)
+    codes, values = pd.factorize(column + 0.0, sort=True)
     return from_codes(codes, [spell(value) for value in values])
 
 
@@ -82,6 +82,7 @@ class Coding:
             source[start : start + len(self.dummies[name])] = -1
             coded = np.flatnonzero(column.codes > 0)
             X[coded, start - 1 + column.codes[coded].astype(int)] = 1.0
+            X[column.codes < 0, start : start + len(self.dummies[name])] = np.nan
         for name in table.apart.keys() & self._position.keys() - self.categories.keys():
             X[:, self._position[name]] = table.apart[name][taken]
         plain = np.flatnonzero(source >= 0)
@@ -90,18 +91,19 @@ class Coding:
             X[:, run[0] : run[-1] + 1] = table.numbers[taken, source[run[0]] : source[run[-1]] + 1]
         return self._fill_products(X)
 
-    def apply(self, table: Table) -> Floats:
+    def apply(self, table: Table, keeps_blanks: bool = False) -> Floats:
         """The matrix of another table, whose columns are these predictors with no new level."""
         for name, column in table.apart.items():
             if name not in self.categories and isinstance(column, pd.Categorical):
                 raise InputError(table.flaws.get(name, f"Column {name!r} must hold numbers."))
-        if (gaps := find_gaps(table, self.predictors))[0]:
-            raise InputError(describe_gaps(table, *gaps))
+        names, gaps = find_gaps(table, self.predictors)
+        if names and (not keeps_blanks or infinite_among(table, names)):
+            raise InputError(describe_gaps(table, names, gaps))
         categories = {}
         for name, known in self.categories.items():
             levels, column = known.categories.tolist(), as_category(table.column(name))
             recode = [levels.index(find_level(levels, given, name)) for given in column.categories]
-            categories[name] = from_codes(np.array(recode)[column.codes], levels)
+            categories[name] = from_codes(np.array([*recode, -1])[column.codes], levels)
         return Coding(table, self.predictors, categories, self.products).matrix(None)
 
     def columns(self, given: Iterable[str], field: str) -> Indices:

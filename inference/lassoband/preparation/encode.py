@@ -9,7 +9,8 @@ import pandas as pd
 
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.memo import Memo
-from lassoband.core.problem import Problem
+from lassoband.core.problem import Blanks, Problem
+from lassoband.preparation.blanks import Kept, keep_for_imputing, with_means
 from lassoband.preparation.coding import Coding, as_category, find_level
 from lassoband.preparation.interactions import (
     with_average_effects,
@@ -59,10 +60,15 @@ def encode_coded(
     """
     table = _with_labels_as_column(table, analysis)
     roles = assign_roles(table, response, analysis)
-    drop = analysis.missing == "drop_rows"
     fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
-    rows, dropped_rows, dropped = complete_rows(table, roles.used, drop, fewest)
+    rows, dropped_rows, dropped = complete_rows(
+        table, roles.apart, roles.predictors, analysis.missing, fewest
+    )
     rows, weightless_rows, weightless = weighted_rows(table, roles.one("weights"), rows)
+    kept = Kept(rows, roles, [], [])
+    if analysis.missing == "impute":
+        kept = keep_for_imputing(table, rows, roles, analysis)
+    rows, roles = kept.rows, kept.roles
     observed, on_response = read_response(table, rows, roles, analysis)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
@@ -97,7 +103,21 @@ def encode_coded(
     units = matrices.get("units", lambda: coding.deviations(X), rows) if analysis.per_sd else None
     new_rows = _named_rows(table, analysis)
     new_offsets, on_offsets = _new_offsets(coding, new_rows, roles)
-    notes = [*table.notes, *roles.notes, *dropped, *weightless, *on_response, *on_offsets]
+    notes = [
+        *table.notes,
+        *roles.notes,
+        *dropped,
+        *weightless,
+        *kept.notes,
+        *on_response,
+        *on_offsets,
+    ]
+
+    def matrix() -> tuple[Floats, Blanks | None]:
+        X = coding.matrix(rows)
+        return with_means(X, coding) if kept.imputed and kept.imputed.cells else (X, None)
+
+    X, blanks = (matrices or Memo()).get("X", matrix, rows)
     problem = Problem(
         X=X,
         response=observed,
@@ -119,7 +139,9 @@ def encode_coded(
         new_offsets=new_offsets,
         units=units,
         notes=[*notes, *_category_notes(categories)],
-        dropped_rows=[*table.dropped, *dropped_rows, *weightless_rows],
+        dropped_rows=[*table.dropped, *dropped_rows, *weightless_rows, *kept.dropped_rows],
+        blanks=blanks,
+        imputed=kept.imputed,
     )
     if observed.model == "cox":
         refuse_copies_of_time(problem.X, problem.names, observed.y, problem.response_name)
@@ -223,7 +245,7 @@ def _category_notes(categories: dict[str, pd.Categorical]) -> list[str]:
     notes = []
     for name, column in list(categories.items())[:_CATEGORIES_DESCRIBED]:
         if len(levels := column.categories.tolist()) > 1:
-            rare = list(compress(levels, np.bincount(column.codes) == 1))
+            rare = list(compress(levels, np.bincount(column.codes[column.codes >= 0]) == 1))
             notes.append(
                 f"{name!r} is a category of {len(levels)} levels, with the reference {levels[0]!r}."
                 + (f" Only one row has {name_some(rare)}." if rare else "")

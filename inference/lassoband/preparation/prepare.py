@@ -207,7 +207,7 @@ def _notes(
     def named(columns: Indices | tuple[int, ...]) -> str:
         return name_some([problem.names[j] for j in columns])
 
-    notes = []
+    notes = [*problem.blanks.notes] if problem.blanks else []
     if constant.any():
         notes.append(f"Constant, so without a coefficient: {named(np.flatnonzero(constant))}.")
     distinct = sorted({tuple(sorted(members)) for members in sets})

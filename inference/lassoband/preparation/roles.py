@@ -1,7 +1,6 @@
 """The part that each column of a table plays in a request."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -33,10 +32,9 @@ class Cast:
     declared: set[str]  # the columns in `categorical`
 
     @property
-    def used(self) -> list[str]:
-        """Every column that the fit reads."""
-        apart = filter(None, chain([self.response], *self.by_role.values()))
-        return [*dict.fromkeys(apart), *self.predictors]
+    def apart(self) -> list[str]:
+        """The response, and the columns that give a value to each row."""
+        return [*filter(None, chain([self.response], *self.by_role.values()))]
 
     def one(self, field: str) -> str | None:
         """The column of a role that takes only one."""
@@ -80,7 +78,7 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Cast
 
     unused = {*no_predictors, *exclude} | (labels - set(forced))
     if table.optional:
-        named = {*labels, *declared, *map(find.behind, _named_columns(analysis))}
+        named = {*labels, *declared, *columns_asked_for(table, analysis)}
         unused.update(name for name in table.optional if name not in named)
     text = [n for n, c in table.apart.items() if isinstance(c, pd.Categorical) and n not in unused]
     ids = _check_text(table, [name for name in text if name not in declared], set(forced))
@@ -132,11 +130,18 @@ def _row_columns(
     return names
 
 
-def _named_columns(analysis: Analysis) -> Iterator[str]:
-    """The entries by which a request asks for a column to be in the model."""
-    yield from chain(analysis.targets or [], analysis.adjust_for, analysis.reference)
-    yield from chain(*analysis.groups.values(), *analysis.contrasts.values())
-    yield from chain(analysis.treatments, *analysis.interactions)
+def columns_asked_for(table: Table, analysis: Analysis) -> set[str]:
+    """The columns that a request asks by name to be in the model."""
+    entries = chain(
+        analysis.targets or [],
+        analysis.adjust_for,
+        analysis.treatments,
+        analysis.reference,
+        *analysis.groups.values(),
+        *analysis.contrasts.values(),
+        *analysis.interactions,
+    )
+    return set(filter(None, map(_Finder(table).behind, entries)))
 
 
 class _Finder:

@@ -23,6 +23,7 @@ def account_of(problem: Problem, analysis: Analysis) -> Account:
         "treatments": _as_in_table(problem, problem.treatments),
         "adjust_for": _as_in_table(problem, covariates),
         "reference": problem.reference,
+        "imputed": problem.imputed,
     }
     return Account(**analysis.model_dump(include={*ROLES, "interactions", "per_sd"}) | found)
 

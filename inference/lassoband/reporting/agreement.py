@@ -26,5 +26,7 @@ def find_agreement(problem: Problem, results: list[MethodResult], level: float) 
     )
     columns = sorted(ranked[:MOST_PREDICTORS])
     Xt = standardise(problem.X[:, columns])[0]
-    correlation = np.round(np.einsum("ji,ki->jk", Xt, Xt) / len(problem.X), 10)
+    correlation = np.einsum("ji,ki->jk", Xt, Xt) / len(problem.X)
+    roots = np.sqrt(problem.known_shares()[columns])  # means in the blanks weaken it by these
+    correlation = np.round((correlation / np.outer(roots, roots)).clip(-1, 1), 10)
     return Agreement(predictors=[findings[j] for j in columns], correlation=correlation.tolist())

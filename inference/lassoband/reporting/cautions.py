@@ -59,7 +59,8 @@ def _correlations(problem: Problem, columns: list[int]) -> Floats:
     blocks = (standardise(X[:, start : start + step])[0] for start in range(0, X.shape[1], step))
     correlations = np.hstack([chosen @ block.T for block in blocks]) / len(X)
     correlations[range(len(columns)), columns] = 0
-    return correlations.round(10)
+    roots = np.sqrt(problem.known_shares())  # means in the blanks weaken them by these
+    return (correlations / np.outer(roots[columns], roots)).clip(-1, 1).round(10)
 
 
 def _stand_in(

@@ -29,6 +29,7 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
         + (f" on {result.data_name}" if result.data_name else ""),
         *tell_roles(result, "phrase"),
         *[PER_SD] * result.per_sd,
+        *["blanks imputed"] * bool(result.imputed and result.imputed.cells),
         f"p adjusted by {correction}" if correction else "no p-values",
         f"seed {result.seed}",
     ]
@@ -53,10 +54,34 @@ def _data(result: IntervalsResult) -> list[str]:
     if dropped := len(result.dropped_rows):
         cause = "missing values" + " or a weight of zero" * bool(result.weights)
         sentences.append(f"We left out {dropped:,} more that had {cause}.")
+    sentences += _imputation(result)
     sentences += [*_outcome(result), *tell_roles(result, "sentence"), *_terms(result)]
     if ratio := FAMILIES[result.model].ratio_name:
         sentences.append(f"Effects are given as {ratio}s.")
     return sentences + [f"We give the {PER_SD}."] * result.per_sd
+
+
+def _imputation(result: IntervalsResult) -> list[str]:
+    if (imputed := result.imputed) is None:
+        return []
+    sentences = []
+    if imputed.set_aside:
+        sentences.append(
+            f"We set aside {listed(imputed.set_aside)}, where more than half of the values were "
+            "missing."
+        )
+    if imputed.cells:
+        flattened = result.model in ("logistic", "cox")
+        sentences.append(
+            f"We imputed {imputed.cells:,} of the predictors' values ({100 * imputed.share:.2g}%) "
+            "by regression calibration: each was replaced by its expected value given the "
+            "observation's other predictors, under normal models that were fitted by the EM "
+            "algorithm without the response. The intervals allow for the error of these values"
+            f"{', and the estimates for the attenuation that it causes' * flattened}. This "
+            "assumes that whether a value is missing depends neither on that value nor on the "
+            "response, given the other predictors."
+        )
+    return sentences
 
 
 def _outcome(result: IntervalsResult) -> list[str]:

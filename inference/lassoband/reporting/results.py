@@ -23,6 +23,7 @@ from lassoband_schemas.results import (
     Contrast,
     Finding,
     GroupTest,
+    Imputed,
     Interval,
     IntervalsResult,
     MethodResult,
@@ -110,6 +111,11 @@ class Fit:
     def dropped_rows(self) -> list[str]:
         """Each row that was left out for a missing value, by its id or its place."""
         return self.result.dropped_rows
+
+    @property
+    def imputed(self) -> Imputed | None:
+        """What `missing="impute"` filled in and where, and the columns that it set aside."""
+        return self.result.imputed
 
     @property
     def warning(self) -> str | None:
@@ -211,6 +217,10 @@ class Comparison:
     @property
     def dropped_rows(self) -> list[str]:
         return self.result.dropped_rows
+
+    @property
+    def imputed(self) -> Imputed | None:
+        return self.result.imputed
 
     @property
     def methods_paragraph(self) -> str:

@@ -16,7 +16,7 @@ from lassoband.reporting.results import AS_TEXT
 from lassoband.scans.blocks import Block, adjust, compact_columns, merge_sorted
 from lassoband.scans.plan import ScanPlan
 from lassoband_schemas.errors import InputError, name_some
-from lassoband_schemas.results import Timing
+from lassoband_schemas.results import Imputed, Timing
 from lassoband_schemas.scans import ScanAnalysis, ScanColumns, ScanPage, ScanResult, ScanSignal
 
 _FIRST_PAGE, _SHOWN = 1000, 10
@@ -61,6 +61,11 @@ class Scan:
     def dropped_rows(self) -> list[str]:
         """The rows that no response uses."""
         return self.result.dropped_rows
+
+    @property
+    def imputed(self) -> Imputed | None:
+        """What `missing="impute"` filled in and where, and the columns that it set aside."""
+        return self.result.imputed
 
     @property
     def headline(self) -> str:

@@ -14,7 +14,7 @@ from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, StoppingRule, share_of
-from lassoband.methods import estimate
+from lassoband.pipeline import estimate_prepared, with_blanks_filled
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.reporting.report import ResultBuilder, in_units
@@ -77,17 +77,19 @@ class Scanner:
         run = Run(
             generator(analysis.seed, options.name), progress, threads, _stopping_rule(analysis)
         )
+        has_all_rows = problem.memo is self._for_all_rows
+        problem = with_blanks_filled(problem, run.part(0, 0))
         with run.stage("prepare", until=0.02):
             prepared = prepare(problem, analysis, run)
         run.rng = generator(analysis.seed, options.name)
-        estimates = estimate(prepared.design, options, run)
+        estimates = estimate_prepared(problem, prepared, options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)
         if self._plan.covariates:  # they are tested, but apart from the rest
             p_values = p_values[prepared.design.targets >= prepared.design.n_forced]
         signals = ResultBuilder(problem, analysis, 0, prepared, estimates).signals() or []
 
         notes = [note for note in problem.notes if note not in self._plan.notes]
-        if problem.memo is self._for_all_rows:
+        if has_all_rows:
             summary.notes = prepared.notes
         else:
             notes += prepared.notes
@@ -115,8 +117,9 @@ class Scanner:
             flaws=table.flaws | flaws,
         )
         reference = {own: self._references[name]} if name in self._references else {}
-        # The plan has already refused missing values in X, unless the request drops them.
-        changes = {"missing": "drop_rows", "reference": self._analysis.reference | reference}
+        # The plan has already refused missing values in X, unless the request allows them.
+        missing = "impute" if self._analysis.missing == "impute" else "drop_rows"
+        changes = {"missing": missing, "reference": self._analysis.reference | reference}
         analysis = self._analysis.model_copy(update=changes)
         problem, _ = encode_coded(table, own, analysis, self._matrices)
         memo = self._for_all_rows

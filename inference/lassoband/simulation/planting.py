@@ -9,6 +9,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import standardise
 from lassoband.core.run import Run
 from lassoband.families import Scatter, family_of
+from lassoband.imputation.fill import filled
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.simulation.cells import Setting
 from lassoband.simulation.clusters import estimate_share
@@ -32,6 +33,10 @@ class Planter:
 
     def scene(self, setting: Setting, run: Run) -> Scene:
         self._run = run  # the first call does the slow work, and must be open to a cancel
+        if self.own.problem.blanks is not None:  # the filled values stand in for the true ones
+            self.own = replace(
+                self.own, problem=replace(filled(self.own.problem, run), blanks=None)
+            )
         prepared, names = self._prepared, self.own.problem.names
         beta = self._beta(setting)
         if setting.beta != "fitted":

@@ -72,7 +72,9 @@ _FIELDS = {
         Names,
         Option(metavar="A:B,…", help="Add products of columns or patterns, as in female:exp*."),
     ],
-    "missing": Annotated[Missing | None, Option(help="What to do about missing values.")],
+    "missing": Annotated[
+        Missing | None, Option(help="Refuse missing values, drop their rows, or impute.")
+    ],
     "title": Annotated[str | None, Option(help="What the service at --url calls the job.")],
 }
 _READING = {
