@@ -166,6 +166,22 @@ def test_a_treatment_keeps_its_effect_beside_a_confounder_with_blanks(model):
     assert found.diagnostics["imputation_widening"] > 1.005
 
 
+def test_an_instrumented_treatment_carries_no_confounder_into_the_fill():
+    control, z, hidden, noise = np.random.default_rng(0).normal(size=(4, 20_000))
+    frame = pd.DataFrame({"z": z + control, "control": with_blanks(control, 0.4)})
+    frame["d"] = frame.z + hidden
+    frame["y"] = frame.d + 2 * control + 2 * hidden + noise
+    frame.loc[3, "d"] = np.nan
+    found = fit(frame, "y", treatments="d", instruments="z")
+    assert abs(found.table.estimate["d"] - 1) < 0.06 and found.dropped_rows == ["row 4"]
+
+
+def test_a_standard_deviation_is_that_of_the_known_values(study):
+    study.loc[study.index[::3], "c"] = np.nan
+    plain, scaled = (fit(study, "y", per_sd=per_sd).table.estimate["c"] for per_sd in (False, True))
+    assert scaled / plain == pytest.approx(study.c.drop("m5").std())
+
+
 def test_blanks_that_depend_on_the_response_or_hide_low_values_are_noted():
     rng = np.random.default_rng(2)
     X = np.exp(gaussian(rng, 400, 4, 0.2))

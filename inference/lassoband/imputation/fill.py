@@ -30,12 +30,31 @@ def filled(problem: Problem, run: Run) -> Problem:
         return problem
 
     def compute() -> tuple[Floats, Blanks, Memo]:
-        X, variances = fill(problem.X, blanks, problem.forced, problem.response.cluster, run)
+        if problem.response.instruments:
+            X, variances = _fill_from_instruments(problem, blanks, run)
+        else:
+            X, variances = fill(problem.X, blanks, problem.forced, problem.response.cluster, run)
         notes = check_detection_limit(X, blanks, problem.names)
         return X, replace(blanks, variances=variances, notes=notes), Memo()
 
     X, known, memo = problem.memo.get("filled", compute, problem.forced)
     return replace(problem, X=X, blanks=known, memo=memo)
+
+
+def _fill_from_instruments(problem: Problem, blanks: Blanks, run: Run) -> tuple[Floats, Floats]:
+    """They take the place of the treatment, which would carry its confounders into the fill."""
+    instruments, treatment = list(problem.response.instruments.values()), problem.treatments
+    count, X = len(instruments), np.column_stack([*instruments, problem.X])
+    X[:, count + treatment] = 0.0
+    shifted = Blanks(
+        np.pad(blanks.cells, [(count, 0), (0, 0)]),
+        np.pad(blanks.sources, (count, 0)),
+        [(left + count, right + count) for left, right in blanks.products],
+    )
+    forced = np.pad(problem.forced, (count, 0), constant_values=True)
+    X, variances = fill(X, shifted, forced, problem.response.cluster, run)
+    X[:, count + treatment] = problem.X[:, treatment]
+    return X[:, count:], variances[count:]
 
 
 @serial_blas()

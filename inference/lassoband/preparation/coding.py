@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.problem import Blanks
 from lassoband.preparation.missing import describe_gaps, find_gaps, infinite_among
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.table import Column, Table, from_codes, spell
@@ -117,13 +118,16 @@ class Coding:
     def is_pattern(self, given: str) -> bool:
         return self._lookup.is_pattern(given)
 
-    def deviations(self, X: Floats) -> Floats:
+    def deviations(self, X: Floats, blanks: Blanks | None) -> Floats:
         """Each column's standard deviation, but 1 for an indicator or a constant.
 
         A product has the product of its columns', as if they had been scaled first.
         """
         starts = range(0, X.shape[1], _COLUMNS_AT_ONCE)
         sd = np.concatenate([X[:, at : at + _COLUMNS_AT_ONCE].std(axis=0, ddof=1) for at in starts])
+        if blanks is not None:  # the means in them count for nothing
+            known = np.maximum(len(X) - blanks.cells.sum(axis=1), 2)
+            sd[: len(known)] *= np.sqrt((len(X) - 1) / (known - 1))
         sd[sd == 0] = 1.0
         sd[self.columns(self.categories, "categorical")] = 1.0
         return self._fill_products(sd)

@@ -25,6 +25,7 @@ from lassoband.preparation.roles import Cast, assign_roles
 from lassoband.tables import Table, from_frame
 from lassoband.tables.columns import category
 from lassoband.tables.join import join
+from lassoband.tables.lookup import Lookup
 from lassoband.tables.matrices import with_response
 from lassoband.tables.table import refuse_repeats, spell
 from lassoband_schemas.errors import InputError, name_some
@@ -61,8 +62,11 @@ def encode_coded(
     table = _with_labels_as_column(table, analysis)
     roles = assign_roles(table, response, analysis)
     fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
+    needed = roles.apart
+    if "instruments" in roles.by_role:  # the treatment is then a response too
+        needed += sorted(Lookup(table.names).matching_any(analysis.treatments))
     rows, dropped_rows, dropped = complete_rows(
-        table, roles.apart, roles.predictors, analysis.missing, fewest
+        table, needed, roles.predictors, analysis.missing, fewest
     )
     rows, weightless_rows, weightless = weighted_rows(table, roles.one("weights"), rows)
     kept = Kept(rows, roles, [], [])
@@ -98,26 +102,19 @@ def encode_coded(
     forced[coding.columns(analysis.adjust_for, "adjust_for")] = True
     if analysis.targets:
         targets = coding.columns(analysis.targets, "targets")
-    matrices = matrices or Memo()
-    X = matrices.get("X", lambda: coding.matrix(rows), rows)
-    units = matrices.get("units", lambda: coding.deviations(X), rows) if analysis.per_sd else None
-    new_rows = _named_rows(table, analysis)
-    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles)
-    notes = [
-        *table.notes,
-        *roles.notes,
-        *dropped,
-        *weightless,
-        *kept.notes,
-        *on_response,
-        *on_offsets,
-    ]
 
     def matrix() -> tuple[Floats, Blanks | None]:
         X = coding.matrix(rows)
         return with_means(X, coding) if kept.imputed and kept.imputed.cells else (X, None)
 
-    X, blanks = (matrices or Memo()).get("X", matrix, rows)
+    matrices, units = matrices or Memo(), None
+    X, blanks = matrices.get("X", matrix, rows)
+    if analysis.per_sd:
+        units = matrices.get("units", lambda: coding.deviations(X, blanks), rows)
+    new_rows = _named_rows(table, analysis)
+    new_offsets, on_offsets = _new_offsets(coding, new_rows, roles)
+    notes = [*table.notes, *roles.notes, *dropped, *weightless, *kept.notes]
+    notes += [*on_response, *on_offsets]
     problem = Problem(
         X=X,
         response=observed,
