@@ -94,6 +94,8 @@ class MethodInfo(Answer):
     """The request fields that the method honours, beyond those that all do."""
     models: list[str] = ["linear"]
     """The response models that it fits."""
+    has_p_values: bool = False
+    """Whether it tests each coefficient, as a scan needs."""
     options: dict[str, dict[str, Any]]
     """The JSON Schema of each option, with its `description` and `default`."""
 

@@ -74,11 +74,11 @@ def open_table(page, table, **options):
     button(page, "Compute intervals").wait_for()
 
 
-def drop(page, target, name, text):
+def drop(page, target, name, text, copies=1):
     held = page.evaluate_handle(
-        "([name, text]) => { const held = new DataTransfer();"
-        " held.items.add(new File([text], name)); return held; }",
-        [name, text],
+        "([name, text, copies]) => { const held = new DataTransfer();"
+        " while (copies--) held.items.add(new File([text], name)); return held; }",
+        [name, text, copies],
     )
     target.dispatch_event("drop", {"dataTransfer": held})
 

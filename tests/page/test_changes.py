@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -60,6 +61,8 @@ def test_results_so_far_download_and_plot_as_they_are_on_screen(page, service):
     expect(first_column(page, "summary").first).to_have_text("p=12")
     wait_until(lambda: service.client.get(so_far).json()["cells"] != shown["cells"])
 
+    expect(page.locator(".warning")).to_contain_text(re.compile(r"of \d cells.* so wait"))
+    expect(button(page, re.compile("Run .* replicates"))).to_have_count(0)
     assert json.loads(download(page, "JSON")) == shown
     counts = [cell["results"][0]["replicates"] for cell in shown["cells"]]
     assert pd.read_csv(io.BytesIO(download(page, "Summary"))).replicates.tolist() == counts
@@ -71,6 +74,7 @@ def test_results_so_far_download_and_plot_as_they_are_on_screen(page, service):
 
 def test_a_job_does_not_offer_what_needs_its_deleted_table(page):
     open_table(page, small_table())
+    page.get_by_label("Adjust for").fill("c")
     submit(page)
     address, promises = page.url, []
     page.on("dialog", lambda dialog: (promises.append(dialog.message), dialog.accept()))
@@ -83,6 +87,9 @@ def test_a_job_does_not_offer_what_needs_its_deleted_table(page):
     expect(page.get_by_text("table is no longer on the service")).to_be_visible()
     for offer in ("New fit", "Check coverage", "The same call with curl"):
         expect(page.get_by_text(offer)).to_have_count(0)
+    page.get_by_role("link", name="Use its settings with another table").click()
+    choose_file(page, small_table().to_csv(index=False))
+    expect(button(page, "Remove c")).to_be_visible()
 
 
 def test_errors_clear_once_they_no_longer_hold(page, service, blocker):

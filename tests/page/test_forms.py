@@ -1,11 +1,16 @@
 """What the forms send, and what they say when they cannot."""
 
+import ast
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import lassoband
+from lassoband_schemas.datasets import ReadOptions
+from lassoband_schemas.scans import ScanAnalysis
 from tests.page.steps import (
     as_file,
     button,
@@ -17,6 +22,7 @@ from tests.page.steps import (
     submit,
 )
 
+LIBRARY = Path(lassoband.__file__).parent
 CALL = """async ([file, name, cases]) => {
     const call = (await import(`./static/${file}`))[name];
     return cases.map((given) => {
@@ -94,7 +100,7 @@ def test_every_field_without_json_then_a_new_fit_and_a_check_of_it(page):
         "contrasts": {"gap": {"a": 1, "b": -0.5}},
         "new_rows": [{"a": "1", "b": "0.5", "dose, mg": "2", "diet": "fat"}],
     }
-    expect(first_column(page, "Contrasts")).to_have_text(["gap"])
+    expect(first_column(page, "Contrasts")).to_have_text(["gap", "a on average"])
 
     page.get_by_role("link", name="New fit").click()
     page.reload()
@@ -171,7 +177,7 @@ def complaints(service):
     data = {"dataset": client.post("/v1/datasets", content=table.to_csv(index=False)).json()["id"]}
     requests = {
         "tick “Drop rows with missing values”": {},
-        "^“Level”: ": {"level": 95},
+        "^“Level”: ": {"level": 101},
         "^“Leave out”: 'adjust_for' .*“Adjust for”": {
             "adjust_for": ["adjust_for"],
             "exclude": ["adjust_for"],
@@ -195,3 +201,34 @@ def test_errors_name_the_page_s_own_controls(page, complaints):
     shown = page.evaluate(CALL, ["labels.js", "inPageWords", cases])
     for expected, message in zip(complaints, shown, strict=True):
         assert re.search(expected, message)
+
+
+def test_no_advice_in_the_source_keeps_the_spelling_of_a_call(page):
+    """Any message that sets a field, with a name in place of what it would fill in."""
+    fields = "|".join([*ReadOptions.model_fields, *ScanAnalysis.model_fields])
+    call = re.compile(rf"\bset ({fields}):|\b({fields})=|\bwith (labels|keep|skip|sheet)\b")
+    folders = ("tables", "preparation", "families", "methods", "averaging", "scans")
+    files = (f for folder in folders for f in (LIBRARY / folder).rglob("*.py"))
+    texts = {text for file in files if file.name != "arguments.py" for text in messages(file)}
+    advice = [[text] for text in texts if call.search(text)]
+    page.goto("/")
+    shown = page.evaluate(CALL, ["labels.js", "inPageWords", advice])
+    assert len(shown) > 8
+    assert [text for text in shown if call.search(text) or "DataFrame" in text] == []
+
+
+def messages(file):
+    """The strings of a source file, but for its docstrings."""
+    nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
+    parts = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+    parts |= {id(part) for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
+    for node in nodes:
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(
+                part.value
+                if isinstance(part, ast.Constant)
+                else {ord("r"): "'a'"}.get(part.conversion, "1")
+                for part in node.values
+            )
+        elif isinstance(node, ast.Constant) and id(node) not in parts:
+            yield str(node.value)

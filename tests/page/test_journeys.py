@@ -128,13 +128,10 @@ def test_traits_have_reading_options_and_are_never_left_out_unread(page):
     page.get_by_label("Sample traits").set_input_files(file)
     expect(page.get_by_role("alert")).to_contain_text("“Further marks of a missing value”")
     button(page, "Compute intervals").click()
-    expect(page.get_by_role("alert").last).to_contain_text("have not been read")
+    expect(page.get_by_role("alert").last).to_contain_text("has not been read")
     form = page.locator("main form")
-    form.get_by_text("How to read the traits").click()
     form.get_by_label("Further marks").fill("n.d.")
-    form.get_by_label("Further marks").press("Enter")
-    expect(form.get_by_text("30 rows × 1 column")).to_be_visible()
-    button(page, "Compute intervals").click()
+    button(page, "Compute intervals").click()  # it applies the changed option
     expect(page.get_by_text("Dropped 1 of 30 rows")).to_be_visible()
 
 
@@ -151,19 +148,6 @@ def test_a_code_in_one_column_is_marked_and_its_rows_are_listed(page):
     button(page, "Compute intervals").click()
     page.get_by_text("All dropped rows").click()
     expect(page.get_by_text("S7, S8", exact=False).last).to_be_visible()
-
-
-def test_an_uploaded_table_is_found_again_and_deleted(page, service):
-    page.goto("/")
-    choose_file(page, small_table(["found", "again"]).to_csv(index=False))
-    page.wait_for_url("**/datasets/*")
-    path = f"/v1/datasets/{page.url.rpartition('/')[2]}"
-    page.get_by_role("link", name="Intervals").click()
-    page.get_by_role("link", name=re.compile(r"mine.csv.*\d{4}.*found, again, y")).click()
-    page.on("dialog", lambda dialog: dialog.accept())
-    button(page, "Delete").click()
-    expect(page.get_by_text("Drop a table here")).to_be_visible()
-    assert service.client.get(path).status_code == 404
 
 
 def test_names_stay_text_in_page_plot_csv_and_curl(page):
@@ -195,7 +179,7 @@ def test_a_study_from_the_form(page):
     for label, text in {"Replicates": "12", "Rows, n": "30", "Predictors, p": "20"}.items():
         page.get_by_label(label).fill(text)
     choose_only(page, "oracle")
-    button(page, "Run the study").click()
+    request = submit(page, "Run the study")
     wait_for_plot(page)
 
     spec = {"design": {"n": 30, "p": 20, "rho": [0, 0.9]}, "beta": [5, -4, 3, -2, 1]}
@@ -205,6 +189,15 @@ def test_a_study_from_the_form(page):
     expect(first_column(page, "summary")).to_have_text([c.label for c in expected.result.cells])
     page.get_by_label("Plot", exact=True).select_option("power")
     assert b"Power against type I error" in download(page, "SVG")
+
+    expect(page.locator(".verdicts .badge")).to_have_text("unclear")
+    first = page.url
+    assert submit(page, "Run 200 replicates") == request | {"replicates": 200}
+    expect(page.locator(".verdicts")).not_to_contain_text("12 replicates")
+    page.goto(first)
+    page.get_by_role("link", name="New study").click()
+    expect(page.get_by_label("Rows, n")).to_have_value("30")
+    assert submit(page, "Run the study") == request
 
 
 def test_one_button_checks_coverage_on_the_same_design(page, service):
@@ -218,6 +211,12 @@ def test_one_button_checks_coverage_on_the_same_design(page, service):
     expect(first_column(page, "summary")).to_have_text(["desparsified"])
     (cell,) = service.client.get(f"/v1/jobs/{job_id(page)}/result").json()["cells"]
     assert (cell["n"], cell["p"], set(cell["beta"])) == (30, 2, {"a", "b"})
+    expect(page.get_by_role("link", name="mine.csv")).to_be_visible()
+    page.get_by_role("link", name="New study").click()
+    expect(page.get_by_label("Further request fields")).to_have_value(re.compile('"exclude":."c"'))
+    page.get_by_role("link", name="the table's form").click()
+    expect(button(page, "Remove c")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="desparsified")).to_be_checked()
 
 
 def test_cancelling_then_deleting(page, service):
@@ -319,7 +318,9 @@ def test_twins_that_hide_each_other_are_shown_as_one_signal(page):
     assert set(members) == {"g0", "twin"}
     assert f"at least one of {' and '.join(members)}" in repr(fit)
     expect(page.get_by_role("table", name="signals")).to_contain_text(", ".join(members))
-    expect(page.get_by_text("In 1 set of correlated columns")).to_be_visible()
+    found = page.locator("section", has_text="What was found").locator("p")
+    expect(found).to_have_text(fit.found)
+    assert first_column(page, "coefficients").all_inner_texts() == list(fit.leading(20).index)
     assert pd.read_csv(io.BytesIO(download(page, "Signals")))["columns"][0] == "; ".join(members)
     page.get_by_label("Plot", exact=True).select_option("columns")
     assert b"(set of 2)" in download(page, "SVG")

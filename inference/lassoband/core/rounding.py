@@ -21,11 +21,21 @@ def rounded_alike(estimate: float, lower: float, upper: float) -> list[str]:
 
 def rounded_ratios(estimate: float, lower: float, upper: float) -> list[str]:
     """The exponentials of an estimate and its bounds, with the digits that tell them apart."""
-    digits = max(3, 2 - floor(log10(max(upper - lower, 1e-13))))
+    digits = max(3, 2 - floor(log10(max(upper - lower, 1e-13)))) if upper > lower else 3
     return [
         f"{exp(value):#.{digits}g}".removesuffix(".") if value < 709 else "∞"
         for value in (estimate, lower, upper)
     ]
+
+
+def rounded_bounds(
+    estimate: float, lower: float | None, upper: float | None, as_ratios: bool
+) -> list[str]:
+    """An estimate and its bounds, of which a missing one is infinite."""
+    ends = (estimate if bound is None else bound for bound in (lower, upper))
+    middle, low, high = (rounded_ratios if as_ratios else rounded_alike)(estimate, *ends)
+    least = "0" if as_ratios else "-∞"
+    return [middle, least if lower is None else low, "∞" if upper is None else high]
 
 
 def rounded_p(p_value: float) -> str:

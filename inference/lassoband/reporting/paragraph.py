@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from lassoband.core.rounding import rounded_alike, rounded_ratios
+from lassoband.core.rounding import rounded_bounds
 from lassoband.families import FAMILIES
 from lassoband_schemas.options import as_fitted
 from lassoband_schemas.options.base import Fitted
@@ -12,6 +12,7 @@ from lassoband_schemas.results import Contrast, IntervalsResult, MethodResult, S
 from lassoband_schemas.roles import ROLES, Roles
 
 MOST_LISTED = 12
+WITH_INTERVAL = ("ok", "unbounded")  # statuses
 PER_SD = "effects of numeric columns per standard deviation"
 _MODELS = {
     "linear": "linear regression",
@@ -157,11 +158,10 @@ def _in_brief(signal: Signal) -> str:
 
 def effect_of(result: IntervalsResult, entry: Contrast, measure: str | None = None) -> str:
     """An estimate with its interval. `measure` says what it is, unless it is a plain effect."""
-    if entry.status != "ok" or entry.estimate is None or entry.lower is None or entry.upper is None:
+    if entry.status not in WITH_INTERVAL or entry.estimate is None:
         return entry.status.replace("_", " ")
     ratio = FAMILIES[result.model].ratio_name
-    rounded = rounded_ratios if ratio else rounded_alike
-    estimate, lower, upper = rounded(entry.estimate, entry.lower, entry.upper)
+    estimate, lower, upper = rounded_bounds(entry.estimate, entry.lower, entry.upper, bool(ratio))
     measure = measure or ratio or f"a difference in {result.response} of"
     return f"{measure} {estimate} ({result.level * 100:g}% interval {lower} to {upper})"
 

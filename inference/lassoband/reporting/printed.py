@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from lassoband.core.rounding import rounded_alike, rounded_p, rounded_ratios
+from lassoband.core.rounding import rounded_bounds, rounded_p
 from lassoband.families import FAMILIES
 from lassoband.reporting.findings import separate_tests
+from lassoband.reporting.paragraph import WITH_INTERVAL
 from lassoband_schemas.results import IntervalsResult, MethodResult
 
 Row = dict[str, str | None]  # the text under each head
 
 TEXT_HEADS = {"predictor", "signal", "status", "verdict"}  # like the first, they align left
-_BOUNDS = ("estimate", "lower", "upper")
 
 
 def tables_of(
@@ -37,12 +37,11 @@ def tables_of(
 def as_row(kind: str, entry: dict[str, Any], ratio: str | None, with_errors: bool = False) -> Row:
     """What was not selected has no interval to show. With `ratio`, that is shown by its name."""
     is_ok = entry["status"] == "ok"
-    given = entry if is_ok else {}
-    bounds: list[Any] = [given.get(field) for field in _BOUNDS]
+    given = entry if entry["status"] in WITH_INTERVAL else {}
     estimate, lower, upper = (
-        map(figure, bounds)
-        if None in bounds
-        else (rounded_ratios if ratio else rounded_alike)(*bounds)
+        [None] * 3
+        if given.get("estimate") is None
+        else rounded_bounds(given["estimate"], given["lower"], given["upper"], bool(ratio))
     )
     p_value, p_adjusted = (
         None if (p := given.get(field)) is None else rounded_p(p)

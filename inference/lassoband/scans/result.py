@@ -79,8 +79,8 @@ class Scan:
             * bool(signals)
             + f"Of {result.n_tests:,} tests of single predictors, {result.n_discoveries:,} pass a "
             f"false discovery rate of {1 - result.level:.3g}."
-            + " Covariates are not counted."
-            * bool(result.covariates)
+            + " Covariates are not counted." * bool(result.covariates)
+            + f" {result.partial}" * bool(result.partial)
         )
 
     @property

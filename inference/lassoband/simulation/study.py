@@ -98,6 +98,7 @@ def headline(result: SimulationResult) -> list[str]:
     design = "; ".join(filter(None, [result.data_name, result.design]))
     return [
         *[f"Design: {design}"] * bool(design),
+        *filter(None, [result.partial]),
         f"{result.level * 100:g}% intervals over {result.replicates:,} replicates"
         f"{' (unfinished)' * (not result.complete)}; "
         "coverage and width are means over the non-zero coefficients",

@@ -25,6 +25,7 @@ app.command()(scan)
 app.command()(simulate)
 app.command()(stored.upload)
 app.command()(stored.datasets)
+app.command()(stored.delete)
 app.command()(stored.jobs)
 
 

@@ -1,4 +1,4 @@
-"""`lassoband upload`, `datasets` and `jobs`: what a service holds for you."""
+"""`lassoband upload`, `datasets`, `delete` and `jobs`: what a service holds for you."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -46,6 +46,16 @@ def datasets(top: Top = 50, url: Url = _LOCAL) -> None:
             for own in islice(client.datasets(), top)
         ]
     _print_columns(["id", "created", "size", "name"], rows)
+
+
+def delete(
+    ids: Annotated[list[str], Argument(help="Of data sets, as `datasets` lists them.")],
+    url: Url = _LOCAL,
+) -> None:
+    """Delete data sets from a service. Their jobs keep their results."""
+    with _client(url) as client:
+        for dataset_id in ids:
+            client.delete_dataset(dataset_id)
 
 
 def jobs(top: Top = 50, url: Url = _LOCAL) -> None:

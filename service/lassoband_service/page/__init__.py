@@ -3,13 +3,14 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import get_args
 
 from fastapi import FastAPI
 from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from lassoband_schemas.roles import ROLES
+from lassoband_schemas.roles import ROLES, Missing
 
 _FILES = Path(__file__).parent / "static"
 # Browsers revalidate each file, so an upgrade never mixes old modules with new ones.
@@ -35,7 +36,8 @@ def mount(app: FastAPI) -> None:
     @app.get("/static/roles.js", include_in_schema=False)
     def roles() -> Response:
         table = json.dumps({name: asdict(role) for name, role in ROLES.items()})
-        module = f"export const ROLES = {table};\n"
+        missing = json.dumps(get_args(Missing))
+        module = f"export const ROLES = {table};\nexport const MISSING = {missing};\n"
         return Response(module, media_type="text/javascript", headers=_REVALIDATE)
 
     app.mount("/static", _Assets(directory=_FILES), name="static")

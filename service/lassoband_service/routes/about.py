@@ -68,5 +68,6 @@ def _describe(name: str) -> MethodInfo:
         default=name == DEFAULT_METHOD,
         features=sorted(model.features),
         models=list(model.models),
+        has_p_values=model.has_p_values,
         options={option: schema for option, schema in options.items() if option != "name"},
     )

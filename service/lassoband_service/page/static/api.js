@@ -29,7 +29,7 @@ function noAnswer() {
 export async function call(path, { query = {}, headers = {}, ...options } = {}) {
   const url = address(path);
   for (const [name, given] of Object.entries(query)) {
-    for (const value of [given].flat()) if (value || value === 0) url.searchParams.append(name, value);
+    for (const value of [given].flat()) if (![undefined, null, false].includes(value)) url.searchParams.append(name, value);
   }
   const key = apiKey() ? { Authorization: `Bearer ${apiKey()}` } : {};
   const response = await fetch(url, { ...options, headers: { ...key, ...headers } }).catch(noAnswer);
@@ -62,20 +62,34 @@ export async function persist(attempt, { signal, onLost }) {
 /** Cut to the length that the service allows for a name or a title. */
 export const shortened = (name) => [...name].slice(0, LONGEST_NAME).join("");
 
-export const upload = (file, options) =>
-  json("datasets", {
-    method: "POST",
-    query: { ...options, name: shortened(file.name) },
-    body: file,
-    headers: { "Content-Type": "application/octet-stream" },
-  });
+/** A browser refuses to send a file that has changed since it was chosen, as if the service were away. */
+export async function upload(file, options) {
+  try {
+    return await json("datasets", {
+      method: "POST",
+      query: { ...options, name: shortened(file.name) },
+      body: file,
+      headers: { "Content-Type": "application/octet-stream" },
+    });
+  } catch (error) {
+    if (error.status === 0 && !(await isReadable(file))) {
+      throw new Error(`${file.name} has changed or moved since you chose it. Choose it again.`);
+    }
+    throw error;
+  }
+}
+
+const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(() => true, () => false);
 
 export const posting = (body) => ({ method: "POST", headers: { "Content-Type": "application/json" }, body });
 
-/** Submit a request to `intervals` or `simulations`, and go to its job. */
+/** Submit a request, and go to its job. It returns once the form is gone, so a second click starts nothing. */
 export async function startJob(path, request) {
   const job = await json(path, posting(JSON.stringify(request)));
-  location.hash = `#/jobs/${job.id}`;
+  await new Promise((resolve) => {
+    addEventListener("hashchange", resolve, { once: true });
+    location.hash = `#/jobs/${job.id}`;
+  });
 }
 
 /** Save an answer as a file. A plain link could not carry the API key. */

@@ -24,6 +24,8 @@ export function fill(element, ...children) {
 
 export const problem = (message) => h("p", { class: "problem", role: "alert" }, inPageWords(message));
 
+export const warning = (text) => text && h("p", { class: "warning" }, inPageWords(text));
+
 export const muted = (...children) => h("p", { class: "muted" }, children);
 
 export const row = (...children) => h("div", { class: "row" }, children);

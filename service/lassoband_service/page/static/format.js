@@ -13,6 +13,11 @@ export function some(names, most = 8) {
 export const shape = (dataset) =>
   `${plural(dataset.n_rows, "row")} × ${plural(dataset.n_columns, "column")}`;
 
+/** Earlier releases stored titles and names of spaces alone. */
+export const titleOf = (job) => job.title.trim() || "Untitled job";
+
+export const nameOf = (dataset) => dataset.name?.trim() || "Your table";
+
 export const words = (name) => name.replaceAll("_", " ");
 
 function significant(value, digits) {
@@ -24,12 +29,17 @@ function significant(value, digits) {
 
 export const number = (value) => significant(value, 3);
 
+/** The service gives smaller p-values only as a bound, and older results held 0 for them. */
+export const pValue = (value) => (value < 1e-290 ? "< 1e−290" : number(value));
+
 /** Enough to tell an R-hat of 1.006 from 1.01. */
 export const finer = (value) => significant(value, 4);
 
+const isBounded = (lower, upper) => lower !== null && upper !== null && upper > lower;
+
 /** An estimate or a bound, to the decimal that resolves its interval. */
 export function bound(value, { lower, upper }) {
-  if (!(upper > lower)) return number(value);
+  if (!isBounded(lower, upper)) return number(value);
   const last = Math.floor(Math.log10((upper - lower) / 3)) - 1;
   const largest = Math.max(Math.abs(lower), Math.abs(upper));
   const digits = Math.min(Math.max(Math.floor(Math.log10(largest)) - last, 1), 15);
@@ -39,7 +49,9 @@ export function bound(value, { lower, upper }) {
 
 /** A ratio or its bound, with the digits that resolve the interval of its logarithm. */
 export const ratio = (value, { lower, upper }) =>
-  significant(value, Math.max(3, 2 - Math.floor(Math.log10(Math.max(upper - lower, 1e-13)))));
+  isBounded(lower, upper)
+    ? significant(value, Math.max(3, 2 - Math.floor(Math.log10(Math.max(upper - lower, 1e-13)))))
+    : number(value);
 
 export const share = (value) => value.toFixed(3);
 

@@ -12,6 +12,8 @@ export const LABELS = {
   contrasts: "Contrasts",
   new_rows: "Means at new rows",
   missing: "Drop rows with missing values",
+  impute: "Fill in missing predictors",
+  per_sd: "Effects per standard deviation",
   simultaneous: "Simultaneous intervals",
   intercept: "An interval for the intercept",
   traits: "Sample traits",
@@ -34,6 +36,7 @@ export const LABELS = {
   real: "Values and samples that are real",
   keep: "Columns to keep",
   labels: "Column of row ids",
+  unnamed_labels: "The unnamed first column holds the ids",
   number_repeats: "Number the names that repeat",
   skip: "Columns to skip",
   text: "Columns to read as text",
@@ -66,8 +69,13 @@ export const named = (field) => `“${LABELS[field]}”`;
 
 const FIELDS = Object.keys(LABELS);
 const anyOf = (fields) => `(${fields.join("|")})\\b`;
-const LISTS = [...Object.keys(ROLES), "contrasts", "reference", "labels", "keep", "skip", "text", "real"];
+// "In time" is plain English too.
+const LISTS = [...Object.keys(ROLES).filter((field) => field !== "time"), "contrasts", "reference", "labels", "keep", "skip", "text", "real"];
 const MARKS = { ".": "Point", ",": "Comma" };
+
+const VALUE = String.raw`('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\d+)`;
+const MISSING_VALUE = String.raw`["'](drop_rows|impute)["']`;
+const boxFor = (missing) => named(missing === "impute" ? "impute" : "missing");
 
 // Advice that holds quotes of its own, or that is meant for programs.
 const PHRASES = [
@@ -75,11 +83,19 @@ const PHRASES = [
     `This ${kind === "job" ? "job" : "table"} is not on the service. It was deleted or has expired, or it belongs to another API key.`],
   [/The job is \w+\. Ask again later.*/g, "No part of this job has finished yet."],
   [/^(Send your API key|Authorization: ).*/g, "This service needs a valid key. Choose “API key” to enter one."],
-  [/set missing: "drop_rows"( or "impute")?/g, `tick ${named("missing")}`],
+  [/ For a DataFrame, [^.]*\./g, ""],
+  [new RegExp(`(set |give )?missing(?:: |=)${MISSING_VALUE}(?: or ${MISSING_VALUE})?`, "g"), (_, verb, one, other) =>
+    `${verb ? "tick " : ""}${boxFor(one)}${other ? ` or ${boxFor(other)}` : ""}`],
+  [/labels=''/g, `${named("unnamed_labels")} ticked`],
+  [new RegExp(`reference=\\{${VALUE}: ${VALUE}\\}`, "g"), `${named("reference")} with $1 and $2`],
+  [/\bfits model "(\w+)"/g, (_, model) => `fits the ${MODELS[model].name} model`],
   [/\b(?:set |give )?model: "(\w+)"/g, (_, model) => `choose ${MODELS[model]?.name ?? model} under ${named("model")}`],
   [/model "cox" needs event:/g, `Cox's model needs ${named("event")}:`],
   [/^(\w+) applies only to model "(\w+)"/g, (_, field, model) => `${named(field)} applies only to the ${MODELS[model].name} model`],
   [/decimal='([.,])'/g, (_, mark) => `${named("decimal")} set to ${MARKS[mark]}`],
+  [new RegExp(`\\b([Ss]et|[Gg]ive) ${anyOf(FIELDS)}: ${VALUE}`, "g"), (_, verb, field, value) =>
+    `${/^[SG]/.test(verb) ? "Set" : "set"} ${named(field)} to ${value}`],
+  [new RegExp(`(?<![\\w'"])${anyOf(FIELDS)}=${VALUE}`, "g"), (_, field, value) => `${named(field)} set to ${value}`],
   [/(cannot honour) '(\w+)'/g, (whole, verb, field) => (field in LABELS ? `${verb} ${named(field)}` : whole)],
 ];
 
@@ -90,8 +106,7 @@ const MENTIONS = [
   [new RegExp(`\\b${anyOf(FIELDS.filter((field) => field.includes("_")))}`, "g"), (field) => named(field)],
   [new RegExp(`\\bin ${anyOf(LISTS)}`, "g"), (_, field) => `under ${named(field)}`],
   [/\bwith transpose\b/g, `with ${named("transpose")} ticked`],
-  [/\bwith sheet\b/g, `under ${named("sheet")}`],
-  [/\bheader=(\d+)/g, `${named("header")} set to $1`],
+  [/\bwith (sheet|labels|keep|skip)\b/g, (_, field) => `under ${named(field)}`],
 ];
 
 // Users' own names come in quotes, and are left as they are.

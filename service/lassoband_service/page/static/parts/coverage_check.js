@@ -12,7 +12,8 @@ export const NOT_IN_STUDIES = ["correction", "family"];
 /** The fields that a study's design takes as they are. The study says that it left out any other. */
 const CARRIED = [...Object.keys(ROLES), "interactions", "reference", "missing"];
 
-export function checkCoverage({ data, methods, model, treatments, level, seed, title, ...fields }) {
+/** Coverage is the same in any units, so `per_sd` is neither carried nor missed. */
+export function checkCoverage({ data, methods, model, treatments, level, seed, title, per_sd, ...fields }) {
   const given = Object.entries(fields).filter(([, value]) => isSet(value));
   const left = given.map(([name]) => name).filter((name) => !CARRIED.includes(name));
   const corrected = methods?.some((method) => NOT_IN_STUDIES.some((option) => method[option]));

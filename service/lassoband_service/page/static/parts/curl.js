@@ -1,8 +1,10 @@
 // The curl call that does what a form or a job does.
 
-import { address } from "../api.js";
-import { copyButton, fill, fold, h, muted, row } from "../dom.js";
+import { address, save } from "../api.js";
+import { button, copyButton, fill, fold, h, muted, row } from "../dom.js";
 import { apiKey } from "../key.js";
+
+const LONGEST_SHOWN_BODY = 4000;
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -13,7 +15,7 @@ const escaped = (json) =>
   );
 
 /** `body` is JSON text, or `@` and a file's name. */
-export const curlCall = (path, body) =>
+const curlCall = (path, body) =>
   [
     apiKey() && ': "${LASSOBAND_API_KEY:?set this variable to your API key first}" &&',
     `curl ${quoted(address(path).href)}`,
@@ -24,15 +26,20 @@ export const curlCall = (path, body) =>
     .filter(Boolean)
     .join(" \\\n  ");
 
-/** `command` gives the text, and is asked again at each `refresh`. */
-export function curlPanel(command, ...actions) {
+/** `body` gives the JSON text, and is asked again at each `refresh`. A long one is offered as a file. */
+export function curlPanel(path, body) {
   const code = h("pre", { class: "code" });
   const hint = apiKey() && muted("Set LASSOBAND_API_KEY to your key first. The page never puts the key in a command.");
-  const element = fold("The same call with curl", hint || null, code, row(copyButton(code), actions));
+  const needsFile = muted("This request is too long for a command. Download request.json, and run the command in that file's folder.");
+  const saver = button("request.json", () => save("request.json", new Blob([body()])), "small save");
+  const element = fold("The same call with curl", hint || null, needsFile, code, row(copyButton(code), saver));
 
   function refresh() {
+    needsFile.hidden = saver.hidden = true;
     try {
-      fill(code, command());
+      const text = body();
+      needsFile.hidden = saver.hidden = text.length <= LONGEST_SHOWN_BODY;
+      fill(code, curlCall(path, saver.hidden ? text : "@request.json"));
     } catch (error) {
       fill(code, `# ${error.message.replace(/\s+/g, " ")}`);
     }

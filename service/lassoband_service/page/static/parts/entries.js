@@ -32,6 +32,14 @@ function entries(label, hint, noun, makeParts) {
     return values;
   }
 
+  // Enter would submit the form with half of an entry, so it goes on to the next box.
+  list.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.defaultPrevented || !event.target.matches("input")) return;
+    event.preventDefault();
+    const boxes = [...list.querySelectorAll("input")];
+    (boxes[boxes.indexOf(event.target) + 1] ?? adder).focus();
+  });
+
   const adder = button(`Add ${noun}`, () => add().querySelector("input").focus(), "small");
   const legend = h("legend", {}, label, hint && h("small", {}, hint));
   return {

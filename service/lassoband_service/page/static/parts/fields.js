@@ -4,7 +4,9 @@
 // or undefined for none. It may also have `accepts(value)`, if there are values it cannot show.
 
 import { h, newId } from "../dom.js";
-import { LABELS } from "../labels.js";
+import { percent } from "../format.js";
+import { LABELS, named } from "../labels.js";
+import { MISSING } from "../roles.js";
 import { readNumbers } from "../typed.js";
 
 export const input = (attributes) => h("input", { autocomplete: "off", ...attributes });
@@ -69,6 +71,41 @@ export function checkControl(label, ticked = true) {
   };
 }
 
+/** A box for each thing that can be done about missing values. At most one is ticked. */
+export function missingControl() {
+  const labels = { drop_rows: LABELS.missing, impute: LABELS.impute };
+  const choices = MISSING.filter((value) => value in labels).map((value) => checkControl(labels[value], value));
+  const set = (value) => choices.forEach((choice) => choice.set(value));
+  for (const choice of choices) choice.element.addEventListener("input", () => set(choice.value()));
+  return {
+    element: h("div", { class: "row apart" }, elements(choices)),
+    value: () => choices.map((choice) => choice.value()).find(Boolean),
+    accepts: (value) => value in labels,
+    set,
+  };
+}
+
+/** Takes 95 for 95%. A share below a half is more likely a significance level, so it needs its % sign. */
+function levelControl() {
+  const box = input({ value: "0.95", inputmode: "decimal" });
+  return {
+    element: field(LABELS.level, box, "The coverage of each interval, such as 0.95 or 95%."),
+    value() {
+      const [level] = readNumbers(box.value, LABELS.level);
+      if (box.value.includes("%") || level === undefined) return level;
+      if (level >= 50 && level < 100) return Number((level / 100).toPrecision(15));
+      if (level > 0 && level < 0.5) {
+        throw new Error(
+          `${named("level")}: did you mean ${percent(1 - level)}? That goes with a significance level of ${level}. ` +
+            `For intervals that cover only ${percent(level)} of the time, write ${percent(level)}.`,
+        );
+      }
+      return level;
+    },
+    set: (level) => (box.value = level < 0.5 ? percent(level) : level),
+  };
+}
+
 /** `controls` is an object of controls, here and below. */
 export const elements = (controls) => Object.values(controls).map(({ element }) => element);
 
@@ -93,15 +130,20 @@ export function setValues(controls, values) {
 
 /** The fields that both kinds of request have. */
 export const commonControls = () => ({
-  level: numberControl(LABELS.level, "The coverage of each interval.", { value: "0.95", inputmode: "decimal" }),
+  level: levelControl(),
   seed: numberControl(
     LABELS.seed,
     "The same seed gives the same numbers.",
     { value: "0", inputmode: "numeric" },
     { whole: true },
   ),
-  title: textControl(LABELS.title, "What the list of jobs calls this one.", input({ maxlength: 200 })),
+  title: titleControl(),
 });
+
+function titleControl() {
+  const control = textControl(LABELS.title, "What the list of jobs calls this one.", input({ maxlength: 200 }));
+  return { ...control, value: () => control.value()?.trim() || undefined };
+}
 
 /** Free JSON, for what has no control of its own. */
 export function furtherFields(example) {

@@ -1,13 +1,15 @@
 // Choosing methods. They and their options come from the service, so a new one needs no change here.
 
-import { fold, h } from "../dom.js";
+import { fold, h, newId } from "../dom.js";
 import { checkbox, elements, field, grid, numberControl, select, setValues, valuesOf } from "./fields.js";
 
 export const methodName = (method) => method.name ?? method;
 
-/** `hidden` names options to leave out. With `grids`, an option may list several values. */
-export function methodPicker(methods, { hidden = [], grids = false } = {}) {
-  const choices = methods.map((method) => methodChoice(method, hidden, grids));
+/** `hidden` names options to leave out. With `grids`, an option may list several values. `one` allows a single method. */
+export function methodPicker(methods, { hidden = [], grids = false, one = false } = {}) {
+  const group = newId();
+  const makeBox = one ? () => h("input", { type: "radio", name: group }) : checkbox;
+  const choices = methods.map((method) => methodChoice(method, makeBox(), hidden, grids));
   return {
     element: h("div", { class: "methods" }, elements(choices)),
     value() {
@@ -15,15 +17,16 @@ export function methodPicker(methods, { hidden = [], grids = false } = {}) {
       if (!chosen.length) throw new Error("Choose at least one method.");
       return chosen;
     },
-    accepts: (given) => new Set(given.map(methodName)).size === given.length,
+    accepts: (given) =>
+      new Set(given.map(methodName)).size === given.length &&
+      given.every((own) => choices[methods.findIndex(({ name }) => name === methodName(own))]?.accepts(own)),
     set(given) {
       methods.forEach(({ name }, at) => choices[at].set(given.find((own) => methodName(own) === name)));
     },
   };
 }
 
-function methodChoice(method, hidden, grids) {
-  const box = checkbox();
+function methodChoice(method, box, hidden, grids) {
   box.checked = method.default;
   const shown = Object.entries(method.options).filter(([name]) => !hidden.includes(name));
   const options = Object.fromEntries(shown.map(([name, schema]) => [name, optionControl(name, schema, grids)]));
@@ -36,6 +39,9 @@ function methodChoice(method, hidden, grids) {
       const given = valuesOf(options);
       return Object.keys(given).length ? { name: method.name, ...given } : method.name;
     },
+    accepts: (given) =>
+      !given.name ||
+      Object.entries(given).every(([name, value]) => name === "name" || (name in options && (options[name].accepts?.(value) ?? true))),
     set(given) {
       box.checked = Boolean(given);
       if (!given?.name || !folded) return;
@@ -63,6 +69,7 @@ function optionControl(name, schema, grids) {
   return {
     element: field(name, menu, hint),
     value: () => others[menu.value],
+    accepts: (value) => !Array.isArray(value),
     set: (value) => (menu.selectedIndex = others.indexOf(value) + 1),
   };
 }

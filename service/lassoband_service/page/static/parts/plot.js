@@ -18,7 +18,7 @@ export function plotPanel(context, kinds, tops = [], firstTop = "") {
     { "aria-label": "Coefficients in the plot", onchange: draw, hidden: tops.length < 2 },
   );
   top.value = firstTop;
-  const query = () => ({ kind: kind.value, top: top.value });
+  const query = () => ({ kind: kind.value, top: top.value || null });
   let latest = 0;
   let width = 0;
   let timer;

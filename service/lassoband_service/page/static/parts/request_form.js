@@ -2,7 +2,7 @@
 
 import { startJob } from "../api.js";
 import { button, errorSlot, h, row } from "../dom.js";
-import { curlCall, curlPanel } from "./curl.js";
+import { curlPanel } from "./curl.js";
 
 /**
  * `request` gives the body for `path`, and is asked once `settled` has resolved.
@@ -10,7 +10,7 @@ import { curlCall, curlPanel } from "./curl.js";
  */
 export function requestForm({ path, request, label, sections, settled, actions = [] }) {
   const errors = errorSlot();
-  const curl = curlPanel(() => curlCall(path, JSON.stringify(request())));
+  const curl = curlPanel(path, () => JSON.stringify(request()));
   const withRequest = (use) =>
     errors.guard(async () => {
       await settled?.();

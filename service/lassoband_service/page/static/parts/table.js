@@ -5,6 +5,8 @@ import { count, plural } from "../format.js";
 import { input } from "./fields.js";
 
 export const PAGE = 20;
+// A search looks at these where a table has any, so that "ave" does not find every row of model_averaged.
+const NAMES = ["name", "lead", "members", "response", "remarks"];
 const collator = new Intl.Collator("en", { numeric: true });
 const isAbsent = (value) => value === null || value === undefined;
 const filled = (columns, rows) => columns.filter(([key]) => rows.some((entry) => !isAbsent(entry[key])));
@@ -16,6 +18,8 @@ const filled = (columns, rows) => columns.filter(([key]) => rows.some((entry) =>
 export function dataTable(name, allColumns, rows) {
   const columns = filled(allColumns, rows);
   const textKeys = columns.filter(([, , format]) => !format).map(([key]) => key);
+  const nameKeys = textKeys.filter((key) => NAMES.includes(key));
+  const searched = nameKeys.length ? nameKeys : textKeys;
   const body = h("tbody");
   const tally = h("span", { class: "muted", role: "status" });
   const search = input({
@@ -47,8 +51,9 @@ export function dataTable(name, allColumns, rows) {
 
   function draw(start) {
     const text = search.value.trim().toLowerCase();
-    const matches = (entry) => textKeys.some((key) => entry[key]?.toLowerCase().includes(text));
-    const found = text ? sorted.filter(matches) : sorted;
+    const texts = (entry) => searched.map((key) => entry[key]?.toLowerCase() ?? "");
+    const found = text ? sorted.filter((entry) => texts(entry).some((own) => own.includes(text))) : sorted;
+    if (text) found.sort((a, b) => texts(b).includes(text) - texts(a).includes(text)); // gene_1 before gene_10
     if (start < 0 || (start > 0 && start >= found.length)) return;
     first = start;
     const shown = found.slice(first, first + PAGE);

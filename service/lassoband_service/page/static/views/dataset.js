@@ -1,15 +1,12 @@
 // An uploaded table: how it was read, and the form that asks for intervals.
 
-import { call, json, upload } from "../api.js";
+import { json } from "../api.js";
 import { button, card, errorSlot, fill, h, muted, row } from "../dom.js";
-import { moment } from "../format.js";
-import { forget, move } from "../kept.js";
-import { describe, lastUpload, nameOf, readOptions } from "../parts/files.js";
+import { moment, nameOf } from "../format.js";
+import { move } from "../kept.js";
+import { confirmDeleting, discard } from "../parts/files.js";
+import { tableSource } from "../parts/source.js";
 import { intervalsForm } from "./intervals_form.js";
-
-const BEFORE_DELETING =
-  "Delete this table from the service? Its jobs still finish and keep their results, " +
-  "but a new fit or a coverage check will need the file again.";
 
 /** With `from`, the form starts from that job's settings. */
 export async function datasetView({ id, from }) {
@@ -18,48 +15,48 @@ export async function datasetView({ id, from }) {
     json("methods"),
     from && json(`jobs/${from}/request`),
   ]);
-  let dataset = first;
   const errors = errorSlot();
-  const [heading, uploaded, description] = [h("h1"), muted(), h("div", { class: "stack" })];
-  const scan = h("a", { class: "button small" }, "Scan many responses");
-  const form = intervalsForm(() => dataset, methods);
+  const [heading, uploaded] = [h("h1"), muted()];
+  const source = tableSource({ onRead });
+  const form = intervalsForm(source, methods);
 
-  function show(read) {
-    dataset = read;
+  const openScan = errors.guard(async () => {
+    await source.settled();
+    location.hash = `#/datasets/${source.value()}/scan`;
+  });
+  const scan = h("a", { class: "button small", onclick: openScan }, "Scan many responses");
+
+  function onRead(dataset) {
     scan.href = `#/datasets/${dataset.id}/scan`;
     fill(heading, nameOf(dataset));
     fill(uploaded, `Uploaded ${moment(dataset.created_at)}`);
-    fill(description, describe(dataset));
     form.refresh();
-  }
-
-  function readAgain({ file, options }) {
-    const failures = errorSlot();
-    const read = failures.guard(async () => {
-      show(await upload(file, chosen.value()));
-      move(view, `#/datasets/${dataset.id}`);
-    });
-    const action = button("Read the file again", read, "small");
-    const chosen = readOptions({ given: options, action, names: () => dataset.columns });
-    return [chosen.element, failures.element];
+    if (dataset !== first) move(view, `#/datasets/${dataset.id}`);
   }
 
   const remove = errors.guard(async () => {
-    if (!confirm(BEFORE_DELETING)) return;
-    await call(`datasets/${dataset.id}`, { method: "DELETE" });
-    forget(`#/datasets/${dataset.id}`);
+    if (!confirmDeleting(source.dataset())) return;
+    await discard(source.dataset());
     location.replace("#/");
   });
 
-  if (settings) form.set(settings);
-  show(first);
+  source.set(first);
+  source.options.addEventListener("input", form.refresh);
+  if (settings) form.set(settings.design ? asFit(settings) : settings);
   const view = h(
     "div",
     { class: "stack" },
     h("div", { class: "row spread" }, h("div", {}, heading, uploaded), row(scan, button("Delete", remove, "small"))),
     errors.element,
-    card("How it was read", description, lastUpload.id === id && readAgain(lastUpload)),
+    card("How it was read", source.summary, source.options, source.errors.element),
     form.element,
   );
   return view;
+}
+
+/** The fit that a study on a table checks. */
+function asFit({ design: { dataset, response, traits, ...terms }, methods, model, treatments, level, seed }) {
+  const fitted = methods?.filter((method) => (method.name ?? method) !== "oracle");
+  const fields = { methods: fitted?.length ? fitted : undefined, model, treatments, level, seed };
+  return JSON.parse(JSON.stringify({ data: { response, traits }, ...terms, ...fields })); // without what is undefined
 }

@@ -1,7 +1,8 @@
 // The words around a table of intervals: what was found, what was fitted, and a paragraph for a paper.
 
-import { card, copyButton, facts, fold, h, notes, row } from "../dom.js";
-import { MODELS } from "../labels.js";
+import { startJob } from "../api.js";
+import { button, card, copyButton, errorSlot, facts, fold, h, notes, row, warning } from "../dom.js";
+import { LABELS, MODELS } from "../labels.js";
 import { count, plural, some } from "../format.js";
 import { ROLES } from "../roles.js";
 
@@ -15,39 +16,52 @@ export const modelOf = (result) => MODELS[result.model ?? "linear"];
 export const isSignificant = ({ p_adjusted }, level) => (p_adjusted ?? Infinity) <= 1 - level;
 
 /** `ranked` holds each method's coefficients, the strongest first. */
-export function whatWasFound(result, fitted, ranked) {
-  const bar = `an adjusted p of at most ${Number((1 - result.level).toPrecision(6))}`;
-  const names = (entries) => some(entries.map(({ name }) => name));
+export function whatWasFound(result, fitted, ranked, { request, canRerun }) {
+  const errors = errorSlot();
 
-  function sentence(entries) {
-    if (entries.every((entry) => entry.p_adjusted === null)) {
-      const selected = entries.filter((entry) => entry.selected);
-      const choice = selected.length ? ` It selected ${names(selected)}.` : "";
-      return `There are no p-values, so nothing is called significant.${choice}`;
-    }
-    const found = entries.filter((entry) => isSignificant(entry, result.level));
-    const all = plural(entries.length, "coefficient");
-    return found.length
-      ? `Significant, with ${bar}: ${names(found)} (${count(found.length)} of ${all}).`
-      : `Of ${all}, none has ${bar}. That does not show that they are zero: the intervals say how large each could be.`;
+  function statement({ text, reference }) {
+    const turn = () => startJob("intervals", { ...request, reference: { ...request.reference, ...reference } });
+    return h("p", {}, text, " ", reference && canRerun && button("Turn it round", errors.guard(turn), "small"));
   }
 
+  const line = (text) => text && h("p", {}, text);
+  // By default only the treatments are reported, and their own sentences have their verdicts.
+  const isAllSaid = (own) => own.found?.length > 0 && result.treatments.length > 0 && !request.targets;
   return card(
     "What was found",
     fitted.map((own, at) => [
-      h("p", {}, fitted.length > 1 && h("strong", {}, `${own.label}. `), signalsSentence(own), sentence(ranked[at])),
-      own.warning && h("p", { class: "warning" }, own.warning),
+      fitted.length > 1 && h("h3", {}, own.label),
+      own.found?.map(statement),
+      !isAllSaid(own) && line(significance(own, ranked[at], result.level)),
+      warning(own.warning),
     ]),
+    errors.element,
   );
 }
 
-/** Correlated columns can hide one another, so a set may be clear where none of its members is. */
-function signalsSentence({ signals }) {
-  const sets = signals?.filter(({ columns }) => columns.length > 1) ?? [];
-  if (!sets.length) return null;
-  const leads = some(sets.map(({ lead }) => lead));
-  return `In ${plural(sets.length, "set")} of correlated columns, led by ${leads}, at least one has an effect; see Signals. `;
+function significance({ signals, found: statements }, entries, level) {
+  const bar = `an adjusted p of at most ${Number((1 - level).toPrecision(6))}`;
+  const names = (chosen) => some(chosen.map(({ name }) => name));
+  if (entries.every((entry) => entry.p_adjusted === null)) {
+    const selected = entries.filter((entry) => entry.selected);
+    const choice = selected.length ? ` It selected ${names(selected)}.` : "";
+    return `There are no p-values, so nothing is called significant.${choice}`;
+  }
+  const found = entries.filter((entry) => isSignificant(entry, level));
+  const all = plural(entries.length, "coefficient");
+  if (found.length) return `Significant, with ${bar}: ${names(found)} (${count(found.length)} of ${all}).`;
+  // Results that release 0.2 stored have signals, but no sentences on them.
+  if (signals?.length) return statements ? null : `${plural(signals.length, "signal")}: see below.`;
+  return `Of ${all}, none has ${bar}. That does not show that they are zero: the intervals say how large each could be.`;
 }
+
+/** The facts that a fit and a scan share. */
+export const termFacts = (result) => [
+  ...Object.entries(ROLES).map(([field, { label }]) => [label, some([result[field] ?? []].flat())]),
+  [LABELS.reference, some(Object.entries(result.reference ?? {}).map(([name, level]) => `${level} for ${name}`))],
+  [LABELS.interactions, some((result.interactions ?? []).map((pair) => pair.join(" × ")))],
+  ["Effects", result.per_sd && "Per standard deviation"],
+];
 
 export function whatWasFitted(result, fitted) {
   const corrections = fitted
@@ -57,6 +71,7 @@ export function whatWasFitted(result, fitted) {
       return `${CORRECTIONS[options.correction]}, over ${result.treatments?.length ? `the treatments; others over ${family}` : family}`;
     });
   const background = Math.max(...fitted.map((own) => own.diagnostics.background_share ?? 0));
+  const { outcome } = result;
   const dropped = result.dropped_rows ?? [];
   const paragraph = h("p", {}, result.methods_paragraph);
   return card(
@@ -65,7 +80,8 @@ export function whatWasFitted(result, fitted) {
       ["File", result.data_name],
       ["Model", `${modelOf(result).name}, for ${result.response}`],
       ["Size", `${plural(result.n, "row")}, ${plural(result.p, "predictor")}`],
-      ...Object.entries(ROLES).map(([field, { label }]) => [label, some([result[field] ?? []].flat())]),
+      ["Events", outcome && `${count(outcome.count)} with ${outcome.event} in ${outcome.column}`],
+      ...termFacts(result),
       ["Correction", [...new Set(corrections)].join("; ")],
       ["Background", background > 0 && `${Math.round(100 * background)}% of the variance, from many small effects`],
       ["Seed", `${result.seed}`],

@@ -6,7 +6,7 @@ import { LABELS, MODEL_CHOICES } from "../labels.js";
 import { oneColumn, someColumns } from "../parts/columns.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { contrasts, groups, interactions, newRows, referenceLevels } from "../parts/entries.js";
-import { changed, checkControl, commonControls, elements, furtherFields, grid, menuControl, setValues, valuesOf } from "../parts/fields.js";
+import { changed, checkControl, commonControls, elements, furtherFields, grid, menuControl, missingControl, setValues, valuesOf } from "../parts/fields.js";
 import { methodName, methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
 import { traitsControl } from "../parts/traits.js";
@@ -28,9 +28,10 @@ export function controlsOf(names, levels) {
       ]),
       ...roles(true),
     },
-    rows: { missing: checkControl(LABELS.missing, "drop_rows") },
+    rows: { missing: missingControl() },
     more: { ...roles(false), ...commonControls() },
     terms: { reference: referenceLevels(levels), interactions: interactions(names) },
+    units: { per_sd: checkControl(`${LABELS.per_sd} of each numeric column`) },
     switches: {
       simultaneous: checkControl(`${LABELS.simultaneous}, which all cover at once`),
       intercept: checkControl(LABELS.intercept),
@@ -43,10 +44,18 @@ export function controlsOf(names, levels) {
   };
 }
 
-/** `dataset` is a function, since reading the file again replaces the table under the form. */
-export function intervalsForm(dataset, methods) {
+/** Open the folds that hold any of a job's settings. The first holds the level, the seed and the JSON. */
+export function openFolds(folds, { data, title, level = 0.95, seed = 0, ...fields }, rest) {
+  const given = Object.keys({ ...data, ...fields });
+  for (const [folded, held] of folds) folded.open = given.some((name) => name in held);
+  folds[0][0].open ||= level !== 0.95 || seed !== 0 || Object.keys(rest).length > 0;
+}
+
+/** Reading the file again replaces the table of `source` under the form. */
+export function intervalsForm(source, methods) {
+  const { dataset } = source;
   const traits = traitsControl();
-  const names = () => dataset().columns.concat(traits.dataset()?.columns ?? []);
+  const names = () => (dataset()?.columns ?? []).concat(traits.dataset()?.columns ?? []);
   const levels = () => ({ ...dataset().categorical, ...traits.dataset()?.categorical });
   const response = oneColumn(LABELS.response, "The column to explain.", names, {
     placeholder: "Type a name",
@@ -58,7 +67,7 @@ export function intervalsForm(dataset, methods) {
   const further = furtherFields('{"methods": ["desparsified", {"name": "desparsified", "robust": true}]}');
 
   function request() {
-    const data = { dataset: dataset().id, ...valuesOf({ response, traits }) };
+    const data = { dataset: source.value(), ...valuesOf({ response, traits }) };
     const fields = { data, ...valuesOf(controls), ...further.value() };
     const table = dataset().name;
     const title = table && `${data.response} in ${table}: ${[fields.methods].flat().map(methodName).join(", ")}`;
@@ -67,15 +76,15 @@ export function intervalsForm(dataset, methods) {
 
   const folds = [
     [
-      fold("More settings", grid(elements(parts.more)), elements(parts.switches), traits.element, elements(parts.terms), further.element),
-      { traits, ...parts.more, ...parts.switches, ...parts.terms },
+      fold("More settings", grid(elements(parts.more)), elements({ ...parts.units, ...parts.switches }), traits.element, elements(parts.terms), further.element),
+      { traits, ...parts.more, ...parts.units, ...parts.switches, ...parts.terms },
     ],
     [fold("Groups, contrasts and means", elements(parts.questions)), parts.questions],
   ];
   const element = requestForm({
     path: "intervals",
     request,
-    settled: traits.settled,
+    settled: () => Promise.all([source.settled(), traits.settled()]),
     label: "Compute intervals",
     actions: [["Check coverage", checkCoverage]],
     sections: [
@@ -92,13 +101,13 @@ export function intervalsForm(dataset, methods) {
       changed(element);
     },
     /** Take a job's settings, and open the folds that hold any. Its title is left behind. */
-    set({ data, title, level = 0.95, seed = 0, ...fields }) {
+    set(settings) {
+      const { data, title, ...fields } = settings;
       setValues({ response, traits }, { response: "y", ...data });
-      const rest = setValues(controls, { level, seed, ...fields });
+      const rest = setValues(controls, fields);
       further.set(rest);
-      const given = Object.keys({ ...data, ...fields });
-      for (const [folded, held] of folds) folded.open = given.some((name) => name in held);
-      folds[0][0].open ||= level !== 0.95 || seed !== 0 || Object.keys(rest).length > 0;
+      openFolds(folds, settings, rest);
+      changed(element);
     },
   };
 }

@@ -2,8 +2,7 @@
 
 import { call } from "../api.js";
 import { button, card, errorSlot, facts, fold, h, muted, problem, row } from "../dom.js";
-import { bound, count, duration, finer, number, percent, ratio, share, some, words } from "../format.js";
-import { forget } from "../kept.js";
+import { bound, count, duration, finer, number, pValue, percent, ratio, share, some, words } from "../format.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { csvOf, resultDownloads, saveButton } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
@@ -19,12 +18,17 @@ const ESTIMATES = [
   ["std_error", "Std. error", number],
   ["size", "Columns", count],
   ["statistic", "Statistic", number],
-  ["p_value", "p", number],
-  ["p_adjusted", "Adjusted p", number],
+  ["p_value", "p", pValue],
+  ["p_adjusted", "Adjusted p", pValue],
+  ["marginal_p_adjusted", "Adjusted p, alone", pValue],
   ["inclusion_probability", "Inclusion", share],
+  ["signal", "Signal"],
+  ["chromosome", "Chr."],
+  ["position", "Position", count],
   ["status", "Status"],
 ];
 const ON_LINK_SCALE = ["estimate", "lower", "upper", "std_error"];
+const WITHOUT_INTERVAL = ["not_selected", "not_converged"];
 const SIGNALS = [
   ["lead", "Lead"],
   ["members", "Columns"],
@@ -34,7 +38,8 @@ const SIGNALS = [
 const MOST_MEMBERS = 20;
 const FINDINGS = [["name", "Name"], ["significant_in", "Significant in"], ["selected_by", "Selected by"]];
 const EXTRAS = [
-  ["Group tests", (own) => own.groups],
+  // The test of a category with one coefficient only repeats that coefficient's row.
+  ["Group tests", (own, request) => own.groups.filter(({ name, size }) => size > 1 || name in (request.groups ?? {}))],
   ["Contrasts", (own) => own.contrasts],
   ["Means at new rows", (own) => own.means],
   ["Intercept", (own) => (own.intercept ? [own.intercept] : [])],
@@ -48,8 +53,8 @@ export function intervalsResult(result, context) {
   if (!fitted.length) return context.job.error ? [] : messages;
 
   const rowsOf = (entries) =>
-    fitted.flatMap((own) => entries(own).map((entry) => shown(entry, fitted.length > 1 && own.label, result.level)));
-  const ranked = fitted.map((own) => strongestFirst(own.coefficients));
+    fitted.flatMap((own) => entries(own, context.request).map((entry) => shown(entry, fitted.length > 1 && own.label, result.level)));
+  const ranked = fitted.map((own) => findingsFirst(own, result.level));
   const model = modelOf(result);
   const sampled = fitted.filter((own) => Object.keys(own.traces).length);
   const hasEvidence = fitted.some((own) => own.coefficients.some((entry) => (entry.inclusion_probability ?? entry.p_value) !== null));
@@ -64,12 +69,12 @@ export function intervalsResult(result, context) {
     messages,
     actions(context, sampled, errors.guard),
     errors.element,
-    whatWasFound(result, fitted, ranked),
-    signalsCard(fitted, model, context),
+    whatWasFound(result, fitted, ranked, context),
+    signalsCard(result, fitted, context),
     whatWasFitted(result, fitted),
     h("section", { class: "card stack" }, plotPanel(context, kinds, tops, fitted.length > 1 ? 10 : 20)),
     card(
-      `${model.ratio ?? "Coefficient"}s, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
+      `${model.ratio ?? "Coefficient"}s${result.per_sd ? " per standard deviation" : ""}, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
       dataTable("coefficients", columnsFor(model), coefficients),
     ),
     EXTRAS.map(([title, entries]) => {
@@ -97,37 +102,37 @@ function actions(context, sampled, guard) {
     const content = () => call(`jobs/${job.id}/draws`, { query: { method: label } });
     return saveButton(sampled.length > 1 ? `Draws of ${label}` : "Draws", "draws.csv", content, guard);
   });
-  const href = `#/datasets/${encodeURIComponent(request.data.dataset)}/from/${job.id}`;
-  const stored = canRerun && request.data.dataset && [
-    h("a", { class: "button", href, onclick: () => forget(href) }, "New fit"),
-    button("Check coverage", guard(() => checkCoverage({ ...request, title: job.title })), "primary"),
-  ];
-  return h("div", { class: "row spread" }, row(resultDownloads(context, guard), draws), row(stored));
+  const check = guard(() => checkCoverage({ ...request, title: job.title }));
+  const checker = canRerun && request.data.dataset && button("Check coverage", check, "primary");
+  return h("div", { class: "row spread" }, row(resultDownloads(context, guard), draws), row(checker || null));
 }
 
-/** A coefficient that was not selected has no interval to show. */
+/** A coefficient without an interval still shows its inclusion and its signal. */
 function shown(entry, method, level) {
-  const named = { name: entry.name, method: method || null };
-  if (entry.status !== "ok") return { ...named, status: words(entry.status) };
-  return { ...entry, ...named, status: null, stands_out: isSignificant(entry, level) };
+  const { name, status, inclusion_probability, signal } = entry;
+  const given = WITHOUT_INTERVAL.includes(status) ? { name, inclusion_probability, signal } : entry;
+  return { ...given, method: method || null, status: status === "ok" ? null : words(status), stands_out: isSignificant(entry, level) };
 }
 
-/** One method's coefficients, starting with those furthest from zero for their width. */
-function strongestFirst(entries) {
-  const strength = ({ status, estimate, lower, upper }) => {
-    const ratio = Math.abs(estimate) / (upper - lower);
-    return status === "ok" && !Number.isNaN(ratio) ? ratio : -1;
-  };
-  const inclusion = (entry) => entry.inclusion_probability ?? 0;
-  return entries.toSorted((a, b) => strength(b) - strength(a) || inclusion(b) - inclusion(a));
+/** One method's coefficients in the order of the library's `leading`. */
+function findingsFirst({ coefficients, signals }, level) {
+  const turns = new Map((signals ?? []).flatMap(({ columns }) => columns.map((name, at) => [name, at])));
+  const keyed = coefficients.map((entry) => {
+    const { name, status, estimate, lower, upper } = entry;
+    const turn = turns.get(name) ?? coefficients.length;
+    const strength = status === "ok" ? Math.abs(estimate) / (upper - lower) : NaN;
+    return { entry, turn: turn > 0 && isSignificant(entry, level) ? 0.5 : turn, strength: Number.isNaN(strength) ? -1 : strength };
+  });
+  const inclusion = ({ entry }) => entry.inclusion_probability ?? 0;
+  return keyed.sort((a, b) => a.turn - b.turn || b.strength - a.strength || inclusion(b) - inclusion(a)).map(({ entry }) => entry);
 }
 
 /** In the plot's order: each method's first choice, then each one's second, and so on. */
 function leadingFirst(rows, ranked) {
   const places = new Map(ranked[0].map(({ name }) => [name, { best: Infinity, sum: 0 }]));
   for (const entries of ranked) {
-    entries.forEach(({ name, status }, at) => {
-      const [place, rank] = [places.get(name), status === "ok" ? at : entries.length];
+    entries.forEach(({ name, status, signal }, at) => {
+      const [place, rank] = [places.get(name), status === "ok" || signal ? at : entries.length];
       place.best = Math.min(place.best, rank);
       place.sum += rank;
     });
@@ -136,7 +141,8 @@ function leadingFirst(rows, ranked) {
   return [...places].sort(([, a], [, b]) => a.best - b.best || a.sum - b.sum).flatMap(([name]) => byName.get(name));
 }
 
-function signalsCard(fitted, model, context) {
+function signalsCard(result, fitted, context) {
+  const model = modelOf(result);
   const errors = errorSlot();
   const saver = saveButton("Signals", "signals.csv", () => csvOf(context, { signals: true }), errors.guard, "small save");
   const rows = fitted.flatMap(({ signals, label }) =>
@@ -153,10 +159,10 @@ function signalsCard(fitted, model, context) {
   const interval = [[key, model.ratio ?? "Effect", format], ...bounds];
   const meaning = muted(
     "At least one column of each set has an effect. The interval is for the lead when it stands for " +
-      "its whole set. The same data chose the set, so a signal that was only just found tends to look too large.",
+      "its whole set. Quote it, and not the lead's row in the table below.",
   );
   const table = dataTable("signals", [...SIGNALS, method, ...interval], rows);
-  return rows.length > 0 && card("Signals", meaning, table, row(saver), errors.element);
+  return rows.length > 0 && card(result.treatments?.length ? "Signals among the other predictors" : "Signals", meaning, table, row(saver), errors.element);
 }
 
 function agreement(predictors) {

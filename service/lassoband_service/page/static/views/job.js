@@ -1,29 +1,29 @@
 // One job: its progress while it runs, then its result.
 
 import { call, json, persist, text } from "../api.js";
-import { badge, button, errorSlot, fill, h, muted, problem, row } from "../dom.js";
-import { duration, moment } from "../format.js";
-import { curlCall, curlPanel } from "../parts/curl.js";
-import { saveButton } from "../parts/downloads.js";
+import { badge, button, errorSlot, fill, h, muted, problem, row, warning } from "../dom.js";
+import { duration, moment, nameOf, titleOf } from "../format.js";
+import { forget } from "../kept.js";
+import { curlPanel } from "../parts/curl.js";
 import { follow, isFinished, stateAfter } from "../parts/follow.js";
 import { intervalsResult } from "./intervals_result.js";
 import { scanResult } from "./scan_result.js";
 import { studyResult } from "./study_result.js";
 
 const KINDS = {
-  intervals: { path: "intervals", draw: intervalsResult },
-  scan: { path: "scans", draw: scanResult },
-  simulation: { path: "simulations", draw: studyResult },
+  intervals: { path: "intervals", draw: intervalsResult, again: "New fit", form: (table) => `#/datasets/${table.id}` },
+  scan: { path: "scans", draw: scanResult, again: "New scan", form: (table) => `#/datasets/${table.id}/scan` },
+  simulation: { path: "simulations", draw: studyResult, again: "New study", form: () => "#/study" },
 };
-const LONGEST_SHOWN_BODY = 4000;
-const TABLE_IS_GONE = "This job's table is no longer on the service. To run it again, upload the file again.";
 
 export async function jobView({ id, signal }) {
   const [job, body] = await Promise.all([json(`jobs/${id}`, { signal }), text(`jobs/${id}/request`, { signal })]);
   const request = JSON.parse(body);
-  const canRerun = await hasItsTables(request, signal);
+  const tables = await tablesOf(request, signal);
+  const canRerun = tables.every(Boolean);
+  const title = titleOf(job);
   const errors = errorSlot();
-  const heading = h("h1", { tabindex: -1 }, job.title);
+  const heading = h("h1", { tabindex: -1 }, title);
   const state = h("p", { class: "row muted", role: "status" });
   const outcome = h("div", { class: "stack slot" });
   let shownState;
@@ -32,8 +32,9 @@ export async function jobView({ id, signal }) {
   const fetchResult = (partial) => text(`jobs/${id}/result`, { query: { partial }, signal });
 
   function showResult(resultText, partial) {
-    const context = { job, request, canRerun, partial, text: resultText, signal };
-    fill(outcome, KINDS[job.kind].draw(JSON.parse(resultText), context));
+    const context = { job, request, canRerun, hasEnded, partial, text: resultText, signal };
+    const result = JSON.parse(resultText);
+    fill(outcome, warning(result.partial), KINDS[job.kind].draw(result, context));
   }
 
   async function showSoFar() {
@@ -56,7 +57,7 @@ export async function jobView({ id, signal }) {
   function onUpdate(now) {
     progress.update(now);
     const done = isFinished(now) ? "" : `${Math.floor(100 * now.progress.fraction)}% · `;
-    document.title = `${done}${job.title} · lassoband`;
+    document.title = `${done}${title} · lassoband`;
     showState(now.state, now.finished_at);
   }
 
@@ -70,7 +71,7 @@ export async function jobView({ id, signal }) {
       return isFinished(job) ? job : await follow(id, { longestPause: 1, signal, onUpdate, onLost });
     } catch (error) {
       showState(stateAfter(error));
-      if (!signal.aborted) document.title = `${job.title} · lassoband`;
+      if (!signal.aborted) document.title = `${title} · lassoband`;
       throw error;
     } finally {
       hasEnded = true;
@@ -97,21 +98,42 @@ export async function jobView({ id, signal }) {
     { class: "stack" },
     heading,
     state,
+    origin(job, tables),
     progress.element,
     errors.element,
     outcome,
-    canRerun ? curlOf(job, body, errors.guard) : muted(TABLE_IS_GONE),
+    canRerun && curlPanel(KINDS[job.kind].path, () => body).element,
   );
   onUpdate(job);
   errors.guard(watch)();
   return view;
 }
 
-/** Whether the tables that a request names, if any, are still on the service. */
-async function hasItsTables(request, signal) {
+/** The tables that a request names, starting with its predictors. One that is gone is null. */
+function tablesOf(request, signal) {
   const { dataset, response_dataset: responses, traits } = request.data ?? request.design ?? {};
-  const asked = [dataset, responses, traits].filter(Boolean).map((id) => call(`datasets/${encodeURIComponent(id)}`, { signal }));
-  return (await Promise.allSettled(asked)).every(({ reason }) => reason?.status !== 404);
+  const describe = (id) =>
+    json(`datasets/${encodeURIComponent(id)}`, { signal }).catch((error) => (error.status === 404 ? null : { id }));
+  return Promise.all([dataset, responses, traits].filter(Boolean).map(describe));
+}
+
+/** Links to a job's tables, and to the form with its settings. Inline data have neither. */
+function origin(job, tables) {
+  const { again, form } = KINDS[job.kind];
+  if (tables[0] === null) {
+    const link = h("a", { href: `#/from/${job.id}` }, "Use its settings with another table.");
+    return muted("This job's table is no longer on the service. It was deleted, or its file was read again. ", link);
+  }
+  if (!tables.length && job.kind !== "simulation") return null;
+  const links = tables.map((table, at) => [
+    at > 0 && ", ",
+    table ? h("a", { href: `#/datasets/${table.id}` }, nameOf(table)) : "one that is no longer on the service",
+  ]);
+  const href = `${form(tables[0])}/from/${job.id}`;
+  return row(
+    h("a", { class: "button small", href, onclick: () => forget(href) }, again),
+    links.length > 0 && muted(links.length > 1 ? "Tables: " : "Table: ", links),
+  );
 }
 
 /** The errors of its buttons go away with it, or as soon as they no longer hold. */
@@ -150,12 +172,4 @@ function progressPanel(cancel, showSoFar) {
       fill(methods, progress.methods.length > 1 && progress.methods.map(methodBar));
     },
   };
-}
-
-/** A long request, such as one with inline data, is offered as a file. */
-function curlOf(job, body, guard) {
-  const isLong = body.length > LONGEST_SHOWN_BODY;
-  const saver = saveButton("request.json", "request.json", () => new Blob([body]), guard, "small save");
-  const command = () => curlCall(KINDS[job.kind].path, isLong ? "@request.json" : body);
-  return curlPanel(command, isLong && saver).element;
 }

@@ -2,7 +2,7 @@
 
 import { call, json } from "../api.js";
 import { badge, button, errorSlot, fill, h, muted, row } from "../dom.js";
-import { moment } from "../format.js";
+import { moment, titleOf } from "../format.js";
 import { follow, isFinished, stateAfter } from "../parts/follow.js";
 
 const PAGE = 25;
@@ -28,7 +28,7 @@ export async function jobsView({ signal }) {
       fill(state, !isFinished(now) && `${Math.floor(100 * now.progress.fraction)}%`, badge(now.state));
 
     async function remove() {
-      if (!confirm(`Delete “${job.title}” and its result?`)) return;
+      if (!confirm(`Delete “${titleOf(job)}” and its result?`)) return;
       await call(`jobs/${job.id}`, { method: "DELETE" });
       item.remove();
       heading.focus();
@@ -40,7 +40,7 @@ export async function jobsView({ signal }) {
       const watch = { longestPause: REFRESH_SECONDS, signal, onUpdate: showState, onLost };
       follow(job.id, watch).catch((error) => fill(state, badge(stateAfter(error))));
     }
-    const link = h("a", { href: `#/jobs/${job.id}` }, job.title);
+    const link = h("a", { href: `#/jobs/${job.id}` }, titleOf(job));
     const item = h(
       "li",
       {},

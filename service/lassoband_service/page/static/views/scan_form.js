@@ -2,17 +2,22 @@
 
 import { json, shortened } from "../api.js";
 import { card, fold, h, muted } from "../dom.js";
-import { shape } from "../format.js";
+import { nameOf, shape } from "../format.js";
 import { LABELS } from "../labels.js";
 import { someColumns } from "../parts/columns.js";
-import { elements, furtherFields, grid, numberControl, valuesOf } from "../parts/fields.js";
-import { nameOf } from "../parts/files.js";
+import { changed, elements, furtherFields, grid, numberControl, setValues, valuesOf } from "../parts/fields.js";
+import { methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
 import { secondTable, traitsControl } from "../parts/traits.js";
-import { controlsOf } from "./intervals_form.js";
+import { controlsOf, openFolds } from "./intervals_form.js";
 
-export async function scanView({ id }) {
-  const dataset = await json(`datasets/${id}`);
+/** With `from`, the form starts from that job's settings. */
+export async function scanView({ id, from }) {
+  const [dataset, { methods }, settings] = await Promise.all([
+    json(`datasets/${id}`),
+    json("methods"),
+    from && json(`jobs/${from}/request`),
+  ]);
   const traits = traitsControl();
   const responseTable = secondTable(
     LABELS.response_dataset,
@@ -28,14 +33,24 @@ export async function scanView({ id }) {
     () => responseTable.dataset()?.columns ?? names(),
   );
   const keepBelow = numberControl(LABELS.keep_below, "1 keeps every pair.", { value: "0.001", inputmode: "decimal" });
-  const { main, rows, more, terms } = controlsOf(names, levels);
-  const further = furtherFields('{"methods": ["desparsified"]}');
+  const { main, rows, more, units, terms } = controlsOf(names, levels);
+  // A scan takes one method that gives p-values, and corrects them itself.
+  const picker = methodPicker(methods.filter((method) => method.has_p_values), { one: true, hidden: ["correction", "family"] });
+  const controls = { keep_below: keepBelow, ...main, ...rows, ...more, ...units, ...terms, methods: picker };
+  const given = { response_dataset: responseTable, responses, traits };
+  const further = furtherFields('{"level": 0.9}');
+  const folds = [
+    [
+      fold("More settings", grid(elements(more)), elements(units), traits.element, elements(terms), further.element),
+      { traits, ...more, ...units, ...terms },
+    ],
+    [fold("Method", picker.element), { methods: picker }],
+  ];
 
   function request() {
-    const data = { dataset: id, ...valuesOf({ response_dataset: responseTable, responses, traits }) };
+    const data = { dataset: id, ...valuesOf(given) };
     const title = dataset.name ? shortened(`Scan against ${dataset.name}`) : undefined;
-    const fields = valuesOf({ keep_below: keepBelow, ...main, ...rows, ...more, ...terms });
-    return { data, title, ...fields, ...further.value() };
+    return { data, title, ...valuesOf(controls), ...further.value() };
   }
 
   const form = requestForm({
@@ -45,14 +60,17 @@ export async function scanView({ id }) {
     label: "Start the scan",
     sections: [
       card("What to explain", responseTable.element, grid(responses.element, keepBelow.element)),
-      card(
-        "Model",
-        grid(elements(main)),
-        elements(rows),
-        fold("More settings", grid(elements(more)), traits.element, elements(terms), further.element),
-      ),
+      card("Model", grid(elements(main)), elements(rows), folds.map(([own]) => own)),
     ],
   });
+  if (settings) {
+    const { data, title, ...fields } = settings;
+    setValues(given, data);
+    const rest = setValues(controls, fields);
+    further.set(rest);
+    openFolds(folds, settings, rest);
+    changed(form);
+  }
   const table = h("a", { href: `#/datasets/${id}` }, nameOf(dataset));
   return h(
     "div",

@@ -1,24 +1,22 @@
 // The result of a scan. Its pairs stay on the service, and come a page at a time.
 
 import { call, json } from "../api.js";
-import { button, card, errorSlot, fill, h, muted, notes, row } from "../dom.js";
-import { bound, count, number, percent, plural, ratio, share, some, words } from "../format.js";
+import { button, card, errorSlot, facts, fill, h, muted, notes, row } from "../dom.js";
+import { bound, count, pValue, percent, plural, ratio, share, some, words } from "../format.js";
 import { MODELS } from "../labels.js";
+import { oneColumn } from "../parts/columns.js";
 import { saveButton } from "../parts/downloads.js";
-import { input } from "../parts/fields.js";
+import { checkControl, elements, grid, input, textControl, valuesOf } from "../parts/fields.js";
 import { PAGE, dataTable, plainTable } from "../parts/table.js";
+import { termFacts } from "./intervals_account.js";
 
-const INTERVAL = [["estimate", "Estimate", bound], ["lower", "Lower", bound], ["upper", "Upper", bound], ["ratio", "Ratio", ratio]];
-const PAIRS = [
-  ["response", "Response"],
-  ["name", "Predictor"],
-  ...INTERVAL,
-  ["p_value", "p", number],
-  ["p_adjusted", "Adjusted p", number],
+const TESTS = [
+  ["p_value", "p", pValue],
+  ["p_adjusted", "Adjusted p", pValue],
   ["inclusion_probability", "Inclusion", share],
   ["status", "Status"],
 ];
-const SIGNALS = [["response", "Response"], ["lead", "Lead"], ["members", "Columns"], ["probability", "Probability", share], ...INTERVAL];
+const SIGNALS = [["response", "Response"], ["lead", "Lead"], ["members", "Columns"], ["probability", "Probability", share]];
 const RESPONSES = [["name", "Response"], ["n", "Rows", count], ["model", "Model"], ["remarks", "Notes"]];
 const TYPING_MS = 250;
 
@@ -26,7 +24,9 @@ export function scanResult(result, context) {
   const { job, partial } = context;
   const errors = errorSlot();
   const csv = (signals) => () => call(`jobs/${job.id}/result`, { query: { format: "csv", partial, signals } });
-  const signals = result.signals.map((signal) => ({ ...signal, members: some(signal.columns) }));
+  const models = [...new Set(result.responses.map(({ model }) => MODELS[model]).filter(Boolean))];
+  const effects = effectColumns(models);
+  const signals = result.signals.map((signal) => ({ ...onItsScale(signal), members: some(signal.columns) }));
   const responses = result.responses
     .toSorted((a, b) => Boolean(b.error) - Boolean(a.error))
     .map((own) => ({
@@ -34,31 +34,74 @@ export function scanResult(result, context) {
       model: MODELS[own.model]?.name,
       remarks: own.error ? `Failed: ${own.error.detail}` : own.notes.join(" ") || null,
     }));
-  const done = partial ? `${count(responses.length)} of ` : "";
-  const found =
-    `At a false discovery rate of ${percent(1 - result.level)}, the scan found ${plural(result.n_discoveries, "pair")} ` +
-    `among ${count(result.n_tests)}, from ${done}${plural(result.n_responses, "response")} and ${plural(result.p, "predictor")}.`;
-  const hasRatios = result.table.columns.ratio !== null;
   return [
     row(saveButton("Pairs", "pairs.csv", csv(false), errors.guard), saveButton("Signals", "signals.csv", csv(true), errors.guard)),
     errors.element,
-    card("What was found", h("p", {}, found), notes(result.notes)),
+    card("What was found", headline(result).map((line) => h("p", {}, line))),
+    signals.length > 0 &&
+      card("Signals", muted("At least one column of each set has an effect."), dataTable("signals", [...SIGNALS, ...effects], signals)),
+    card(
+      "What was fitted",
+      facts([
+        ["File", result.data_name],
+        ["Method", result.method],
+        ["Model", models.map(({ name }) => name).join(", ")],
+        ["Size", `${plural(result.n, "row")}, ${plural(result.p, "predictor")}, ${plural(result.n_responses, "response")}`],
+        ...termFacts(result),
+        ["Correction", "Benjamini–Hochberg, over all pairs"],
+        ["Seed", `${result.seed}`],
+      ]),
+      notes(result.notes),
+    ),
     card(
       `Pairs with p at most ${result.keep_below}, with ${percent(result.level)} intervals`,
-      muted("Discoveries are in bold.", hasRatios && " Where there is a ratio, the estimate and its bounds are its logarithm."),
-      pairsBrowser(result, context),
+      muted("Discoveries are in bold."),
+      pairsBrowser(result, [["response", "Response"], ["name", "Predictor"], ...effects, ...TESTS], context),
     ),
-    signals.length > 0 &&
-      card("Signals", muted("At least one column of each set has an effect."), dataTable("signals", SIGNALS, signals)),
     card("Responses", dataTable("responses", RESPONSES, responses)),
   ];
 }
 
-function pairsBrowser(result, { job, partial, signal }) {
+/** Signals come first, since one can be clear although none of its correlated pairs is. */
+function headline({ signals, n_discoveries, n_tests, level, covariates }) {
+  const responses = new Set(signals.map(({ response }) => response));
+  const rate = `a false discovery rate of ${percent(1 - level)}`;
+  return [
+    signals.length > 0 && `The scan found ${plural(signals.length, "signal")} in ${plural(responses.size, "response")}.`,
+    signals.length > 0 && !n_discoveries
+      ? `Their columns resemble others too closely for any single one to pass ${rate}.`
+      : `Of ${plural(n_tests, "test")} of single predictors, ${count(n_discoveries)} ${n_discoveries === 1 ? "passes" : "pass"} ${rate}.`,
+    covariates?.length > 0 && `Covariates are not counted: ${some(covariates)}.`,
+  ].filter(Boolean);
+}
+
+/** A row fills the first three columns or the last three, and a table drops those that stay empty. */
+function effectColumns(models) {
+  const [name, ...others] = models.map((model) => model.ratio).filter(Boolean);
+  return [
+    ["linear", "Estimate", bound],
+    ["linear_lower", "Lower", bound],
+    ["linear_upper", "Upper", bound],
+    ["ratio", others.length ? "Ratio" : name, ratio],
+    ["ratio_lower", "Lower", ratio],
+    ["ratio_upper", "Upper", ratio],
+  ];
+}
+
+const onItsScale = (entry) =>
+  Number.isFinite(entry.ratio) ? entry : { ...entry, linear: entry.estimate, linear_lower: entry.lower, linear_upper: entry.upper };
+
+function pairsBrowser(result, heads, { job, partial, signal }) {
   const errors = errorSlot();
   const table = h("div", { class: "scrolling" });
   const tally = h("span", { class: "muted", role: "status" });
-  const search = input({ type: "search", placeholder: "Search", "aria-label": "Search pairs", maxlength: 200, oninput: typed });
+  const covariates = result.covariates ?? [];
+  const filters = {
+    response: oneColumn("Only this response", null, () => result.responses.map(({ name }) => name)),
+    name: oneColumn("Only this predictor", null, () => [...new Set(result.table.columns.name)]),
+    search: textControl("Search pairs", null, input({ type: "search", placeholder: "Part of either name", maxlength: 200 })),
+  };
+  const withCovariates = checkControl("Show the covariates too");
   const previous = button("Previous", () => previous.ariaDisabled !== "true" && load(first - PAGE), "small");
   const next = button("Next", () => next.ariaDisabled !== "true" && load(first + PAGE), "small");
   let [first, latest, timer] = [0, 0, null];
@@ -70,7 +113,9 @@ function pairsBrowser(result, { job, partial, signal }) {
 
   async function load(offset) {
     const mine = ++latest;
-    const query = { search: search.value.trim(), offset, limit: PAGE, partial };
+    const asked = valuesOf(filters);
+    const without = withCovariates.value() || asked.name ? [] : covariates;
+    const query = { ...asked, search: asked.search?.trim(), without, offset, limit: PAGE, partial };
     try {
       const page = await json(`jobs/${job.id}/pairs`, { query, signal });
       if (mine === latest) draw(page);
@@ -82,17 +127,24 @@ function pairsBrowser(result, { job, partial, signal }) {
   function draw({ total, offset, columns }) {
     const rows = columns.name.slice(0, PAGE).map((_, at) => {
       const pair = Object.fromEntries(Object.entries(columns).map(([key, values]) => [key, values?.[at]]));
-      const isFound = pair.p_adjusted !== null && pair.p_adjusted <= 1 - result.level;
-      return { ...pair, status: pair.status === "ok" ? null : words(pair.status), stands_out: isFound };
+      const isFound = !covariates.includes(pair.name) && pair.p_adjusted !== null && pair.p_adjusted <= 1 - result.level;
+      return { ...onItsScale(pair), status: pair.status === "ok" ? null : words(pair.status), stands_out: isFound };
     });
     first = offset;
     errors.clear();
-    fill(table, rows.length > 0 && plainTable("pairs", PAIRS, rows));
+    fill(table, rows.length > 0 && plainTable("pairs", heads, rows));
     fill(tally, total > PAGE && `${count(first + 1)}–${count(first + rows.length)} of `, plural(total, "pair"));
     previous.ariaDisabled = first === 0;
     next.ariaDisabled = first + PAGE >= total;
   }
 
-  draw(result.table);
-  return [h("div", { class: "row spread" }, search, tally), errors.element, table, row(previous, next)];
+  if (covariates.length) load(0);
+  else draw(result.table);
+  const controls = h(
+    "div",
+    { class: "stack", oninput: typed },
+    grid(elements(filters)),
+    h("div", { class: "row spread" }, tally, covariates.length > 0 && withCovariates.element),
+  );
+  return [controls, errors.element, table, row(previous, next)];
 }

@@ -2,22 +2,29 @@
 
 import { call, json } from "../api.js";
 import { button, errorSlot, fill, h, muted, row } from "../dom.js";
-import { moment, shape, some } from "../format.js";
-import { nameOf, onDrop, openFile, readOptions } from "../parts/files.js";
+import { titleOf } from "../format.js";
+import { filePicker, onDrop, readOptions, store } from "../parts/files.js";
+import { tableLink } from "./tables.js";
 
 const MOST_RECENT = 5;
 
-export async function startView({ signal }) {
-  const { datasets } = await json("datasets", { query: { limit: MOST_RECENT }, signal });
+/** With `from`, the table opens with that job's settings. */
+export async function startView({ from, signal }) {
+  const [{ datasets }, job] = await Promise.all([
+    json("datasets", { query: { limit: MOST_RECENT }, signal }),
+    from && json(`jobs/${from}`, { signal }),
+  ]);
   const errors = errorSlot();
   const status = h("p", { class: "muted", role: "status" });
+  const ending = job ? `${job.kind === "scan" ? "/scan" : ""}/from/${from}` : "";
   let file;
 
   const read = errors.guard(async () => {
     again.hidden = false;
     fill(status, `Reading ${file.name}…`);
     try {
-      await openFile(file, options.value());
+      const { id } = await store(file, options.value());
+      location.hash = `#/datasets/${id}${ending}`;
     } catch (error) {
       options.element.open ||= error.status === 422; // the message may name one of them
       throw error;
@@ -27,20 +34,22 @@ export async function startView({ signal }) {
   });
   const again = button("Read the file again", read, "small");
   again.hidden = true;
-  const options = readOptions({ action: again });
+  const options = readOptions({ actions: again });
 
   function take(chosen) {
-    if (!chosen) return;
+    if (status.textContent) {
+      return errors.show(new Error(`${chosen.name} was not read, because ${file.name} is still being read.`));
+    }
     file = chosen;
-    picker.value = "";
     read();
   }
 
   async function takeExample() {
-    await openFile(new File([await call("example")], "example.csv"), {});
+    const { id } = await store(new File([await call("example")], "example.csv"), {});
+    location.hash = `#/datasets/${id}${ending}`;
   }
 
-  const picker = h("input", { type: "file", hidden: true, onchange: () => take(picker.files[0]) });
+  const picker = filePicker(take);
   const zone = h(
     "div",
     { class: "drop stack" },
@@ -54,26 +63,25 @@ export async function startView({ signal }) {
     status,
   );
   // The whole window takes the file, so a drop need not be aimed.
-  onDrop(window, zone, take, signal);
+  onDrop(document, zone, take, errors, signal);
   return h(
     "div",
     { class: "stack start" },
     h("h1", {}, "Intervals for regression with more predictors than rows"),
-    muted("An estimate and an interval for every coefficient, and a check of how often they cover."),
+    job
+      ? muted(`The table that you choose opens with the settings of “${titleOf(job)}”.`)
+      : muted("An estimate and an interval for every coefficient, and a check of how often they cover."),
     zone,
     errors.element,
     options.element,
-    datasets.length > 0 && recent(datasets),
+    datasets.length > 0 && recent(datasets, ending),
   );
 }
 
-function recent(datasets) {
-  const link = (dataset) =>
-    h(
-      "a",
-      { href: `#/datasets/${dataset.id}` },
-      nameOf(dataset),
-      h("small", {}, `${moment(dataset.created_at)} · ${shape(dataset)}: ${some(dataset.columns, 4)}`),
-    );
-  return h("section", { class: "recent stack" }, h("h2", {}, "Recent tables"), datasets.map(link));
-}
+const recent = (datasets, ending) =>
+  h(
+    "section",
+    { class: "recent stack" },
+    h("div", { class: "row spread" }, h("h2", {}, "Recent tables"), h("div", {}, h("a", { href: "#/tables" }, "All tables"))),
+    datasets.map((dataset) => tableLink(dataset, ending)),
+  );

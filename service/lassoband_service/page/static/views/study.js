@@ -5,7 +5,7 @@ import { card, fold, h, muted } from "../dom.js";
 import { LABELS, MODEL_CHOICES } from "../labels.js";
 import { someColumns } from "../parts/columns.js";
 import { NOT_IN_STUDIES } from "../parts/coverage_check.js";
-import { checkControl, commonControls, elements, field, furtherFields, grid, menuControl, numberControl, select, valuesOf } from "../parts/fields.js";
+import { changed, checkControl, commonControls, elements, field, furtherFields, grid, menuControl, numberControl, select, setValues, valuesOf } from "../parts/fields.js";
 import { methodPicker } from "../parts/methods.js";
 import { requestForm } from "../parts/request_form.js";
 import { readNumbers } from "../typed.js";
@@ -23,8 +23,9 @@ const ORACLE = {
   options: {},
 };
 
-export async function studyView() {
-  const { methods } = await json("methods");
+/** With `from`, the form starts from that job's settings. */
+export async function studyView({ from }) {
+  const [{ methods }, settings] = await Promise.all([json("methods"), from && json(`jobs/${from}/request`)]);
   const picker = methodPicker([...methods, ORACLE], { hidden: NOT_IN_STUDIES, grids: true });
   const design = designFields();
   const common = commonControls();
@@ -39,27 +40,31 @@ export async function studyView() {
   const preset = select(PRESETS, { oninput: () => (own.hidden = Boolean(preset.value)) });
 
   const request = () => ({
-    ...(preset.value ? { preset: preset.value } : { ...design.value(), methods: picker.value() }),
+    ...(preset.value ? { preset: preset.value } : { ...(!design.element.hidden && design.value()), methods: picker.value() }),
     ...valuesOf({ replicates, ...common }),
     ...further.value(),
   });
 
-  const study = card(
-    "Study",
-    grid(field(LABELS.preset, preset), replicates.element),
-    fold("More settings", grid(elements(common)), further.element),
-  );
-  return h(
-    "div",
-    { class: "stack" },
-    h("h1", {}, "Simulation study"),
-    muted(
-      "See how often each method covers known coefficients. For your own predictors, ",
-      h("a", { href: "#/" }, "upload them"),
-      " and choose Check coverage.",
-    ),
-    requestForm({ path: "simulations", request, label: "Run the study", sections: [study, own] }),
-  );
+  const more = fold("More settings", grid(elements(common)), further.element);
+  const study = card("Study", grid(field(LABELS.preset, preset), replicates.element), more);
+  const form = requestForm({ path: "simulations", request, label: "Run the study", sections: [study, own] });
+
+  /** A design that the controls cannot show, such as a table or a list of designs, stays as JSON. */
+  function set({ title, preset: name, ...fields }) {
+    const rest = setValues({ replicates, ...common, methods: picker }, { replicates: 500, ...fields });
+    design.element.hidden = !design.accepts(rest);
+    preset.parentElement.hidden = design.element.hidden;
+    further.set(design.element.hidden ? rest : design.set(rest));
+    more.open = Object.keys(further.value()).length > 0;
+    changed(form);
+  }
+
+  if (settings) set(settings);
+  const table = settings?.design.dataset;
+  const introduction = table
+    ? ["This study runs on your table. To change its columns, use ", h("a", { href: `#/datasets/${encodeURIComponent(table)}/from/${from}` }, "the table's form"), " and choose Check coverage."]
+    : ["See how often each method covers known coefficients. For your own predictors, ", h("a", { href: "#/" }, "upload them"), " and choose Check coverage."];
+  return h("div", { class: "stack" }, h("h1", {}, "Simulation study"), muted(introduction), form);
 }
 
 function designFields() {
@@ -101,5 +106,21 @@ function designFields() {
       noise: valuesOf(noises[model.value()]),
       ...valuesOf({ model, treatments }),
     }),
+    accepts: ({ design, beta: sets, model: name, noise = {} }) =>
+      Object.keys(design).every((key) => key in { covariance, fixed, ...sizes }) &&
+      COVARIANCES.some(([value]) => value === (design.covariance ?? "ar1")) &&
+      Array.isArray(sets) &&
+      sets.flat().every(Number.isFinite) &&
+      Object.keys(noise).every((key) => key in noises[name ?? "linear"]) &&
+      !Array.isArray(noise.distribution),
+    /** Gives back the fields that are not the design's. */
+    set({ design, beta: sets, model: name, noise = {}, ...others }) {
+      setValues({ covariance, fixed, ...sizes }, { rho: 0, ...design });
+      model.set(name ?? "linear");
+      setValues(noises[model.value()], noise);
+      showNoise();
+      beta.value = (Array.isArray(sets[0]) ? sets : [sets]).map((line) => line.join(", ")).join("\n");
+      return setValues({ treatments }, others);
+    },
   };
 }
