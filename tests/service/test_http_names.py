@@ -50,3 +50,5 @@ def test_the_command_line_names_and_lists(service, tmp_path):
     _, day, _, state, title = run("jobs", "--top", 1).splitlines()[1].split()
     assert (state, title) == ("succeeded", "Weight")
     assert abs((datetime.now() - datetime.fromisoformat(day)).days) <= 1
+    run("delete", first)
+    assert first not in run("datasets")
