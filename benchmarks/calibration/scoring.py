@@ -9,15 +9,18 @@ import pandas as pd
 import lassoband
 from benchmarks.calibration.study import Study
 
-METHODS = "model_averaged", "desparsified"
+METHODS = "model_averaged", "desparsified", "marginal"
 ALPHA, TINY = 0.05, 1e-4
+_JOINT_QUESTIONS = "groups", "contrasts", "simultaneous"
 
 
 def fit(study: Study, method: str) -> "lassoband.Fit | lassoband.Scan":
     if study.levels["question"] == "scan":
         keep_below = 1.0 if study.is_planted else ALPHA
         return lassoband.scan(study.table, ["y"], method, keep_below=keep_below, **study.request)
-    return lassoband.intervals(study.table, "y", method, **study.request)
+    unasked = _JOINT_QUESTIONS if method == "marginal" else ()
+    request = {field: value for field, value in study.request.items() if field not in unasked}
+    return lassoband.intervals(study.table, "y", method, **request)
 
 
 def score(study: Study, method: str) -> dict[str, Any]:
@@ -36,7 +39,11 @@ def score(study: Study, method: str) -> dict[str, Any]:
     row |= {"refused": 0.0, "seconds": time.process_time() - began}
     table = answer.table.reset_index().set_index("name")
     row["failed"] = float((table.status == "not_converged").any())
-    row |= _score_coefficients(study, table[table.status != "not_identifiable"])
+    scores = _score_coefficients(study, table[table.status != "not_identifiable"])
+    if method == "marginal":  # beside real effects, a column's slope alone is not its coefficient
+        unknown = scores.keys() - {"power"} if study.is_planted else {"band_miss"}
+        return row | {name: value for name, value in scores.items() if name not in unknown}
+    row |= scores
     if method == "model_averaged":
         sets = answer.signals["columns"]
         row["signal"] = float(any(study.effects.keys().isdisjoint(each) for each in sets))

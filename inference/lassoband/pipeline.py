@@ -1,8 +1,9 @@
 """One method on one problem, and the methods' results put together."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from lassoband.core.blas import serial_blas
@@ -10,7 +11,7 @@ from lassoband.core.estimates import Estimates
 from lassoband.core.failures import failures_explained
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
-from lassoband.core.run import Progress, Run, default_threads, no_progress
+from lassoband.core.run import Progress, Run, StoppingRule, default_threads, no_progress
 from lassoband.core.version import __version__
 from lassoband.methods import estimate
 from lassoband.preparation.identifiability import scattered_relations
@@ -21,10 +22,12 @@ from lassoband.reporting.report import ResultBuilder
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import MethodOptions
+from lassoband_schemas.options.marginal import Marginal
 from lassoband_schemas.results import IntervalsResult, MethodResult, MethodTiming, Timing
 
 _COSTLY_SEARCH = 5e8  # n·p²
-_IMPUTING_SHARE, _REPORTING_FROM = 0.25, 0.98  # of the progress
+_IMPUTING_SHARE, _FITTED_AT, _REPORTING_FROM = 0.25, 0.95, 0.98  # of the progress
+_NOTABLE_T = 1.5  # an unreported column with less counts as p = 1 in the marginal correction
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,11 @@ def fit_method(
     began, began_cpu = time.perf_counter(), time.process_time()
     run = Run(generator(analysis.seed, options.name), progress, threads or default_threads())
     with serial_blas(), failures_explained():
+        problem = with_blanks_filled(problem, run)
         prepared, estimates = _estimate(problem, analysis, options, run)
+        if options.adds_marginal_tests and not problem.response.instruments:
+            with run.stage("marginal", until=_REPORTING_FROM):
+                estimates = _with_marginal_tests(problem, prepared, estimates, options, run)
         with run.stage("report", until=1.0):
             builder = ResultBuilder(problem, analysis, index, prepared, estimates)
             result, draws = builder.result(), builder.draws()
@@ -66,16 +73,17 @@ def _estimate(
     that selects a few. Such a method therefore runs first, and only the columns that it kept are
     checked. If one of them is in a relation, it runs again after the full search.
     """
-    problem = with_blanks_filled(problem, run)
     wide = problem.X.size * len(problem.names) > _COSTLY_SEARCH
     derived = problem.contrasts or analysis.new_rows or analysis.intercept
     search = bool(derived or not (wide and options.selects))
     while True:
         share = _preparing_share(problem, options, search) + _IMPUTING_SHARE * bool(problem.blanks)
         with run.stage("prepare", until=share):
-            prepared = prepare(problem, analysis, run, search=search)
+            prepared = prepare(
+                problem, analysis, run, search=search, alone=options.fits_columns_alone
+            )
         design, run.rng = prepared.design, generator(analysis.seed, options.name)
-        estimates = estimate_prepared(problem, prepared, options, run.part(share, _REPORTING_FROM))
+        estimates = estimate_prepared(problem, prepared, options, run.part(share, _FITTED_AT))
         bounds = estimates.coefficients
         bounded = design.targets[estimates.is_bounded & ((bounds.lower != 0) | (bounds.upper != 0))]
         if search or not scattered_relations(design.predictors, bounded, run):
@@ -101,8 +109,29 @@ def estimate_prepared(
         return estimate(prepared.design, options, run)
     from lassoband.imputation.allowance import find_allowance
 
-    allowance = find_allowance(problem, prepared.design, prepared.columns, prepared.scale, True)
+    allowance = find_allowance(
+        problem, prepared.design, prepared.columns, prepared.scale, not options.fits_columns_alone
+    )
     return allowance.applied(estimate(allowance.design, options, run))
+
+
+def _with_marginal_tests(
+    problem: Problem, prepared: Prepared, estimates: Estimates, options: MethodOptions, run: Run
+) -> Estimates:
+    """Every column is tested, since the correction counts them all."""
+    reported = np.zeros(len(problem.names), bool)
+    reported[problem.targets] = True
+    for kept, copies in prepared.copies.items():
+        reported[kept] = reported[copies].any()
+    design = replace(prepared.design, targets=np.arange(prepared.design.p))
+    alone = Marginal(robust=getattr(options, "robust", None))
+    own = replace(
+        run.part(0, 1),
+        stopping=StoppingRule(_NOTABLE_T, always=reported[prepared.columns]),
+        stages={},
+    )
+    found = estimate_prepared(problem, replace(prepared, design=design), alone, own)
+    return replace(estimates, marginal_p_value=found.coefficients.p_value)
 
 
 def _preparing_share(problem: Problem, options: MethodOptions, search: bool) -> float:

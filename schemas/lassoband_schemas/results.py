@@ -43,6 +43,10 @@ class Coefficient(Contrast):
     """Whether the method's own model holds this predictor."""
     signal: str | None = None
     """The lead of the signal that this column belongs to."""
+    marginal_p_value: float | None = None
+    """Of this column alone, beside `adjust_for` and the treatments: the test of `marginal`."""
+    marginal_p_adjusted: float | None = None
+    """Benjamini–Hochberg over all columns."""
 
 
 class Signal(Contrast):

@@ -11,6 +11,9 @@ from lassoband_schemas.options import METHODS
 
 BOUNDS = ["estimate", "lower", "upper"]
 each_method = pytest.mark.parametrize("method", METHODS)
+each_joint_method = pytest.mark.parametrize(
+    "method", [name for name in METHODS if name != "marginal"]
+)
 
 
 def sample(n=50, p=70, seed=0):
@@ -33,7 +36,7 @@ def test_other_units_change_only_that_columns_interval(method, units, column):
     np.testing.assert_allclose(after, before, atol=1e-5)
 
 
-@each_method
+@each_joint_method
 def test_constant_and_copied_columns_get_a_status_and_leave_the_rest_alone(method):
     X, y = sample()
     clean = lassoband.intervals(X, y, method).table
@@ -134,7 +137,7 @@ def test_a_long_relation_among_fewer_columns_than_rows_is_found(n, forced):
     assert set(table.index[table.status == "not_identifiable"]) == {"total", *parts}
 
 
-@each_method
+@each_joint_method
 def test_a_response_that_many_columns_determine_is_refused(method):
     X, _ = sample(50, 60)
     with pytest.raises(lassoband.InputError, match=r"exact linear function|too little to measure"):

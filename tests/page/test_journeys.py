@@ -263,6 +263,18 @@ def test_a_service_with_keys(page, keyed_service):
     assert json.loads(paste_curl(LASSOBAND_API_KEY=key).stdout)["state"] == "succeeded"
 
 
+def test_blanks_are_filled_in_and_each_column_is_tested_alone(page):
+    X, y = correlated(40, 6, (5, -4, 3), rho=0.5)
+    table = pd.DataFrame(X).add_prefix("g").assign(y=y)
+    table.loc[4:6, "g2"] = np.nan
+    open_table(page, table)
+    page.get_by_label("Fill in missing predictors").check()
+    choose_only(page, "marginal")
+    submit(page)
+    expect(page.get_by_text("3 values, in g2")).to_be_visible()
+    assert b"marginal,coefficient,g2," in download(page, "CSV")
+
+
 def test_a_result_says_what_was_found_and_a_check_whether_to_trust_it(page):
     X, y = correlated(40, 50, (5, -4, 3), rho=0.9)
     table = pd.DataFrame(X).add_prefix("g").assign(y=y)

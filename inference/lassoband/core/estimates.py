@@ -123,6 +123,7 @@ class Estimates:
     infinite: Mask | None = None  # in a bound, for the status "unbounded"; the estimate may be NaN
     p_adjusted: Floats | None = None  # from a method that corrects for multiplicity itself
     inclusion_probability: Floats | None = None  # (p,) for every column of the design
+    marginal_p_value: Floats | None = None  # (p,) likewise
     signals: list[Signal] | None = None
     signal_effects: Intervals | None = None  # for `signals`, each on the scale of its first column
     groups: dict[str, GroupResult] = field(default_factory=dict)  # for `design.groups`

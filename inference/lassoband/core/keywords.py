@@ -56,6 +56,7 @@ class TestingKeywords(TypedDict, total=False):
     bias_bound: Literal["scaled", "published"] | None
     splits: int | None
     fraction: float | None
+    background: bool | None
 
 
 class ScanKeywords(SharedFields, TestingKeywords, total=False):
@@ -64,7 +65,7 @@ class ScanKeywords(SharedFields, TestingKeywords, total=False):
 
 
 class IntervalKeywords(AnalysisFields, TestingKeywords, total=False):
-    correction: Literal["holm", "bh", "max_t"] | None
+    correction: Literal["holm", "bh", "max_t"] | Literal["holm", "bh"] | None
     family: Literal["all", "targets"] | None
     selection: bool | None
     inclusion: float | None

@@ -42,6 +42,7 @@ class Problem:
     units: Floats | None = None  # (p,) the step in each column that its effect is reported for
     notes: list[str] = field(default_factory=list)
     dropped_rows: list[str] = field(default_factory=list)  # by id, or by line in the file
+    rows: Indices | None = None  # those of the table that are in use, unless all are
     blanks: Blanks | None = None
     imputed: Imputed | None = None  # what the result says of them
     memo: Memo = field(default_factory=Memo)  # work on X, which a copy with another y shares

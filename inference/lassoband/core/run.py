@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from lassoband.core.arrays import Mask
 from lassoband_schemas.errors import InputError
 
 T = TypeVar("T")
@@ -65,6 +66,7 @@ class StoppingRule:
 
     wanted_from: float = 0.0  # a target that is clearly below this needs no more draws
     robust_from: float = 0.0  # one that is below this needs only its classical error
+    always: Mask | None = None  # (p,) the columns that are wanted whatever their statistics
 
 
 @dataclass

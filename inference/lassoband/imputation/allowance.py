@@ -108,6 +108,8 @@ def find_allowance(
     """
     blanks, family, pilot = problem.blanks, family_of(design), _fit_pilot(design, selects)
     assert blanks is not None
+    if problem.units is not None:  # back to the units of X
+        scale = scale * problem.units[columns]
     terms, sources, errors = _errors(problem, columns[pilot.columns], scale[pilot.columns])
     # Two columns' errors are taken to correlate as the columns do. The square of an estimate is
     # too large by its variance.

@@ -25,13 +25,13 @@ class PreparedColumns:
     columns: Indices  # the problem's column behind each of the predictors
 
 
-def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
+def prepare_columns(problem: Problem, seed: int, run: Run, alone: bool = False) -> PreparedColumns:
     """Drop the columns that add nothing, and put the forced ones first."""
 
     def compute() -> PreparedColumns:
         forced = problem.forced
         Xt, mean, scale = standardise_with_signs(problem.X, run.part(0, 0.4))
-        relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1))
+        relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1), alone)
         kept = ~relations.redundant
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
         is_small = problem.X.size <= _MOST_KEPT_CELLS
@@ -41,7 +41,7 @@ def prepare_columns(problem: Problem, seed: int, run: Run) -> PreparedColumns:
         predictors = Predictors(storage, int((kept & forced).sum()), seed)
         return PreparedColumns(mean, scale, relations, predictors, columns)
 
-    return problem.memo.get("columns", compute, problem.forced, seed)
+    return problem.memo.get("columns", compute, problem.forced, seed, alone)
 
 
 class _Standardised:

@@ -137,6 +137,7 @@ def encode_coded(
         units=units,
         notes=[*notes, *_category_notes(categories)],
         dropped_rows=[*table.dropped, *dropped_rows, *weightless_rows, *kept.dropped_rows],
+        rows=rows,
         blanks=blanks,
         imputed=kept.imputed,
     )

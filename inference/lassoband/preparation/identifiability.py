@@ -31,14 +31,18 @@ class Relations:
     copies: dict[int, list[int]] = field(default_factory=dict)  # by the one column that is kept
 
 
-def find_relations(Xt: Floats, usable: Mask, forced: Mask, run: Run) -> Relations:
+def find_relations(
+    Xt: Floats, usable: Mask, forced: Mask, run: Run, alone: bool = False
+) -> Relations:
     """Search the usable columns, which are standardised with a canonical sign.
 
     With more columns than rows this finds copies, and relations among adjacent or forced columns.
-    `scattered_relations` looks for the others.
+    `scattered_relations` looks for the others. If each free column is fitted `alone`, only the
+    forced ones can stand in its way.
     """
     relations = Relations(~usable)
-    _drop_copies(Xt, forced, relations)
+    if not alone:
+        _drop_copies(Xt, forced, relations)
     run.report(0.15)
     listed = np.flatnonzero(forced & ~relations.redundant)
     kept, basis = _drop_spanned(Xt, listed, relations, run.part(0.15, 0.2))
@@ -47,6 +51,8 @@ def find_relations(Xt: Floats, usable: Mask, forced: Mask, run: Run) -> Relation
         for column in np.flatnonzero(spanned & ~forced & ~relations.redundant):
             relations.redundant[column] = True
             relations.sets.append([int(column), *_needed(Xt, Xt[column], kept)])
+    if alone:
+        return relations
 
     free = np.flatnonzero(~forced & ~relations.redundant)
     n, every = Xt.shape[1], np.concatenate([kept, free])

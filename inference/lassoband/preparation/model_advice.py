@@ -86,6 +86,13 @@ def refuse_copies_of_time(X: Floats, names: list[str], times: Floats, response: 
         )
 
 
+def only_possible_events(table: Table) -> Table:
+    """All that `advise_on_model` reads of a table, for a caller who asks about many responses."""
+    names = [n for n in table.names if _EVENT.search(n) or _EVENT_BESIDE_A_TIME.search(n)]
+    columns = {name: table.column(name) for name in names}
+    return Table(names, np.empty((table.n_rows, 0)), columns)
+
+
 def _event_column(table: Table, response: str) -> str | None:
     """A column of two values whose name says that it marks the events."""
     is_time = _TIME.search(response)

@@ -53,15 +53,24 @@ def check(problem: Problem, analysis: Analysis) -> None:
 
 
 def prepare(
-    problem: Problem, analysis: Analysis, run: Run | None = None, *, search: bool = True
+    problem: Problem,
+    analysis: Analysis,
+    run: Run | None = None,
+    *,
+    search: bool = True,
+    alone: bool = False,
 ) -> Prepared:
-    """Without `search`, relations among scattered columns are left for the caller to rule out."""
+    """Without `search`, relations among scattered columns are left for the caller to rule out.
+
+    If each free column is to be fitted `alone`, relations among them do not matter.
+    """
+    search &= not alone
     run, (n, p) = run or unwatched(), problem.X.shape
     searches_all = n * p * p <= _FULL_SEARCH
     searched = (p if searches_all else len(problem.targets)) * search
     share = _STARTS_LIKE_PREPARING / (_STARTS_LIKE_PREPARING + searched)
     _refuse_unusable_rows(problem)
-    prepared = prepare_columns(problem, analysis.seed, run.part(0, 0.85 * share))
+    prepared = prepare_columns(problem, analysis.seed, run.part(0, 0.85 * share), alone)
     mean, scale = prepared.mean, prepared.scale
     predictors, columns = prepared.predictors, prepared.columns
     Xt = predictors.dense()  # the searches below read from this too
@@ -122,7 +131,7 @@ def prepare(
         group_sizes={name: len(groups[name]) - len(left_out[name]) for name in groups},
         contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
         estimable_rows=obey_relations(problem.X, rows, sets),
-        notes=_notes(problem, scale == 0, sets, left_out),
+        notes=_notes(problem, scale == 0, sets, left_out) + _levels_alone(problem) * alone,
     )
 
 
@@ -199,6 +208,15 @@ def _groups_as_wholes(
         if own := [column for column in kept if inside.issuperset(copies.get(column, []))]:
             wholes[name] = np.array(own)
     return wholes
+
+
+def _levels_alone(problem: Problem) -> list[str]:
+    names = [n for n, own in problem.factors.items() if (~problem.forced[own]).sum() > 1]
+    note = (
+        f"Fitted alone, a level of {name_some(names)} is compared with all other rows. To compare "
+        "it with the reference level, list the category in treatments."
+    )
+    return [note] * bool(names)
 
 
 def _notes(

@@ -6,6 +6,7 @@ from lassoband.core.frames import is_significant
 from lassoband.core.rounding import rounded_p
 from lassoband.families import FAMILIES
 from lassoband.reporting.first_stage import tell_first_stage
+from lassoband.reporting.marginal import tell_associated
 from lassoband.reporting.paragraph import MOST_LISTED, category_of, effect_of, is_treatment, listed
 from lassoband_schemas.results import (
     Coefficient,
@@ -41,7 +42,8 @@ def findings(result: IntervalsResult, own: MethodResult) -> list[Statement]:
     for entry in contrasts[:MOST_LISTED]:
         text = f"Contrast {entry.name}: {effect_of(result, entry)}{_unadjusted(entry.p_value)}."
         found.append(Statement(text=text))
-    return [*found, *_more(contrasts, "contrasts"), *_signals(result, own), *_hidden(result, own)]
+    found += [*_more(contrasts, "contrasts"), *_signals(result, own), *_hidden(result, own)]
+    return found + tell_associated(result, own)
 
 
 def separate_tests(result: IntervalsResult, own: MethodResult) -> list[GroupTest]:

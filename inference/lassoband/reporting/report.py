@@ -14,6 +14,7 @@ from lassoband.core.rounding import LEAST_P
 from lassoband.families import FAMILIES, Family
 from lassoband.preparation.prepare import Prepared
 from lassoband.reporting.first_stage import first_stage_diagnostics
+from lassoband.reporting.marginal import marginal_by_column
 from lassoband.reporting.multiplicity import (
     JointInference,
     benjamini_hochberg,
@@ -134,6 +135,11 @@ class ResultBuilder:
             inclusion = inclusion_by_column(estimates.inclusion_probability, self.prepared)
             for entry, own in zip(entries, _or_none(inclusion[self.problem.targets]), strict=True):
                 entry["inclusion_probability"] = own
+        if estimates.marginal_p_value is not None:
+            tests = marginal_by_column(estimates.marginal_p_value, self.prepared)
+            reported = {name: _or_none(own[self.problem.targets]) for name, own in tests.items()}
+            for entry, own in zip(entries, _records(reported), strict=True):
+                entry |= own
         return entries
 
     def signals(self) -> list[dict[str, Any]] | None:

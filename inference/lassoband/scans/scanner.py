@@ -1,6 +1,7 @@
 """Fitting a block of responses. Each is read and fitted as it would be alone."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,19 @@ from lassoband.scans.blocks import Block, BlockSummary, count_dropped
 from lassoband.scans.plan import ScanPlan, split_references
 from lassoband.tables import Table
 from lassoband_schemas.errors import LassobandError
+from lassoband_schemas.options.marginal import Marginal
+from lassoband_schemas.roles import ROW_ROLES
 from lassoband_schemas.scans import ScanAnalysis, ScannedResponse, ScanSignal
+
+if TYPE_CHECKING:
+    from lassoband.scans.together import Together
 
 _BOUNDS = ("lower", "upper", "std_error", "p_value")
 _NUMBERS = ("estimate", *_BOUNDS, "inclusion_probability", "mc_error")
 # A pair is left rough if its statistic falls short of being kept by this share. `benchmarks.scan`
 # counts the pairs that single fits keep and scans do not.
 _DOUBTED_SHARE = 0.1
+_ROLES_TOGETHER = {"offset", "weights", "cluster"}  # those that the matrix product honours
 _LEAST_IGNORED = 0.1  # no smaller p-value goes without its robust error
 
 Columns = dict[str, np.ndarray]
@@ -51,7 +58,11 @@ class Scanner:
         names = self._responses.names[position * size : (position + 1) * size]
         summary, parts = BlockSummary(), [_no_pairs()]
         dropped = count_dropped(np.empty(0), keep_below)
-        for done, name in enumerate(names):
+        with serial_blas(), failures_explained():
+            run = Run(generator(self._analysis.seed, "together"), progress, threads)
+            parts += self._fit_together(names, summary, run)
+        fitted = {own.name for own in summary.responses}
+        for done, name in enumerate((name for name in names if name not in fitted), len(fitted)):
             share = share_of(progress, done, len(names))
             try:
                 with serial_blas(), failures_explained():
@@ -63,10 +74,57 @@ class Scanner:
                 summary.n_tests += len(p_values)
                 dropped += count_dropped(p_values, keep_below)
             share(1.0)
-        summary.dropped = dropped.tolist()
+        summary.dropped, order = dropped.tolist(), {name: at for at, name in enumerate(names)}
+        summary.responses.sort(key=lambda own: order[own.name])
         columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         texts = {key: pd.Series(columns[key], dtype="str") for key in columns.keys() - {*_NUMBERS}}
         return Block(summary, pd.DataFrame(columns | texts))
+
+    def _fit_together(self, names: list[str], summary: BlockSummary, run: Run) -> list[Columns]:
+        """Add those responses to `summary` that one matrix product can fit, and give their pairs.
+
+        A pair that it leaves out counts in the correction with a p-value of 1.
+        """
+        if (together := self._together(run.part(0, 0))) is None:
+            return []
+        responses, rows = self._responses, {}
+        for name in names:
+            column = responses.column(name)
+            is_plain = name not in responses.flaws and name not in self._references
+            if is_plain and isinstance(column, np.ndarray):
+                column = np.ascontiguousarray(column)
+                if (y := together.centred(column)) is not None:
+                    rows[name] = y
+                    summary.responses.append(together.describe(name, column, y))
+        if not rows:
+            return []
+        parts = together.fit(
+            [*rows], np.array([*rows.values()]), run.part(0, len(rows) / len(names))
+        )
+        design = together.prepared.design
+        apart = design.n_forced * bool(self._plan.covariates)
+        summary.n_tests += len(rows) * int(np.count_nonzero(design.targets >= apart))
+        summary.notes = together.prepared.notes
+        return [dict.fromkeys(_NUMBERS, np.full(len(own["name"]), np.nan)) | own for own in parts]
+
+    def _together(self, run: Run) -> "Together | None":
+        """It cannot serve filled covariates, which need an allowance for each response."""
+        analysis, options = self._analysis, self._analysis.method
+        is_plain = isinstance(options, Marginal) and not options.background
+        roles = {field for field, _ in analysis.given_roles()} & ROW_ROLES.keys()
+        if not is_plain or analysis.known_model not in (None, "linear") or roles - _ROLES_TOGETHER:
+            return None
+
+        def compute() -> "Together | None":
+            from lassoband.scans.together import Together  # the API must not load numba
+
+            problem = encode_coded(self._table, None, analysis, self._matrices)[0]
+            if (problem.known_shares()[problem.forced] < 1).any():
+                return None
+            problem = replace(problem, factors={}, memo=self._for_all_rows)
+            return Together(with_blanks_filled(problem, run), self._table, analysis, run)
+
+        return self._matrices.get("together", compute)
 
     def _fit(
         self, name: str, summary: BlockSummary, progress: Progress, threads: int
@@ -80,7 +138,7 @@ class Scanner:
         has_all_rows = problem.memo is self._for_all_rows
         problem = with_blanks_filled(problem, run.part(0, 0))
         with run.stage("prepare", until=0.02):
-            prepared = prepare(problem, analysis, run)
+            prepared = prepare(problem, analysis, run, alone=options.fits_columns_alone)
         run.rng = generator(analysis.seed, options.name)
         estimates = estimate_prepared(problem, prepared, options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)

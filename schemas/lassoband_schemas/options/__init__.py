@@ -8,6 +8,7 @@ from lassoband_schemas.options.adaptive import AdaptivePerturbation, AdaptiveRes
 from lassoband_schemas.options.base import MethodOptions, point_family_to_model
 from lassoband_schemas.options.bayesian_lasso import BayesianLasso
 from lassoband_schemas.options.desparsified import Desparsified, StudiedDesparsified
+from lassoband_schemas.options.marginal import Marginal
 from lassoband_schemas.options.model_averaged import ModelAveraged
 from lassoband_schemas.options.multi_split import MultiSplit
 from lassoband_schemas.options.ridge_projection import RidgeProjection
@@ -20,6 +21,7 @@ AnyMethod = (
     | AdaptivePerturbation
     | RidgeProjection
     | MultiSplit
+    | Marginal
 )
 METHODS: dict[str, type[MethodOptions]] = {
     model.model_fields["name"].default: model for model in AnyMethod.__args__

@@ -94,6 +94,8 @@ class MethodOptions(Request):
     interval_kind: ClassVar[Literal["confidence", "credible"]] = "confidence"
     weaknesses: ClassVar[frozenset[Weakness]] = frozenset()  # a result warns of these
     has_p_values: ClassVar[bool] = False  # one for each coefficient, as a scan needs
+    fits_columns_alone: ClassVar[bool] = False  # then no free column is adjusted for another
+    adds_marginal_tests: ClassVar[bool] = False  # whether its table has those of `marginal` too
     has_chains: ClassVar[bool] = False  # whether it gives posterior draws and their traces
 
     def describe(self, fitted: Fitted) -> str:

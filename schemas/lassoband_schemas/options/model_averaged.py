@@ -17,6 +17,7 @@ class ModelAveraged(TestingOptions):
     models = get_args(Model)
     usual_cost = 0.08, 0.2
     doubling_targets = 4000
+    adds_marginal_tests = True
     warm_up_calls = ({"intercept": True},)
     cox_warm_up = {"robust": True}
 

@@ -61,6 +61,8 @@ export const termFacts = (result) => [
   [LABELS.reference, some(Object.entries(result.reference ?? {}).map(([name, level]) => `${level} for ${name}`))],
   [LABELS.interactions, some((result.interactions ?? []).map((pair) => pair.join(" × ")))],
   ["Effects", result.per_sd && "Per standard deviation"],
+  ["Filled in", result.imputed?.cells > 0 && `${plural(result.imputed.cells, "value")}, in ${some(Object.keys(result.imputed.columns))}`],
+  ["Mostly blank, so set aside", some(result.imputed?.set_aside ?? [])],
 ];
 
 export function whatWasFitted(result, fitted) {
