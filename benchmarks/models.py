@@ -42,6 +42,7 @@ class Case:
     p: int = _P
     scored: int | None = None  # how many of the effects are scored, if not all
     least: float = 0.93
+    is_dense: bool = False  # with so many columns, the oracle is no yardstick for the width
 
     def __str__(self) -> str:
         model = f"Negative binomial, α = {self.dispersion:g}" if self.dispersion else self.model
@@ -100,9 +101,9 @@ PLANTED = [
     Case("cox", 198, (0.8, -0.6, 0.5), data="breast"),
 ]
 BEYOND = [
-    Case("logistic", 200, (3,) + (0.3,) * 40, scored=1, least=0),
+    Case("logistic", 200, (3,) + (0.3,) * 40, scored=1, least=0.85, is_dense=True),
     Case("logistic", 100, (5, -5, 5), least=0),
-    Case("cox", 200, (1.5,) + (0.2,) * 40, scored=1, least=0),
+    Case("cox", 200, (1.5,) + (0.2,) * 40, scored=1, least=0.85, is_dense=True),
 ]
 
 
@@ -122,7 +123,7 @@ def _coverage(cases: list[Case], replicates: int, bench: Bench) -> str:
         if case.least:
             bench.at_least("Coverage of signals", name, mean.signals, case.least)
             bench.at_least("Coverage of zeros", name, mean.zeros, 0.93)
-        if case.least and case.covariance == "ar1" and not case.data:
+        if case.least and case.covariance == "ar1" and not (case.data or case.is_dense):
             bench.at_most("Width ÷ oracle", name, ratio, 1.35)
         figures = mean.signals, mean.zeros, mean.oracle_signals
         rows.append([name, *(f"{x:.3f}" for x in figures), f"{ratio:.2f}", f"{mean.power:.2f}"])
@@ -180,7 +181,7 @@ def peers(bench: Bench) -> str:
 PARTS = {
     "models-drawn": partial(_coverage, CASES, _REPLICATES),
     "models-planted": partial(_coverage, PLANTED, 100),
-    "models-beyond": partial(_coverage, BEYOND, 100),
+    "models-beyond": partial(_coverage, BEYOND, _REPLICATES),
     "models-familywise": familywise,
     "models-peers": peers,
 }

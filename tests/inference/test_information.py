@@ -1,5 +1,7 @@
 """How much the data say about a coefficient: R's errors with many units, and care with few."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,10 @@ import statsmodels.api as sm
 from scipy import optimize, stats
 
 import lassoband
+from benchmarks.calibration.factors import draw, seeds_with
+from benchmarks.calibration.scoring import METHODS, score
+from lassoband.core.enlargement import Enlargement
+from lassoband.core.estimates import Intervals
 from tests.public_data import REFERENCE, load_reference
 
 SURVEY = pd.read_csv(REFERENCE / "survey.csv")
@@ -94,3 +100,48 @@ def test_the_response_as_a_column_gives_an_interval_and_a_note(seed, method):
     fit = lassoband.intervals(X, y, method)
     assert 3 < fit.table.lower["x1"] < fit.table.upper["x1"] < np.inf
     assert any("on one side at most" in note for note in fit.notes)
+
+
+@both_methods
+def test_many_columns_do_not_make_cox_s_model_too_sure(method):
+    """With 20 columns for 50 rows, the likelihood ratio alone rejects one true null in six."""
+    rejected = []
+    for rng in map(np.random.default_rng, range(20)):
+        X, times = pd.DataFrame(rng.normal(size=(50, 20))).add_prefix("z"), rng.random(50)
+        fit = lassoband.intervals(X, times, method, event=times < 0.7, adjust_for=list(X))
+        rejected.append((fit.table.p_value < 0.05).mean())
+    assert 0.01 < np.mean(rejected) < 0.07
+    assert f"factor of {fit.tuning['overfitting']:.2f}" in fit.methods_paragraph
+
+
+def test_an_uncertain_factor_widens_bounds_as_draws_of_it_do():
+    rng, factors = np.random.default_rng(0), np.linspace(1, 1.7, 8)
+    doubt = Enlargement(factors, np.append(0.65, np.full(7, 0.05)))
+    draws = 2 * rng.lognormal(0, 0.1, 200_000) * rng.choice(factors, 200_000, p=doubt.chances)
+    lower, upper = 2 * np.exp([-0.196, 0.196])
+    given = Intervals(*np.array([[2, -2, 1], [lower, -upper, -1], [upper, -lower, 3]]))
+    found, expected = doubt.widen(given, 0.95), np.quantile(draws, [0.025, 0.975])
+    np.testing.assert_allclose([found.lower[0], found.upper[0]], expected, rtol=0.005)
+    np.testing.assert_allclose([found.upper[1], found.lower[1]], -expected, rtol=0.005)
+    assert found.lower[2] < 0
+
+
+def test_undetected_effects_enlarge_a_log_hazard_ratio():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 200))
+    for small, (least, most) in {0: (1, 1), 0.1: (1.2, 1.7)}.items():
+        times = rng.exponential(np.exp(-1.5 * X[:, 0] - small * X[:, 1:].sum(axis=1)))
+        fit = lassoband.intervals(X, times, event=times < np.quantile(times, 0.8), targets="x1")
+        assert least <= fit.tuning["enlargement"] <= most
+        assert fit.table.lower["x1"] < 1.5 < fit.table.upper["x1"]
+        assert f"factor of {fit.tuning['enlargement']:.2f}" in fit.methods_paragraph
+
+
+def test_random_studies_without_effects_give_few_findings():
+    generated = ["normal", "rare", "lognormal", "shares"]
+    kept = {"truth": ["null"], "rows": ["50"], "kind": generated, "serial": ["none"]}
+    studies = map(draw, islice(seeds_with(kept), 24))
+    scores = pd.DataFrame([score(study, method) for study in studies for method in METHODS])
+    assert scores.failed.count() > 40
+    assert scores.failed.sum() == scores.tiny.sum() == 0
+    assert (scores.groupby("method").finding.sum() <= 3).all()

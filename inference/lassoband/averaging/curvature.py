@@ -12,7 +12,6 @@ import numpy as np
 from lassoband.averaging.average import Average
 from lassoband.averaging.draws import Draws
 from lassoband.averaging.targets import ALWAYS, TargetSet, renumber
-from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.estimates import Intervals
 from lassoband.core.run import Run, pieces
@@ -29,6 +28,7 @@ _FITS_IN_A_PROFILE = 16
 class Correction:
     estimate: Floats
     stretch: Floats  # the factor from the linearised standard error to the likelihood's
+    variance: Floats  # the likelihood's own, in one support
     mc_variance: Floats  # what the few draws add
     events: Floats  # that the estimate rests on
     typical: Floats  # the place in the target's sample of the draw whose estimate is nearest
@@ -40,7 +40,7 @@ def correct_for_curvature(average: Average, run: Run) -> Correction:
         average.within() + average.between()
     )
     is_notable |= average.targets.bar == ALWAYS
-    corrected = np.empty((5, len(linearised)))
+    corrected = np.empty((6, len(linearised)))
     none = average.targets.neighbours[:, :, :0]
     alone = replace(
         average.targets, working=working.unwhitened, neighbours=none, is_few=working.is_whitened
@@ -63,19 +63,17 @@ def correct_for_curvature(average: Average, run: Run) -> Correction:
 
 
 def follow_likelihood(
-    average: Average, exact: Correction, wald: Intervals, df: Floats, gain: float, run: Run
+    average: Average, exact: Correction, wald: Intervals, ratio: Floats, df: Floats, run: Run
 ) -> tuple[Intervals, Mask]:
-    """Give the intervals the shape of a typical draw's likelihood. `gain` has enlarged them."""
-    targets, bent = average.targets, needs_profile(wald, exact.events)
+    """Give the intervals the shape of a typical draw's likelihood. See `Information.ratio`."""
+    targets, bent = average.targets, needs_profile(wald, exact.events / ratio.clip(1))
     blocks = [bent[at] for at in pieces(len(bent), _fits_in_a_block(average) / _FITS_IN_A_PROFILE)]
     level, unbounded = targets.working.original.level, np.zeros(len(df), bool)
 
     def profile(some: Indices) -> Intervals:
         sets = _sets(targets, some, average.sample[some, exact.typical[some].astype(int)])
-        found, unbounded[some] = profile_intervals(
-            wald[some].times(1 / gain), df[some], level, sets
-        )
-        return found.times(gain)
+        found, unbounded[some] = profile_intervals(wald[some], df[some], level, sets)
+        return found
 
     for some, found in zip(blocks, run.map(profile, blocks), strict=True):
         wald = wald.replacing(some, found)
@@ -85,21 +83,6 @@ def follow_likelihood(
 def _fits_in_a_block(average: Average) -> float:
     width = average.sample.shape[2] + len(average.targets.forced)
     return min(_BLOCK_COST / (average.targets.working.design.n * width**2 + 1), _MOST_FITS)
-
-
-def attenuation(working: Working) -> tuple[float, float]:
-    """The posterior mean and variance of the factor by which undetected effects shrink the rest."""
-    rate, prior_mean = family_of(working.original).attenuation, working.tuning.undetected_variance
-    if not rate or working.background is None or working.pilot is None:
-        return 1.0, 0.0
-    grid, log_likelihood = working.background.evidence
-    variances = np.linspace(0, 12 * prior_mean, 100)
-    factors = np.sqrt(1 + rate * variances)
-    shares = variances / factors**2 * working.pilot.information
-    log_posterior = np.interp(shares, grid, log_likelihood) - variances / prior_mean
-    posterior = np.exp(log_posterior - log_posterior.max())
-    mean = np.average(factors, weights=posterior)
-    return float(mean), float(np.average((factors - mean) ** 2, weights=posterior))
 
 
 def _correct(targets: TargetSet, some: Indices, sets: Indices, overall: Floats) -> Floats:
@@ -127,7 +110,8 @@ def _correct(targets: TargetSet, some: Indices, sets: Indices, overall: Floats) 
     remainder = exact - slope[:, None] * linear.estimate
     estimate = slope * overall + mean(remainder)
     typical = np.where(usable, np.abs(exact - estimate[:, None]), np.inf).argmin(axis=1)
-    return np.array([estimate, np.sqrt(total), spread(remainder) / count, mean(events), typical])
+    variances = mean(exact_variance), spread(remainder) / count
+    return np.array([estimate, np.sqrt(total), *variances, mean(events), typical])
 
 
 def _fit_likelihood(targets: TargetSet, some: Indices, sets: Indices) -> Floats:

@@ -1,20 +1,30 @@
 """Stage 5: standard errors, tails and covariances, from each target's influence vector."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from lassoband.averaging.attenuation import find_enlargement
 from lassoband.averaging.average import Average
-from lassoband.averaging.curvature import attenuation, correct_for_curvature, follow_likelihood
+from lassoband.averaging.curvature import correct_for_curvature, follow_likelihood
 from lassoband.averaging.stopping import not_converged
+from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices, Mask
-from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.families import family_of
 from lassoband.kernels.regression.fits import average_rows
-from lassoband.solvers.information import Information, Terms, factor_width, measure
+from lassoband.solvers.information import (
+    Information,
+    Terms,
+    factor_width,
+    measure,
+    overfitting,
+    tell_overfitting,
+)
 from lassoband.solvers.least_squares import no_noise
 from lassoband.solvers.sandwich import Errors, reference_df, spare_rows
 from lassoband.solvers.tails import guard_tails, may_be_wild
@@ -32,9 +42,9 @@ class Summary:
     unbounded: Mask
 
 
-def summarise_all(design: Design, averages: list[Average], errors: Errors, run: Run) -> Estimates:
+def summarise_all(working: Working, averages: list[Average], errors: Errors, run: Run) -> Estimates:
     """Every target of the design, in order. One that every drawn support spans is NaN."""
-    count = len(design.targets)
+    design, count = working.original, len(working.original.targets)
     factor = np.zeros((count, factor_width(design.response, errors))) if design.joint else None
     values, (failed, unbounded) = np.empty((7, count)), np.empty((2, count), bool)
     parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
@@ -43,18 +53,27 @@ def summarise_all(design: Design, averages: list[Average], errors: Errors, run: 
         places = np.searchsorted(design.targets, average.targets.columns)
         values[:, places] = *vars(summary.intervals).values(), summary.mc_error, summary.df
         failed[places], unbounded[places] = not_converged(average), summary.unbounded
+    # The chains are judged by classical errors. Beside a far larger one, their own does no harm.
+    failed &= values[5] > working.tuning.worst_mc_error * values[3]
     is_void = ~np.isfinite(values[:6]).all(axis=0)
     values[:, is_void] = np.nan
-    joint = None if factor is None else Joint(factor, values[6], design.response.units)
+    intervals, mc_error, widen = Intervals(*values[:5]), values[5], None
+    tuning: dict[str, Any] = {} if family_of(design).is_linear else {"firth": True}
+    tuning |= tell_overfitting(_overfitting(averages[-1]) if averages else 1.0)
+    if enlargement := find_enlargement(working):
+        tuning["enlargement"] = gain = enlargement.median
+        widen = partial(enlargement.widen, level=design.level)
+        intervals, mc_error = widen(intervals.times(gain)), gain * mc_error
+        if factor is not None:
+            factor *= gain
+    units = design.response.units
     return Estimates(
-        Intervals(*values[:5]),
+        intervals,
         not_converged=failed | is_void,
-        mc_error=values[5],
-        joint=joint,
+        mc_error=mc_error,
+        joint=None if factor is None else Joint(factor, values[6], units, widen=widen),
         unbounded=unbounded,
-        tuning={}
-        if family_of(design).is_linear
-        else {"firth": True, "enlargement": attenuation(averages[0].targets.working)[0]},
+        tuning=tuning,
     )
 
 
@@ -95,15 +114,14 @@ def summarise(
         run.part(0, share).map(measure_some, [measured[at] for at in pieces(len(measured), step)])
     estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
     variance = ratio * within + average.between()
+    overfit = _overfitting(average)
     if is_curved:
         exact = correct_for_curvature(average, run.part(share, 0.8))
-        gain, doubt = attenuation(working)
-        stretch = gain * exact.stretch
-        estimate, variance = (
-            gain * exact.estimate,
-            stretch**2 * variance + doubt * exact.estimate**2,
-        )
-        mc_variance = stretch**2 * mc_variance + gain**2 * exact.mc_variance
+        # A background can explain overdispersion, but the other models' noise is fixed.
+        least = ratio * exact.variance / variance * (not family_of(design).has_dispersion)
+        stretch = overfit * np.maximum(exact.stretch, np.sqrt(least))
+        estimate, variance = exact.estimate, stretch**2 * variance
+        mc_variance = stretch**2 * mc_variance + exact.mc_variance
         if factor is not None:
             factor[places] *= np.nan_to_num(stretch)[:, None]
 
@@ -117,11 +135,16 @@ def summarise(
     unbounded = np.zeros(len(size), bool)
     if is_curved:
         intervals, unbounded = follow_likelihood(
-            average, exact, intervals, df, gain, run.part(0.8, 0.95)
+            average, exact, intervals, ratio, df, run.part(0.8, 0.95)
         )
     if may_be_wild(design.response) or as_score_test:
         intervals = guard_tails(intervals, rows, working.noise, design.n, design.level)
-    return Summary(intervals, np.sqrt(mc_variance), df, unbounded)
+    return Summary(intervals.reaching_down(overfit), np.sqrt(mc_variance), df, unbounded)
+
+
+def _overfitting(average: Average) -> Floats:
+    working, fitted = average.targets.working, len(average.targets.forced) + average.size()
+    return overfitting(working.original.response, fitted * working.design_effect)
 
 
 def _worth_measuring(average: Average, run: Run) -> Indices:

@@ -79,9 +79,9 @@ class Tuning:
     sandwich_draws: int = 8  # for each target; only a ratio of two variances is taken from them
     notable_statistic: float = 1.5  # smaller estimates are nearly linear, and so they get
     few_likelihood_fits: int = 3  # only this many exact fits
-    # The variance of undetected effects has an exponential prior with this mean. It is the least
-    # that covers a strong effect beside eight undetected ones in `benchmarks.models`.
-    undetected_variance: float = 0.55
+    # Of log odds and log hazards, for undetected effects. With the families' odds of any, it weighs
+    # the coverage of a strong effect beside many weak ones against width, in `benchmarks.models`.
+    most_enlargement: float = 1.7
     supports_for_means: int = 128
 
     # Stage 5: signals.

@@ -1,5 +1,6 @@
 """What a method returns, on the scale of the standardised design."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -34,6 +35,13 @@ class Intervals:
         """In other units. `factor` is positive, and there are standard errors."""
         names = "estimate", "lower", "upper", "std_error"
         return replace(self, **{name: factor * getattr(self, name) for name in names})
+
+    def reaching_down(self, factor: Floats | float) -> Self:
+        """Also hold what the intervals would hold if they were divided by `factor`."""
+        lower, upper = self.lower / factor, self.upper / factor
+        return replace(
+            self, lower=np.minimum(self.lower, lower), upper=np.maximum(self.upper, upper)
+        )
 
     def replacing(self, some: Indices, others: "Intervals") -> Self:
         """With `others` in the places `some`. Both have every field."""
@@ -72,6 +80,8 @@ class Joint:
     df: Floats  # (targets,) degrees of freedom; inf for the normal
     units: int  # the clusters, or else the rows
     resampled: Singles | None = None  # (resamples, targets) bootstrap t statistics
+    # Adds a doubt about all the estimates' scale, which their standard errors leave out.
+    widen: Callable[[Intervals], Intervals] | None = None
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,7 @@ class Family(ABC):
     # that are in a likelihood fit by chance inflate its other coefficients and their errors.
     rows_per_column: ClassVar[int] = 5
     rows_per_member: ClassVar[int] = 6
-    # Undetected effects of variance s² on the link scale divide each coefficient by √(1 + this·s²).
-    attenuation: ClassVar[float] = 0.0
+    undetected_odds: ClassVar[float] = 0.0  # the prior odds of any `attenuation`
     growth_with_noise: ClassVar[float] = 0.0  # noise of variance s² adds this·s² to the link
 
     def flattening(self, response: Response, curvature: Floats) -> float:
@@ -55,6 +54,13 @@ class Family(ABC):
 
     def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
         """About the intercept of a model without columns."""
+        return 0.0
+
+    def attenuation(self, information: float) -> float:
+        """Undetected effects of variance s² divide each coefficient by √(1 + this·s²).
+
+        `information` is the mean weight of a row in the fit.
+        """
         return 0.0
 
     def latent_share(self, share: float) -> float:

@@ -20,7 +20,11 @@ class Cox(LogLinkFamily):
     model = "cox"
     ratio_name = "hazard ratio"
     has_intercept, has_risk_sets = False, True
-    attenuation = 0.346  # about as for log odds, which `benchmarks.models` checks
+    undetected_odds = 0.05  # times show such effects more clearly than two classes do
+
+    def attenuation(self, information: float) -> float:
+        """Fitted to large simulated cohorts. The information is the share of rows with an event."""
+        return float(1.25 * np.sqrt(information))
 
     def check(self, response: Response, name: str) -> None:
         times = response.y

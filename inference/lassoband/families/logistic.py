@@ -22,7 +22,11 @@ class Logistic(Family):
     ratio_name = "odds ratio"
     separates = True
     rows_per_member = 14  # with five, intervals at n = 100 were a quarter wider
-    attenuation = 0.346  # (16√3/(15π))², from Zeger, Liang and Albert (1988)
+    undetected_odds = 0.2
+
+    def attenuation(self, information: float) -> float:
+        """(16√3/(15π))², from Zeger, Liang and Albert (1988)."""
+        return 0.346
 
     def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
         return float(logit(np.average(y, weights=weights)) - offset.mean())

@@ -66,7 +66,7 @@ def _report(
     working: Working, sampler: SupportSampler, averages: list[Average], errors: Errors, run: Run
 ) -> Estimates:
     design, background = working.original, working.background
-    estimates, sizes = summarise_all(design, averages, errors, run), (sampler.supports >= 0).sum(1)
+    estimates, sizes = summarise_all(working, averages, errors, run), (sampler.supports >= 0).sum(1)
     assert estimates.mc_error is not None and estimates.coefficients.std_error is not None
     relative_errors = np.nan_to_num(estimates.mc_error / estimates.coefficients.std_error)
     means, notes = None, []

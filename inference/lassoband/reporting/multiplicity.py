@@ -105,10 +105,11 @@ class JointInference:
         intervals = Intervals.student(
             estimate, np.where(std_error > 0, std_error, np.nan), df, self.level
         )
-        if not self._guarded.any():
-            return intervals
-        guarded = np.sqrt(std_error**2 + np.square(scaled) @ self._guarded[known])
-        return intervals.with_p_values(2 * stdtr(df, -np.abs(estimate) / guarded), 1 - self.level)
+        if self._guarded.any():
+            guarded = np.sqrt(std_error**2 + np.square(scaled) @ self._guarded[known])
+            p_value = 2 * stdtr(df, -np.abs(estimate) / guarded)
+            intervals = intervals.with_p_values(p_value, 1 - self.level)
+        return self.joint.widen(intervals) if self.joint.widen else intervals
 
     @cached_property
     def _guarded(self) -> Floats:

@@ -20,6 +20,7 @@ from lassoband.solvers.glm import (
     likelihood_of,
     score_and_weights,
 )
+from lassoband.solvers.information import overfitting
 from lassoband.solvers.least_squares import Combinations, Projection, fit_linear, measure_projection
 from lassoband.solvers.linearised import linearise
 from lassoband.solvers.noise import fit_noise, row_room
@@ -56,7 +57,7 @@ def fit_coefficients(
         intervals = Intervals.student(fit.estimate, np.sqrt(fit.variance), fit.df, design.level)
     unbounded = np.zeros(len(places), bool)
     if whole is not None:
-        bent = needs_profile(intervals, whole.events(places, run.part(0.85, 0.9)))
+        bent = needs_profile(intervals, whole.events(places, fit.variance, run.part(0.85, 0.9)))
         for at in pieces(len(bent), max(1, _BLOCK_CELLS // design.n)):
             some = bent[at]
             found, unbounded[some] = profile_intervals(
@@ -66,6 +67,7 @@ def fit_coefficients(
             run.report(0.9 + 0.1 * at.stop / len(bent))
     if may_be_wild(design.response):
         intervals = guard_tails(intervals, fit.rows, fit.noise, design.n, design.level)
+    intervals = intervals.reaching_down(fit.overfit)
     return Coefficients(intervals, fit, unbounded, whole is not None and whole.fit.is_penalised)
 
 
@@ -143,9 +145,16 @@ class _LikelihoodFit:
         scores = cox_scores if family.has_risk_sets else None
         rest = run.part(0.5, 1)
         variance, factor, own_df = measure_projection(design, projection, self.errors, rest, scores)
+        fitted = len(fit.coefficients) * noise.design_effect(basis)
+        overfit = float(overfitting(design.response, fitted))
+        variance *= overfit**2
+        if factor is not None:
+            factor *= overfit
         own_df = own_df.clip(max=df if self.dispersion else np.inf)
         of_a_row = np.mean(curvature * (1 + self.dispersion * curvature)) / np.mean(curvature) ** 2
-        return Combinations(estimate, variance, factor, own_df, float(of_a_row), noise, rows)
+        return Combinations(
+            estimate, variance, factor, own_df, float(of_a_row), noise, rows, overfit
+        )
 
     def _basis(self, curvature: Floats) -> tuple[Floats, Floats]:
         """A root R of the covariance, and an orthonormal Q such that R·Qᵀ is the influence.
@@ -161,14 +170,16 @@ class _LikelihoodFit:
         left, _, right = np.linalg.svd(root.T @ centred * np.sqrt(curvature), full_matrices=False)
         return root, (left @ right).T
 
-    def events(self, places: Indices, run: Run) -> Floats:
+    def events(self, places: Indices, variance: Floats, run: Run) -> Floats:
         fit, curvature = self.fit, score_and_weights(self._dispersed, self.fit.eta)[1]
         events = np.empty(len(places))
         for some in pieces(len(places), _DIRECTIONS_AT_ONCE):
             directions = fit.covariance[places[some]] @ fit.columns
             events[some] = [resting_events(self.likelihood, curvature, each) for each in directions]
             run.report(some.stop / len(places))
-        return events
+        if self.dispersion:  # the curvature already allows for it
+            return events
+        return events * np.minimum(np.diag(fit.covariance)[places] / variance.clip(1e-300), 1)
 
     def sets(self, places: Indices) -> Sets:
         fit, (k, n) = self.fit, self.fit.columns.shape

@@ -8,6 +8,7 @@ from lassoband.core.run import Run
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.families import family_of
 from lassoband.solvers.combinations import fit_coefficients, fit_combinations
+from lassoband.solvers.information import tell_overfitting
 from lassoband.solvers.least_squares import no_noise
 from lassoband.solvers.sandwich import Errors
 from lassoband_schemas.errors import InputError
@@ -34,7 +35,7 @@ def fit_every_column(design: Design, errors: Errors, run: Run) -> Estimates:
     if not is_linear:
         note = f"With so few predictors for the rows, this is one {response.model} fit of them all"
         note += ", with Firth's penalty." if found.is_penalised else "."
-        tuning = {"firth": found.is_penalised}
+        tuning = {"firth": found.is_penalised, **tell_overfitting(fit.overfit)}
     return Estimates(
         coefficients=found.intervals,
         unbounded=found.unbounded,

@@ -18,16 +18,36 @@ import numpy as np
 
 from lassoband.core.arrays import Floats
 from lassoband.core.response import Response
+from lassoband.families import family_of
 from lassoband.solvers.noise import Noise
 from lassoband.solvers.sandwich import Errors, sum_clusters
 
 _AMPLE_DF = 50.0  # a standard error with so many is good to a tenth
+_HARMLESS_LOAD, _HIGHEST_LOAD = 0.04, 0.7  # columns for each row; see `overfitting`
+_LOAD_POWER = 0.8  # fitted to the spread of simulated likelihood ratios
 _NO_ROOM = 1e-8  # the share of its noise below which a unit is fitted exactly
 
 
 def factor_width(response: Response, errors: Errors) -> int:
     """The number of columns in `Information.factor`."""
     return len(response.y) + response.units * (errors is Errors.ROBUST)
+
+
+def overfitting(response: Response, fitted: Floats | float) -> Floats:
+    """The factor by which a fit of so many columns makes log hazard ratios too large.
+
+    Cox's model sees only the order of the times, so it takes its scale from what the columns leave
+    unexplained, and Firth's penalty does not count the degrees of freedom that they use. With
+    weights or clusters, each column counts as often as its design effect.
+    """
+    load = np.asarray(fitted) / len(response.y) * family_of(response).has_risk_sets
+    return (1 - np.clip(load - _HARMLESS_LOAD, 0, _HIGHEST_LOAD)) ** -_LOAD_POWER
+
+
+def tell_overfitting(factors: Floats | float) -> dict[str, float]:
+    """The entry of a result's `tuning`, if a typical estimate has such a factor."""
+    typical = float(np.median(np.nan_to_num(factors, nan=1.0)))
+    return {"overfitting": typical} if typical > 1 else {}
 
 
 @dataclass(frozen=True)

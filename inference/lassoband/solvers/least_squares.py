@@ -33,6 +33,7 @@ class Combinations:
     noise_variance: float  # of a row of mean weight, on the scale of the linear predictor
     noise: Noise
     rows: Rows
+    overfit: float = 1.0  # see `overfitting`; the variances already have its square
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,14 @@ class Noise:
     def variance(self) -> float:
         return self.row_variance + self.cluster_variance
 
+    def design_effect(self, basis: Floats) -> float:
+        """The mean variance along the columns of the (n, k) `basis`, over the classical one."""
+        own = basis.T if self.spread is None else basis.T * np.sqrt(self.spread)
+        total = self.row_variance * np.square(own).sum()
+        if self.cluster is not None:
+            total += self.cluster_variance * np.square(sum_clusters(own, self.cluster)).sum()
+        return float(total / max(len(own), 1))
+
     def with_variance(self, variance: float) -> Self:
         """For a model that fixes each row's variance. The data give only the clusters' share."""
         shared = self.cluster_variance / self.variance

@@ -4,9 +4,8 @@ Wald's interval takes the log likelihood for a parabola. With few events it is s
 flat on the other, and Wald's p-value can be wrong by many orders of magnitude, either way. Here the
 bounds come from the profile of Firth's penalised likelihood (Heinze and Schemper 2001).
 
-The profile gives only the shape. The estimate and its variance are the caller's, so they may allow
-for clusters, weights or other sets of columns. The likelihood ratio is divided by that variance
-over the likelihood's own, as by Rao and Scott (1984).
+The profile gives only the shape. It is moved to the caller's estimate and stretched to the caller's
+standard error, which may allow for clusters, weights or other sets of columns.
 """
 
 from dataclasses import dataclass, field, replace
@@ -24,7 +23,7 @@ FEW_EVENTS = 3.0  # with fewer, the likelihood is no parabola even near its top
 _NOTABLE, _FAR = 1.5, 4.0  # standard errors from zero, between which a p-value's digits matter
 _EVENTS_FOR_WALD = 4.0  # for each unit of t²; Wald's t is then within about 8% of the likelihood's
 _TOLERANCE = 1e-5  # of each fit; see `newton`
-_NEAR_THE_TOP = 0.5  # standard errors, within which the fits' rounding would hide the profile
+_WHOLE_EVENTS = 2.0, 4.0  # between so many events, the allowance for their being whole fades out
 _CLOSE, _MOST_TRIES = 0.015, 8  # in the search for a bound, which then takes one more step
 _LONGEST = 10.0  # of a bound's distance, over Wald's
 _LEVEL = 0.1  # a fall in the log likelihood that counts as none
@@ -70,7 +69,11 @@ def along_directions(
 
 
 def needs_profile(wald: Intervals, events: Floats) -> Indices:
-    """The estimates for which a parabola will not do. `events` are from `resting_events`."""
+    """The estimates for which a parabola will not do.
+
+    `events` are from `resting_events`, over the factor by which weights and clusters raise the
+    estimate's variance.
+    """
     assert wald.std_error is not None
     t = np.abs(wald.estimate / wald.std_error)
     is_bent = (t > _NOTABLE) & (events < _EVENTS_FOR_WALD * np.minimum(t, _FAR) ** 2)
@@ -84,55 +87,55 @@ def profile_intervals(
     assert wald.std_error is not None
     profile, estimate = _Profile(sets), wald.estimate
     # Light weights make a few events look like less than one, but no surer than whole ones.
-    least = profile.std_error * (profile.top.events < FEW_EVENTS)
-    std_error = np.maximum(wald.std_error, least)
-    margin = (wald.upper - estimate) * std_error / wald.std_error
-
-    centre = (estimate - profile.estimate) / profile.std_error
-    far = np.flatnonzero(np.abs(centre) > _NEAR_THE_TOP)
-    centre[far] = profile.at(far, estimate[far])[0]
-    (lower, is_open_below), (upper, is_open_above) = (
-        profile.bound(estimate, centre, side * margin) for side in (-1, 1)
+    std_error = np.maximum(wald.std_error, profile.std_error * (profile.events < FEW_EVENTS))
+    quantile = (wald.upper - estimate) / wald.std_error
+    (below, is_open_below), (above, is_open_above) = (
+        profile.bound(side * quantile) for side in (-1, 1)
     )
-    # The penalty is like half an event more. It may count against a finding, but never for one.
-    root, fall = profile.at(np.arange(len(estimate)), np.zeros(len(estimate)))
-    from_penalty = (np.abs(root) - np.sqrt(2 * fall.clip(0))).clip(0)
-    t = (np.abs(root - centre) - from_penalty).clip(0) * profile.std_error / std_error
-    found, p_value = Intervals(estimate, lower, upper, std_error), 2 * stdtr(df, -t)
+    found = Intervals(
+        estimate, estimate + below * std_error, estimate + above * std_error, std_error
+    )
+    events = profile.events * np.minimum(profile.std_error / std_error, 1) ** 2
+    p_value = 2 * stdtr(df, -profile.statistic(estimate / std_error, events))
     return found.with_p_values(p_value, 1 - level), is_open_below | is_open_above
 
 
 class _Profile:
+    """Distances are from the top of the penalised likelihood, in its own standard errors."""
+
     def __init__(self, sets: Sets) -> None:
-        self.top = sets.fit(_TOLERANCE**2)
-        self.estimate = self.top.coefficients[:, -1]
-        self.std_error = np.sqrt(self.top.covariances[:, -1].clip(1e-300))
-        self._slopes = self.top.covariances / self.std_error[:, None] ** 2
-        self._sets = replace(sets, start=self.top.coefficients)
+        top = sets.fit(_TOLERANCE**2)
+        self.std_error, self.events = np.sqrt(top.covariances[:, -1].clip(1e-300)), top.events
+        self._slopes = top.covariances / self.std_error[:, None]
+        self._sets = replace(sets, start=top.coefficients)
         self._peak = self._sets.fit(np.inf, holds_target=True)
 
-    def at(self, some: Indices, values: Floats) -> tuple[Floats, Floats]:
-        """The signed root of the penalised likelihood ratio, and the log likelihood's own fall."""
-        sets, distance = self._sets[some], values - self.estimate[some]
-        start = sets.start + distance[:, None] * self._slopes[some]
-        held = replace(sets, start=start).fit(_TOLERANCE, holds_target=True)
-        fall = self._peak.log_likelihood[some] - held.log_likelihood
-        penalised = fall + self._peak.penalty[some] - held.penalty
-        return np.sign(distance) * np.sqrt(2 * penalised.clip(0)), fall
+    def statistic(self, wald: Floats, events: Floats) -> Floats:
+        """What the likelihood makes of Wald's statistic. It is not followed beyond zero."""
+        own = np.sign(wald) * self._sets.start[:, -1] / self.std_error
+        distance = np.minimum(np.abs(wald), own.clip(0))
+        root, fall = self._at(np.arange(len(wald)), -np.sign(wald) * distance)
+        # The penalty is like half an event more. It may count against a finding, but never for one.
+        plain = np.sqrt(2 * fall.clip(1e-12))
+        # Events are whole. For very few, the saddlepoint tail of a count allows for that.
+        size = np.sqrt(events.clip(0.5))
+        lattice = np.log(plain / (-size * np.expm1(-distance.clip(1e-6) / size))).clip(0)
+        plain -= np.interp(events, _WHOLE_EVENTS, (1, 0)) * lattice / plain.clip(1)
+        return np.minimum(root, plain).clip(0) + np.abs(wald) - distance
 
-    def bound(self, estimate: Floats, centre: Floats, margin: Floats) -> tuple[Floats, Mask]:
-        """Where the root has moved from `centre` as far as a parabola's would over `margin`.
+    def bound(self, quantile: Floats) -> tuple[Floats, Mask]:
+        """The distance at which the signed root of the likelihood ratio reaches `quantile`.
 
         Also whether the likelihood without the penalty has yet to fall there.
         """
-        count, goal = len(estimate), margin / self.std_error
+        count = len(quantile)
         active, is_open = np.arange(count), np.zeros(count, bool)
-        # The secant method, on the logarithms of the distance and of the root's move.
+        # The secant method, on the logarithms of the distance and of the root.
         now, before, last_gap = np.zeros(count), np.full(count, np.nan), np.zeros(count)
         for _ in range(_MOST_TRIES):
-            root, fall = self.at(active, (estimate + margin * np.exp(now))[active])
+            root, fall = self._at(active, (quantile * np.exp(now))[active])
             is_open[active] = fall < _LEVEL
-            gap = np.log(((root - centre[active]) / goal[active]).clip(0.05))
+            gap = np.log((root / np.abs(quantile[active])).clip(0.05))
             with np.errstate(divide="ignore", invalid="ignore"):
                 power = np.nan_to_num((gap - last_gap[active]) / (now - before)[active], nan=1.0)
             before[active], last_gap[active] = now[active], gap
@@ -141,4 +144,13 @@ class _Profile:
             active = active[(np.abs(gap) > _CLOSE) & (now != before)[active]]
             if not len(active):
                 break
-        return estimate + margin * np.exp(now), is_open
+        return quantile * np.exp(now), is_open
+
+    def _at(self, some: Indices, distance: Floats) -> tuple[Floats, Floats]:
+        """The root of the penalised likelihood ratio, and the log likelihood's own fall."""
+        sets = self._sets[some]
+        start = sets.start + distance[:, None] * self._slopes[some]
+        held = replace(sets, start=start).fit(_TOLERANCE, holds_target=True)
+        fall = self._peak.log_likelihood[some] - held.log_likelihood
+        penalised = fall + self._peak.penalty[some] - held.penalty
+        return np.sqrt(2 * penalised.clip(0)), fall

@@ -73,7 +73,16 @@ class Fitted(NamedTuple):
         if "firth" not in self.tuning:
             return " under Firth's penalty" * (self.model == "logistic")
         penalty = " under Firth's penalty" * self.tuning["firth"]
+        if penalty and self.model == "cox":
+            penalty += ", and a ridge penalty if there were under two events for each column"
         return f"{penalty} (with profile-likelihood bounds where events were few)"
+
+    @property
+    def overfitting(self) -> str:
+        """What to add to a description of the errors."""
+        if (factor := self.tuning.get("overfitting", 1)) < 1.005:
+            return ""
+        return f", and standard errors raised by a factor of {factor:.2f} for the number of columns"
 
 
 class MethodOptions(Request):

@@ -40,7 +40,7 @@ class Desparsified(LassoStart):
         elif fitted.tuning.get("firth"):
             text += ", or from the profile likelihood under Firth's penalty where events were few"
         if errors := fitted.tuning.get("errors"):
-            text += f", with {errors}"
+            text += f", with {errors}{fitted.overfitting}"
         elif self.robust:
             text += ", with robust standard errors"
         if self.bootstrap:

@@ -29,6 +29,7 @@ class ModelAveraged(TestingOptions):
 
     def describe(self, fitted: Fitted) -> str:
         errors = fitted.tuning.get("errors", "standard errors")  # release 0.2 did not record it
+        errors += fitted.overfitting
         if "background_share" not in fitted.diagnostics:  # nothing was averaged
             return f"one fit of all the predictors{fitted.likelihood}, with {errors}"
         if share := fitted.diagnostics["background_share"]:
@@ -36,10 +37,11 @@ class ModelAveraged(TestingOptions):
                 ", allowing for a background of many small effects that took an estimated "
                 f"{share:.0%} of the variance"
             )
-        if (factor := fitted.tuning.get("enlargement", 1)) > 1:
+        if factor := fitted.tuning.get("enlargement"):
             errors += (
-                f". Log {'hazard' if fitted.model == 'cox' else 'odds'} ratios were enlarged by a "
-                f"factor of {factor:.2f}, to undo their shrinkage by effects too small to detect"
+                ". Effects too small to detect shrink log "
+                f"{'hazard' if fitted.model == 'cox' else 'odds'} ratios, so these were multiplied "
+                f"by an estimated factor of {factor:.2f}, whose uncertainty the intervals include"
             )
         return (
             "model averaging: each coefficient was estimated beside its most correlated "

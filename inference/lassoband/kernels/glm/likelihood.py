@@ -86,27 +86,28 @@ def information(likelihood: Likelihood, eta: Floats, curvature: Floats, Xt: Floa
 
 
 @kernel
-def add_firth_terms(
+def firth_terms(
     likelihood: Likelihood,
     eta: Floats,
     curvature: Floats,
     Xt: Floats,
     covariance: Floats,
     residual: Floats,
-) -> None:
-    """Add to the score residuals those of Firth's (1993) penalty, ½ log det of the information.
+) -> Floats:
+    """What Firth's (1993) penalty, ½ log det of the information, adds to the score residuals.
 
     With the leverage h they are h·(½ − μ) for log odds, and h/(2 + 2αμ) for a log mean.
     """
-    spread = quadratic_forms(Xt, covariance)
+    spread, terms = quadratic_forms(Xt, covariance), np.zeros(len(eta))
     if likelihood.model == COX:
-        _add_cox_firth_terms(likelihood, eta, curvature, Xt, covariance, spread, residual)
-        return
+        _add_cox_firth_terms(likelihood, eta, curvature, Xt, covariance, spread, terms)
+        return terms
     for i in range(len(residual)):
         pull = 0.5 * (1 - likelihood.dispersion * curvature[i] / likelihood.weights[i])
         if likelihood.model == LOGISTIC:
             pull -= likelihood.y[i] - residual[i] / likelihood.weights[i]
-        residual[i] += curvature[i] * spread[i] * pull
+        terms[i] = curvature[i] * spread[i] * pull
+    return terms
 
 
 @kernel

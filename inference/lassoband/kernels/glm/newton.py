@@ -7,14 +7,20 @@ import numpy as np
 from lassoband.core.arrays import Floats
 from lassoband.core.tolerances import SPANNED
 from lassoband.kernels.compile import kernel
-from lassoband.kernels.glm.likelihood import COX, Likelihood, add_firth_terms, information, score
+from lassoband.kernels.glm.likelihood import COX, Likelihood, firth_terms, information, score
 from lassoband.kernels.vectors import dot, subtract
 
 _LONGEST_STEP = 4.0  # in any row's linear predictor, since a longer one can overshoot for good
 _PLAIN_STEPS = 3  # most fits need no more
+# Firth's terms are costly and change slowly. They are kept until some row's linear predictor has
+# moved by this times the root of the tolerance.
+_FIRTH_STAYS = 5.0
 # A column may vary in no risk set, and so have no information at all under Cox's model. A normal
 # prior with this standard deviation, on the log hazard ratio between its extremes, bounds it.
 _PRIOR_SD = 300.0
+# Many columns can put few events in their very order, and Firth's penalty then hardly holds the
+# fit. Each column for an event beyond this many adds 1 to the prior precision of a standard effect.
+_COLUMNS_FOR_AN_EVENT = 0.5
 
 
 class Solution(NamedTuple):
@@ -23,7 +29,7 @@ class Solution(NamedTuple):
     eta: Floats
     curvature: Floats  # each row's weight
     covariance: Floats  # the inverse of the information
-    penalty: float  # Firth's: half the log determinant of the information
+    penalty: float  # half the log determinant of the information (Firth's), and any log prior
     length: float  # of the last step: its square, in standard errors
 
 
@@ -44,14 +50,11 @@ def newton(
     """
     k, n = Xt.shape
     residual, curvature, change = np.empty(n), np.empty(n), np.empty(n)
-    eta, ridge = np.dot(coefficients, Xt), np.zeros(k)
-    for j in range(k if penalised and likelihood.model == COX else 0):
-        lowest = highest = Xt[j, 0]
-        for i in range(n):
-            lowest, highest = min(lowest, Xt[j, i]), max(highest, Xt[j, i])
-        ridge[j] = ((highest - lowest) / _PRIOR_SD) ** 2
+    eta = np.dot(coefficients, Xt)
+    ridge = _cox_ridge(likelihood, Xt) if penalised and likelihood.model == COX else np.zeros(k)
     covariance, log_determinant, length = np.empty((k, k)), 0.0, np.inf
     gradient, fall, step, last_step = np.zeros(k), np.empty(k), np.empty(k), np.zeros(k)
+    firth, moved = np.zeros(n), 0.0
     for done in range(most_steps):
         score(likelihood, eta, residual, curvature)
         precision = information(likelihood, eta, curvature, Xt)
@@ -59,8 +62,9 @@ def newton(
             precision[j, j] += ridge[j]
             fall[j] = gradient[j]
         covariance, log_determinant = _inverse(precision)
-        if penalised:
-            add_firth_terms(likelihood, eta, curvature, Xt, covariance, residual)
+        if penalised and (done == 0 or moved > _FIRTH_STAYS * np.sqrt(tolerance)):
+            firth, moved = firth_terms(likelihood, eta, curvature, Xt, covariance, residual), 0.0
+        subtract(residual, -1.0, firth)
         np.dot(Xt, residual, gradient)
         for j in range(k):
             gradient[j] -= ridge[j] * coefficients[j]
@@ -77,16 +81,35 @@ def newton(
         subtract(step, inverse_bend * dot(fall, step) - along, last_step)
         length = dot(step, gradient)
         np.dot(step, Xt, change)
-        share = 1.0
-        if dot(change, change) > _LONGEST_STEP**2:
-            share = min(1.0, _LONGEST_STEP / np.abs(change).max())
+        longest = 0.0
+        for i in range(n):
+            longest = max(longest, abs(change[i]))
+        share = _LONGEST_STEP / max(longest, _LONGEST_STEP)
+        moved += longest
         for j in range(k):
             last_step[j] = share * step[j]
             coefficients[j] += last_step[j]
         subtract(eta, -share, change)
         if length < tolerance:
             break
+    for j in range(k):
+        log_determinant -= ridge[j] * coefficients[j] ** 2
     return Solution(eta, curvature, covariance, 0.5 * log_determinant, length)
+
+
+@kernel
+def _cox_ridge(likelihood: Likelihood, Xt: Floats) -> Floats:
+    """The prior precision of each coefficient."""
+    (k, n), ridge = Xt.shape, np.empty(len(Xt))
+    crowding = max(k / likelihood.event.sum() - _COLUMNS_FOR_AN_EVENT, 0.0)
+    for j in range(k):
+        lowest = highest = Xt[j, 0]
+        for i in range(n):
+            lowest, highest = min(lowest, Xt[j, i]), max(highest, Xt[j, i])
+        ridge[j] = ((highest - lowest) / _PRIOR_SD) ** 2
+        if crowding > 0:
+            ridge[j] += crowding * Xt[j].var()
+    return ridge
 
 
 @kernel

@@ -80,8 +80,8 @@ def _needs_no_penalty(design: Design, options: Desparsified) -> bool:
 
 def _errors(design: Design, options: Desparsified, fits_every_column: bool = False) -> Errors:
     """As in the paper, the plain linear model has classical errors unless others are asked for."""
-    is_robust = options.robust or design.cluster is not None
-    robust = is_robust if is_robust or design.response.is_plain else None
+    is_classical = design.response.is_plain and design.cluster is None
+    robust = options.robust or (False if is_classical else None)
     return choose_errors(design.response, robust, fits_every_column)
 
 
@@ -118,7 +118,7 @@ def _fit_least_squares(design: Design, options: Desparsified, run: Run) -> Estim
     if design.cluster is not None and not options.bootstrap:
         noise_sd = np.sqrt(residual @ residual / initial.df[0])
         found = information_of(
-            design, influence, residual / noise_sd, initial.df[0], noise, Errors.ROBUST
+            design, influence, residual / noise_sd, initial.df[0], noise, _errors(design, options)
         )
         std_error = unit * noise_sd * np.sqrt(found.ratio * np.vecdot(influence, influence))
         df = np.minimum(df, found.df)

@@ -23,6 +23,7 @@ from lassoband.solvers.glm import (
     likelihood_of,
     score_and_weights,
 )
+from lassoband.solvers.information import overfitting, tell_overfitting
 from lassoband.solvers.lasso.likelihood import LikelihoodLasso
 from lassoband.solvers.least_squares import refuse_exact_fit
 from lassoband.solvers.linearised import Linearised, linearise
@@ -67,7 +68,9 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
     else:
         noise = noise.with_variance(1.0)
     found = information_of(design, influence, pearson / np.sqrt(scale), df, noise, errors)
-    std_error = np.sqrt(scale * classical * found.ratio)
+    basis = np.linalg.qr(local.design.columns(np.flatnonzero(selected)).T)[0]
+    overfit = overfitting(design.response, basis.shape[1] * noise.design_effect(basis))
+    std_error = overfit * np.sqrt(scale * classical * found.ratio)
     own_df = found.df.clip(max=df if family.is_linear or dispersion else np.inf)
     intervals, unbounded = Intervals.student(estimate, std_error, own_df, design.level), None
     if not family.is_linear:
@@ -78,7 +81,7 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
             start.coefficients[targets],
             directions / classical[:, None],
         )
-        intervals, unbounded = path.follow(intervals, own_df, run)
+        intervals, unbounded = path.follow(intervals, found.ratio, own_df, run)
         tuning["firth"] = True
 
     def rows(some: Indices) -> tuple[Floats, Floats]:
@@ -101,6 +104,7 @@ def fit_likelihood(design: Design, options: Desparsified, errors: Errors, run: R
             "nodewise_penalty": nodewise_penalty,
             "errors": errors.value,
             **tuning,
+            **tell_overfitting(overfit),
         },
         diagnostics={"initial_support_size": int(selected.sum())},
     )
@@ -128,12 +132,14 @@ class _Paths:
     own: Floats  # each target's coefficient in it
     directions: Floats  # (targets, n) scaled so that their coefficients are the targets'
 
-    def follow(self, wald: Intervals, df: Floats, run: Run) -> tuple[Intervals, Mask]:
+    def follow(
+        self, wald: Intervals, ratio: Floats, df: Floats, run: Run
+    ) -> tuple[Intervals, Mask]:
         """With few events the likelihood gives the interval. Otherwise it can raise the p-value."""
         design, likelihood, level = self.design, self.likelihood, self.design.level
         curvature, unbounded = score_and_weights(likelihood, self.eta)[1], np.zeros(len(df), bool)
         events = np.array([resting_events(likelihood, curvature, row) for row in self.directions])
-        bent = needs_profile(wald, events)
+        bent = needs_profile(wald, events / ratio.clip(1))
         for some in (bent[at] for at in pieces(len(bent), max(1, _BLOCK_CELLS // design.n))):
             step, directions = wald[some], self.directions[some]
             without = self.eta - self.own[some, None] * design.columns(design.targets[some])
@@ -142,8 +148,8 @@ class _Paths:
             assert step.std_error is not None and step.p_value is not None
             # The likelihood's own variance, raised as far as the step's was.
             information = np.square(directions) @ curvature
-            ratio = np.maximum(np.square(step.std_error) * information, 1.0)
-            std_error = np.sqrt(ratio * fits.covariances[:, -1])
+            raised = np.maximum(np.square(step.std_error) * information, 1.0)
+            std_error = np.sqrt(raised * fits.covariances[:, -1])
             whole = Intervals.student(fits.coefficients[:, -1], std_error, df[some], level)
             whole, is_open = profile_intervals(whole, df[some], level, sets)
             assert whole.p_value is not None
