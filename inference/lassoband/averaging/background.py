@@ -1,68 +1,74 @@
-"""Stage 2: a Gaussian background of many small effects, and the rows that are wild.
+"""Stage 2: a Gaussian background of many small effects.
 
-With K = XXᵀ/p and λ₁ its largest eigenvalue, the background and the noise have the covariance
-σ²V, where V = I + h·K + h₂·K²/λ₁. The first term is an effect of every column, as in a linear
-mixed model. The second lets hidden factors, and effects that share a sign within a block of
+With K the kinship of the rows and λ₁ its largest eigenvalue, the background and the noise have the
+covariance σ²V, where V = I + h·K + h₂·K²/λ₁. The first term is an effect of every column, as in a
+linear mixed model. The second lets hidden factors, and effects that share a sign within a block of
 correlated columns, be larger than that. Multiplying the rows by V^(−½) leaves a sparse model.
+
+The pair (h, h₂) is called the shape. It is sampled together with a sparse model, so that effects
+which many supports can explain are not taken for a background (Zhou, Carbonetto and Stephens 2013).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 
-from lassoband.averaging.greedy import Search, best_supports
 from lassoband.averaging.tuning import Tuning
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
-from lassoband.core.memo import Memo
-from lassoband.core.predictors import Predictors
+from lassoband.core.predictors import Predictors, project_off
+from lassoband.core.randomness import generator
 from lassoband.core.response import Response
-from lassoband.core.run import Run
-from lassoband.core.tolerances import SPANNED
+from lassoband.core.run import Run, pieces
+from lassoband.kernels.supports.sweeps import Shapes, State, sweep
+from lassoband.kernels.supports.walk import SLAB_HIGH
 from lassoband.solvers.sandwich import sum_clusters
-from lassoband.solvers.selection import Selection
+from lassoband.solvers.selection import weighted_squares
 from lassoband.solvers.spectrum import Spectrum, spectrum_of
 
-_ROWS_LIKE_A_SEARCH = 400  # with so many, the spectrum takes as long as the forward selection
-
-
-@dataclass(frozen=True)
-class Allowance:
-    """What the forward selection may use."""
-
-    largest_support: int
-    design_effect: float
-    wild_rows: bool  # whether it may explain a row by its own indicator
+_ROWS_LIKE_THE_SWEEPS = 800  # with so many, the spectrum takes as long as they do
+_CELLS_AT_ONCE = 2e8  # in the sweeps between two looks for a cancel
 
 
 @dataclass(frozen=True)
 class Background:
     spectrum: Spectrum
-    size: float  # h
-    factor_size: float  # h₂
-    columns: int  # p
+    shapes: Floats  # (shapes, 2) all that were weighed, starting with none
+    posterior: Floats  # (shapes,)
+    prior: Floats  # (shapes,)
+    chosen: int
     share: float  # of the response's variance
-    score: float  # its log posterior, up to a constant
-    log_odds: float  # against no background
-    support: Indices  # the columns that the forward selection took
-    wild: Floats  # (n,) what the wild rows add to y
-    evidence: Floats  # (2, sizes) each h's share of the unexplained variance, and log posterior
+    supports: Mask  # (sweeps, p) that were drawn with the shapes
+
+    @property
+    def support(self) -> Indices:
+        """The columns that were in the model in most sweeps."""
+        return np.flatnonzero(self.supports.mean(axis=0) > 0.5)
 
     @property
     def shape(self) -> tuple[float, float]:
-        return self.size, self.factor_size
+        size, factor_size = self.shapes[self.chosen].tolist()
+        return size, factor_size
 
     @property
     def is_absent(self) -> bool:
-        return self.shape == (0, 0)
+        return self.chosen == 0
+
+    @property
+    def evidence(self) -> Floats:
+        """(2, sizes) each h's share of the unexplained variance, and its log likelihood."""
+        sizes, places = np.unique(self.shapes[:, 0], return_inverse=True)
+        ratios = np.bincount(places, self.posterior) / np.bincount(places, self.prior)
+        return np.array(
+            [1 - 1 / (1 + sizes * self.spectrum.values.mean()), np.log(ratios + 1e-300)]
+        )
 
     @cached_property
     def gain(self) -> float:
         """The factor after V^(−½) that keeps the columns' mean square."""
-        values = self.spectrum.values
-        return float(np.sqrt(values.sum() / (values / self._variances).sum()))
+        return float(_gains(self.spectrum, self._variances))
 
     def whitener(self) -> Floats:
         """(n, n) the symmetric matrix gain·V^(−½)."""
@@ -74,83 +80,86 @@ class Background:
 
         Both are over the variance of the whitened noise. `rows` (m, p) are not whitened.
         """
-        values, vectors = self.spectrum.values, self.spectrum.vectors
-        predictors, second = self.spectrum.predictors, self.factor_size / values[-1]
-        rows = rows * (np.arange(predictors.p) >= predictors.n_forced)
-        cross = predictors.combination(rows) @ vectors / self.columns
+        spectrum, (size, factor_size) = self.spectrum, self.shape
+        second, weighed = factor_size / spectrum.values[-1], rows * spectrum.shares
+        cross = spectrum.predictors.combination(weighed) @ spectrum.vectors
         whitening = self.gain / np.sqrt(self._variances)
-        covariance = (cross * (self.size + second * values) * whitening) @ vectors.T
-        variance = self.size * np.vecdot(rows, rows) / self.columns
-        variance += second * np.vecdot(cross, cross)
+        covariance = (cross * (size + second * spectrum.values) * whitening) @ spectrum.vectors.T
+        variance = size * np.vecdot(weighed, rows) + second * np.vecdot(cross, cross)
         return covariance / self.gain**2, variance / self.gain**2
 
     @property
     def _variances(self) -> Floats:
-        return _variances(self.spectrum, np.array([self.shape]))[0]
+        return _variances(self.spectrum, self.shapes[self.chosen])
 
 
 def find_background(
-    design: Design, allowance: Allowance, tuning: Tuning, run: Run, start: Indices | tuple[()] = ()
+    design: Design, start: Indices, largest: int, design_effect: float, tuning: Tuning, run: Run
 ) -> Background:
-    """The shape with the best posterior along a forward selection, which begins with `start`."""
-    q, p, rotating = design.n_forced, design.p, design.n / (design.n + _ROWS_LIKE_A_SEARCH)
-    spectrum = spectrum_of(design.predictors, run.part(0, rotating))
-    run = run.part(rotating, 1)
-    y = design.y @ spectrum.vectors
+    """The posterior's most central shape. The sparse model begins with the columns in `start`."""
+    rotating = design.n / (design.n + _ROWS_LIKE_THE_SWEEPS)
+    spectrum = spectrum_of(design.predictors, tuning.near_copy, run.part(0, rotating))
     shapes = np.array(list(product(tuning.background_sizes, tuning.factor_sizes)), float)
+    grids = tuning.background_sizes, tuning.factor_sizes
+    prior = np.outer(*map(_even, grids, tuning.background_odds)).ravel()
     variances = _variances(spectrum, shapes)
-    selection = Selection(
-        spectrum.rotated[q : None if allowance.wild_rows else p],
-        y,
-        spectrum.exact(np.arange(q)),
-        1 / variances,
-        lambda chosen: spectrum.exact(q + chosen),
-        design.predictors.memo.get(f"background, wild rows: {allowance.wild_rows}", Memo),
+    squared_gains = _gains(spectrum, variances) ** 2
+    weights = squared_gains[:, None] / variances
+    log_determinants = np.log(weights).sum(axis=1) - np.log(squared_gains)  # less the intercept
+    model = Shapes(
+        spectrum.rotated,
+        design.n_forced,
+        weights,
+        design.predictors.memo.get(
+            "norms by shape", lambda: weighted_squares(spectrum.rotated, weights), weights
+        ),
+        np.log(prior) + 0.5 * log_determinants / design_effect,
+        (design.n - 1) / design_effect,
+        max(1, round(largest / design_effect)),
+        tuning.least_slab * design_effect / design.n,
     )
-    # Under a shape that fits badly many rows look wild, and its path would add them all.
-    search = Search(
-        design.df,
-        allowance.largest_support,
-        allowance.design_effect,
-        np.array(start, int) - q,
-        gives_up=allowance.wild_rows,
-    )
-    scores, supports = best_supports(selection, variances, search, tuning, run)
-    posterior = scores - (shapes > 0) @ tuning.entry_costs
-    best = int(np.argmax(posterior))
-    if best and design.cluster is not None and not _shows_between_clusters(design, tuning, run):
-        best = 0
+    y, q = design.y @ spectrum.vectors, design.n_forced
+    drawn, supports = _sample(model, y, start, tuning, run.part(rotating, 1))
+    posterior = np.bincount(drawn, minlength=len(shapes)) / len(drawn)
 
-    fitted: Indices = np.concatenate([np.arange(q), q + supports[best]])
-    roots = variances[best] ** -0.5
-    rotated = spectrum.exact(fitted)
-    columns = rotated * roots
-    coefficients = np.linalg.lstsq(columns.T, y * roots, rcond=None)[0]
-    rss = np.square(y * roots - coefficients @ columns).sum()
-    is_row = fitted >= p
-    if is_row.any() and rss < SPANNED * (y @ y):  # the wild rows are all that varies
-        return find_background(design, replace(allowance, wild_rows=False), tuning, run, start)
-    noise = rss / (design.df - len(supports[best]))
-    is_row &= coefficients**2 * np.vecdot(columns, columns) > tuning.wild_row**2 * noise
-    outliers = spectrum.vectors @ (coefficients[is_row] @ rotated[is_row])
-    share = noise * (variances[best] - 1).sum() / (y @ y)
-    plain = shapes[:, 1] == 0
-    evidence = np.array([1 - 1 / variances[plain].mean(axis=1), scores[plain]])
-    size, factor_size = shapes[best].tolist()
-    share, log_odds = min(float(share), 1.0), float(scores[best] - scores[0])
-    support = fitted[(fitted >= q) & (fitted < p)]
-    return Background(
-        spectrum,
-        size,
-        factor_size,
-        p - q,
-        share,
-        posterior[best],
-        log_odds,
-        support,
-        outliers,
-        evidence,
-    )
+    logs = np.log(weights)
+    distances = np.array([np.abs(logs - own) @ spectrum.values for own in logs])
+    chosen = int(np.argmin(distances @ posterior))
+    if chosen and design.cluster is not None and not _shows_between_clusters(design, tuning, run):
+        chosen, posterior = 0, 1.0 * (np.arange(len(shapes)) == 0)
+    support, roots = np.flatnonzero(supports.mean(axis=0) > 0.5), variances[chosen] ** -0.5
+    basis = np.linalg.qr((spectrum.exact(np.append(np.arange(q), support)) * roots).T)[0]
+    noise = np.square(project_off(y * roots, basis)).sum() / (design.df - len(support))
+    share = min(float(noise * (variances[chosen] - 1).sum() / (y @ y)), 1.0)
+    return Background(spectrum, shapes, posterior, prior, chosen, share, supports)
+
+
+def _even(sizes: tuple[float, ...], odds: float) -> Floats:
+    """A prior with these odds against the first size, and even among the others."""
+    return np.append(1, np.full(len(sizes) - 1, odds / max(len(sizes) - 1, 1))) / (1 + odds)
+
+
+def _sample(
+    model: Shapes, y: Floats, start: Indices, tuning: Tuning, run: Run
+) -> tuple[Indices, Mask]:
+    """Draws of the shape and of the support.
+
+    The random numbers are always the same, so that the background does not depend on the seed.
+    """
+    (p, n), q, rng = model.Xt.shape, model.n_forced, generator(0, "background")
+    fitted = np.append(np.arange(q), start[: model.largest_support])
+    columns, coefficients = model.Xt[fitted].astype(float), np.zeros(p)
+    coefficients[fitted] = np.linalg.lstsq(columns.T, y)[0]
+    residual = y - coefficients[fitted] @ columns
+    slab = np.square(coefficients[q:]).sum() / max(len(start), 1) / max(residual.var(), 1e-300)
+    slab = np.clip(slab, 2 * model.least_slab, 0.5 * SLAB_HIGH / model.df)
+    state = State(coefficients, residual, np.array([slab]), np.empty(n, model.Xt.dtype))
+    count = int(np.clip(tuning.sweep_cells / (n * p), *tuning.sweep_range))
+    drawn, supports = np.empty(count, np.int64), np.zeros((count, p), bool)
+    for at in pieces(count, _CELLS_AT_ONCE / (n * p)):
+        sweep(model, state, rng, drawn[at], supports[at])
+        run.report(at.stop / count)
+    return drawn[count // 4 :], supports[count // 4 :]
 
 
 def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
@@ -169,12 +178,17 @@ def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
     means = Design(
         predictors, Response(np.bincount(design.cluster, design.y) / roots), design.targets
     )
-    allowance = Allowance(min(predictors.df // 3, design.p - design.n_forced), 1.0, False)
+    largest = min(predictors.df // 3, design.p - design.n_forced)
     with np.errstate(all="ignore"):  # a column that varies only within clusters has no means
-        return not find_background(means, allowance, tuning, run).is_absent
+        found = find_background(means, np.arange(0), largest, 1.0, tuning, run.part(1, 1))
+    return not found.is_absent
 
 
 def _variances(spectrum: Spectrum, shapes: Floats) -> Floats:
-    """(shapes, n) the eigenvalues of V."""
+    """The eigenvalues of V, for one shape or for each of several."""
     values = spectrum.values
     return 1 + shapes @ np.array([values, values**2 / values[-1]])
+
+
+def _gains(spectrum: Spectrum, variances: Floats) -> Floats:
+    return np.sqrt(spectrum.values.sum() / (spectrum.values / variances).sum(axis=-1))

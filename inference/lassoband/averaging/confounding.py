@@ -38,12 +38,18 @@ def find_confounding(
     """A column that is not named in `treatments` gets a covariate only on clear evidence."""
 
     def compute() -> Confounding:
-        spectrum, q, p = spectrum_of_columns(predictors, run), predictors.n_forced, predictors.p
+        spectrum, q, p = (
+            spectrum_of_columns(predictors, tuning.near_copy, run),
+            predictors.n_forced,
+            predictors.p,
+        )
         (own,), is_free = spectrum.exact(np.array([column])), column >= q
         forced, variances = np.setdiff1d(np.arange(q), column), _variances(spectrum.values)
         if not is_named and q > tuning.many_forced:
             variances = variances[:1]
-        own_share = _SIZES / (p - q) * is_free  # K holds a free column, which cannot predict itself
+        own_share = (
+            _SIZES * spectrum.shares[column]
+        )  # K holds a free column, which cannot predict itself
         selection = Selection(
             spectrum.rotated[q:p],
             own,
@@ -82,10 +88,14 @@ def unusually_predictable(predictors: Predictors, tuning: Tuning, run: Run) -> I
     """The few free columns that many others predict far better than they do the usual column."""
 
     def compute() -> Indices:
-        spectrum, q, p = spectrum_of_columns(predictors, run), predictors.n_forced, predictors.p
+        spectrum, q, p = (
+            spectrum_of_columns(predictors, tuning.near_copy, run),
+            predictors.n_forced,
+            predictors.p,
+        )
         variances = _variances(spectrum.values)
         rss = weighted_squares(spectrum.rotated[q:p], 1 / variances).T.astype(float)
-        kept = (1 - _SIZES / (p - q) * rss).clip(1e-12)
+        kept = (1 - np.outer(spectrum.shares[q:], _SIZES) * rss).clip(1e-12)
         misfit = np.log(variances).sum(axis=1) + np.log(kept)
         misfit += (predictors.n - 1) * np.log(rss / kept)
         evidence = misfit[:, 0] - misfit.min(axis=1)

@@ -135,7 +135,7 @@ class Round:
         return boosts
 
 
-def evenly_spaced(draws: Indices, count: int) -> Indices:
+def evenly_spaced(draws: np.ndarray, count: int) -> np.ndarray:
     return draws[np.arange(count) * len(draws) // count]
 
 

@@ -18,10 +18,7 @@ class Search:
 
     df: int
     largest: int  # support
-    design_effect: float = 1.0
-    start: Indices | tuple[()] = ()  # candidates that every path takes first
     own_share: Floats | None = None  # (shapes,) t, to take t·yyᵀ back out of each shape
-    gives_up: bool = False  # whether shapes that cannot win may be left with too low a score
 
 
 def best_supports(
@@ -33,26 +30,25 @@ def best_supports(
     pay for their coefficients as they would under one slab of just the right width, and each is
     credited with the odds of its stand-ins.
     """
-    spread = np.log(variances).sum(axis=1)
-    log_det, live = spread + selection.log_det, np.arange(len(variances))  # the shapes that go on
+    log_det = np.log(variances).sum(axis=1) + selection.log_det
+    live = np.arange(len(variances))  # the shapes that go on
 
     def log_likelihood(rss: Floats) -> Floats:
         kept = 1.0 if search.own_share is None else (1 - search.own_share[live] * rss).clip(1e-12)
         misfit = log_det[live] + np.log(kept) + search.df * np.log(rss / kept)
-        return -0.5 * misfit / search.design_effect
+        return -0.5 * misfit
 
     empty = log_likelihood(selection.rss)
     best, sizes, log_prior = empty.copy(), np.zeros(len(live), int), 0.0
-    stand_ins, last = np.zeros(len(live)), empty.copy()
+    stand_ins = np.zeros(len(live))
     paths = np.zeros((len(live), search.largest), np.int64)
     for size in range(search.largest):
         run.report((size + 2) / (size + 2 + _HALF_WAY))
-        falls, unit, is_start = selection.falls(), selection.unit, size < len(search.start)
-        paths[live, size] = search.start[size : size + 1] if is_start else falls.argmax(axis=1)
-        chosen = paths[live, size]
+        falls, unit = selection.falls(), selection.unit
+        paths[live, size] = chosen = falls.argmax(axis=1)
         close = np.flatnonzero(selection.add(chosen) > tuning.stand_in_share)
         shape, other = np.divmod(close, falls.shape[1])
-        rate = 0.5 * search.df / search.design_effect * unit**2 / selection.rss
+        rate = 0.5 * search.df * unit**2 / selection.rss
         odds = np.exp(
             (rate[shape] * (falls[shape, other] - falls[shape, chosen[shape]])).clip(max=0)
         )
@@ -66,11 +62,7 @@ def best_supports(
         sizes[live[score > best[live]]] = size + 1
         best[live] = np.maximum(best[live], score)
 
-        go_on = (score > best[live] - tuning.path_patience) | is_start
-        if search.gives_up and (leader := best.argmax()) not in live:
-            reach = np.maximum(tuning.steps_behind * (score - last[live]), tuning.far_behind)
-            go_on &= (best[live] + reach > best[leader]) | (spread[live] < spread[leader])
-        last[live] = score
+        go_on = score > best[live] - tuning.path_patience
         if not go_on.any():
             break
         if not go_on.all():

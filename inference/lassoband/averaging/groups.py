@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from lassoband.averaging.average import Average
 from lassoband.averaging.draws import Draws, evenly_spaced, stack_padded
 from lassoband.averaging.errors import summarise
-from lassoband.averaging.sampler import SupportSampler, sample
+from lassoband.averaging.sampler import SupportSampler
 from lassoband.averaging.targets import TargetSet
 from lassoband.averaging.tuning import TUNING, Tuning
 from lassoband.averaging.working import Working, linearise, whiten
@@ -75,8 +75,8 @@ def test_groups_afresh(design: Design, errors: Errors, run: Run) -> dict[str, Gr
     """The same tests for a method that has drawn no supports of its own."""
     if not design.groups:
         return {}
-    working, sampler = sample(whiten(linearise(design, TUNING, run), run), run)
-    return test_groups(working, sampler, errors, run)
+    working = whiten(linearise(design, TUNING, run), run)
+    return test_groups(working, SupportSampler(working, run), errors, run)
 
 
 class _NullDraws:

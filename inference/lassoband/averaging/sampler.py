@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lassoband.averaging.draws import Round, Stretch, stack_padded
+from lassoband.averaging.draws import Round, Stretch, evenly_spaced, stack_padded
 from lassoband.averaging.walker import Walker, WorkingSets
-from lassoband.averaging.working import Working, choose_background, with_background
+from lassoband.averaging.working import Working
 from lassoband.core.arrays import Indices
 from lassoband.core.run import Run, pieces
 from lassoband.kernels.supports.walk import SLAB_HIGH
@@ -24,10 +24,7 @@ class SupportSampler:
     """
 
     def __init__(self, working: Working, run: Run, barred: Indices | None = None) -> None:
-        self._design, self.tuning = working.design, working.tuning
-        if working.background is not None:  # no support is to be spent on absorbing a wild row
-            wild = working.transform.whiten(working.background.wild)
-            self._design = self._design.with_y(self._design.y - wild)
+        self._design, self.tuning = working.tamed, working.tuning
         self._posterior = support_posterior(
             self._design, design_effect=working.design_effect, largest=working.largest_support
         )._replace(empty_per_member=1)
@@ -38,7 +35,8 @@ class SupportSampler:
         searching, warming, *rounds = run.parts([4, 3, *[1] * FIRST_ROUNDS])
         start = find_joint_effects(self._posterior, self._design.free_y, self._barred, searching)
         slab = float(np.clip(start.variance, 100.0 / df, SLAB_HIGH / df))
-        self._walkers = [Walker(start.support, slab, rng) for rng in rngs]
+        firsts = [start.support] * CHAINS if len(start.support) else self._swept(working)
+        self._walkers = [Walker(own, slab, rng) for own, rng in zip(firsts, rngs, strict=True)]
         self._surveyed = np.full(p, 1 / p)  # each column's share of the members, as surveys see it
         self._warm_up(warming)
 
@@ -73,6 +71,13 @@ class SupportSampler:
         weights = latest.weigh(self._probes)[1].astype(float)
         self._moments += weights.sum(axis=0), np.square(weights).sum(axis=0)
         return float(np.quantile(self._moments[0] ** 2 / self._moments[1], 0.05))
+
+    def _swept(self, working: Working) -> list[Indices]:
+        """A start for each chain, from the supports that were drawn with the background."""
+        if working.background is None:
+            return [np.arange(0)] * CHAINS
+        drawn = evenly_spaced(working.background.supports[::-1], CHAINS)[:, self._design.n_forced :]
+        return [np.setdiff1d(np.flatnonzero(own), self._barred)[: self.cap] for own in drawn]
 
     def _warm_up(self, run: Run) -> None:
         """Let the supports and the working sets find each other. Early surveys soon fade."""
@@ -129,23 +134,3 @@ class SupportSampler:
         weights[self._barred] = 0.0
         shares = weights.astype(float) / weights.sum(dtype=float)
         self._surveyed = memory * self._surveyed + (1 - memory) * shares
-
-
-def sample(working: Working, run: Run) -> tuple[Working, SupportSampler]:
-    """Start the chains, and start them again if what they find changes the background.
-
-    Forward selection can miss a sparse model that the chains find, and take it for a background.
-    """
-    chosen = working.background
-    sampler = SupportSampler(working, run.part(0, 0.9))
-    if chosen is None or chosen.is_absent:
-        return working, sampler
-    probable = np.argsort(-sampler.inclusion, kind="stable")[: sampler.is_probable.sum()]
-    probable = probable[probable >= working.original.n_forced]
-    if np.isin(probable, chosen.support).all():
-        return working, sampler
-    again = choose_background(working, run.part(0.9, 0.93), probable)
-    if again.score <= chosen.score or again.shape == chosen.shape:
-        return working, sampler
-    working = with_background(working, again, run.part(0.93, 0.95))
-    return working, SupportSampler(working, run.part(0.95, 1))

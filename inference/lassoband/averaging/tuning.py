@@ -14,19 +14,24 @@ class Tuning:
     near_separation: float = 0.25  # a logistic pilot's mean weight, as a share of that of no fit
     support_range: tuple[int, int] = 3, 500  # of the largest support that the rows allow
 
+    # In standard deviations: a residual that shows the noise to be wild, which a normal one passes
+    # once in 150,000, and how far the chains then see any residual.
+    wild_row: tuple[float, float] = 4.5, 3.0
+
     # Stage 2: whiten.
-    background_sizes: tuple[float, ...] = 0, 0.03, 0.1, 0.2, 0.4, 1, 3, 10, 100  # h
+    near_copy: float = 0.7  # the squared correlation above which columns share their part of K
+    background_sizes: tuple[float, ...] = 0, 0.1, 0.2, 0.35, 0.6, 1, 1.7, 3, 6, 12, 30, 100
     factor_sizes: tuple[float, ...] = 0, 1, 10, 300  # h₂
-    entry_costs: tuple[float, float] = 2.5, 1.0  # in log odds, so chance seldom brings in h or h₂
+    background_odds: tuple[float, float] = 2.0, 1.0  # that h, and that h₂, is above zero
+    # The least mean t² of the sparse effects. Smaller ones would only imitate the background.
+    least_slab: float = 35.0
+    sweep_cells: float = 3e8  # of X, over all the sweeps,
+    sweep_range: tuple[int, int] = 100, 1000  # of which there are so many
     tall_background: tuple[int, int] = 5, 3000  # most rows a column, and in all: its cost is n³
     fewest_clusters: int = 10  # to tell a background from the noise that a cluster shares
-    wild_row: float = 4.5  # standard deviations, which a normal row passes once in 150,000
-    clear_log_odds: float = 3.0  # for a background, beyond which it is worth a sentence
 
     # The forward selection of stages 1, 2 and 4.
     path_patience: float = 6.0  # a path ends once its log posterior is this far below its best
-    far_behind: float = 30.0  # a shape is given up if it is this far behind the best,
-    steps_behind: int = 20  # and would need this many steps like its last to catch up
     smallest_t_squared: float = 5.0  # as in the prior on the slab variance
     stand_in_share: float = 0.5  # the squared partial correlation from which a column can stand in
 
@@ -34,7 +39,7 @@ class Tuning:
     rounds: tuple[tuple[int, int], ...] = (4, 512), (4, 512), (4, 1024), (8, 1024)
     batches: int = 16  # of each chain in a round; a batch gives each target one support
     warm_up_range: tuple[int, int] = 1024, 16_384  # steps
-    warm_up_per_squared_size: int = 30  # a large support is slow to trade its stand-ins away
+    warm_up_per_squared_size: int = 4  # a large support is slow to trade its stand-ins away
     survey_steps: tuple[int, int] = 128, 512  # between surveys, in the shortest warm-up and after
     few_columns: int = 250  # these all make one working set
     set_size: int = 96  # of a working set, which also has some columns for each member
@@ -87,12 +92,15 @@ class Tuning:
     # Stage 5: signals.
     signal_probability: float = 0.95
     least_correlation: float = 0.5  # between two members
+    # Only this share of a false discovery rate is spent. The choice among sets favours those whose
+    # probability came out too high, and the prior expects small effects that may not be there.
+    spent_rate: float = 0.8
     least_lead: float = 0.01  # a column in fewer of the supports starts no set
     # Members that take one another's place are in a support one at a time, unless they are near
     # twins. Columns that are there by chance need about three at a time to reach 95%.
     most_at_a_time: float = 1.5
     near_twins: float = 0.9
-    same_start: float = 0.95  # a column with this correlation would grow the same set
+    leeway: float = 2.0  # in log odds, above the most that the test of its effect allows a set
     most_by_chance: float = 0.5  # the probability that a set of the same size would have by chance
     effect_draws: int = 32
 

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from lassoband.averaging.background import Allowance, Background, find_background
+from lassoband.averaging.background import Background, find_background
 from lassoband.averaging.pilot import Pilot, find_pilot, largest_support
+from lassoband.averaging.rough import RoughFit, fit_roughly
 from lassoband.averaging.tuning import Tuning
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats
 from lassoband.core.design import Design
 from lassoband.core.predictors import is_tall, project_off
 from lassoband.core.run import Run
@@ -27,6 +28,7 @@ class Working:
     largest_support: int
     tuning: Tuning
     pilot: Pilot | None  # unless the original is a plain linear model
+    rough: RoughFit  # before any whitening
     background: Background | None = None  # on very tall data none is sought
     before: "Working | None" = None  # if the rows have been whitened
 
@@ -52,7 +54,7 @@ class Working:
 
     @cached_property
     def noise(self) -> Noise:
-        """From the fit of the forced columns and those that the forward selection took."""
+        """From the fit of the forced columns and the background's probable ones."""
         design = self.design
         if self.spread is None and design.cluster is None:
             return Noise(None)
@@ -62,6 +64,13 @@ class Working:
         noise = fit_noise(basis, project_off(design.y, basis), self.spread, design.cluster)
         return noise if family_of(self.original).is_linear else noise.with_variance(1.0)
 
+    @property
+    def tamed(self) -> Design:
+        """The design that decides which columns matter. Estimates use every row as it is."""
+        if not self.rough.excess.any():
+            return self.design
+        return self.design.with_y(self.design.y - self.transform.whiten(self.rough.excess))
+
 
 def linearise(design: Design, tuning: Tuning, run: Run) -> Working:
     """Stage 1. A plain linear model stays as it is."""
@@ -70,7 +79,8 @@ def linearise(design: Design, tuning: Tuning, run: Run) -> Working:
         pilot = find_pilot(design, tuning, run)
         transform, linear = pilot.linearised.transform, pilot.linearised.design
     effect, largest = _design_effect(linear, design), largest_support(design, tuning)
-    return Working(design, transform, linear, effect, largest, tuning, pilot)
+    rough = fit_roughly(linear, largest, family_of(design).has_wild_rows, tuning, run.part(1, 1))
+    return Working(design, transform, linear, effect, largest, tuning, pilot, rough)
 
 
 def whiten(working: Working, run: Run) -> Working:
@@ -79,24 +89,14 @@ def whiten(working: Working, run: Run) -> Working:
     is_affordable = design.n <= min(per_column * (design.p - design.n_forced), most)
     if is_tall(design.n, design.p, design.n_forced) and not is_affordable:
         return working
-    return with_background(working, choose_background(working, run.part(0, 0.7)), run.part(0.7, 1))
-
-
-def choose_background(working: Working, run: Run, start: Indices | tuple[()] = ()) -> Background:
-    """Its forward selection begins with the columns in `start`."""
-    working = working.unwhitened
-    effect, wild_rows = working.design_effect, family_of(working.original).has_wild_rows
-    allowance = Allowance(max(1, round(working.largest_support / effect)), effect, wild_rows)
-    return find_background(working.design, allowance, working.tuning, run, start)
-
-
-def with_background(working: Working, background: Background, run: Run) -> Working:
-    working = replace(working.unwhitened, background=background)
+    sparse = working.rough.support, working.largest_support, working.design_effect
+    background = find_background(working.tamed, *sparse, working.tuning, run.part(0, 0.7))
+    working = replace(working, background=background)
     if background.is_absent:
         return working
     transform = replace(working.transform, whitener=background.whitener())
     design = transform.of(working.original, transform.whiten(working.design.y))
-    design = replace(design, predictors=design.predictors.stored(run))
+    design = replace(design, predictors=design.predictors.stored(run.part(0.7, 1)))
     effect = _design_effect(design, working.original)
     return replace(
         working, transform=transform, design=design, design_effect=effect, before=working

@@ -46,6 +46,7 @@ class AnalysisFields(SharedFields, total=False):
 class TestingKeywords(TypedDict, total=False):
     robust: bool | None
     mc_tolerance: float | None
+    fdr: float | None
     initial: Literal["cv", "scaled_lasso"] | None
     penalty: float | None
     lambda0: Literal["quantile", "universal"] | float | None

@@ -8,7 +8,7 @@ from lassoband.averaging.average import Average
 from lassoband.averaging.errors import summarise_all
 from lassoband.averaging.groups import test_groups
 from lassoband.averaging.means import average_means
-from lassoband.averaging.sampler import SupportSampler, sample
+from lassoband.averaging.sampler import SupportSampler
 from lassoband.averaging.signals import note_without_signals, signals_with_effects
 from lassoband.averaging.stopping import sample_until_stable
 from lassoband.averaging.targets import target_sets
@@ -40,7 +40,7 @@ def fit(design: Design, options: ModelAveraged, run: Run, tuning: Tuning = TUNIN
     with run.stage("whiten", until=0.75 if is_tall else 0.25):
         working = whiten(working, run)
     with run.stage("sample", until=0.95 if is_tall else 0.45):
-        working, sampler = sample(working, run)
+        sampler = SupportSampler(working, run)
     if not is_tall:
         with run.stage("average", until=0.8):
             averages = [Average(targets) for targets in target_sets(working, run.part(0, 0.1))]
@@ -48,7 +48,7 @@ def fit(design: Design, options: ModelAveraged, run: Run, tuning: Tuning = TUNIN
         with run.stage("errors", until=0.95):
             estimates = _report(working, sampler, averages, errors, run)
     with run.stage("signals", until=0.97):
-        signals, effects = signals_with_effects(working, sampler, errors, run)
+        signals, effects = signals_with_effects(working, sampler, options.fdr, errors, run)
     with run.stage("groups", until=1.0):
         groups = test_groups(working, sampler, errors, run)
     return replace(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from lassoband.core.arrays import Floats, Indices, Singles
-from lassoband.core.predictors import Predictors
+from lassoband.core.predictors import Predictors, Some
 from lassoband.core.run import Run
 
 # From so many rows K is decomposed in single precision. That changes only the weights which the
@@ -15,72 +15,82 @@ _MANY_ROWS = 400
 # With fewer free columns, what the others leave of one is a difference of numbers that are too
 # close for single precision.
 _MOST_ROWS_PER_COLUMN = 5
+_BLOCK_COUNTS_AS = 4  # columns, at most. Linked markers do carry more of a polygenic trait
+_COMPARED = 512  # near copies are counted among so many columns, which finds any block that matters
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """K = XXᵀ/p over the p free columns, as U·diag(λ)·Uᵀ."""
+    """The kinship K = Σ shares[j]·x_j·x_jᵀ over the free columns, as U·diag(λ)·Uᵀ."""
 
     values: Floats  # λ, ascending
     vectors: Floats  # U
-    # Every column times U, and from `spectrum_of` then each row's indicator. With many columns it
-    # is in single precision, which is enough to rank them.
-    rotated: Floats | Singles
+    rotated: Floats | Singles  # every column times U; single precision is enough to rank them
+    shares: Floats  # (p,) adding up to 1
     predictors: Predictors
 
     def exact(self, some: Indices) -> Floats:
         """These rows of `rotated`, in double precision."""
         if self.rotated.dtype == np.float64:
             return np.asarray(self.rotated[some], np.float64)
-        p, ones = self.predictors.p, self.predictors.ones
-        originals = self.predictors.columns(np.minimum(some, p - 1))
-        indicators = np.flatnonzero(some >= p)
-        originals[indicators] = -np.outer(ones[some[indicators] - p], ones) / (ones @ ones)
-        originals[indicators, some[indicators] - p] += 1
-        return originals @ self.vectors
+        return self.predictors.columns(some) @ self.vectors
 
 
-def spectrum_of_columns(predictors: Predictors, run: Run) -> Spectrum:
+def spectrum_of_columns(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
     """For work on the columns alone. With many rows it keeps to the space that they span."""
 
     def compute() -> Spectrum:
         basis, triangle = np.linalg.qr(predictors.dense().T)
-        free = triangle[:, predictors.n_forced :]
-        values, vectors = np.linalg.eigh(free @ free.T / free.shape[1])
-        return Spectrum(values.clip(0), basis @ vectors, triangle.T @ vectors, predictors)
+        shares = _shares(predictors, near_copy)
+        values, vectors = np.linalg.eigh(triangle * shares @ triangle.T)
+        return Spectrum(values.clip(0), basis @ vectors, triangle.T @ vectors, shares, predictors)
 
     if predictors.n <= 2 * predictors.p:
-        return spectrum_of(predictors, run.part(0, 0))
-    return predictors.memo.get("spectrum of the columns", compute)
+        return spectrum_of(predictors, near_copy, run.part(0, 0))
+    return predictors.memo.get("spectrum of the columns", compute, near_copy)
 
 
-def spectrum_of(predictors: Predictors, run: Run) -> Spectrum:
+def spectrum_of(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
+    """Columns whose squared correlation is above `near_copy` share one column's part of K."""
+
     def compute() -> Spectrum:
         n, p, free = predictors.n, predictors.p, predictors.p - predictors.n_forced
         ranking = np.float32 if _MOST_ROWS_PER_COLUMN * free >= n else np.float64
         precision = ranking if n >= _MANY_ROWS else np.float64
         # The three steps take times in the proportion p : 7n : 2p.
         multiplied, decomposed = np.array([p, p + 7 * n]) / (3 * p + 7 * n)
-        kinship = np.zeros((n, n))
+        kinship, shares = np.zeros((n, n)), _shares(predictors, near_copy)
         for at in predictors.blocks(predictors.n_forced):
-            block: np.ndarray = predictors.columns(at).astype(precision, copy=False)
+            block = np.multiply(predictors.columns(at), np.sqrt(shares[at, None]), dtype=precision)
             kinship += block.T @ block
             run.report(multiplied * at.stop / p)
-        kinship /= free
         values, vectors = eigh(kinship.astype(precision), overwrite_a=True, driver="evd")
         values, vectors = values.astype(float).clip(0), np.ascontiguousarray(vectors, float)
         run.report(decomposed)
-        rotated, rounded, ones = (
-            np.empty((p + n, n), ranking),
-            vectors.astype(ranking),
-            predictors.ones,
-        )
+        rotated, rounded = np.empty((p, n), ranking), vectors.astype(ranking)
 
         def rotate(at: slice) -> None:
             np.matmul(predictors.columns(at).astype(ranking, copy=False), rounded, out=rotated[at])
 
         run.part(decomposed, 1).map(rotate, predictors.blocks())
-        rotated[p:] = vectors - np.outer(ones, ones @ vectors / (ones @ ones))
-        return Spectrum(values, vectors, rotated, predictors)
+        return Spectrum(values, vectors, rotated, shares, predictors)
 
-    return predictors.memo.get("spectrum", compute)
+    return predictors.memo.get("spectrum", compute, near_copy)
+
+
+def _shares(predictors: Predictors, near_copy: float) -> Floats:
+    """A block of near copies counts once, or an effect inside it would pass for a hidden factor."""
+    q, p = predictors.n_forced, predictors.p
+    compared = np.unique(np.linspace(q, p - 1, _COMPARED).astype(int))
+
+    def units(some: Some) -> Singles:
+        columns = predictors.columns(some).astype(np.float32)
+        return columns / np.sqrt(np.vecdot(columns, columns))[:, None].clip(1e-15)
+
+    others, copies = units(compared), np.full(p, np.inf)
+    for at in predictors.blocks(q):
+        squares = np.square(units(at) @ others.T)
+        copies[at] = np.vecdot(squares, squares > near_copy)
+    copies[compared] = (copies[compared] - 1).clip(0)
+    shares = np.minimum(_BLOCK_COUNTS_AS / (1 + copies * (p - q) / len(compared)), 1.0)
+    return shares / shares.sum()

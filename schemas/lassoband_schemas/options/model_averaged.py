@@ -26,6 +26,9 @@ class ModelAveraged(TestingOptions):
     """True for heteroscedasticity-robust errors, false for classical; by default the larger."""
     mc_tolerance: float = Field(0.1, ge=0.01, le=0.5)
     """Sample until the typical Monte Carlo error is under this fraction of the standard error."""
+    fdr: float | None = Field(None, ge=0.001, le=0.5, title="False discovery rate")
+    """Choose signals so that this share of them is expected to be false. Without it, each has a
+    probability of at least 0.95."""
 
     def describe(self, fitted: Fitted) -> str:
         errors = fitted.tuning.get("errors", "standard errors")  # release 0.2 did not record it

@@ -18,7 +18,7 @@ from lassoband.kernels.supports.chain import (
 
 # The prior on the slab variance g, in terms of g·n: uniform in the logarithm from the first
 # value to the second, and from there falling as 1/√g up to the third.
-_SLAB_LOW, _SLAB_KNEE, SLAB_HIGH = 5.0, 5e4, 1e13
+SLAB_LOW, _SLAB_KNEE, SLAB_HIGH = 5.0, 5e4, 1e13
 _STEPS_PER_SLAB_MOVE = 128
 STEPS_PER_LOOK = 8  # closer looks see nearly the same support
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread the looks evenly over the slots
@@ -114,6 +114,13 @@ def _look(
         note["slots"] = count_slots(posterior, max(size, slot + 1))
 
 
+@inner_kernel
+def slab_log_prior(scaled: float) -> float:
+    """The log density of log g, given g·n."""
+    is_allowed = SLAB_LOW * 0.999 <= scaled <= SLAB_HIGH * 1.001
+    return -0.5 * np.log(max(1.0, scaled / _SLAB_KNEE)) if is_allowed else -np.inf
+
+
 @kernel
 def _move_slab(posterior: Posterior, chain: Chain, slab: float, rng: np.random.Generator) -> float:
     """A few Metropolis steps on log g. Leaves the chain freshly rebuilt."""
@@ -122,7 +129,7 @@ def _move_slab(posterior: Posterior, chain: Chain, slab: float, rng: np.random.G
     current = _log_density(posterior, chain, slab, factor)
     for _ in range(4):
         proposal = slab * np.exp(12.0 / np.sqrt(size + 1.0) * (rng.random() - 0.5))
-        if _SLAB_LOW <= proposal * posterior.df <= SLAB_HIGH:
+        if SLAB_LOW <= proposal * posterior.df <= SLAB_HIGH:
             proposed = _log_density(posterior, chain, proposal, factor)
             if np.log(rng.random()) < proposed - current:
                 slab, current = proposal, proposed
@@ -136,7 +143,7 @@ def _move_slab(posterior: Posterior, chain: Chain, slab: float, rng: np.random.G
 def _log_density(posterior: Posterior, chain: Chain, slab: float, factor: Floats) -> float:
     """log p(log g | S, y), from the Cholesky factor of G_SS + I/g bordered by y: no pass over p."""
     size, members = chain.size[0], chain.members
-    density = -0.5 * np.log(max(1.0, slab * posterior.df / _SLAB_KNEE))
+    density = slab_log_prior(slab * posterior.df)
     rss = posterior.total
     for b in range(size):
         for a in range(b, size + 1):
