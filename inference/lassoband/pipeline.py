@@ -15,7 +15,8 @@ from lassoband.core.run import Progress, Run, StoppingRule, default_threads, no_
 from lassoband.core.version import __version__
 from lassoband.methods import estimate
 from lassoband.preparation.identifiability import scattered_relations
-from lassoband.preparation.prepare import Prepared, prepare
+from lassoband.preparation.prepare import Prepared
+from lassoband.preparation.serial import prepare_in_time
 from lassoband.reporting.account import with_account
 from lassoband.reporting.agreement import find_agreement
 from lassoband.reporting.report import ResultBuilder
@@ -79,7 +80,7 @@ def _estimate(
     while True:
         share = _preparing_share(problem, options, search) + _IMPUTING_SHARE * bool(problem.blanks)
         with run.stage("prepare", until=share):
-            prepared = prepare(
+            prepared = prepare_in_time(
                 problem, analysis, run, search=search, alone=options.fits_columns_alone
             )
         design, run.rng = prepared.design, generator(analysis.seed, options.name)

@@ -178,8 +178,8 @@ class Analysis(Terms):
 
     @model_validator(mode="after")
     def _refuse_what_a_method_cannot_honour(self) -> Self:
-        """A role that belongs to one model comes with it. A method must declare any other."""
-        roles = [field for field, role in ROW_ROLES.items() if not role.model]
+        """A role that belongs to one model comes with it. A method must declare most others."""
+        roles = [field for field, role in ROW_ROLES.items() if not (role.model or role.suits_all)]
         asked = list(filter(self._gives, [*get_args(Feature), *roles]))
         for method, label in zip(self.methods, self.labels, strict=True):
             for feature in asked:

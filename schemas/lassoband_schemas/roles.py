@@ -26,6 +26,7 @@ class Role:
     model: str | None = None  # the only model that has this role, and so the default with it
     models: tuple[str, ...] | None = None  # those that have it, if they are several but not all
     instead: str | None = None  # why the other models refuse it, or what serves them
+    suits_all: bool = False  # whether it is dealt with before any method runs
     is_basic: bool = False  # whether the page's first form shows it, or only "More settings"
     # How a fit tells of it, with {} for the columns: under a table, and in a methods section.
     phrase: str | None = None
@@ -173,6 +174,19 @@ class Roles:
             sentence="The treatment was instrumented by {}.",
         ),
     ] = []
+    time: Annotated[
+        str | None,
+        Role(
+            "Time order",
+            "The column that orders the rows in time, within `cluster` if there is one. Without "
+            "it, the rows' own order is checked for serial correlation.",
+            hint="For a time series: a date or a number. It is not a survival time.",
+            holds="labels",
+            suits_all=True,
+            phrase="in the order of {}",
+            sentence="Observations were ordered in time by {}.",
+        ),
+    ] = None
 
     def given_roles(self) -> Iterator[tuple[str, list[str]]]:
         """Each role that has columns, with their names."""

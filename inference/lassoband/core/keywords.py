@@ -25,6 +25,7 @@ class SharedFields(TypedDict, total=False):
     weights: str | ArrayLike | None
     cluster: str | ArrayLike | None
     instruments: str | ArrayLike | None
+    time: str | ArrayLike | None
     interactions: Sequence[Sequence[str]] | None
     reference: Mapping[str, Any] | None
     missing: Literal["error", "drop_rows", "impute"]

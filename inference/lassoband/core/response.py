@@ -18,6 +18,7 @@ class Response:
     weights: Floats | None = None  # positive sampling weights of mean 1
     cluster: Indices | None = None  # codes 0, 1, …
     instruments: dict[str, Floats] = field(default_factory=dict)  # by name, as they were given
+    order: Indices | None = None  # the rows in the order of `time`
     outcome: Outcome | None = None  # what 1 stands for in `y` or `event`
 
     @property

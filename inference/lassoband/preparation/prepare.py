@@ -1,6 +1,6 @@
 """From a problem in the user's units to the standardised design, and what it takes to go back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -41,7 +41,9 @@ class Prepared:
     group_sizes: dict[str, int]  # how many of each group's members are tested
     contrasts: dict[str, int | None]  # the row of `design.contrasts`, or None if not identifiable
     estimable_rows: list[bool]  # whether each row of `design.rows` obeys the columns' relations
-    notes: list[str]
+    notes: list[str]  # on the columns
+    serial_notes: list[str] = field(default_factory=list)
+    serial_tuning: dict[str, float] = field(default_factory=dict)
 
 
 def check(problem: Problem, analysis: Analysis) -> None:

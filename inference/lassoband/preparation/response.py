@@ -11,6 +11,7 @@ from lassoband.preparation.coding import as_category
 from lassoband.preparation.events import read_event, tie_times
 from lassoband.preparation.model_advice import advise_on_model, refuse_unlogged_offset
 from lassoband.preparation.roles import Cast
+from lassoband.preparation.time_order import order_in_time
 from lassoband.preparation.two_levels import code_two_levels
 from lassoband.tables.table import Column, Table
 from lassoband_schemas.errors import InputError, name_some
@@ -65,14 +66,17 @@ class _ResponseReader:
             model = self.analysis.known_model or self._model(name)
             y = self._y(name, model)
         one = self.roles.one
+        cluster = pd.factorize(self._column(name))[0] if (name := one("cluster")) else None
+        order = order_in_time(self._column(name), name, cluster) if (name := one("time")) else None
         response = Response(
             y,
             model,
             event=self._event(name) if (name := one("event")) else None,
             offset=self._offset(y, model),
             weights=self._weights(name) if (name := one("weights")) else None,
-            cluster=pd.factorize(self._column(name))[0] if (name := one("cluster")) else None,
             instruments=self._instruments(),
+            cluster=cluster,
+            order=order,
             outcome=self.outcome,
         )
         return response, self.notes

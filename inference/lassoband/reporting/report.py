@@ -48,8 +48,8 @@ class ResultBuilder:
     def result(self) -> MethodResult:
         options, estimates = self.analysis.methods[self.index], self.estimates
         means, coefficients = self._means(), self._coefficients()
-        notes = [*self.prepared.notes, *estimates.notes, *self._convergence_notes()]
-        notes += self._separation_notes()
+        notes = [*self.prepared.notes, *self.prepared.serial_notes, *estimates.notes]
+        notes += self._convergence_notes() + self._separation_notes()
         if estimates.not_selected is not None and estimates.not_selected[self._reported].all():
             notes.append(f"{options.name} selected none of the reported predictors.")
         return MethodResult.model_validate(
@@ -57,7 +57,7 @@ class ResultBuilder:
                 "method": options.name,
                 "label": self.analysis.labels[self.index],
                 "options": options.model_dump(mode="json", exclude={"name"}),
-                "tuning": estimates.tuning,
+                "tuning": estimates.tuning | self.prepared.serial_tuning,
                 "diagnostics": estimates.diagnostics | self._first_stage(),
                 "notes": notes,
                 "signals": self.signals(),

@@ -17,7 +17,8 @@ from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, StoppingRule, share_of
 from lassoband.pipeline import estimate_prepared, with_blanks_filled
 from lassoband.preparation.encode import encode_coded
-from lassoband.preparation.prepare import Prepared, prepare
+from lassoband.preparation.prepare import Prepared
+from lassoband.preparation.serial import prepare_in_time
 from lassoband.reporting.report import ResultBuilder, in_units
 from lassoband.reporting.signals import inclusion_by_column
 from lassoband.scans.blocks import Block, BlockSummary, count_dropped
@@ -138,7 +139,7 @@ class Scanner:
         has_all_rows = problem.memo is self._for_all_rows
         problem = with_blanks_filled(problem, run.part(0, 0))
         with run.stage("prepare", until=0.02):
-            prepared = prepare(problem, analysis, run, alone=options.fits_columns_alone)
+            prepared = prepare_in_time(problem, analysis, run, alone=options.fits_columns_alone)
         run.rng = generator(analysis.seed, options.name)
         estimates = estimate_prepared(problem, prepared, options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)
@@ -157,7 +158,7 @@ class Scanner:
                 name=name,
                 n=len(problem.X),
                 model=problem.response.model,
-                notes=notes + estimates.notes,
+                notes=notes + prepared.serial_notes + estimates.notes,
             )
         )
         return {"response": np.full(len(pairs["name"]), name, object), **pairs}, p_values
