@@ -36,8 +36,9 @@ def signals_with_effects(
     effects, widening = signal_effects(working, sampler, signals, errors, run)
     assert effects.p_value is not None
     scores = np.nan_to_num(-ndtri(effects.p_value / 2)).clip(_SCORES[0], _SCORES[-1])
-    each = (sampler.inclusion[design.n_forced :].sum() + 1) / (design.p - design.n_forced)
-    log_prior = np.log([each * len(signal.columns) for signal in signals])
+    # The prior odds count only the sets whose tests are clearer, which the chains cannot inflate.
+    ranks, sizes = 1 + (-scores).argsort(kind="stable").argsort(), [len(s.columns) for s in signals]
+    log_prior = np.log(ranks * sizes / (design.p - design.n_forced))
     most = expit(log_prior + _log_bayes_factor(scores * widening) + tuning.leeway)
     probability = np.minimum([signal.probability for signal in signals], most)
 

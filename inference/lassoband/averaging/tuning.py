@@ -19,7 +19,7 @@ class Tuning:
     wild_row: tuple[float, float] = 4.5, 3.0
 
     # Stage 2: whiten.
-    near_copy: float = 0.7  # the squared correlation above which columns share their part of K
+    near_copy: float = 0.5  # the squared correlation above which columns share their part of K
     background_sizes: tuple[float, ...] = 0, 0.1, 0.2, 0.35, 0.6, 1, 1.7, 3, 6, 12, 30, 100
     factor_sizes: tuple[float, ...] = 0, 1, 10, 300  # h₂
     background_odds: tuple[float, float] = 2.0, 1.0  # that h, and that h₂, is above zero

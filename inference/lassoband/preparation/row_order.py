@@ -19,6 +19,7 @@ _IN_A_SERIES = 0.03  # and how often independent noise may, once the columns are
 LEAST_INFLATION = 1.4  # of a variance; a smaller one is not worth a change
 _ROWS_PER_STEP = 20  # a column that changes less often marks batches
 _ROWS_PER_FACTOR = 20  # hidden batches are looked for in a principal component for so many rows
+_COMMON = 20  # a drift that the sorting does not explain counts if one column in so many has it
 _LASTING = 0.85  # a column as persistent as a trend or a policy counts whatever explains it
 _SORTED = 0.1  # a sorted response goes the other way in at most this share of its changes
 
@@ -66,21 +67,24 @@ def study_row_order(predictors: Predictors) -> RowOrder | None:
         )
         if not len(drifting := np.flatnonzero(np.abs(own) > bar)):
             return None
-        columns = predictors.columns(drifting[np.argsort(-np.abs(own[drifting]))[:n]])
+        drifting = drifting[np.argsort(-np.abs(own[drifting]))[: max(n, p // _COMMON * 2)]]
+        columns, is_lasting = predictors.columns(drifting), np.abs(own[drifting]) > _LASTING
         changes = np.diff(columns)
-        is_step = np.count_nonzero(changes, axis=1) <= max(n // _ROWS_PER_STEP, 2)
+        is_step = is_lasting & (np.count_nonzero(changes, axis=1) <= max(n // _ROWS_PER_STEP, 2))
         is_sorted = ~is_step & ((changes >= 0).all(axis=1) | (changes <= 0).all(axis=1))
         keys = np.vstack([columns[is_sorted][:1], columns[is_sorted][:1] ** 2, columns[is_step]])
         factors = _leading_components(predictors, min(n // _ROWS_PER_FACTOR, p // 10))
         sorting = _basis(np.vstack([keys[: n // 5], factors]))
         rest = lag_correlation(project_off(columns[~is_step & ~is_sorted], sorting))
-        lasting = own[np.abs(own) > _LASTING]
-        counted = np.concatenate([[0], rest, lasting])
+        common = rest[np.argsort(-np.abs(rest))][p // _COMMON :][:1]
+        counted = np.concatenate(
+            [[0], common, own[drifting][is_lasting], own[: predictors.n_forced]]
+        )
         return RowOrder(
             _basis(predictors.without_forced(sorting.T)).T,
             changes[is_step].any(axis=0),
             (counted.min(), counted.max()),
-            bool((np.abs(rest) > bar).any()),
+            bool((np.abs(common) > bar / 2).any()),
         )
 
     return predictors.memo.get("row order", compute)

@@ -23,6 +23,7 @@ from lassoband_schemas.intervals import Analysis
 
 _PASSES = 3  # of fitting the autoregression and the columns in turn
 _ROWS_PER_COLUMN = 5  # in that fit
+_STRICTNESS = 1.5  # a column enters it with so many times the evidence that the extended BIC asks
 _BLOCK_LENGTH, _FEWEST_BLOCKS = 3, 6  # the length is in correlation times
 
 
@@ -39,7 +40,8 @@ def prepare_in_time(
     if not is_timed and not _drifts(predictors, response):
         return prepared
 
-    order = np.arange(n := predictors.n) if response.order is None else response.order
+    n = predictors.n
+    order = np.arange(n) if response.order is None else response.order
     noise, residual = _fit_noise(predictors, _scores(response), order, np.empty((0, n)))
     tuning = {"serial_correlation": round(float(lag_correlation(residual)), 3)}
     if response.is_plain and not response.instruments and noise.order:
@@ -85,7 +87,7 @@ def _fit_noise(
     """
     q, n = predictors.n_forced, predictors.n
     forced = np.vstack([np.ones(n), predictors.columns(slice(q)), beside])[:, order]
-    y, bar = y[order], np.log(n) + 2 * np.log(predictors.p)
+    y, bar = y[order], _STRICTNESS * (np.log(n) + 2 * np.log(predictors.p))
     residual = project_off(y, np.linalg.qr(forced.T)[0])
     for _ in range(_PASSES):
         noise, chosen = fit_autoregression(residual), list[int]()

@@ -15,7 +15,6 @@ _MANY_ROWS = 400
 # With fewer free columns, what the others leave of one is a difference of numbers that are too
 # close for single precision.
 _MOST_ROWS_PER_COLUMN = 5
-_BLOCK_COUNTS_AS = 4  # columns, at most. Linked markers do carry more of a polygenic trait
 _COMPARED = 512  # near copies are counted among so many columns, which finds any block that matters
 
 
@@ -92,5 +91,5 @@ def _shares(predictors: Predictors, near_copy: float) -> Floats:
         squares = np.square(units(at) @ others.T)
         copies[at] = np.vecdot(squares, squares > near_copy)
     copies[compared] = (copies[compared] - 1).clip(0)
-    shares = np.minimum(_BLOCK_COUNTS_AS / (1 + copies * (p - q) / len(compared)), 1.0)
+    shares = 1 / (1 + copies * (p - q) / len(compared))
     return shares / shares.sum()
