@@ -64,13 +64,13 @@ def test_rounded_candidates_find_effects_of_very_different_sizes():
     rng = np.random.default_rng(3)
     Xt = standardise(rng.normal(size=(60, 200)))[0]
     y = np.array([1e7, 1e4, 1]) @ Xt[[7, 90, 31]] + rng.normal(size=60) / 2
-    spectrum = spectrum_of(Predictors(Xt), quiet())
+    spectrum = spectrum_of(Predictors(Xt), 0.5, quiet())
     assert spectrum.rotated.dtype == np.float32
-    np.testing.assert_allclose(spectrum.exact(np.arange(260)), spectrum.rotated, atol=1e-4)
+    np.testing.assert_allclose(spectrum.exact(np.arange(200)), spectrum.rotated, atol=1e-4)
     rotated_y = (y - y.mean()) @ spectrum.vectors
     variances = 1 + np.outer([0, 1], spectrum.values)
     selection = Selection(
-        spectrum.rotated[:200], rotated_y, np.empty((0, 60)), 1 / variances, spectrum.exact
+        spectrum.rotated, rotated_y, np.empty((0, 60)), 1 / variances, spectrum.exact
     )
     for support in best_supports(selection, variances, Search(59, 10), TUNING, quiet())[1]:
         assert support.tolist() == [7, 90, 31]

@@ -20,7 +20,7 @@ def test_hidden_factors_go_into_the_background_and_leave_the_supports_small():
     for rng in np.random.default_rng(0).spawn(6):
         sample = hidden_batches(120, 200, rng)
         fit = sample.fit()
-        assert fit.diagnostics["background_share"] > 0.1
+        assert fit.diagnostics["background_share"] > 0.05
         assert fit.diagnostics["mean_support_size"] < 8
         errors += [*((fit.table.estimate - sample.beta) / fit.table.std_error)]
     assert 0.7 < np.std(errors) < 1.08

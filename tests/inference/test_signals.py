@@ -7,7 +7,7 @@ import pytest
 import lassoband
 from benchmarks.models import draw_response
 from benchmarks.replicates import names
-from lassoband.averaging.signals import find_signals
+from lassoband.averaging.sets import find_signals
 from lassoband.core.predictors import Predictors
 
 TWINS = names(np.arange(10, 14))
@@ -121,3 +121,67 @@ def test_a_member_with_a_copy_outside_its_group_is_named():
     fit = lassoband.intervals(X, rng.normal(size=60), groups={"g": ["x1", "x2", "x3"]})
     assert fit.groups["size"]["g"] == 2
     assert any("The test of 'g' leaves out 'x1'" in note for note in fit.notes)
+
+
+def test_an_effect_in_a_block_of_near_copies_is_not_taken_for_a_hidden_factor():
+    found = 0
+    for rng in np.random.default_rng(0).spawn(5):
+        X = rng.normal(size=(200, 200))
+        X[:, :30] = X[:, [0]] + 0.15 * rng.normal(size=(200, 30))
+        sets = lassoband.intervals(X, 0.6 * X[:, 7] + rng.normal(size=200), targets="x1").signals
+        found += len(sets) == 1 and set(sets["columns"].iloc[0]) <= set(names(np.arange(30)))
+    assert found == 5
+
+
+@pytest.mark.parametrize("model", ["linear", "logistic", "poisson", "cox"])
+def test_a_false_discovery_rate_finds_more_and_keeps_to_it(model):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 100))
+    eta = X[:, :12] @ np.linspace(0.1, 0.3, 12) * {"logistic": 2, "poisson": 0.7}.get(model, 1)
+    y, request = eta + rng.normal(size=400), {}
+    if model != "linear":
+        y, request = draw_response(model, eta, 0, rng)
+    sure, more = (lassoband.intervals(X, y, fdr=q, **request).signals for q in (None, 0.2))
+    assert set(sure.index) < set(more.index)
+    assert sure.probability.min() >= 0.95 and 1 - more.probability.mean() <= 0.2
+    assert more.index.isin(names(np.arange(12))).mean() >= 0.65
+    holds_zero = (more.lower <= 0) & (more.upper >= 0)
+    assert holds_zero.equals(more.probability < 0.95)
+
+
+def test_the_rate_is_spent_on_disjoint_sets_that_are_as_small_as_it_allows():
+    rng = np.random.default_rng(0)
+    Xt = rng.normal(size=(20, 400))
+    Xt[1:3] = Xt[0] + 0.2 * Xt[1:3]
+    block = rng.choice(3, 4000, p=[0.85, 0.1, 0.05])
+    supports = np.column_stack([block, np.full(4000, 5), np.where(rng.random(4000) < 0.6, 6, -1)])
+
+    def sets(fdr):
+        return {tuple(each.columns) for each in find_signals(Predictors(Xt), supports, fdr)}
+
+    assert sets(0.01) == {(5,), (0, 1, 2)}
+    assert sets(0.3) == {(5,), (0,), (6,)}
+
+
+def test_a_signal_that_was_only_just_found_reaches_further_towards_zero():
+    rng = np.random.default_rng(0)
+    X, noise = rng.normal(size=(200, 300)), rng.normal(size=200)
+    noise -= X[:, :2] @ np.linalg.lstsq(X[:, :2], noise)[0]
+    found = lassoband.intervals(X, X[:, 0] - 0.36 * X[:, 1] + noise, targets="x1").signals
+    inward = (found.estimate - found.lower) / (found.upper - found.estimate)
+    assert inward["x1"] == pytest.approx(1, abs=0.02)
+    assert 1 / inward["x2"] > 1.2 and found.upper["x2"] < 0
+
+
+@pytest.mark.parametrize("case", ["skewed noise", "few clusters", "wild weights"])
+def test_a_few_rows_or_clusters_make_no_signal(case):
+    alarms = 0
+    for rng in np.random.default_rng(0).spawn(8):
+        X, y, request = 1.0 * (rng.random((100, 150)) < 0.03), rng.lognormal(0, 1.5, 100), {}
+        if case == "few clusters":
+            request["cluster"] = cluster = np.arange(100) // 10
+            X[:, :50], y = rng.normal(size=(10, 50))[cluster], rng.normal(size=10)[cluster] + y / 30
+        if case == "wild weights":
+            y, request["weights"] = np.log(y), rng.lognormal(0, 1.5, 100)
+        alarms += len(lassoband.intervals(X, y, mc_tolerance=0.5, **request).signals) > 0
+    assert alarms <= 1

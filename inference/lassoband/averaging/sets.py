@@ -45,7 +45,7 @@ class _Growth:
         bits = np.uint64(1) << (draws % 64).astype(np.uint64)  # one for each draw
         np.bitwise_or.at(self._presence, (places, draws // 64), bits)
         self._inclusion, self._draws = np.bincount(places) / len(supports), len(supports)
-        self._units, self._p = predictors.columns(self._columns) / predictors.n**0.5, predictors.p
+        self._units = predictors.columns(self._columns) / predictors.n**0.5
         self._least, self._enough, self._tuning = least, enough, tuning
 
     def candidates(self) -> Iterator[Signal]:
@@ -57,17 +57,11 @@ class _Growth:
                 continue
             for members, probability, correlation in self._stages(lead, is_free):
                 is_tried[members[inclusion[members] < self._least]] = True
-                if probability >= self._least and not self._is_chance(members):
+                if probability >= self._least:
                     is_free[members] = probability < self._enough
                     is_tried |= ~is_free
                     ordered = members[np.argsort(-inclusion[members], kind="stable")]
                     yield Signal(self._columns[ordered], probability, correlation)
-
-    def _is_chance(self, members: Indices) -> bool:
-        """Whether any set of this size is likely to be in a support."""
-        others = self._inclusion.sum() - self._inclusion[members].sum()
-        each = others / max(self._p - len(members), 1)
-        return len(members) > 1 and 1 - (1 - each) ** len(members) > self._tuning.most_by_chance
 
     def _stages(self, lead: int, is_free: Mask) -> Iterator[tuple[Indices, float, float]]:
         """From `lead`, keep adding the column that is in most of the supports not yet covered.

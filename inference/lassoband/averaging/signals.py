@@ -39,7 +39,10 @@ def signals_with_effects(
     # The prior odds count only the sets whose tests are clearer, which the chains cannot inflate.
     ranks, sizes = 1 + (-scores).argsort(kind="stable").argsort(), [len(s.columns) for s in signals]
     log_prior = np.log(ranks * sizes / (design.p - design.n_forced))
-    most = expit(log_prior + _log_bayes_factor(scores * widening) + tuning.leeway)
+    # Doubt about the other columns is in the set's probability already. With clusters it counts
+    # again, since a few columns can fit all the clusters' means by chance.
+    sharpened = scores * widening if design.cluster is None else scores
+    most = expit(log_prior + _log_bayes_factor(sharpened) + tuning.leeway)
     probability = np.minimum([signal.probability for signal in signals], most)
 
     order = np.argsort(-probability, kind="stable")
@@ -52,7 +55,7 @@ def signals_with_effects(
     bars = np.interp(needed, _log_bayes_factor(_SCORES), _SCORES)
     effects = Intervals(*(values[kept] for values in vars(effects).values()))
     reach = _reach_towards_zero(scores[kept], np.minimum(bars, scores[kept]), design.level)
-    reach[probability[kept] < design.level] = np.inf
+    reach[probability[kept] < min(design.level, tuning.signal_probability)] = np.inf
     signals = [replace(signals[at], probability=float(probability[at])) for at in kept]
     return signals, _stretched(effects, reach)
 

@@ -24,7 +24,7 @@ class Tuning:
     factor_sizes: tuple[float, ...] = 0, 1, 10, 300  # h₂
     background_odds: tuple[float, float] = 2.0, 1.0  # that h, and that h₂, is above zero
     # The least mean t² of the sparse effects. Smaller ones would only imitate the background.
-    least_slab: float = 35.0
+    least_slab: float = 20.0
     sweep_cells: float = 3e8  # of X, over all the sweeps,
     sweep_range: tuple[int, int] = 100, 1000  # of which there are so many
     tall_background: tuple[int, int] = 5, 3000  # most rows a column, and in all: its cost is n³
@@ -101,7 +101,6 @@ class Tuning:
     most_at_a_time: float = 1.5
     near_twins: float = 0.9
     leeway: float = 2.0  # in log odds, above the most that the test of its effect allows a set
-    most_by_chance: float = 0.5  # the probability that a set of the same size would have by chance
     effect_draws: int = 32
 
     # Stage 5: groups.

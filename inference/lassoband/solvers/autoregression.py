@@ -51,7 +51,7 @@ def fit_autoregression(residual: Floats) -> Autoregression:
     """By Burg's method, at the order with the least AIC."""
     n, forward, backward, partials = len(residual), residual[1:], residual[:-1], []
     for _ in range(min(n // _ROWS_PER_LAG, _HIGHEST_ORDER)):
-        partial = 2 * forward @ backward / max(forward @ forward + backward @ backward, 1e-300)
+        partial = 2 * forward @ backward / (forward @ forward + backward @ backward + 1e-300)
         partials.append(partial := np.clip(partial, -_MOST_PERSISTENT, _MOST_PERSISTENT))
         forward, backward = (forward - partial * backward)[1:], (backward - partial * forward)[:-1]
     gains = np.cumsum(np.append(0, -n * np.log1p(-np.square(partials)) - 2))
