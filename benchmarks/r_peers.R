@@ -14,6 +14,9 @@ peers <- list(
   },
   susie = function(X, y, scored) {
     list(sets = unname(lapply(susieR::susie(X, y)$sets$cs, I)))
+  },
+  susie_many = function(X, y, scored) {
+    list(sets = unname(lapply(susieR::susie(X, y, L = length(scored) + 10)$sets$cs, I)))
   }
 )
 

@@ -54,7 +54,8 @@ class Signal(Contrast):
 
     The interval is for the slope on the lead when it stands for the whole set: the other members
     are left out, and the columns outside the set are adjusted for. The set was chosen from the
-    same data, so a signal that was only just found tends to look too large.
+    same data, so the estimate of a signal that was only just found tends to be too large. Its
+    interval allows for that.
     """
 
     lead: str

@@ -34,10 +34,13 @@ def off(vectors, columns):
 def whitened(X, y, forced, size, factor_size):
     """The rows times V^(−½), scaled so that the free columns keep their mean square."""
     free = np.delete(X, forced, axis=1)
-    K = free @ free.T / free.shape[1]
+    squares = np.corrcoef(free.T) ** 2
+    shares = 1 / (squares * (squares > 0.5)).sum(axis=1)
+    shares /= shares.sum()
+    K = free * shares @ free.T
     V = np.eye(len(y)) + size * K + factor_size * K @ K / np.linalg.eigvalsh(K)[-1]
     root = np.linalg.inv(sqrtm(V))
-    root /= np.sqrt(np.mean(np.square(root @ free)))
+    root /= np.sqrt(np.mean(np.square(root @ free) @ shares))
     return root @ X, root @ (y - y.mean())
 
 

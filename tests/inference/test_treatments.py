@@ -80,3 +80,15 @@ def test_one_coefficient_that_does_not_converge_leaves_the_others(frame, monkeyp
     assert np.isnan(fit.contrasts.p_value["with"])
     assert fit.groups.test["with"] == "components"  # that test has fits of its own
     assert any("did not agree on 'w0'" in note for note in fit.notes)
+
+
+def test_controls_that_clusters_share_do_not_swallow_a_treatment_that_they_share_too():
+    """The treatment is smooth in time within each state, and so are 300 idle controls."""
+    rng = np.random.default_rng(0)
+    state, year = np.arange(480) // 12, np.arange(480) % 12 / 11
+    smooth = np.einsum("kij,ik->ij", rng.normal(size=(3, 40, 301))[:, state], np.vander(year, 3))
+    smooth[:, 0] += 0.1 * rng.normal(size=480)
+    y = 0.3 * smooth[:, 0] + rng.normal(size=480)
+    (found,) = lassoband.intervals(smooth, y, treatments="x1", cluster=state).table.itertuples()
+    assert found.lower < 0.3 < found.upper
+    assert found.std_error < 2 / np.sqrt(480) / smooth[:, 0].std()

@@ -106,9 +106,11 @@ def find_background(
     squared_gains = _gains(spectrum, variances) ** 2
     weights = squared_gains[:, None] / variances
     log_determinants = np.log(weights).sum(axis=1) - np.log(squared_gains)  # less the intercept
+    y, q = design.y @ spectrum.vectors, design.n_forced
     model = Shapes(
         spectrum.rotated,
-        design.n_forced,
+        q,
+        np.argsort(-np.abs(spectrum.rotated @ y.astype(spectrum.rotated.dtype)), kind="stable"),
         weights,
         design.predictors.memo.get(
             "norms by shape", lambda: weighted_squares(spectrum.rotated, weights), weights
@@ -118,7 +120,6 @@ def find_background(
         max(1, round(largest / design_effect)),
         tuning.least_slab * design_effect / design.n,
     )
-    y, q = design.y @ spectrum.vectors, design.n_forced
     drawn, supports = _sample(model, y, start, tuning, run.part(rotating, 1))
     posterior = np.bincount(drawn, minlength=len(shapes)) / len(drawn)
 
@@ -144,7 +145,8 @@ def _sample(
 ) -> tuple[Indices, Mask]:
     """Draws of the shape and of the support.
 
-    The random numbers are always the same, so that the background does not depend on the seed.
+    The random numbers are always the same, and go to the columns in an order that the data decide.
+    So the background depends neither on the seed nor on how the table is arranged.
     """
     (p, n), q, rng = model.Xt.shape, model.n_forced, generator(0, "background")
     fitted = np.append(np.arange(q), start[: model.largest_support])

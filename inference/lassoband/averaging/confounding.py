@@ -13,9 +13,11 @@ from lassoband.averaging.draws import stack_padded
 from lassoband.averaging.greedy import Search, best_supports
 from lassoband.averaging.tuning import Tuning
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.run import Run
-from lassoband.solvers.column_search import MOST_NEIGHBOURS, column_paths
+from lassoband.solvers.column_search import column_paths
+from lassoband.solvers.sandwich import estimate_design_effect
 from lassoband.solvers.selection import Selection, weighted_squares
 from lassoband.solvers.spectrum import spectrum_of_columns
 
@@ -33,9 +35,10 @@ class Confounding:
 
 
 def find_confounding(
-    predictors: Predictors, column: int, largest: int, is_named: bool, tuning: Tuning, run: Run
+    design: Design, column: int, largest: int, tuning: Tuning, run: Run
 ) -> Confounding:
     """A column that is not named in `treatments` gets a covariate only on clear evidence."""
+    predictors, is_named = design.predictors, column in design.treatments
 
     def compute() -> Confounding:
         spectrum, q, p = (
@@ -59,12 +62,16 @@ def find_confounding(
         )
         selection.bar(np.array([column - q] * is_free, np.int64))
         df = predictors.n - 1 - len(forced)
-        search = Search(df, min(largest, p - q - is_free), own_share=own_share)
+        effect = _design_effect(design, column)
+        size = min(max(round(largest / effect), 1), p - q - is_free)
+        search = Search(df, size, effect, own_share)
         scores, supports = best_supports(selection, variances, search, tuning, run)
         most, most_in_doubt = tuning.most_inflation
         if 2 * (scores.max() - scores[0]) < tuning.least_evidence:
             most = most_in_doubt if is_named else 1.0
-        scores[1:][_inflation(own, variances[1:], own_share[1 : len(scores)]) > most] = -np.inf
+        scores[1:][
+            _inflation(own, variances[1:], own_share[1 : len(scores)]) > most / effect
+        ] = -np.inf
         scores += _LOG_PRIOR[: len(scores)]
         posterior = np.cumsum(np.exp(scores - scores.max()))
         quantiles = (np.arange(_VARIANTS) + 0.5) / _VARIANTS
@@ -81,11 +88,25 @@ def find_confounding(
             lists.append(np.append(neighbours, p + at if shape else -1)[None])
         return Confounding(stack_padded(lists)[variants], covariates)
 
-    return predictors.memo.get(f"confounding of {column}", compute, largest, is_named, tuning)
+    return predictors.memo.get(
+        f"confounding of {column}", compute, largest, is_named, tuning, design.cluster
+    )
+
+
+def _design_effect(design: Design, column: int) -> float:
+    """That of the treatment's own regression. One that clusters share is easily fitted by chance."""
+    if design.cluster is None:
+        return 1.0
+    treatment, others = design.columns(column), np.setdiff1d(np.arange(design.n_forced), column)
+    left = project_off(treatment, np.linalg.qr(design.columns(others).T)[0])
+    return estimate_design_effect(design, left)
 
 
 def unusually_predictable(predictors: Predictors, tuning: Tuning, run: Run) -> Indices:
-    """The few free columns that many others predict far better than they do the usual column."""
+    """The few free columns that others predict far better than they do the usual column.
+
+    One that has a near copy needs only its neighbours.
+    """
 
     def compute() -> Indices:
         spectrum, q, p = (
@@ -103,8 +124,8 @@ def unusually_predictable(predictors: Predictors, tuning: Tuning, run: Run) -> I
         leading = np.argsort(-evidence, kind="stable")[:examined]
         bar = tuning.unusual_evidence + 2 * np.quantile(evidence, 0.75)
         columns = q + leading[evidence[leading] > bar]
-        gains = column_paths(predictors, columns, run.part(0, 0)).gains[:, :MOST_NEIGHBOURS]
-        return columns[1 - np.prod(1 - gains, axis=1) < tuning.mostly_neighbours][:most]
+        nearest = column_paths(predictors, columns, run.part(0, 0)).gains[:, 0]
+        return columns[nearest < tuning.near_copy][:most]
 
     return predictors.memo.get("unusually predictable", compute, tuning)
 

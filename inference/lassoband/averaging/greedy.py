@@ -18,6 +18,7 @@ class Search:
 
     df: int
     largest: int  # support
+    design_effect: float = 1.0
     own_share: Floats | None = None  # (shapes,) t, to take t·yyᵀ back out of each shape
 
 
@@ -36,7 +37,7 @@ def best_supports(
     def log_likelihood(rss: Floats) -> Floats:
         kept = 1.0 if search.own_share is None else (1 - search.own_share[live] * rss).clip(1e-12)
         misfit = log_det[live] + np.log(kept) + search.df * np.log(rss / kept)
-        return -0.5 * misfit
+        return -0.5 * misfit / search.design_effect
 
     empty = log_likelihood(selection.rss)
     best, sizes, log_prior = empty.copy(), np.zeros(len(live), int), 0.0
@@ -48,7 +49,7 @@ def best_supports(
         paths[live, size] = chosen = falls.argmax(axis=1)
         close = np.flatnonzero(selection.add(chosen) > tuning.stand_in_share)
         shape, other = np.divmod(close, falls.shape[1])
-        rate = 0.5 * search.df * unit**2 / selection.rss
+        rate = 0.5 * search.df / search.design_effect * unit**2 / selection.rss
         odds = np.exp(
             (rate[shape] * (falls[shape, other] - falls[shape, chosen[shape]])).clip(max=0)
         )

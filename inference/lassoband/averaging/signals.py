@@ -109,15 +109,21 @@ def signal_effects(
 ) -> tuple[Intervals, Floats | float]:
     """The coefficient of each lead when it stands for its whole set.
 
-    The set's other members are left out of the fits, and the rest of each support stays in. Also
-    returns the factor by which the variance between supports has widened each interval.
+    The set's other members are left out of the fits, and so are the lead's near twins that are in
+    no set. The rest of each support stays in.
+
+    Also returns the factor by which the variance between supports has widened each interval.
     """
     design, leads = working.original, np.array([signal.columns[0] for signal in signals])
     if has_rows_enough(design.predictors, design.response):
         return _from_one_fit(design, leads, signals, sampler.is_probable, errors), 1.0
     others, supports = [], sampler.supports
-    for signal in signals:
-        is_member = np.isin(supports, signal.columns)
+    sets = [signal.columns for signal in signals]
+    spare = np.setdiff1d(np.flatnonzero(sampler.inclusion), np.concatenate(sets))
+    spare = spare[spare >= design.n_forced]
+    correlations = np.abs(design.columns(leads) @ design.columns(spare).T) / design.n
+    for members, is_twin in zip(sets, correlations >= working.tuning.near_twins, strict=True):
+        is_member = np.isin(supports, np.append(members, spare[is_twin]))
         rows = evenly_spaced(np.flatnonzero(is_member.any(axis=1)), working.tuning.effect_draws)
         others.append(np.where(is_member[rows], -1, supports[rows]))
     none = np.empty((0, design.n))

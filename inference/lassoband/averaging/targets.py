@@ -106,12 +106,10 @@ def target_sets(working: Working, run: Run) -> list[TargetSet]:
     is_treated |= np.isin(
         targets, unusually_predictable(predictors, working.tuning, run.part(0, 0.3))
     )
-    sets, largest = [], round(working.largest_support / effect)
+    sets = []
     treated = targets[is_treated].tolist()
     for column, own in zip(treated, run.part(0.3, 0.9).parts([1] * len(treated)), strict=True):
-        found = find_confounding(
-            predictors, column, largest, column in design.treatments, working.tuning, own
-        )
+        found = find_confounding(design, column, working.largest_support, working.tuning, own)
         neighbours = found.neighbours[None]
         sets.append(TargetSet(working, np.array([column]), neighbours, ALWAYS, found.covariates))
     if len(others := targets[~is_treated]):

@@ -54,10 +54,9 @@ class Tuning:
     # upper quartile. About one independent column in a thousand does.
     unusual_evidence: float = 9.0
     unnamed: tuple[int, int] = 32, 8  # so many such columns are examined, and so many kept
-    mostly_neighbours: float = 0.4  # a column of which its neighbours explain more needs only them
     # How many times a covariate may multiply the variance, with and without clear evidence. With
     # far more columns than rows, any covariate is nearly the treatment itself.
-    most_inflation: tuple[float, float] = 100.0, 10.0
+    most_inflation: tuple[float, float] = 50.0, 10.0
     many_forced: int = 24  # beyond so many, as in a category of sites, each gets only neighbours
 
     # Stage 4: when to stop.

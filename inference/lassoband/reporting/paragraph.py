@@ -153,7 +153,8 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
     if own.signals:
         sentences.append(
             "Signals were defined as small sets of correlated predictors with a high posterior "
-            "probability that at least one has an effect."
+            "probability that at least one has an effect"
+            + (f", at a false discovery rate of {q:g}." if (q := own.options.get("fdr")) else ".")
         )
         told = [f"{_in_brief(one)}, {effect_of(result, one)}" for one in own.signals[:MOST_LISTED]]
         count = f"{len(own.signals):,} signal{'s' * (len(own.signals) > 1)}"

@@ -40,11 +40,15 @@ def sum_clusters(terms: Floats, cluster: Indices) -> Floats:
     return (csr_array((np.ones(n), (cluster, np.arange(n)))) @ terms.T).T
 
 
-def estimate_design_effect(design: Design) -> float:
-    """How many rows tell as much about a typical column as one independent row would."""
+def estimate_design_effect(design: Design, y: Floats | None = None) -> float:
+    """How many rows tell as much about a typical column as one independent row would.
+
+    The column is to explain `y`, which by default is what the forced ones leave of the response.
+    """
     if design.cluster is None or design.p == design.n_forced:
         return 1.0
-    predictors, y, together, apart = design.predictors, design.free_y, 0.0, 0.0
+    predictors, together, apart = design.predictors, 0.0, 0.0
+    y = design.free_y if y is None else y
     for at in predictors.blocks(design.n_forced):
         terms = predictors.without_forced(predictors.columns(at)) * y
         together += np.square(sum_clusters(terms, design.cluster)).sum()

@@ -19,6 +19,7 @@ class Shapes(NamedTuple):
 
     Xt: np.ndarray  # (p, n) starting with the forced columns
     n_forced: int
+    order: Indices  # (p,) in which a sweep visits the columns
     weights: Floats  # (shapes, n) of the rows
     norms: np.ndarray  # (shapes, p) the columns' weighted sums of squares
     log_prior: Floats  # (shapes,) with half the log determinant of the weights
@@ -108,7 +109,7 @@ def _draw_coefficients(
     for i in range(len(residual)):
         weighted[i] = weights[i] * residual[i]
     waiting = rng.standard_exponential()
-    for j in range(len(Xt)):
+    for j in shapes.order:
         product = Xt.dtype.type(0)
         for i in range(len(weighted)):
             product += Xt[j, i] * weighted[i]
