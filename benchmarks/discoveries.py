@@ -139,7 +139,7 @@ def _part(fdr: float | None, bench: Bench) -> str:
 
 
 def _knockoffs(draw: Scenario, rng: Rng) -> pd.Series:
-    from knockpy import KnockoffFilter  # noqa: PLC0415 - it is not installed with lassoband
+    from knockpy import KnockoffFilter  # it is not installed with lassoband
 
     sample, knockoffs = draw(rng), KnockoffFilter(ksampler="gaussian", fstat="lasso")
     is_chosen = knockoffs.forward(sample.X, sample.y, fdr=_RATE, knockoff_kwargs={"method": "equi"})

@@ -94,7 +94,7 @@ def find_confounding(
 
 
 def _design_effect(design: Design, column: int) -> float:
-    """That of the treatment's own regression. One that clusters share is easily fitted by chance."""
+    """That of the treatment's own regression. What clusters share is easy to fit by chance."""
     if design.cluster is None:
         return 1.0
     treatment, others = design.columns(column), np.setdiff1d(np.arange(design.n_forced), column)
