@@ -96,8 +96,11 @@ def test_times_without_one_clear_order_are_refused(times, cluster, words):
         lassoband.intervals(X.assign(day=times), noise, time="day", cluster=cluster)
 
 
-def test_a_scan_judges_each_response_by_itself():
+@pytest.mark.parametrize("method", ["model_averaged", "marginal"])
+def test_a_scan_judges_each_response_by_itself(method):
     X, noise, rng = series(0, p=8)
-    scan = lassoband.scan(X, pd.DataFrame({"drifts": noise, "white": rng.normal(size=len(X))}))
+    scan = lassoband.scan(
+        X, pd.DataFrame({"drifts": noise, "white": rng.normal(size=len(X))}), method
+    )
     noted = [any("serially" in note for note in own.notes) for own in scan.result.responses]
     assert noted == [True, False]

@@ -1,7 +1,7 @@
 """Noise that drifts from row to row, which any column that also drifts would seem to explain.
 
 Under the plain linear model the rows are whitened by an autoregression. Under the others, and with
-weights or instruments, stretches of adjacent rows become clusters. No method has to know of it.
+weights, instruments or blanks, stretches of adjacent rows become clusters.
 """
 
 from dataclasses import replace
@@ -44,7 +44,7 @@ def prepare_in_time(
     order = np.arange(n) if response.order is None else response.order
     noise, residual = _fit_noise(predictors, _scores(response), order, np.empty((0, n)))
     tuning = {"serial_correlation": round(float(lag_correlation(residual)), 3)}
-    if response.is_plain and not response.instruments and noise.order:
+    if response.is_plain and not response.instruments and problem.blanks is None and noise.order:
         problem, tuning["autoregression_order"] = _whitened(problem, noise, order), noise.order
         done = f"the rows were whitened by an autoregression of order {noise.order}."
     elif (span := noise.correlation_time(n)) > LEAST_INFLATION:

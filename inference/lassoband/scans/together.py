@@ -19,6 +19,7 @@ from lassoband.marginal.columns import BLOCK_CELLS, errors_of
 from lassoband.marginal.linear import LinearNull, in_weighted_rows
 from lassoband.preparation.model_advice import advise_on_model, only_possible_events
 from lassoband.preparation.prepare import prepare
+from lassoband.preparation.row_order import lag_correlation, study_row_order
 from lassoband.reporting.report import in_units
 from lassoband.tables import Table
 from lassoband_schemas.options.marginal import Marginal
@@ -26,6 +27,7 @@ from lassoband_schemas.scans import ScanAnalysis, ScannedResponse
 
 _ROUNDING = 1e-4  # of a correlation in single precision, at most
 _SCREENED_CELLS = 2**18  # of the product at a time
+_MAY_DRIFT = 2  # standard errors of a response's correlation from one row to the next
 _USUAL_RANGE = 1e-40, 1e40  # of a response; beyond it, a fit of its own says what is wrong
 
 Columns = dict[str, np.ndarray]
@@ -45,6 +47,7 @@ class Together:
         self._working, self._transform = in_weighted_rows(design)
         errors = errors_of(design.response, options.robust)
         self._null = LinearNull.of(self._working, design.response.weights, errors)
+        self._has_series = design.cluster is None and study_row_order(design.predictors) is not None
         self._names = np.array(problem.names, object)
         blanks = problem.blanks
         self._blanks_by_row = None if blanks is None else blanks.cells.sum(axis=0)[None]
@@ -59,7 +62,9 @@ class Together:
         if lowest == highest or (is_two_valued and self._analysis.model is None):
             return None
         y = self._transform(FAMILIES["linear"].centred(replace(self._problem.response, y=y))[0].y)
-        left = np.linalg.norm(self._null.residual(y))
+        left = np.linalg.norm(residual := self._null.residual(y))
+        if self._has_series and abs(lag_correlation(residual)) * np.sqrt(len(y)) > _MAY_DRIFT:
+            return None
         floor = max(np.sqrt(SPANNED * len(y)) * max(y.std(), abs(highest) * 1e-9), _USUAL_RANGE[0])
         return y if left > floor else None
 
