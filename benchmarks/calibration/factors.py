@@ -137,6 +137,19 @@ def _interactions(study: Study, level: str, rng: Rng) -> None:
     study.request["interactions"] = [[first, other] for other in others]
 
 
+def _absorb(study: Study, level: str, rng: Rng) -> None:
+    """Each level shifts the response, and a fifth of the columns with it."""
+    rows = np.arange(study.n)
+    sets = [rows // (2 if level == "pairs" else 6) if study.cluster is None else study.cluster]
+    sets += [rng.integers(5, size=study.n)] * (level == "two sets")
+    names = [f"level{at + 1}" for at in range(len(sets))]
+    study.shift = sum(rng.normal(0, 0.6, codes.max() + 1)[codes] for codes in sets)
+    for name in study.names[::5]:
+        study.columns[name] = study.columns[name] + study.columns[name].std() * study.shift
+    study.columns |= dict(zip(names, sets, strict=True))
+    study.request["absorb"] = names
+
+
 def _offset(study: Study, level: str, rng: Rng) -> None:
     study.add_role("offset", rng.normal(0, 0.5, study.n))
 
@@ -193,7 +206,7 @@ def _question(study: Study, level: str, rng: Rng) -> None:
 
 def _blanks(study: Study, level: str, rng: Rng) -> None:
     """Any predictor may be blank: anywhere, or mostly where one column, which is whole, is high."""
-    roles = {"y", *(study.request.get(role) for role in ROW_ROLES)}
+    roles = {"y", *np.hstack([study.request.get(role, []) for role in ROW_ROLES])}
     names = [name for name in study.columns if name not in roles]
     chance = np.full(study.n, 0.3 if level == "three tenths" else 0.1)
     if level == "by a column":
@@ -218,6 +231,12 @@ FACTORS = [
         {NONE: 3, "eight": 1, "many": 1, "unequal": 1},
         _clusters,
         lambda levels: levels["serial"] == NONE,
+    ),
+    Factor(
+        "absorb",
+        {NONE: 12} | _evenly("pairs", "one set", "two sets"),
+        _absorb,
+        lambda levels: levels["model"] in ("linear", "poisson") and levels["serial"] == NONE,
     ),
     Factor("effects", _evenly("1", "3"), _effects, lambda levels: levels["truth"] == "planted"),
     Factor("adjust_for", {NONE: 2, "three": 1, "a sixth": 1}, _adjust_for),

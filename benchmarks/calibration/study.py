@@ -24,6 +24,7 @@ class Study:
     # mapped to the model's own distribution, so the effects stay true for each row alone.
     noise: Floats = field(default_factory=lambda: np.empty(0))
     spread: Floats | float = 1.0  # of the noise, under the linear model
+    shift: Floats | float = 0.0  # the effects of absorbed levels or strata
     request: dict[str, Any] = field(default_factory=dict)  # the keywords of the call
 
     @property
@@ -46,7 +47,7 @@ class Study:
     def eta(self) -> Floats:
         """The linear predictor with its offset, centred."""
         parts = [effect * self.columns[name] for name, effect in self.effects.items()]
-        total = sum(parts, np.zeros(self.n)) + self.columns.get("offset", 0.0)
+        total = sum(parts, np.zeros(self.n)) + self.columns.get("offset", 0.0) + self.shift
         return total - total.mean()
 
     def add_role(self, role: str, values: Any) -> None:

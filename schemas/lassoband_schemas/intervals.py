@@ -150,6 +150,9 @@ class Analysis(Terms):
         model = self.known_model or "linear"
         if refusal := self.refusal_of(model):
             raise ValueError(refusal)
+        is_classical = any(getattr(method, "robust", None) is False for method in self.methods)
+        if is_classical and self._gives("absorb") and self._gives("weights"):
+            raise ValueError("robust: false asks for classical errors, which cannot honour weights")
         if model == "cox" and not self._gives("event"):
             raise ValueError(
                 'model "cox" needs event: the column that says which times ended in the event'
@@ -159,6 +162,11 @@ class Analysis(Terms):
                 raise ValueError(
                     f"{field}: Cox's model has no intercept or mean. To compare the hazards of "
                     "two rows, give their difference in contrasts"
+                )
+            if self._gives("absorb") and self._gives(field):
+                raise ValueError(
+                    f"{field}: a mean depends on the absorbed effects, which are not estimated. To "
+                    "compare two rows, give their difference in contrasts"
                 )
         return self
 

@@ -187,6 +187,21 @@ class Roles:
             sentence="Observations were ordered in time by {}.",
         ),
     ] = None
+    absorb: Annotated[
+        list[str],
+        Role(
+            "Fixed effects",
+            "Categories whose levels are adjusted for and not reported, however many there are.",
+            hint="Categories with many levels, such as firms and years. They are not reported.",
+            holds="labels",
+            most=None,
+            models=("linear", "poisson"),
+            instead="Under Cox's model give them as strata, as also for matched cases and "
+            "controls. In a logistic fit, so many effects would bias the others",
+            phrase="fixed effects of {}",
+            sentence="The model had fixed effects for the levels of {}.",
+        ),
+    ] = []
 
     def given_roles(self) -> Iterator[tuple[str, list[str]]]:
         """Each role that has columns, with their names."""

@@ -110,6 +110,7 @@ def test_one_entry_adds_a_role_of_several_columns(tmp_path):
 PANEL = pd.read_csv(REFERENCE / "panel.csv")[:300]
 DESIGNS = {
     "instruments": (["y", "d", "a", "z1", "z2"], {"treatments": "d", "instruments": ["z1", "z2"]}),
+    "absorb": (["y", "a", "b", "firm", "year"], {"absorb": ["firm", "year"], "cluster": "firm"}),
 }
 
 

@@ -105,7 +105,9 @@ def find_background(
     variances = _variances(spectrum, shapes)
     squared_gains = _gains(spectrum, variances) ** 2
     weights = squared_gains[:, None] / variances
-    log_determinants = np.log(weights).sum(axis=1) - np.log(squared_gains)  # less the intercept
+    log_determinants = np.log(weights).sum(axis=1)
+    # The intercept and any absorbed effects take directions in which there are no data.
+    log_determinants -= (design.n + 1 - design.predictors.n_left) * np.log(squared_gains)
     y, q = design.y @ spectrum.vectors, design.n_forced
     model = Shapes(
         spectrum.rotated,
@@ -116,7 +118,7 @@ def find_background(
             "norms by shape", lambda: weighted_squares(spectrum.rotated, weights), weights
         ),
         np.log(prior) + 0.5 * log_determinants / design_effect,
-        (design.n - 1) / design_effect,
+        (design.predictors.n_left - 1) / design_effect,
         max(1, round(largest / design_effect)),
         tuning.least_slab * design_effect / design.n,
     )
@@ -175,7 +177,8 @@ def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
         [sum_clusters(design.columns(at), design.cluster) for at in design.predictors.blocks()]
     )
     predictors = Predictors(np.ascontiguousarray(sums / roots), design.n_forced, intercept=roots)
-    if predictors.df < tuning.fewest_clusters:
+    taken = design.predictors.taken(design.cluster)
+    if predictors.df - taken.nested - taken.of_means < tuning.fewest_clusters:
         return False
     means = Design(
         predictors, Response(np.bincount(design.cluster, design.y) / roots), design.targets

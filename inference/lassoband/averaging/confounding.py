@@ -61,7 +61,7 @@ def find_confounding(
             lambda chosen: spectrum.exact(q + chosen),
         )
         selection.bar(np.array([column - q] * is_free, np.int64))
-        df = predictors.n - 1 - len(forced)
+        df = predictors.n_left - 1 - len(forced)
         effect = _design_effect(design, column)
         size = min(max(round(largest / effect), 1), p - q - is_free)
         search = Search(df, size, effect, own_share)
@@ -118,7 +118,7 @@ def unusually_predictable(predictors: Predictors, tuning: Tuning, run: Run) -> I
         rss = weighted_squares(spectrum.rotated[q:p], 1 / variances).T.astype(float)
         kept = (1 - np.outer(spectrum.shares[q:], _SIZES) * rss).clip(1e-12)
         misfit = np.log(variances).sum(axis=1) + np.log(kept)
-        misfit += (predictors.n - 1) * np.log(rss / kept)
+        misfit += (predictors.n_left - 1) * np.log(rss / kept)
         evidence = misfit[:, 0] - misfit.min(axis=1)
         examined, most = tuning.unnamed
         leading = np.argsort(-evidence, kind="stable")[:examined]

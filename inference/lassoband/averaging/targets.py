@@ -42,7 +42,12 @@ class TargetSet:
 
     def residual_df(self, size: Floats | Indices) -> Floats:
         """The degrees of freedom left by fits of `size` columns beside the forced ones."""
-        return self.working.design.n - 1.0 - len(self.forced) - np.asarray(size, np.float64)
+        return (
+            self.working.design.predictors.n_left
+            - 1.0
+            - len(self.forced)
+            - np.asarray(size, np.float64)
+        )
 
     def fit(self, draws: Draws, some: Indices) -> Fits:
         """Least squares for `some` of the targets, on each of their drawn supports."""

@@ -14,7 +14,7 @@ from lassoband.core.design import Design
 from lassoband.core.predictors import is_tall, project_off
 from lassoband.core.run import Run
 from lassoband.families import family_of
-from lassoband.solvers.noise import Noise, fit_noise
+from lassoband.solvers.noise import Noise, noise_in
 from lassoband.solvers.sandwich import estimate_design_effect
 from lassoband.solvers.transform import Transform
 
@@ -61,7 +61,7 @@ class Working:
         chosen = np.arange(0) if self.background is None else self.background.support
         columns = design.columns(np.append(np.arange(design.n_forced), chosen))
         basis = np.linalg.qr(np.vstack([design.predictors.ones, columns]).T)[0]
-        noise = fit_noise(basis, project_off(design.y, basis), self.spread, design.cluster)
+        noise = noise_in(design, basis, project_off(design.y, basis), self.spread)
         return noise if family_of(self.original).is_linear else noise.with_variance(1.0)
 
     @property

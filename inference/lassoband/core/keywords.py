@@ -26,6 +26,7 @@ class SharedFields(TypedDict, total=False):
     cluster: str | ArrayLike | None
     instruments: str | ArrayLike | None
     time: str | ArrayLike | None
+    absorb: str | ArrayLike | None
     interactions: Sequence[Sequence[str]] | None
     reference: Mapping[str, Any] | None
     missing: Literal["error", "drop_rows", "impute"]

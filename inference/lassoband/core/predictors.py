@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from lassoband.core.absorbed import Absorbed, Taken
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.memo import Memo
 from lassoband.core.run import Run, pieces, unwatched
@@ -51,11 +52,17 @@ class Predictors:
     seed: int = 0  # for the random choices that depend on X alone
     # What the columns are orthogonal to, if the rows have been scaled and it is not all ones.
     intercept: Floats | None = None
+    absorbed: Absorbed | None = None  # the fixed effects that the columns have lost
     memo: Memo = field(default_factory=Memo, init=False)
 
     @property
     def n(self) -> int:
         return self._storage.shape[1]
+
+    @property
+    def n_left(self) -> int:
+        """The rows, less the degrees of freedom that absorbed effects take."""
+        return self.n - (0 if self.absorbed is None else self.absorbed.count)
 
     @property
     def p(self) -> int:
@@ -69,7 +76,10 @@ class Predictors:
     @property
     def df(self) -> int:
         """Degrees of freedom left by the intercept and the forced columns."""
-        return self.n - 1 - self.n_forced
+        return self.n_left - 1 - self.n_forced
+
+    def taken(self, cluster: Indices | None) -> Taken:
+        return Taken() if self.absorbed is None else self.absorbed.taken(cluster)
 
     def columns(self, some: Some | int) -> Floats:
         """(k, n) these columns, as rows. It may be a view, so it is never written to."""

@@ -17,6 +17,7 @@ class Response:
     offset: Floats | None = None  # on the link scale
     weights: Floats | None = None  # positive sampling weights of mean 1
     cluster: Indices | None = None  # codes 0, 1, …
+    absorbed: Indices | None = None  # (sets, n) each row's level in each, as codes 0, 1, …
     instruments: dict[str, Floats] = field(default_factory=dict)  # by name, as they were given
     order: Indices | None = None  # the rows in the order of `time`
     outcome: Outcome | None = None  # what 1 stands for in `y` or `event`
@@ -25,6 +26,15 @@ class Response:
     def units(self) -> int:
         """How many independent observations there are: clusters, or else rows."""
         return len(self.y) if self.cluster is None else int(self.cluster.max()) + 1
+
+    @property
+    def levels(self) -> Indices | None:
+        """(sets, n) the levels that have effects of their own, which are not reported."""
+        return self.absorbed
+
+    def plain(self, y: Floats) -> "Response":
+        """A linear response in the same clusters, with nothing else."""
+        return Response(y, cluster=self.cluster)
 
     @property
     def is_plain(self) -> bool:

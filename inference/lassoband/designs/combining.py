@@ -22,6 +22,7 @@ from lassoband.solvers.orthogonal import decompose
 from lassoband.solvers.selection import entry_cost, select_forward
 
 _STRETCHES = 10  # after the first, which gets no instrument. Each is longer than the last
+_FEWEST_UNITS = 5  # fewer levels are so large that their means hardly tie the rows
 _FIRST_ROWS, _FIRST_SHARES = 30, (0.02, 1 / 3)
 # The variance that the small effects of all instruments may add to the treatment, over its noise's.
 _BACKGROUNDS = np.geomspace(0.003, 10, 15)
@@ -63,9 +64,14 @@ def _weighted(design: Design, instruments: Floats) -> tuple[Floats, Floats]:
 
 
 def _stretches(design: Design, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    """The rows in a random order, and where each stretch ends. None splits a cluster."""
-    n = design.n
-    units = np.arange(n) if design.cluster is None else design.cluster
+    """The rows in a random order, and where each stretch ends. None splits a cluster.
+
+    Without clusters, none splits a level of the finest absorbed set, whose mean ties its rows.
+    """
+    n, absorbed = design.n, design.predictors.absorbed
+    units = np.arange(n) if absorbed is None else absorbed.levels[0]
+    units = units if design.cluster is None else design.cluster
+    units = units if units.max() >= _FEWEST_UNITS - 1 else np.arange(n)
     ranks = rng.permutation(units.max() + 1)[units]
     totals = np.bincount(ranks).cumsum()
     wanted = np.geomspace(n * np.clip(_FIRST_ROWS / n, *_FIRST_SHARES), n, _STRETCHES + 1)

@@ -20,6 +20,7 @@ from lassoband.designs import Method
 from lassoband.designs.anderson_rubin import Ratio, Slope
 from lassoband.designs.combining import combine_in_sequence, select_on_all_rows
 from lassoband.families import has_rows_enough
+from lassoband.solvers.fixed_effects import FixedEffects
 from lassoband.solvers.selection import entry_cost
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
 
@@ -90,7 +91,8 @@ def _first_stage(design: Design) -> Design:
         n_forced = len(controls)
     none = np.empty(0, np.int64)
     response = replace(design.response, y=design.columns(column))
-    return Design(Predictors(controls, n_forced, predictors.seed), response, none, design.level)
+    own = Predictors(controls, n_forced, predictors.seed, absorbed=predictors.absorbed)
+    return Design(own, response, none, design.level)
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,10 @@ class _Instruments:
     @classmethod
     def usable(cls, given: dict[str, Floats], design: Design) -> "tuple[_Instruments, list[str]]":
         """Those that add something to the controls and to one another, and a note on the rest."""
-        whole, _, unit = standardise(np.column_stack(list(given.values())))
+        values = np.array(list(given.values()))
+        if (levels := design.response.absorbed) is not None:
+            values = FixedEffects(levels).residuals(values)
+        whole, _, unit = standardise(values.T)
         columns, n = design.predictors.without_forced(whole), design.n
         left = np.vecdot(columns, columns) / n
         nearest = np.square(design.predictors.products(whole) / n).max(axis=1, initial=0.0)

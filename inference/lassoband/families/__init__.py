@@ -26,4 +26,4 @@ def has_rows_enough(predictors: Predictors, response: Response) -> bool:
     family = family_of(response)
     room = max(2, family.informative_rows(response) // family.rows_per_column)
     fits = predictors.p - predictors.n_forced <= room
-    return fits and is_tall(predictors.n, predictors.p, predictors.n_forced)
+    return fits and is_tall(predictors.n_left, predictors.p, predictors.n_forced)

@@ -9,18 +9,20 @@ from lassoband.core.blas import serial_blas
 from lassoband.core.memo import Memo
 from lassoband.core.predictors import standardise
 from lassoband.core.problem import Blanks, Problem
+from lassoband.core.response import Response
 from lassoband.core.run import Run, pieces
 from lassoband.imputation.checks import check_detection_limit
 from lassoband.imputation.known import fill_from_clusters, merge_copies
 from lassoband.imputation.neighbours import Factors, Neighbours, find_factors, find_neighbours
 from lassoband.kernels.columns.blanks import fit_normal
+from lassoband.solvers.fixed_effects import FixedEffects
 
 _ROWS_PER_PREDICTOR = 10
 _WIDEST_JOINT = 200  # up to so many columns share one model, if they have rows enough
 _MODEL_COST = 2e9  # cells × squared neighbours, which sets their number within these bounds:
 _NEIGHBOURS = 10, 48
 _SHORTLISTED = 3  # for each neighbour, since some will prove to be copies of others
-_SWEEPS = 2
+_SWEEPS, _LEVEL_SWEEPS = 2, 12
 _BLOCK_CELLS = 2**16
 
 
@@ -33,7 +35,7 @@ def filled(problem: Problem, run: Run) -> Problem:
         if problem.response.instruments:
             X, variances = _fill_from_instruments(problem, blanks, run)
         else:
-            X, variances = fill(problem.X, blanks, problem.forced, problem.response.cluster, run)
+            X, variances = _fill_within(problem.X, blanks, problem.forced, problem.response, run)
         notes = check_detection_limit(X, blanks, problem.names)
         return X, replace(blanks, variances=variances, notes=notes), Memo()
 
@@ -52,9 +54,27 @@ def _fill_from_instruments(problem: Problem, blanks: Blanks, run: Run) -> tuple[
         [(left + count, right + count) for left, right in blanks.products],
     )
     forced = np.pad(problem.forced, (count, 0), constant_values=True)
-    X, variances = fill(X, shifted, forced, problem.response.cluster, run)
+    X, variances = _fill_within(X, shifted, forced, problem.response, run)
     X[:, count + treatment] = problem.X[:, treatment]
     return X[:, count:], variances[count:]
+
+
+def _fill_within(
+    X: Floats, blanks: Blanks, forced: Mask, response: Response, run: Run
+) -> tuple[Floats, Floats]:
+    """With `absorb` or `strata`, only differences within levels count, so those are filled."""
+    if response.levels is None:
+        return fill(X, blanks, forced, response.cluster, run)
+    effects, main = FixedEffects(response.levels), len(blanks.cells)
+    X, gaps = np.array(X), np.flatnonzero(blanks.cells.any(axis=1))
+    for _ in range(_LEVEL_SWEEPS):  # which take each blank to its levels' effects
+        X[:, gaps] -= (effects.residuals(X[:, gaps].T) * blanks.cells[gaps]).T
+    within, alone = effects.residuals(X[:, :main].T).T, replace(blanks, products=[])
+    found, variances = fill(within, alone, forced[:main], response.cluster, run)
+    X[:, :main] += found - within
+    for j, (left, right) in enumerate(blanks.products, main):
+        X[:, j] = X[:, left] * X[:, right] + (left == right) * variances[left] * blanks.cells[left]
+    return X, variances
 
 
 @serial_blas()

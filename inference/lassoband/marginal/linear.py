@@ -12,7 +12,7 @@ from lassoband.core.estimates import Intervals
 from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.tolerances import RSS_FLOOR, SPANNED
 from lassoband.solvers.information import Terms, measure
-from lassoband.solvers.noise import Noise, fit_noise, row_room
+from lassoband.solvers.noise import Noise, noise_in, row_room
 from lassoband.solvers.sandwich import Errors
 from lassoband.solvers.tails import guard_tails
 from lassoband.solvers.transform import Transform
@@ -34,24 +34,27 @@ class LinearNull:
 
     base: Floats  # (forced + 1, n) the forced columns, and then the intercept's
     spread: Floats | None  # as in `Noise`
-    cluster: Indices | None
     errors: Errors
-    level: float
+    design: Design  # for its clusters, absorbed effects and level
 
     @classmethod
     def of(cls, design: Design, spread: Floats | None, errors: Errors) -> Self:
         base = np.vstack([design.columns(slice(design.n_forced)), design.predictors.ones])
-        return cls(base, spread, design.cluster, errors, design.level)
+        return cls(base, spread, errors, design)
+
+    @property
+    def cluster(self) -> Indices | None:
+        return self.design.cluster
 
     @property
     def df(self) -> int:
-        return self.base.shape[1] - len(self.base)
+        return self.design.predictors.n_left - len(self.base)
 
     def residual(self, y: Floats) -> Floats:
         return project_off(y, self._basis)
 
     def noise(self, y: Floats) -> Noise:
-        return fit_noise(self._basis, self.residual(y), self.spread, self.cluster)
+        return noise_in(self.design, self._basis, self.residual(y), self.spread)
 
     def lengths(self, predictors: Predictors) -> Floats:
         """(p,) of what the forced columns leave of each column. Their own are infinite."""
@@ -98,13 +101,13 @@ class LinearNull:
         found = measure(terms, noise, self.errors)
         std_error = noise_sd * np.sqrt(found.ratio) / lengths
         intervals = Intervals.student(
-            along / lengths, std_error, np.minimum(found.df, df), self.level
+            along / lengths, std_error, np.minimum(found.df, df), self.design.level
         )
 
         def rows(some: Indices) -> tuple[Floats, Floats]:
             return (own := influence[some]), residual[some] + along[some, None] * own
 
-        return guard_tails(intervals, rows, noise, columns.shape[1], self.level)
+        return guard_tails(intervals, rows, noise, columns.shape[1], self.design.level)
 
     def _room(self, influence: Floats, is_free: np.ndarray) -> Floats:
         """`row_room` of each fit, from that of the null fit."""
@@ -123,7 +126,8 @@ class LinearNull:
 
     @cached_property
     def _null_room(self) -> Floats:
-        return row_room(self._basis, self.spread)
+        room, absorbed = row_room(self._basis, self.spread), self.design.predictors.absorbed
+        return room if absorbed is None else absorbed.lessen(room)
 
     @cached_property
     def _of_forced(self) -> Floats:

@@ -117,6 +117,8 @@ class RelatedNull:
         roots = 1 / np.sqrt(_SHARES[at] * self._kinship.values + 1 - _SHARES[at])
         basis, triangle = np.linalg.qr((self._base * roots).T)
         log_determinant = 2 * (np.log(roots).sum() - np.log(np.abs(np.diag(triangle))).sum())
+        absorbed = self._design.n - self._design.predictors.n_left  # directions without any data
+        log_determinant += absorbed * np.log1p(-_SHARES[at])
         return _Weighting(roots, basis, project_off(self._y * roots, basis), log_determinant)
 
 

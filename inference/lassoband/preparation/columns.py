@@ -11,6 +11,8 @@ from lassoband.core.predictors import Predictors, Some, Storage, standardise
 from lassoband.core.problem import Problem
 from lassoband.core.run import Run, pieces
 from lassoband.preparation.identifiability import Relations, find_relations
+from lassoband.preparation.levels import within_levels
+from lassoband.solvers.fixed_effects import FixedEffects
 
 _BLOCK_CELLS, _SMALLEST_BLOCK = 2**16, 16  # a block is standardised while it is in the cache
 _MOST_KEPT_CELLS = 2**23  # a larger X is standardised whenever it is read
@@ -29,16 +31,17 @@ def prepare_columns(problem: Problem, seed: int, run: Run, alone: bool = False) 
     """Drop the columns that add nothing, and put the forced ones first."""
 
     def compute() -> PreparedColumns:
-        forced = problem.forced
-        Xt, mean, scale = standardise_with_signs(problem.X, run.part(0, 0.4))
-        relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1), alone)
+        forced, levels = problem.forced, problem.response.levels
+        X = within_levels(problem.X, problem.response, run.part(0, 0.2))
+        absorbed = None if levels is None else FixedEffects(levels).absorbed
+        n_left = len(X) - (0 if absorbed is None else absorbed.count)
+        Xt, mean, scale = standardise_with_signs(X, run.part(0, 0.4))
+        relations = find_relations(Xt, scale != 0, forced, run.part(0.4, 1), alone, n_left)
         kept = ~relations.redundant
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
         is_small = problem.X.size <= _MOST_KEPT_CELLS
-        storage: Storage = (
-            Xt[columns] if is_small else _Standardised(problem.X, columns, mean, scale)
-        )
-        predictors = Predictors(storage, int((kept & forced).sum()), seed)
+        storage: Storage = Xt[columns] if is_small else _Standardised(X, columns, mean, scale)
+        predictors = Predictors(storage, int((kept & forced).sum()), seed, absorbed=absorbed)
         return PreparedColumns(mean, scale, relations, predictors, columns)
 
     return problem.memo.get("columns", compute, problem.forced, seed, alone)

@@ -17,6 +17,7 @@ from lassoband.preparation.interactions import (
     with_interactions,
     with_their_products,
 )
+from lassoband.preparation.levels import telling_rows
 from lassoband.preparation.missing import complete_rows
 from lassoband.preparation.model_advice import refuse_copies_of_time
 from lassoband.preparation.prepare import FEWEST_ROWS
@@ -74,6 +75,9 @@ def encode_coded(
         kept = keep_for_imputing(table, rows, roles, analysis)
     rows, roles = kept.rows, kept.roles
     observed, on_response = read_response(table, rows, roles, analysis)
+    rows, idle_rows, idle = telling_rows(table, rows, observed, response is not None)
+    if idle_rows:
+        observed, on_response = read_response(table, rows, roles, analysis)
     taken, n = (slice(None), table.n_rows) if rows is None else (rows, len(rows))
     categories = {
         name: _with_reference(as_category(table.column(name)[taken]), name, level)
@@ -114,7 +118,7 @@ def encode_coded(
     new_rows = _named_rows(table, analysis)
     new_offsets, on_offsets = _new_offsets(coding, new_rows, roles)
     notes = [*table.notes, *roles.notes, *dropped, *weightless, *kept.notes]
-    notes += [*on_response, *on_offsets]
+    notes += [*idle, *on_response, *on_offsets]
     problem = Problem(
         X=X,
         response=observed,
@@ -136,7 +140,13 @@ def encode_coded(
         new_offsets=new_offsets,
         units=units,
         notes=[*notes, *_category_notes(categories)],
-        dropped_rows=[*table.dropped, *dropped_rows, *weightless_rows, *kept.dropped_rows],
+        dropped_rows=[
+            *table.dropped,
+            *dropped_rows,
+            *weightless_rows,
+            *kept.dropped_rows,
+            *idle_rows,
+        ],
         rows=rows,
         blanks=blanks,
         imputed=kept.imputed,

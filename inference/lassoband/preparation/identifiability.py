@@ -32,13 +32,13 @@ class Relations:
 
 
 def find_relations(
-    Xt: Floats, usable: Mask, forced: Mask, run: Run, alone: bool = False
+    Xt: Floats, usable: Mask, forced: Mask, run: Run, alone: bool = False, n_left: int | None = None
 ) -> Relations:
     """Search the usable columns, which are standardised with a canonical sign.
 
     With more columns than rows this finds copies, and relations among adjacent or forced columns.
     `scattered_relations` looks for the others. If each free column is fitted `alone`, only the
-    forced ones can stand in its way.
+    forced ones can stand in its way. `n_left` is that of `Predictors`.
     """
     relations = Relations(~usable)
     if not alone:
@@ -55,7 +55,7 @@ def find_relations(
         return relations
 
     free = np.flatnonzero(~forced & ~relations.redundant)
-    n, every = Xt.shape[1], np.concatenate([kept, free])
+    n, every = n_left or Xt.shape[1], np.concatenate([kept, free])
     # A free column that others determine stays in the design, since it may be the one that acts.
     among_free = Relations(relations.redundant.copy(), relations.sets)
     run = run.part(0.2, 1)
@@ -75,7 +75,7 @@ def scattered_relations(predictors: Predictors, starts: Indices, run: Run | None
     from lassoband.solvers.column_search import column_paths
 
     Xt, forced = predictors.dense(), np.arange(predictors.n_forced)
-    if is_tall(predictors.n, predictors.p, len(forced)):
+    if is_tall(predictors.n_left, predictors.p, len(forced)):
         return []
     starts = starts[starts >= len(forced)]
     paths, sets = column_paths(predictors, starts, run), []

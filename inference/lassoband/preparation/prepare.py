@@ -26,6 +26,7 @@ _FULL_SEARCH = 5e9  # up to this n·p², search from every column, however few t
 _STARTS_LIKE_PREPARING = 1500  # a search from so many columns takes as long as the steps before it
 _FEW_MEMBERS = 5  # with more, Wald's test after a likelihood fit loses its power
 _SETS_NAMED = 3
+_ABSORBING = "The absorbed effects determine", "Nothing varies within a stratum in"
 _WIDEST_RANGE = 1e50  # squares and products of values within this stay finite
 
 
@@ -76,6 +77,7 @@ def prepare(
     mean, scale = prepared.mean, prepared.scale
     predictors, columns = prepared.predictors, prepared.columns
     Xt = predictors.dense()  # the searches below read from this too
+    is_absorbed = _absorbed_columns(problem, prepared)
     _refuse_unusable_columns(problem, scale, Xt, columns)
 
     tests_groups = any("groups" in method.features for method in analysis.methods)
@@ -90,7 +92,7 @@ def prepare(
     scattered = scattered_relations(predictors, starts, run.part(share, 1))
     sets = [*prepared.relations.sets, *(columns[members].tolist() for members in scattered)]
     status = np.where(scale != 0, "ok", "constant").astype(object)
-    for related in sets:
+    for related in [*sets, np.flatnonzero(is_absorbed).tolist()]:
         status[related] = "not_identifiable"
     position = np.full(p, -1)
     position[columns] = np.arange(len(columns))
@@ -133,7 +135,8 @@ def prepare(
         group_sizes={name: len(groups[name]) - len(left_out[name]) for name in groups},
         contrasts=dict.fromkeys(problem.contrasts) | {name: i for i, name in enumerate(estimable)},
         estimable_rows=obey_relations(problem.X, rows, sets),
-        notes=_notes(problem, scale == 0, sets, left_out) + _levels_alone(problem) * alone,
+        notes=_notes(problem, status == "constant", is_absorbed, sets, left_out)
+        + _levels_alone(problem) * alone,
     )
 
 
@@ -149,6 +152,25 @@ def _refuse_unusable_rows(problem: Problem) -> None:
             "With so few, put the column in adjust_for instead."
         )
     family_of(problem.response).check(problem.response, problem.response_name)
+
+
+def _absorbed_columns(problem: Problem, prepared: PreparedColumns) -> Mask:
+    """Those that vary, but only as the levels' effects do. Refuses levels that leave too little."""
+    is_absorbed, predictors = prepared.scale == 0, prepared.predictors
+    if predictors.absorbed is None:
+        return np.zeros(len(is_absorbed), bool)
+    field = "strata" if problem.response.absorbed is None else "absorb"
+    if is_absorbed.all():
+        raise InputError(
+            f"{field}: the levels determine every predictor: {name_some(problem.names)}."
+        )
+    if predictors.df + 1 < FEWEST_ROWS:
+        raise InputError(
+            f"{field}: the levels take {predictors.absorbed.count:,} of the {predictors.n:,} rows' "
+            f"degrees of freedom. Beside the forced columns, at least {FEWEST_ROWS} must be left."
+        )
+    is_absorbed[is_absorbed] = np.ptp(problem.X[:, is_absorbed], axis=0) > 0
+    return is_absorbed
 
 
 def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, columns: Indices) -> None:
@@ -222,7 +244,11 @@ def _levels_alone(problem: Problem) -> list[str]:
 
 
 def _notes(
-    problem: Problem, constant: Mask, sets: list[list[int]], left_out: dict[str, Indices]
+    problem: Problem,
+    constant: Mask,
+    absorbed: Mask,
+    sets: list[list[int]],
+    left_out: dict[str, Indices],
 ) -> list[str]:
     def named(columns: Indices | tuple[int, ...]) -> str:
         return name_some([problem.names[j] for j in columns])
@@ -230,6 +256,12 @@ def _notes(
     notes = [*problem.blanks.notes] if problem.blanks else []
     if constant.any():
         notes.append(f"Constant, so without a coefficient: {named(np.flatnonzero(constant))}.")
+    if absorbed.any():
+        cause, names = (
+            _ABSORBING[problem.response.absorbed is None],
+            named(np.flatnonzero(absorbed)),
+        )
+        notes.append(f"{cause} {names}, so there is no coefficient there.")
     distinct = sorted({tuple(sorted(members)) for members in sets})
     if distinct:
         shown = "; ".join(map(named, distinct[:_SETS_NAMED]))

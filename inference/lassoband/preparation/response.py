@@ -74,6 +74,7 @@ class _ResponseReader:
             event=self._event(name) if (name := one("event")) else None,
             offset=self._offset(y, model),
             weights=self._weights(name) if (name := one("weights")) else None,
+            absorbed=self._levels("absorb"),
             instruments=self._instruments(),
             cluster=cluster,
             order=order,
@@ -83,6 +84,10 @@ class _ResponseReader:
 
     def _column(self, name: str) -> Column:
         return self.table.column(name)[self.rows]
+
+    def _levels(self, field: str) -> Indices | None:
+        codes = [pd.factorize(self._column(name))[0] for name in self.roles.by_role.get(field, [])]
+        return np.array(codes) if codes else None
 
     def _instruments(self) -> dict[str, Floats]:
         """A category, such as the judge of a case, gives an indicator for each level but one."""
@@ -106,7 +111,7 @@ class _ResponseReader:
         if refusal := self.analysis.refusal_of("logistic"):
             raise InputError(
                 f"The response {name!r} has two values, so its model is logistic. {refusal}. To "
-                'keep this method and model the probability itself, set model: "linear".'
+                'keep this request and model the probability itself, set model: "linear".'
             )
         return "logistic"
 

@@ -14,6 +14,7 @@ from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.problem import Problem
 from lassoband.core.response import Response
 from lassoband.core.run import Run
+from lassoband.preparation.levels import within_levels
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.preparation.row_order import LEAST_INFLATION, lag_correlation, study_row_order
 from lassoband.solvers.autoregression import Autoregression, fit_autoregression
@@ -44,7 +45,8 @@ def prepare_in_time(
     order = np.arange(n) if response.order is None else response.order
     noise, residual = _fit_noise(predictors, _scores(response), order, np.empty((0, n)))
     tuning = {"serial_correlation": round(float(lag_correlation(residual)), 3)}
-    if response.is_plain and not response.instruments and problem.blanks is None and noise.order:
+    is_simple = not response.instruments and response.absorbed is None and problem.blanks is None
+    if response.is_plain and is_simple and noise.order:
         problem, tuning["autoregression_order"] = _whitened(problem, noise, order), noise.order
         done = f"the rows were whitened by an autoregression of order {noise.order}."
     elif (span := noise.correlation_time(n)) > LEAST_INFLATION:
@@ -75,7 +77,8 @@ def _drifts(predictors: Predictors, response: Response) -> bool:
 def _scores(response: Response) -> Floats:
     """The residuals of a model without columns. Their correlation is what biases the errors."""
     likelihood = likelihood_of(response)
-    return score_and_weights(likelihood, np.full(len(response.y), null_intercept(likelihood)))[0]
+    scores = score_and_weights(likelihood, np.full(len(response.y), null_intercept(likelihood)))[0]
+    return within_levels(scores[:, None], response)[:, 0]
 
 
 def _fit_noise(

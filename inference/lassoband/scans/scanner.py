@@ -183,8 +183,7 @@ class Scanner:
         problem, _ = encode_coded(table, own, analysis, self._matrices)
         memo = self._for_all_rows
         if len(problem.X) < self._plan.n:
-            gaps = column.codes < 0 if isinstance(column, pd.Categorical) else ~np.isfinite(column)
-            memo = self._for_some_rows.get("rows", Memo, gaps)
+            memo = self._for_some_rows.get("rows", Memo, problem.rows)
         return replace(problem, factors={}, memo=memo)  # a scan tests no category as a whole
 
 

@@ -23,7 +23,7 @@ from lassoband.solvers.glm import (
 from lassoband.solvers.information import overfitting
 from lassoband.solvers.least_squares import Combinations, Projection, fit_linear, measure_projection
 from lassoband.solvers.linearised import linearise
-from lassoband.solvers.noise import fit_noise, row_room
+from lassoband.solvers.noise import noise_in, row_room
 from lassoband.solvers.profile import Sets, along_directions, needs_profile, profile_intervals
 from lassoband.solvers.risk_sets import chances_of_an_event
 from lassoband.solvers.sandwich import Errors
@@ -123,9 +123,12 @@ class _LikelihoodFit:
             curvature = chances_of_an_event(self.likelihood, fit.eta)
         residual /= np.sqrt(curvature.clip(1e-300))  # Pearson's
         spread = self.likelihood.weights + self.dispersion * curvature
-        (root, basis), df = self._basis(curvature), max(design.n - len(fit.coefficients), 1)
+        (root, basis), df = (
+            self._basis(curvature),
+            max(design.predictors.n_left - len(fit.coefficients), 1),
+        )
         run.report(0.2)
-        noise = fit_noise(basis, residual, spread, design.cluster)
+        noise = noise_in(design, basis, residual, spread)
         run.report(0.4)
         is_estimated = family.has_dispersion and self.errors is not Errors.CLASSICAL
         found = noise.variance * float(residual @ residual) / df

@@ -18,7 +18,7 @@ def fit_every_column(design: Design, errors: Errors, run: Run) -> Estimates:
     response, columns, level = design.response, np.arange(design.p), design.level
     is_linear = family_of(design).is_linear
     found = fit_coefficients(design, columns, design.targets, errors, run)
-    fit, df = found.fit, design.n - 1 - design.p
+    fit, df = found.fit, design.predictors.n_left - 1 - design.p
     if is_linear and fit.noise_variance * df < NO_NOISE * (design.y @ design.y):
         raise no_noise()
     if not fit.variance.all():  # the fit had to drop a column that it should estimate

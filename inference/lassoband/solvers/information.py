@@ -147,7 +147,9 @@ def _clusters(terms: Terms, own: Floats, noise: Noise) -> _Units:
     between = (of_clusters / np.bincount(cluster)).sum(axis=1) / of_rows.sum(axis=1)
     on_means = np.maximum(between, noise.cluster_variance * of_clusters.sum(axis=1) / total)
     of_means = np.maximum(noise.cluster_df + between * (1 - terms.further), 1.0) / count
-    kept = on_means * of_means + (1 - on_means) * (np.asarray(terms.df) + 1) / len(cluster)
+    kept = on_means * of_means + (1 - on_means) * (np.asarray(terms.df) + 1) / (
+        len(cluster) - noise.nested
+    )
     room = kept[:, None] * np.maximum(room, 1 / count)
     return _Units(modelled, sum_clusters(terms.products, cluster) / np.sqrt(room), kept, model_df)
 

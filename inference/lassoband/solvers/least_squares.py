@@ -13,7 +13,7 @@ from lassoband.core.predictors import project_off
 from lassoband.core.run import Run, pieces, unwatched
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.solvers.information import Terms, factor_width, measure
-from lassoband.solvers.noise import Noise, fit_noise, row_room
+from lassoband.solvers.noise import Noise, noise_in, row_room
 from lassoband.solvers.orthogonal import orthogonal_basis
 from lassoband.solvers.sandwich import Errors, spare_rows
 from lassoband.solvers.tails import Rows
@@ -85,14 +85,18 @@ def fit_linear(
     basis, triangle, kept = orthogonal_basis(design.predictors, columns, run.part(0, 0.6))
     loadings, rank = solve_triangular(triangle, weights[:, kept].T, trans="T").T, len(kept)
     along = design.y @ basis
-    estimate, residual, df = loadings @ along, design.y - basis @ along, n - 1.0 - rank
+    estimate, residual, df = (
+        loadings @ along,
+        design.y - basis @ along,
+        design.predictors.n_left - 1.0 - rank,
+    )
     classical = float(residual @ residual / df)
     ones, whole = design.predictors.ones / np.sqrt(n), loadings
     noise, room, full = Noise(None), row_room(basis, None) - ones**2, basis
     if with_mean or spread is not None or design.cluster is not None:  # or else spare the copy
         full = np.column_stack([basis, ones])
         whole = np.column_stack([loadings, np.full(len(weights), with_mean / gain / np.sqrt(n))])
-        noise, room = fit_noise(full, residual, spread, design.cluster), row_room(full, spread)
+        noise, room = noise_in(design, full, residual, spread), row_room(full, spread)
     scaled = residual / np.sqrt(classical or 1.0)
     fit = Projection(whole * np.sqrt(classical), full, scaled, room, noise, df)
     variance, factor, own_df = measure_projection(design, fit, errors, run.part(0.6, 1))
@@ -120,12 +124,14 @@ def measure_projection(
     variance, count = np.vecdot(fit.loadings, fit.loadings), len(fit.loadings)
     df, lengths = np.empty(count), np.sqrt(variance).clip(1e-300)[:, None]
     factor = np.empty((count, factor_width(design.response, errors))) if design.joint else None
+    absorbed = design.predictors.absorbed
+    room = fit.room if absorbed is None else absorbed.lessen(fit.room)
     for some in pieces(count, max(4, count // 24, _BLOCK_CELLS // design.n)):
         influence = (fit.loadings[some] / lengths[some]) @ fit.basis.T
         products = influence * fit.residual if scores is None else scores(some) / lengths[some]
         with np.errstate(invalid="ignore"):  # a function of dropped columns has no influence
             found = measure(
-                Terms(influence, products, fit.df, fit.room), fit.noise, errors, design.joint
+                Terms(influence, products, fit.df, room), fit.noise, errors, design.joint
             )
         variance[some] *= np.nan_to_num(found.ratio)
         df[some] = np.nan_to_num(found.df, nan=fit.df, posinf=np.inf)

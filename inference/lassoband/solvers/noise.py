@@ -10,12 +10,15 @@ from typing import Self
 
 import numpy as np
 
+from lassoband.core.absorbed import Taken
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.design import Design
 from lassoband.solvers.sandwich import sum_clusters
 
 # The fit can leave nothing to measure τ² by, as when every cluster has its own column. So this many
 # degrees of freedom are added, in which τ² equals σ².
 _PRIOR_DF = 0.01
+_NOTHING = Taken()
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Noise:
     # The errors of (σ², τ²), from the sums of squares within and between clusters, are independent.
     # Each row holds those from one sum, scaled so that their squares are half of their variances.
     errors: Floats = field(default_factory=lambda: np.zeros((2, 2)))
+    nested: int = 0  # absorbed effects within single clusters, which take nothing from their sums
 
     @property
     def variance(self) -> float:
@@ -55,8 +59,18 @@ class Noise:
         )
 
 
+def noise_in(design: Design, basis: Floats, residual: Floats, spread: Floats | None) -> Noise:
+    """`fit_noise` for the design's clusters and absorbed effects."""
+    taken = design.predictors.taken(design.cluster)
+    return replace(fit_noise(basis, residual, spread, design.cluster, taken), nested=taken.nested)
+
+
 def fit_noise(
-    basis: Floats, residual: Floats, spread: Floats | None, cluster: Indices | None
+    basis: Floats,
+    residual: Floats,
+    spread: Floats | None,
+    cluster: Indices | None,
+    taken: Taken = _NOTHING,
 ) -> Noise:
     """From the `residual` of a fit whose columns, with any intercept, have the (n, k) `basis`."""
     n, k = basis.shape
@@ -66,12 +80,13 @@ def fit_noise(
         return Noise(spread, cluster)
     # The residuals of ε are (I − L·Rᵀ)·ε.
     roots = np.ones(n) if spread is None else np.sqrt(spread)
-    left, right = basis.T / roots, basis.T * roots
-    errors = residual / roots / np.sqrt(residual @ residual / max(n - k, 1))
+    left, right = (basis.T,) * 2 if spread is None else (basis.T / roots, basis.T * roots)
+    errors = residual / roots / np.sqrt(residual @ residual / max(n - k - taken.total, 1))
     rows = left @ left.T, right @ right.T
     total, of_rows = errors @ errors, n - 2 * k + np.sum(rows[0] * rows[1])
+    of_rows = max(of_rows - taken.total, 1.0)
     if cluster is None:
-        return Noise(spread, None, total / of_rows)
+        return Noise(spread, None, float(total / of_rows))
 
     sizes = np.bincount(cluster)
     sums = sum_clusters(left, cluster), sum_clusters(right, cluster)
@@ -79,14 +94,18 @@ def fit_noise(
     overlap = np.sum(sums[0] * sums[1], axis=0)
     # What σ² and τ² are expected to add to the sums of squares: to the total, and between clusters.
     in_total = np.array([of_rows, n - 2 * overlap.sum() + np.sum(rows[0] * shared)])
-    cluster_df = len(sizes) - np.sum(
-        np.square(sum_clusters(basis.T * roots, cluster)).sum(0) / np.bincount(cluster, roots**2)
-    )
+    cluster_df = len(sizes) - np.sum(np.square(sums[1]).sum(0) / np.bincount(cluster, roots**2))
     in_between = np.array(
         [
             len(sizes) - 2 * np.sum(overlap / sizes) + np.sum(means * rows[1]),
             n - 2 * overlap.sum() + np.sum(means * shared),
         ]
+    )
+    lost = taken.of_means * np.array([1, sizes.mean()])
+    in_total[1], in_between, cluster_df = (
+        in_total[1] - lost[1],
+        in_between - lost,
+        cluster_df - lost[0],
     )
     between = np.sum(np.bincount(cluster, errors) ** 2 / sizes)
     expected = np.array([in_total - in_between, in_between])

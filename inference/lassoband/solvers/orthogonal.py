@@ -8,7 +8,7 @@ from lassoband.core.predictors import Predictors
 from lassoband.core.run import Run, pieces, unwatched
 from lassoband.core.tolerances import SPANNED
 
-_BLOCK_COST = 1e9  # rows × squared columns
+_BLOCK_COST = 2.5e8  # rows × squared columns
 _BLOCK_CELLS = 2**19
 _NULL = 1e-12  # an eigenvalue below this share of the largest is rounding error
 

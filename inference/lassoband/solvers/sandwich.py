@@ -11,6 +11,8 @@ from lassoband.core.response import Response
 from lassoband.families import family_of
 from lassoband_schemas.errors import InputError
 
+_LONG = 5000  # rows
+
 
 class Errors(Enum):
     """Which variance is reported. A result records the value, and its paragraph says it."""
@@ -36,7 +38,8 @@ def choose_errors(
 
 def sum_clusters(terms: Floats, cluster: Indices) -> Floats:
     """(estimates, clusters) the sums of `terms` (estimates, n) within each cluster."""
-    n = len(cluster)
+    if (n := len(cluster)) > _LONG and terms.ndim == 2 and len(terms):  # spares a transposed copy
+        return np.array([np.bincount(cluster, own) for own in terms])
     return (csr_array((np.ones(n), (cluster, np.arange(n)))) @ terms.T).T
 
 
@@ -53,7 +56,10 @@ def estimate_design_effect(design: Design, y: Floats | None = None) -> float:
         terms = predictors.without_forced(predictors.columns(at)) * y
         together += np.square(sum_clusters(terms, design.cluster)).sum()
         apart += np.square(terms).sum()
-    most = max(1.0, design.df / (design.response.units - 1))
+    units = design.response.units
+    left = units - predictors.taken(design.cluster).of_means
+    together *= predictors.n_left / design.n * units / left
+    most = max(1.0, design.df / (left - 1))
     return float(np.clip(together / apart, 1.0, most))
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from lassoband.core.arrays import Floats, Singles
 from lassoband.core.design import Design
-from lassoband.core.response import Response
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Transform:
         """The design in the new rows, with a `y` that is already in them. No column is copied."""
         intercept = design.predictors.ones if self.weights is None else np.sqrt(self.weights)
         predictors = design.predictors.transformed(self, intercept)
-        return replace(design, predictors=predictors, response=Response(y, cluster=design.cluster))
+        return replace(design, predictors=predictors, response=design.response.plain(y))
 
     @cached_property
     def row_lengths(self) -> Floats:

@@ -19,6 +19,7 @@ Feature = Literal[
     "offset",
     "weights",
     "instruments",
+    "absorb",
 ]
 # What in a design can make a method's intervals miss: a column that is close enough to a signal to
 # take its place, two correlated signals, or two whose correlation works against their effects.
