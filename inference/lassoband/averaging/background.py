@@ -57,6 +57,11 @@ class Background:
         return self.chosen == 0
 
     @property
+    def chance_of_small_effects(self) -> float:
+        """That h is above zero. Hidden factors alone leave most columns without an effect."""
+        return float(self.posterior @ (self.shapes[:, 0] > 0))
+
+    @property
     def evidence(self) -> Floats:
         """(2, sizes) each h's share of the unexplained variance, and its log likelihood."""
         sizes, places = np.unique(self.shapes[:, 0], return_inverse=True)

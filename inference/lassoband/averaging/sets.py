@@ -29,7 +29,7 @@ def find_signals(
     return (
         candidates
         if fdr is None or not candidates
-        else _choose(candidates, fdr * tuning.spent_rate)
+        else _choose(candidates, fdr)
     )
 
 

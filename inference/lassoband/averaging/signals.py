@@ -31,6 +31,9 @@ def signals_with_effects(
     working: Working, sampler: SupportSampler, fdr: float | None, errors: Errors, run: Run
 ) -> tuple[list[Signal], Intervals | None]:
     design, tuning = working.original, working.tuning
+    if fdr is not None:
+        dense = 0.0 if working.background is None else working.background.chance_of_small_effects
+        fdr *= np.dot([1 - dense, dense], tuning.spent_rate).item()
     if not (signals := find_signals(design.predictors, sampler.supports, fdr, tuning)):
         return [], None
     effects, widening = signal_effects(working, sampler, signals, errors, run)

@@ -93,7 +93,8 @@ class Tuning:
     least_correlation: float = 0.5  # between two members
     # Only this share of a false discovery rate is spent. The choice among sets favours those whose
     # probability came out too high, and the prior expects small effects that may not be there.
-    spent_rate: float = 0.8
+    # The second share holds under a background, whose largest effects pass for signals.
+    spent_rate: tuple[float, float] = 0.9, 0.35
     least_lead: float = 0.01  # a column in fewer of the supports starts no set
     # Members that take one another's place are in a support one at a time, unless they are near
     # twins. Columns that are there by chance need about three at a time to reach 95%.
