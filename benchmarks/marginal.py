@@ -38,7 +38,7 @@ def beside_gemma(bench: Bench) -> str:
     rows = []
     for name in "wheat", "mice":
         data = public_data(name)
-        covariates = pd.get_dummies(data.filter(["sex"]), drop_first=True, dtype=float)
+        covariates = data.filter(["sex"]).rank(method="dense")
         markers = data.drop(columns=["y", "sex"], errors="ignore")
         theirs = _run_gemma(markers, data["y"], covariates)
         options = {"adjust_for": list(data.filter(["sex"])), "background": True, "robust": False}

@@ -131,7 +131,11 @@ def _with_marginal_tests(
         stopping=StoppingRule(_NOTABLE_T, always=reported[prepared.columns]),
         stages={},
     )
-    found = estimate_prepared(problem, replace(prepared, design=design), alone, own)
+    try:
+        with failures_explained():
+            found = estimate_prepared(problem, replace(prepared, design=design), alone, own)
+    except errors.ConvergenceError as error:  # the method's own answer still stands
+        return replace(estimates, notes=[*estimates.notes, f"There are no marginal tests. {error}"])
     return replace(estimates, marginal_p_value=found.coefficients.p_value)
 
 

@@ -41,13 +41,6 @@ class Family(ABC):
     undetected_odds: ClassVar[float] = 0.0  # the prior odds of any `attenuation`
     growth_with_noise: ClassVar[float] = 0.0  # noise of variance s² adds this·s² to the link
 
-    def flattening(self, response: Response, curvature: Floats) -> float:
-        """Slight noise of variance s² on the link scale shrinks every coefficient by this·s².
-
-        `curvature` is each row's information in a fit, without its weight.
-        """
-        return 0.0
-
     def centred(self, response: Response) -> tuple[Response, float]:
         """The response as methods take it, and the mean that was taken off it."""
         return response, 0.0

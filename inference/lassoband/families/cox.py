@@ -45,10 +45,6 @@ class Cox(LogLinkFamily):
         assert response.event is not None
         return int(response.event.sum())
 
-    def flattening(self, response: Response, curvature: Floats) -> float:
-        """The frail rows fail first, so it is the mean cumulative hazard at an event."""
-        return float(curvature[response.event].mean())
-
     def deviance(self, response: Response, linear_predictor: Floats) -> float:
         """From the partial likelihood. Ties are Breslow's, which is enough to compare fits."""
         log_risks, order = with_offset(response, linear_predictor), np.argsort(-response.y)

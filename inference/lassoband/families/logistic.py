@@ -31,9 +31,6 @@ class Logistic(Family):
     def null_intercept(self, y: Floats, weights: Floats, offset: Floats) -> float:
         return float(logit(np.average(y, weights=weights)) - offset.mean())
 
-    def flattening(self, response: Response, curvature: Floats) -> float:
-        return float(curvature @ curvature / curvature.sum())
-
     def latent_share(self, share: float) -> float:
         """Sheppard's formula."""
         return math.sin(math.pi / 2 * share)

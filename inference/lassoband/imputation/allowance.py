@@ -36,7 +36,6 @@ class _Pilot:
     covariance: Floats
     residual: Floats
     noise_variance: float  # on the scale of the linear predictor
-    flattening: float  # see `Family.flattening`
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ def find_allowance(
     variances = np.full(len(problem.names), variance)
     for source in np.unique(sources):
         variances[source] = max(parts[np.ix_(sources != source, sources != source)].sum(), 0.0)
-    stretch = np.sqrt(1 + 2 * pilot.flattening * variances[columns])
+    stretch = np.sqrt(1 + family.attenuation(1 / pilot.noise_variance) * variances[columns])
 
     response = design.response
     if family.growth_with_noise and variance:
@@ -169,12 +168,11 @@ def _fit_pilot(design: Design, selects: bool) -> _Pilot:
             beta = inverse @ (Xt @ design.y)
             residual = design.y - beta @ Xt
             noise = max(float(residual @ residual) / (n - 1 - k), 1e-300)
-            return _Pilot(columns, beta, noise * inverse, residual, noise, 0.0)
+            return _Pilot(columns, beta, noise * inverse, residual, noise)
         found = fit_glm(likelihood, Xt)
         residual, curvature = score_and_weights(likelihood, found.eta)
-        flattening = family.flattening(response, curvature / likelihood.weights)
         beta, covariance = found.coefficients[:k], found.covariance[:k, :k]
-        return _Pilot(columns, beta, covariance, residual, 1 / curvature.mean(), flattening)
+        return _Pilot(columns, beta, covariance, residual, 1 / curvature.mean())
 
     pilot = fit(columns)
     if not selects:

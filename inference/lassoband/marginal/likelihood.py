@@ -9,14 +9,16 @@ from lassoband.families import family_of
 from lassoband.kernels.glm.alone import AloneFits, fit_alone
 from lassoband.marginal.linear import LinearNull
 from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
-from lassoband.solvers.information import Terms, measure
+from lassoband.solvers.information import Terms, measure, overfitting
 from lassoband.solvers.linearised import linearise
 from lassoband.solvers.profile import Sets, needs_profile, profile_intervals
 from lassoband.solvers.sandwich import Errors
 from lassoband.solvers.tails import guard_tails, may_be_wild
 
 _ROWS_FOR_A_PLAIN_FIT = 10  # informative ones for each column; with fewer, Firth's penalty is used
-_WHOLE_FITS = 2e6  # rows × squared forced columns, up to which each fit holds them all
+# Each fit holds all the forced columns if they are few, or if it is plain and has at most so many
+# rows × squared forced columns.
+_FEW_FORCED, _WHOLE_FITS = 10, 2e6
 _SLACK = 0.6  # a score statistic is at least this share of the likelihood's
 
 
@@ -40,6 +42,10 @@ class LikelihoodNull:
         noise = self.linear.noise(self._pearson)
         found = noise.variance * float(self._pearson @ self._pearson) / self.linear.df
         self._noise = noise.with_variance(max(found * self._is_estimated, 1.0))
+        fitted = (len(fit.columns) + 1) * self._noise.design_effect(self.linear.basis)
+        self._overfit = float(overfitting(design.response, fitted))
+        rows = self._family.informative_rows(design.response)
+        self._is_crowded = rows < _ROWS_FOR_A_PLAIN_FIT * (design.n_forced + 1)
 
     def statistics(self) -> Floats:
         """(p,) the size of each free column's score statistic, and how far its test may pass it."""
@@ -65,12 +71,14 @@ class LikelihoodNull:
         ratio = found.ratio * left
         if self.errors is Errors.LARGER:
             ratio = np.maximum(ratio, 1.0)
+        ratio *= self._overfit**2
         own_df = found.df.clip(max=df if self._dispersed.dispersion else np.inf)
         estimate = fits.coefficients[:, -1]
         intervals = Intervals.student(estimate, np.sqrt(variance * ratio), own_df, level)
 
         unbounded = np.zeros(len(places), bool)
-        if len(bent := needs_profile(intervals, fits.events / ratio.clip(1))):
+        events = fits.events if self._dispersed.dispersion else fits.events / ratio.clip(1)
+        if len(bent := needs_profile(intervals, events)):
             members = np.tile(np.arange(len(base) + 1), (len(bent), 1))
             members[:, -1] += np.arange(len(bent))
             Xt = np.vstack([base, columns[bent]])
@@ -84,27 +92,27 @@ class LikelihoodNull:
 
         if may_be_wild(self.design.response):
             intervals = guard_tails(intervals, rows, noise, self.design.n, level)
-        return intervals, unbounded
+        return intervals.reaching_down(self._overfit), unbounded
 
     def _columns(self, places: Indices) -> tuple[Floats, Floats, Floats]:
         """What is in every fit, its coefficients at the start, and the columns to fit.
 
         Many forced columns are replaced by their fitted sum, and taken out of each column.
         """
-        fit, n = self._fit, self.design.n
-        if n * self.design.n_forced**2 <= _WHOLE_FITS:
+        fit, n, k = self._fit, self.design.n, self.design.n_forced
+        if k <= _FEW_FORCED or (n * k**2 <= _WHOLE_FITS and not self._is_crowded):
             return fit.columns, fit.coefficients, np.array(self.design.columns(places))
         left = self.linear.residual(self.working.design.columns(places))
         base = np.vstack([fit.eta, np.ones((int(self._family.has_intercept), n))])
         return base, np.eye(len(base))[0], left / np.sqrt(self.working.weights)
 
     def _fit_each(self, base: Floats, start: Floats, columns: Floats) -> AloneFits:
-        count, rows = len(columns), self._family.informative_rows(self.design.response)
+        count = len(columns)
         fits = AloneFits(
             np.tile(np.append(start, 0.0), (count, 1)),
             np.empty(count),
             np.empty(count),
-            np.full(count, rows < _ROWS_FOR_A_PLAIN_FIT * (self.design.n_forced + 1)),
+            np.full(count, self._is_crowded),
             *np.empty((4, *columns.shape)),
         )
         fit_alone(self._likelihood, base, columns, self._dispersed.dispersion, fits)

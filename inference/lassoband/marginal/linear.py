@@ -51,10 +51,10 @@ class LinearNull:
         return self.design.predictors.n_left - len(self.base)
 
     def residual(self, y: Floats) -> Floats:
-        return project_off(y, self._basis)
+        return project_off(y, self.basis)
 
     def noise(self, y: Floats) -> Noise:
-        return noise_in(self.design, self._basis, self.residual(y), self.spread)
+        return noise_in(self.design, self.basis, self.residual(y), self.spread)
 
     def lengths(self, predictors: Predictors) -> Floats:
         """(p,) of what the forced columns leave of each column. Their own are infinite."""
@@ -114,23 +114,23 @@ class LinearNull:
         taken = np.square(influence)
         if self.spread is not None:
             spread_out = influence * self.spread
-            returned = 2 * (spread_out @ self._basis) @ self._basis.T
+            returned = 2 * (spread_out @ self.basis) @ self.basis.T
             returned += np.vecdot(spread_out, influence)[:, None] * influence
             taken = 2 * taken - influence * returned / self.spread
         taken[~is_free] = 0.0
         return np.subtract(self._null_room, taken, out=taken)
 
     @cached_property
-    def _basis(self) -> Floats:
+    def basis(self) -> Floats:
         return np.linalg.qr(self.base.T)[0]
 
     @cached_property
     def _null_room(self) -> Floats:
-        room, absorbed = row_room(self._basis, self.spread), self.design.predictors.absorbed
+        room, absorbed = row_room(self.basis, self.spread), self.design.predictors.absorbed
         return room if absorbed is None else absorbed.lessen(room)
 
     @cached_property
     def _of_forced(self) -> Floats:
         """What the others leave of each forced column."""
-        duals = np.linalg.solve(self._basis.T @ self.base.T, self._basis.T)
+        duals = np.linalg.solve(self.basis.T @ self.base.T, self.basis.T)
         return duals / np.vecdot(duals, duals)[:, None]

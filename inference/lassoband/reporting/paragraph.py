@@ -73,7 +73,7 @@ def _imputation(result: IntervalsResult) -> list[str]:
             "missing."
         )
     if imputed.cells:
-        flattened = result.model in ("logistic", "cox")
+        flattened = FAMILIES[result.model].attenuation(1.0) > 0
         sentences.append(
             f"We imputed {imputed.cells:,} of the predictors' values ({100 * imputed.share:.2g}%) "
             "by regression calibration: each was replaced by its expected value given the "
