@@ -14,13 +14,11 @@ from lassoband.core.keywords import (
     ScanKeywords,
     StudyFields,
 )
-from lassoband.core.problem import Problem
 from lassoband.core.run import Progress, default_threads, no_progress, share_of
 from lassoband.core.signatures import documented
-from lassoband.pipeline import Outcome, combine, failed, fit_method
+from lassoband.pipeline import analyse
 from lassoband.preparation.arguments import parse_call, parse_fields, with_vectors
 from lassoband.preparation.encode import encode
-from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.results import Comparison, Fit
 from lassoband.scans.data import ScanData, parse_scan
 from lassoband.scans.plan import make_plan as plan_scan
@@ -32,7 +30,7 @@ from lassoband.simulation.study import Study
 from lassoband.simulation.summary import summarise
 from lassoband.tables import Table, from_frame
 from lassoband.tables.matrices import with_response
-from lassoband_schemas.errors import InputError, LassobandError
+from lassoband_schemas.errors import InputError
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options import DEFAULT_METHOD, METHODS_IN_SCANS
 from lassoband_schemas.results import Timing
@@ -243,22 +241,3 @@ intervals, compare, scan, simulate = _HERE.intervals, _HERE.compare, _HERE.scan,
 
 def _table(frame: Any) -> Table | None:
     return None if frame is None else from_frame(frame)
-
-
-def analyse(problem: Problem, analysis: Analysis, progress: Progress = no_progress) -> Comparison:
-    """Run each method. One that fails is reported beside the others; if all fail, it raises."""
-    check_sizes(problem, analysis)
-    began, count = time.perf_counter(), len(analysis.methods)
-    outcomes, errors = [], []
-    for index in range(count):
-        share = share_of(progress, index, count)
-        try:
-            outcomes.append(fit_method(problem, analysis, index, share))
-        except LassobandError as error:
-            errors.append(error)
-            outcomes.append(Outcome(failed(analysis, index, error.problem()), None))
-    if len(errors) == count:
-        raise errors[0]
-    results = [outcome.result for outcome in outcomes]
-    result = combine(problem, analysis, results, Timing(wall_seconds=time.perf_counter() - began))
-    return Comparison(result, {outcome.result.label: outcome.draws for outcome in outcomes})

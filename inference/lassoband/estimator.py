@@ -13,12 +13,11 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from lassoband.api import analyse
 from lassoband.core.arrays import Floats, Mask
 from lassoband.core.problem import Problem
 from lassoband.core.run import unwatched
 from lassoband.core.signatures import documented
-from lassoband.pipeline import with_blanks_filled
+from lassoband.pipeline import analyse, with_blanks_filled
 from lassoband.preparation.arguments import parse_call
 from lassoband.preparation.blanks import with_means
 from lassoband.preparation.coding import find_level

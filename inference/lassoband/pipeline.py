@@ -11,15 +11,17 @@ from lassoband.core.estimates import Estimates
 from lassoband.core.failures import failures_explained
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
-from lassoband.core.run import Progress, Run, StoppingRule, default_threads, no_progress
+from lassoband.core.run import Progress, Run, StoppingRule, default_threads, no_progress, share_of
 from lassoband.core.version import __version__
 from lassoband.methods import estimate
 from lassoband.preparation.identifiability import scattered_relations
 from lassoband.preparation.prepare import Prepared
 from lassoband.preparation.serial import prepare_in_time
+from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.account import with_account
 from lassoband.reporting.agreement import find_agreement
 from lassoband.reporting.report import ResultBuilder
+from lassoband.reporting.results import Comparison
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import MethodOptions
@@ -177,3 +179,22 @@ def combine(
         timing=timing,
     )
     return with_account(result, problem, analysis)
+
+
+def analyse(problem: Problem, analysis: Analysis, progress: Progress = no_progress) -> Comparison:
+    """Run each method. One that fails is reported beside the others; if all fail, it raises."""
+    check_sizes(problem, analysis)
+    began, count = time.perf_counter(), len(analysis.methods)
+    outcomes, failures = [], []
+    for index in range(count):
+        share = share_of(progress, index, count)
+        try:
+            outcomes.append(fit_method(problem, analysis, index, share))
+        except errors.LassobandError as error:
+            failures.append(error)
+            outcomes.append(Outcome(failed(analysis, index, error.problem()), None))
+    if len(failures) == count:
+        raise failures[0]
+    results = [outcome.result for outcome in outcomes]
+    result = combine(problem, analysis, results, Timing(wall_seconds=time.perf_counter() - began))
+    return Comparison(result, {outcome.result.label: outcome.draws for outcome in outcomes})

@@ -65,6 +65,7 @@ class Request(BaseModel):
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
+        defer_build=True,  # a command builds only the few models that it uses
     )
 
     @classmethod
@@ -115,4 +116,6 @@ def _as_typed(fault: Mapping[str, Any], given: Any) -> list[int | str]:
 class Answer(BaseModel):
     """Output for a user. NaN and infinities are written as null."""
 
-    model_config = ConfigDict(ser_json_inf_nan="null", use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        ser_json_inf_nan="null", use_attribute_docstrings=True, defer_build=True
+    )

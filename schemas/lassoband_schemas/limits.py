@@ -1,16 +1,14 @@
 """Size limits. Each is read from the environment variable LASSOBAND_<NAME>."""
 
+import os
 from functools import cache
 
-from pydantic import PositiveInt
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import BaseModel, PositiveInt
 
 from lassoband_schemas.errors import LimitError
 
 
-class Limits(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="LASSOBAND_", env_ignore_empty=True)
-
+class Limits(BaseModel):
     max_upload_bytes: PositiveInt = 2**30
     max_json_bytes: PositiveInt = 64 * 2**20
     max_cells: PositiveInt = 10**8
@@ -26,7 +24,9 @@ class Limits(BaseSettings):
 
 @cache
 def limits() -> Limits:
-    return Limits()
+    """They are read without pydantic-settings, whose import every command would wait for."""
+    given = {name: os.environ.get(f"LASSOBAND_{name.upper()}") for name in Limits.model_fields}
+    return Limits.model_validate({name: value for name, value in given.items() if value})
 
 
 def enforce(limit: str, amount: int, what: str) -> None:

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -41,19 +43,32 @@ def inner_kernel(function: F) -> F:
 
 def _compile(function: F, counts_references: bool) -> F:
     usual, folder = numba.config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename))
-    compiler = numba.njit(
-        cache=folder is not None,
+    compiled = numba.njit(
         nogil=True,
         forceinline=True,
         _nrt=counts_references,
         fastmath=_FAST_MATH,
         error_model="numpy",
-    )
-    numba.config.CACHE_DIR = str(folder or usual)
-    try:
-        return cast(F, compiler(function))
-    finally:
-        numba.config.CACHE_DIR = usual
+    )(function)
+    if folder is not None:
+        numba.config.CACHE_DIR = str(folder)
+        try:
+            compiled._cache = _Cache(function)  # all that `cache=True` does
+        finally:
+            numba.config.CACHE_DIR = usual
+    return cast(F, compiled)
+
+
+class _Cache(FunctionCache):
+    """numba's cache, but for readying its whole compiler before it loads any machine code.
+
+    That takes a fifth of a small command's time, and the code needs only the memory allocator.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache

@@ -58,6 +58,7 @@ def fit(
 ) -> None:
     """Intervals for the coefficients of a table's regression."""
     from lassoband_schemas.errors import InputError
+    from lassoband_schemas.intervals import Analysis
     from lassoband_service.cli import output, parsing
 
     if traits_options and not traits:
@@ -81,11 +82,10 @@ def fit(
     reading = parsing.reading(read_options)
     content = parsing.content(file)
 
-    from lassoband.api import analyse
+    from lassoband.pipeline import analyse
     from lassoband.preparation.arguments import parse_fields
     from lassoband.preparation.encode import encode
     from lassoband.tables import parse_table
-    from lassoband_schemas.intervals import Analysis
 
     if new_rows:
         rows = parsing.second_table(new_rows, "--new-rows", new_rows_options, reading)

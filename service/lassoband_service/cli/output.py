@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from lassoband_schemas.errors import InputError, LassobandError
 from lassoband_schemas.options import METHODS_WITH_CHAINS
+from lassoband_schemas.results import IntervalsResult
 from lassoband_service.cli.terminal import printable, tell, write_data
 
 if TYPE_CHECKING:
     from lassoband.reporting.results import Comparison
     from lassoband.simulation.study import Study
-    from lassoband_schemas.results import IntervalsResult
     from lassoband_schemas.simulations import SimulationResult
 
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")

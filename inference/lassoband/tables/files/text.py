@@ -73,13 +73,15 @@ def _detect_encoding(content: bytes) -> str:
 
 def _sniff_separator(content: bytes) -> str:
     """The separator, which is empty for a single column."""
-    from clevercsv import Error, Sniffer  # slow to import, and unneeded if the separator is given
-
     sample = ""
     for line in _LINE_START.finditer(content, endpos=2**26):
         sample += _FIRST_CELLS.findall(line[1].decode(errors="ignore").rstrip(" "))[0] + "\n"
         if len(sample) > _SAMPLE_LENGTH:
             break
+    if plain := _only_separator(sample):
+        return plain
+    from clevercsv import Error, Sniffer  # its import takes a tenth of a small command's time
+
     try:
         dialect = Sniffer().sniff(sample or "empty", delimiters=list(SEPARATORS.values()))
     except Error as error:
@@ -87,3 +89,12 @@ def _sniff_separator(content: bytes) -> str:
     if dialect is None or dialect.delimiter is None:
         raise InputError(f"It is unclear what separates {sample[:60]!r}. Give the separator.")
     return dialect.delimiter
+
+
+def _only_separator(sample: str) -> str | None:
+    """The separator, if it is the only one outside quotes and every line has as many."""
+    bare = re.sub(r'"[^"\n]*"', "", sample)
+    marks = [mark for mark in SEPARATORS.values() if mark in bare]
+    if len(marks) != 1 or marks == [" "] or '"' in bare:
+        return None
+    return marks[0] if len({line.count(marks[0]) for line in bare.splitlines()}) == 1 else None

@@ -91,7 +91,9 @@ const PHRASES = [
   [/\bfits model "(\w+)"/g, (_, model) => `fits the ${MODELS[model].name} model`],
   [/\b(?:set |give )?model: "(\w+)"/g, (_, model) => `choose ${MODELS[model]?.name ?? model} under ${named("model")}`],
   [/model "cox" needs event:/g, `Cox's model needs ${named("event")}:`],
-  [/^(\w+) applies only to model "(\w+)"/g, (_, field, model) => `${named(field)} applies only to the ${MODELS[model].name} model`],
+  [/^(\w+) applies only to model ((?:"\w+"(?: or )?)+)/g, (_, field, models) =>
+    `${named(field)} applies only to the ${models.replace(/"(\w+)"/g, (_, model) => MODELS[model].name)} model`],
+  [/the model is "(\w+)"/g, (_, model) => `the model is ${MODELS[model].name}`],
   [/decimal='([.,])'/g, (_, mark) => `${named("decimal")} set to ${MARKS[mark]}`],
   [new RegExp(`\\b([Ss]et|[Gg]ive) ${anyOf(FIELDS)}: ${VALUE}`, "g"), (_, verb, field, value) =>
     `${/^[SG]/.test(verb) ? "Set" : "set"} ${named(field)} to ${value}`],

@@ -60,6 +60,7 @@ export const termFacts = (result) => [
   ...Object.entries(ROLES).map(([field, { label }]) => [label, some([result[field] ?? []].flat())]),
   [LABELS.reference, some(Object.entries(result.reference ?? {}).map(([name, level]) => `${level} for ${name}`))],
   [LABELS.interactions, some((result.interactions ?? []).map((pair) => pair.join(" × ")))],
+  ["Filled in", result.imputed?.cells && `${plural(result.imputed.cells, "value")}, in ${some(Object.keys(result.imputed.columns), 4)}`],
   ["Effects", result.per_sd && "Per standard deviation"],
   ["Filled in", result.imputed?.cells > 0 && `${plural(result.imputed.cells, "value")}, in ${some(Object.keys(result.imputed.columns))}`],
   ["Mostly blank, so set aside", some(result.imputed?.set_aside ?? [])],
