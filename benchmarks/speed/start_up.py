@@ -24,6 +24,9 @@ def commands(quick: bool, targets: Targets) -> str:
         yardstick = _seconds([sys.executable, "-c", "import numpy, typer"])
         helping = _seconds([program, "--help"])
         targets.record("Help as soon as NumPy and Typer import", "`--help`", helping <= yardstick)
+        _run(fit, {})  # which may compile
+        cpu = median_seconds(lambda _: _run(fit, {}), lambda: sum(os.times()[2:4]))
+        targets.record("A warm fit in at most 1.2 s of CPU", "the example table", cpu <= 1.2)
         rows = [
             ["Importing NumPy and Typer, for comparison", figure(yardstick), ""],
             ["`lassoband --help`", figure(helping), ""],

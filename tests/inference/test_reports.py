@@ -47,6 +47,17 @@ def test_a_signal_leads_with_one_interval_and_its_rows_are_explained():
     assert columns.index("signal") > columns.index("statistic")
 
 
+def test_without_signals_the_columns_that_count_alone_lead():
+    rng = np.random.default_rng(0)
+    factor = rng.standard_normal(60)
+    X = pd.DataFrame(rng.standard_normal((60, 90))).add_prefix("g")
+    X.iloc[:, 40:] += 0.8 * factor[:, None]
+    fit = lassoband.intervals(X, factor + rng.standard_normal(60))
+    assert fit.signals.empty
+    assert list(fit.leading(5).index) == list(fit.table.marginal_p_value.nsmallest(5).index)
+    assert "adjusted p, alone" in repr(fit)
+
+
 def test_a_treatment_is_reported_with_its_interactions():
     table = lassoband.read_table(INPUTS / "training.dta")
     fit = lassoband.intervals(

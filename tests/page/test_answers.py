@@ -1,5 +1,6 @@
 """Each question has one answer on the page, and each click does one thing."""
 
+import json
 import re
 from pathlib import Path
 
@@ -66,18 +67,33 @@ def test_what_was_asked_leads_and_one_click_turns_it_round(page, service):
 def test_a_coefficient_has_one_row_and_every_row_says_what_is_known(page):
     table = pd.read_csv(INPUTS / "two-verdicts.csv").copy()
     table = table.assign(twin=table.G5, y=table.y + 9 * table.G5)
+    table.loc[3, "G7"] = None
     open_table(page, table)
+    for box in ("Drop rows", "Fill in missing"):
+        page.get_by_label(box).check()
+    expect(page.get_by_label("Drop rows")).not_to_be_checked()
     page.get_by_label("Adjust for").fill("Sex, Age")
     page.get_by_role("checkbox", name="desparsified").check()
     submit(page)
     rows, search = page.get_by_role("table", name="coefficients"), page.get_by_label("Search coef")
     search.fill("twin")
     expect(rows.locator("tbody tr").first).to_have_text(re.compile("0.500G5not identifiable$"))
+    expect(page.get_by_text("1 value, in G7")).to_be_visible()
     expect(page.get_by_text("Group tests")).to_have_count(0)
     search.fill("averaged")
     expect(first_column(page, "coefficients")).to_have_count(0)
     search.fill("g1")
     expect(first_column(page, "coefficients").first).to_have_text("G1")
+
+    def as_an_earlier_release_stored_it(route):
+        later = {"found", "signal", "reference", "outcome", "imputed", "marginal_p_adjusted"}
+        text = route.fetch().text()
+        route.fulfill(json=json.loads(text, object_hook=lambda o: {k: o[k] for k in {*o} - later}))
+
+    page.route("**/result", as_an_earlier_release_stored_it)
+    page.reload()
+    expect(page.get_by_role("table", name="signals")).to_contain_text("G5, twin")
+    expect(page.get_by_text("Signal: ")).to_have_count(0)
 
 
 def test_a_cancelled_fit_says_what_it_holds_and_a_long_call_what_it_needs(page, service):

@@ -37,9 +37,13 @@ def leading_first(table: pd.DataFrame, signals: Sequence[Signal], level: float) 
 
     Correlated columns hide one another, so a signal's own rows may be among the weakest. Its
     members take turns with those of other signals, so that one large set cannot fill a table.
+    Without signals, the columns that go with the response when taken alone have their place.
     """
     turns = {name: at for signal in signals for at, name in enumerate(signal.columns)}
     table = ranked(table)
     turn = np.array([turns.get(name, np.inf) for name in table.index])
+    if not signals:
+        turn[(table.marginal_p_adjusted <= 1 - level).to_numpy()] = 1
     turn[(turn > 0) & (table.p_adjusted <= 1 - level).to_numpy()] = 0.5
-    return table.iloc[np.argsort(turn, kind="stable")]
+    alone = np.where((turn == 1) & (not signals), table.marginal_p_value, 0)
+    return table.iloc[np.lexsort((alone, turn))]

@@ -20,8 +20,11 @@ def tables_of(
 ) -> list[list[Row]]:
     """These coefficients, and then any groups, contrasts and means."""
     by_name = {entry.name: entry for entry in own.coefficients}
+    shown = [by_name[name] for name in names]
+    if own.signals or result.treatments:  # the marginal tests matter where these give no answer
+        shown = [entry.model_copy(update={"marginal_p_adjusted": None}) for entry in shown]
     parts: dict[str, Sequence[Any]] = {
-        "coefficient": [*(by_name[name] for name in names), *filter(None, [own.intercept])],
+        "coefficient": [*shown, *filter(None, [own.intercept])],
         "group": separate_tests(result, own),
         "contrast": own.contrasts,
         "mean at": own.means,
@@ -47,6 +50,7 @@ def as_row(kind: str, entry: dict[str, Any], ratio: str | None, with_errors: boo
         None if (p := given.get(field)) is None else rounded_p(p)
         for field in ("p_value", "p_adjusted")
     )
+    alone = entry.get("marginal_p_adjusted")
     return {
         kind: entry["name"],
         ratio or "estimate": estimate,
@@ -57,6 +61,7 @@ def as_row(kind: str, entry: dict[str, Any], ratio: str | None, with_errors: boo
         "statistic": figure(given.get("statistic")),
         "p": p_value,
         "adjusted p": p_adjusted,
+        "adjusted p, alone": None if alone is None else rounded_p(alone),
         "inclusion": None if (own := entry.get("inclusion_probability")) is None else f"{own:.3f}",
         "signal": entry.get("signal"),
         "status": None if is_ok else entry["status"].replace("_", " "),

@@ -90,7 +90,7 @@ def summarise(
     # The heads of statsmodels, in its order.
     heads = {"estimate": "coef", "p": "P>|t|", "adjusted p": "P adj"}
     bounds = {"lower": f"[{tail:.4g}", "upper": f"{1 - tail:.4g}]"}
-    last = [*bounds, "inclusion", "signal", "status"]
+    last = [*bounds, "adjusted p, alone", "inclusion", "signal", "status"]
 
     def renamed(row: Row) -> Row:
         order = [*(head for head in row if head not in last), *last]

@@ -21,7 +21,8 @@ export function whatWasFound(result, fitted, ranked, { request, canRerun }) {
 
   function statement({ text, reference }) {
     const turn = () => startJob("intervals", { ...request, reference: { ...request.reference, ...reference } });
-    return h("p", {}, text, " ", reference && canRerun && button("Turn it round", errors.guard(turn), "small"));
+    const told = text.replace(/See marginal_p_adjusted\.$/, "See “Adjusted p, alone” in the table.");
+    return h("p", {}, told, " ", reference && canRerun && button("Turn it round", errors.guard(turn), "small"));
   }
 
   const line = (text) => text && h("p", {}, text);
@@ -52,6 +53,7 @@ function significance({ signals, found: statements }, entries, level) {
   if (found.length) return `Significant, with ${bar}: ${names(found)} (${count(found.length)} of ${all}).`;
   // Results that release 0.2 stored have signals, but no sentences on them.
   if (signals?.length) return statements ? null : `${plural(signals.length, "signal")}: see below.`;
+  if (statements?.at(-1)?.text.includes("marginal_p_adjusted")) return null;
   return `Of ${all}, none has ${bar}. That does not show that they are zero: the intervals say how large each could be.`;
 }
 
@@ -60,7 +62,6 @@ export const termFacts = (result) => [
   ...Object.entries(ROLES).map(([field, { label }]) => [label, some([result[field] ?? []].flat())]),
   [LABELS.reference, some(Object.entries(result.reference ?? {}).map(([name, level]) => `${level} for ${name}`))],
   [LABELS.interactions, some((result.interactions ?? []).map((pair) => pair.join(" × ")))],
-  ["Filled in", result.imputed?.cells && `${plural(result.imputed.cells, "value")}, in ${some(Object.keys(result.imputed.columns), 4)}`],
   ["Effects", result.per_sd && "Per standard deviation"],
   ["Filled in", result.imputed?.cells > 0 && `${plural(result.imputed.cells, "value")}, in ${some(Object.keys(result.imputed.columns))}`],
   ["Mostly blank, so set aside", some(result.imputed?.set_aside ?? [])],

@@ -119,12 +119,15 @@ function findingsFirst({ coefficients, signals }, level) {
   const turns = new Map((signals ?? []).flatMap(({ columns }) => columns.map((name, at) => [name, at])));
   const keyed = coefficients.map((entry) => {
     const { name, status, estimate, lower, upper } = entry;
-    const turn = turns.get(name) ?? coefficients.length;
+    const isAssociated = !turns.size && (entry.marginal_p_adjusted ?? 1) <= 1 - level;
+    const turn = turns.get(name) ?? (isAssociated ? 1 : coefficients.length + 1);
     const strength = status === "ok" ? Math.abs(estimate) / (upper - lower) : NaN;
-    return { entry, turn: turn > 0 && isSignificant(entry, level) ? 0.5 : turn, strength: Number.isNaN(strength) ? -1 : strength };
+    const place = turn > 0 && isSignificant(entry, level) ? 0.5 : turn;
+    const alone = isAssociated && place === 1 ? entry.marginal_p_value : 0;
+    return { entry, order: [place, alone, Number.isNaN(strength) ? 1 : -strength, -(entry.inclusion_probability ?? 0)] };
   });
-  const inclusion = ({ entry }) => entry.inclusion_probability ?? 0;
-  return keyed.sort((a, b) => a.turn - b.turn || b.strength - a.strength || inclusion(b) - inclusion(a)).map(({ entry }) => entry);
+  const compare = (a, b) => a.order.reduce((found, key, at) => found || key - b.order[at], 0);
+  return keyed.sort(compare).map(({ entry }) => entry);
 }
 
 /** In the plot's order: each method's first choice, then each one's second, and so on. */
@@ -159,7 +162,8 @@ function signalsCard(result, fitted, context) {
   const interval = [[key, model.ratio ?? "Effect", format], ...bounds];
   const meaning = muted(
     "At least one column of each set has an effect. The interval is for the lead when it stands for " +
-      "its whole set. Quote it, and not the lead's row in the table below.",
+      "its whole set. Quote it, and not the lead's row in the table below. " +
+      "The same data chose the set, so a signal that was only just found tends to look too large.",
   );
   const table = dataTable("signals", [...SIGNALS, method, ...interval], rows);
   return rows.length > 0 && card(result.treatments?.length ? "Signals among the other predictors" : "Signals", meaning, table, row(saver), errors.element);
