@@ -40,6 +40,8 @@ def test_what_was_asked_leads_and_one_click_turns_it_round(page, service):
     for label, text in (typed | {"Contrast name": "gap", "Level": "0.05"}).items():
         page.get_by_label(label, exact=True).fill(text)
     page.get_by_label("Effects per standard deviation").check()
+    page.get_by_text("Options", exact=True).first.click()
+    page.get_by_label("False discovery rate").fill("10%")
     before = count_jobs()
     page.get_by_label("Column", exact=True).first.focus()
     page.keyboard.type("a\n1\nb\n-1\n")
@@ -57,6 +59,7 @@ def test_what_was_asked_leads_and_one_click_turns_it_round(page, service):
     expect(found.nth(1)).to_contain_text("Contrast gap")
     expect(found.nth(2)).to_contain_text(re.compile("a has an effect.*each standard deviation"))
     expect(page.get_by_role("heading", level=1)).to_contain_text("days in mine.csv")
+    expect(page.locator("dl").first).to_contain_text("False discovery rate of signals0.1")
     request = service.client.get(f"/v1/jobs/{job_id(page)}/request").json()
     assert (request["level"], request["contrasts"]) == (0.95, {"gap": {"a": 1, "b": -1}})
     assert (count_jobs(), len(loading)) == (before + 1, 1)

@@ -67,3 +67,18 @@ def test_a_fault_in_the_predictors_is_refused_at_once(service):
     data = {"X": [[None], *([i] for i in range(19))], "Y": [[i % 7] for i in range(20)]}
     answer = service.client.post("/v1/scans", json={"data": data}, headers=WAIT)
     assert "drop_rows" in refusal(answer, 422)
+
+
+def test_a_scan_takes_one_method_by_name_and_a_failed_join_says_what_to_do(service, tables):
+    X, Y, traits = tables
+    files = {
+        "dataset": X,
+        "response_dataset": Y,
+        "traits": traits.rename(str.upper).add_suffix("x", axis=0),
+    }
+    data = {role: upload(service.client, table.to_csv())["id"] for role, table in files.items()}
+    request = {"data": data, "method": "marginal"}
+    assert "Correct the ids" in refusal(service.client.post("/v1/scans", json=request), 422)
+    del data["traits"]
+    job = service.client.post("/v1/scans", json=request, headers=WAIT).json()
+    assert job["result"]["method"] == "marginal"

@@ -151,8 +151,8 @@ def _hidden(result: IntervalsResult, own: MethodResult) -> Iterator[Statement]:
         no_effect = "a ratio of 1" if FAMILIES[result.model].ratio_name else "zero"
         yield Statement(
             text=f"For {which} the table's interval holds {no_effect}, because it asks what one "
-            "column adds when those that resemble it are held fixed, which a signal's own interval "
-            "does not."
+            "column adds when those that resemble it are held fixed; the interval to quote is the "
+            "signal's own."
         )
 
 

@@ -31,6 +31,7 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
         *tell_roles(result, "phrase"),
         *[PER_SD] * result.per_sd,
         *["blanks imputed"] * bool(result.imputed and result.imputed.cells),
+        *([f"signals at a false discovery rate of {q:g}"] if (q := own.options.get("fdr")) else []),
         f"p adjusted by {correction}" if correction else "no p-values",
         f"seed {result.seed}",
     ]

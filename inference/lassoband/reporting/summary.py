@@ -81,6 +81,7 @@ def summarise(
         "No. Events": result.outcome and f"{result.outcome.count:,}",
         "No. Predictors": f"{result.p:,}",
         "No. Signals": None if own.signals is None else f"{len(own.signals):,}",
+        "Signals' FDR": own.options.get("fdr") and f"{own.options['fdr']:g}",
         "Seed": str(result.seed),
     }
     remarks = [f"{ROLES[field].label}: {listed(given)}." for field, given in result.given_roles()]

@@ -1,6 +1,7 @@
 // Choosing methods. They and their options come from the service, so a new one needs no change here.
 
 import { fold, h, newId } from "../dom.js";
+import { words } from "../format.js";
 import { checkbox, elements, field, grid, numberControl, select, setValues, valuesOf } from "./fields.js";
 
 export const methodName = (method) => method.name ?? method;
@@ -52,7 +53,8 @@ function methodChoice(method, box, hidden, grids) {
 }
 
 /** A menu where the JSON Schema lists every value, or else a box for numbers. */
-function optionControl(name, schema, grids) {
+function optionControl(option, schema, grids) {
+  const name = words(option) === (schema.title?.toLowerCase() ?? words(option)) ? option : `${schema.title}, ${option}`;
   const branches = (schema.anyOf ?? [schema]).filter(({ type }) => type !== "null");
   const listed = branches.map((branch) => (branch.type === "boolean" ? [true, false] : branch.enum));
   const usual = [schema.default ?? "default"].flat().join(", ");

@@ -87,6 +87,7 @@ export function whatWasFitted(result, fitted) {
       ["Events", outcome && `${count(outcome.count)} with ${outcome.event} in ${outcome.column}`],
       ...termFacts(result),
       ["Correction", [...new Set(corrections)].join("; ")],
+      ["False discovery rate of signals", [...new Set(fitted.map(({ options }) => options.fdr).filter(Boolean))].join(", ")],
       ["Background", background > 0 && `${Math.round(100 * background)}% of the variance, from many small effects`],
       ["Seed", `${result.seed}`],
       ["Rows dropped", dropped.length > 0 && `${count(dropped.length)}: ${some(dropped, MOST_DROPPED)}`],

@@ -163,7 +163,7 @@ function signalsCard(result, fitted, context) {
   const meaning = muted(
     "At least one column of each set has an effect. The interval is for the lead when it stands for " +
       "its whole set. Quote it, and not the lead's row in the table below. " +
-      "The same data chose the set, so a signal that was only just found tends to look too large.",
+      "The same data chose the set, so the estimate of a signal that was only just found tends to be too large.",
   );
   const table = dataTable("signals", [...SIGNALS, method, ...interval], rows);
   return rows.length > 0 && card(result.treatments?.length ? "Signals among the other predictors" : "Signals", meaning, table, row(saver), errors.element);

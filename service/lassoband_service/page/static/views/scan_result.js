@@ -49,6 +49,7 @@ export function scanResult(result, context) {
         ["Size", `${plural(result.n, "row")}, ${plural(result.p, "predictor")}, ${plural(result.n_responses, "response")}`],
         ...termFacts(result),
         ["Correction", "Benjamini–Hochberg, over all pairs"],
+        ["False discovery rate of signals", result.options.fdr && `${result.options.fdr}`],
         ["Seed", `${result.seed}`],
       ]),
       notes(result.notes),
