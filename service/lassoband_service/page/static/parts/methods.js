@@ -32,7 +32,10 @@ function methodChoice(method, box, hidden, grids) {
   const shown = Object.entries(method.options).filter(([name]) => !hidden.includes(name));
   const options = Object.fromEntries(shown.map(([name, schema]) => [name, optionControl(name, schema, grids)]));
   const folded = shown.length > 0 && fold("Options", grid(elements(options)));
-  const text = h("span", {}, h("b", {}, method.name), " ", h("small", {}, method.use_when));
+  const use = h("small", { id: newId() }, method.use_when);
+  box.setAttribute("aria-label", method.name);
+  box.setAttribute("aria-describedby", use.id);
+  const text = h("span", {}, h("b", {}, method.name), " ", use);
   return {
     element: h("div", { class: "method" }, h("label", { class: "check", title: method.description }, box, text), folded),
     value() {
