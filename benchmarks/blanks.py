@@ -26,7 +26,8 @@ from lassoband.families import FAMILIES, Scatter
 from lassoband.warm_up import warm_up
 from lassoband_schemas.options.base import Model
 
-_REPLICATES, _WITH_COMPLETE = 120, 24  # the complete data are fitted only in some
+_REPLICATES, _WITH_COMPLETE = 100, 30  # the complete data are fitted only in some
+_FEWEST_FOUND = 100  # fewer signals cannot tell 0.93 from 0.97, so they count only in the pools
 _SIGNALS, _SHARES = 4, (0.1, 0.3)
 _EFFECTS: dict[Model, float] = {"linear": 1.0, "logistic": 0.8, "poisson": 0.4, "cox": 0.6}
 DESIGNS: dict[str, Callable[[Rng], Floats]] = {
@@ -83,19 +84,20 @@ def replicate(design: str, model: Model, rng: Rng, with_complete: bool = True) -
             "found right": sum(truth.reindex(own, fill_value=0).any() for own in sets),
             "widths": len(ratios),
             "log ratio": np.log(ratios.astype(float)).sum(),
+            "fits": 1,
             "alarms": any("blanks" in note for note in fit.notes),
         }
     return pd.DataFrame(rows).T.astype(float)
 
 
 def coverage(bench: Bench) -> str:
-    rows = []
+    rows, everything = [], {}
     for design, model in product(DESIGNS, FAMILIES):
         case, work = f"{design}, {model}", partial(replicate, design, model)
         counts = bench.each(case, _WITH_COMPLETE, work)
         others = partial(work, with_complete=False)
         counts += bench.each(f"{case}, further", _REPLICATES - _WITH_COMPLETE, others)
-        totals = pd.concat(counts).groupby(level=0).sum()
+        totals = everything[design, model] = pd.concat(counts).groupby(level=0).sum()
         rows.append([design, model])
         for share in _SHARES:
             own, named = totals.loc[share], f"{case}, {share:.0%}"
@@ -105,16 +107,28 @@ def coverage(bench: Bench) -> str:
                 )
                 for kind in ("signals", "neighbours")
             ]
-            right = bench.at_least("Signals right", named, own["found right"] / own["found"], 0.93)
+            if own["found"] >= _FEWEST_FOUND:
+                bench.at_least("Signals right", named, own["found right"] / own["found"], 0.93)
             ratio = np.exp(own["log ratio"] / own["widths"])
             if share == _SHARES[0]:
                 bench.at_most("Width ratio with 10% blank", case, ratio, 1.35)
-            rows[-1] += [" / ".join(shares), f"{right} of {own['found']:.0f}", f"{ratio:.2f}"]
+            rows[-1] += [
+                " / ".join(shares),
+                f"{own['found right']:.0f} of {own['found']:.0f}",
+                f"{ratio:.2f}",
+            ]
+    pooled = pd.concat(everything, names=["design", "model", "share"]).drop(0.0, level="share")
+    for by in "design", "model":
+        for (name, share), own in pooled.groupby([by, "share"]).sum().iterrows():
+            right = own["found right"] / own["found"]
+            bench.at_least(f"Signals right, by {by},", f"{name}, {share:.0%}", right, 0.93)
+    alarms = pooled["alarms"].sum() / pooled["fits"].sum()
     kinds = "coverage", "signals right", "width"
     headers = ["Design", "Model", *(f"{share:.0%}: {kind}" for share in _SHARES for kind in kinds)]
     return (
         f"{table(headers, rows)}\n\n{bench.count(_REPLICATES)} replicates each, of which "
-        f"{bench.count(_WITH_COMPLETE)} give the widths; from `python -m benchmarks.blanks`."
+        f"{bench.count(_WITH_COMPLETE)} give the widths; from `python -m benchmarks.blanks`. "
+        f"A note doubted these random blanks in {alarms:.1%} of the fits."
     )
 
 

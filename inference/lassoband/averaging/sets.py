@@ -26,11 +26,7 @@ def find_signals(
     least = least_probability(fdr, tuning)
     enough = max(tuning.signal_probability, 1 - (fdr or 1) / 2)
     candidates = list(_Growth(predictors, supports, least, enough, tuning).candidates())
-    return (
-        candidates
-        if fdr is None or not candidates
-        else _choose(candidates, fdr)
-    )
+    return candidates if fdr is None or not candidates else _choose(candidates, fdr)
 
 
 class _Growth:
