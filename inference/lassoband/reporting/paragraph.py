@@ -176,6 +176,8 @@ def effect_of(result: IntervalsResult, entry: Contrast, measure: str | None = No
     ratio = FAMILIES[result.model].ratio_name
     estimate, lower, upper = rounded_bounds(entry.estimate, entry.lower, entry.upper, bool(ratio))
     measure = measure or ratio or f"a difference in {result.response} of"
+    if entry.lower is None and entry.upper is None:  # it may still leave out a stretch around zero
+        return f"{measure} {estimate} (its {result.level * 100:g}% interval has no bounds)"
     return f"{measure} {estimate} ({result.level * 100:g}% interval {lower} to {upper})"
 
 
