@@ -137,17 +137,42 @@ def _interactions(study: Study, level: str, rng: Rng) -> None:
     study.request["interactions"] = [[first, other] for other in others]
 
 
+def _crossed(study: Study, level: str, rng: Rng) -> None:
+    """Periods cut across the clusters. They share noise, and set a fifth of the columns."""
+    period, shared = rng.permutation(study.n) % int(level), rng.uniform(0.05, 0.3)
+    common = rng.normal(size=int(level))[period]
+    study.noise = np.sqrt(shared) * common + np.sqrt(1 - shared) * study.noise
+    for name in rng.choice(study.names, round(0.2 * study.p), replace=False):
+        study.columns[name] = study.columns[name][rng.choice(study.n, int(level))][period]
+    study.columns["period"], study.request["cluster"] = period, ["cluster", "period"]
+
+
+def _entry(study: Study, level: str, rng: Rng) -> None:
+    """Rows are split at a random time. With late entry, most of the first parts are never seen."""
+    times, n = study.columns["y"], study.n
+    cuts = rng.uniform(0, np.quantile(times, 0.7), n)
+    is_late = (rng.random(n) < 0.6) & (level == "late")
+    early, later = np.flatnonzero(~is_late), np.flatnonzero(cuts < times)
+    if level == "start-stop" and "cluster" not in study.request:
+        study.add_role("cluster", np.arange(n))
+    study.take_rows(np.append(early, later))
+    study.columns["y"] = np.append(np.minimum(times, cuts)[early], times[later])
+    study.columns["event"][: len(early)] *= (times <= cuts)[early]
+    study.add_role("entry", np.append(np.zeros(len(early)), cuts[later]))
+
+
 def _absorb(study: Study, level: str, rng: Rng) -> None:
-    """Each level shifts the response, and a fifth of the columns with it."""
+    """Each level shifts the response, and a fifth of the columns with it. Cox's are strata."""
     rows = np.arange(study.n)
     sets = [rows // (2 if level == "pairs" else 6) if study.cluster is None else study.cluster]
     sets += [rng.integers(5, size=study.n)] * (level == "two sets")
+    sets = [rng.integers(4, size=study.n)] if level == "centres" else sets
     names = [f"level{at + 1}" for at in range(len(sets))]
     study.shift = sum(rng.normal(0, 0.6, codes.max() + 1)[codes] for codes in sets)
     for name in study.names[::5]:
         study.columns[name] = study.columns[name] + study.columns[name].std() * study.shift
     study.columns |= dict(zip(names, sets, strict=True))
-    study.request["absorb"] = names
+    study.request["strata" if study.model == "cox" else "absorb"] = names
 
 
 def _offset(study: Study, level: str, rng: Rng) -> None:
@@ -233,6 +258,18 @@ FACTORS = [
         lambda levels: levels["serial"] == NONE,
     ),
     Factor(
+        "crossed",
+        {NONE: 8, "10": 1, "25": 1},
+        _crossed,
+        lambda levels: levels["clusters"] != NONE,
+    ),
+    Factor(
+        "strata",
+        {NONE: 9} | _evenly("pairs", "one set", "centres"),
+        _absorb,
+        lambda levels: levels["model"] == "cox" and levels["serial"] == NONE,
+    ),
+    Factor(
         "absorb",
         {NONE: 12} | _evenly("pairs", "one set", "two sets"),
         _absorb,
@@ -261,6 +298,12 @@ FACTORS = [
         {NONE: 10, "1": 1, "3": 1},
         _copies,
         lambda levels: levels["serial"] == levels["clusters"] == NONE,
+    ),
+    Factor(
+        "entry",
+        {NONE: 6, "late": 1, "start-stop": 1},
+        _entry,
+        lambda levels: levels["model"] == "cox" and levels["serial"] == NONE,
     ),
     Factor(
         "order",

@@ -16,6 +16,7 @@ from benchmarks import http_speed
 from benchmarks.report import hardware, publish
 from benchmarks.speed import (
     columns,
+    designs,
     features,
     genome,
     kernels,
@@ -33,6 +34,7 @@ _PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "desparsified": peers.against_hdi,
     "hdi-others": peers.against_hdis_others,
     "models": models.other_models,
+    "designs": designs.study_designs,
     "genome": genome.against_susie,
     "columns": columns.many_columns,
     "bayesian": peers.against_monomvn,

@@ -14,19 +14,21 @@ from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, StoppingRule, default_threads, no_progress, share_of
 from lassoband.core.version import __version__
 from lassoband.methods import estimate
+from lassoband.preparation.estimable import with_relations_broken
 from lassoband.preparation.identifiability import scattered_relations
 from lassoband.preparation.prepare import Prepared
 from lassoband.preparation.serial import prepare_in_time
 from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.account import with_account
 from lassoband.reporting.agreement import find_agreement
+from lassoband.reporting.hazards import check_hazards
 from lassoband.reporting.report import ResultBuilder
 from lassoband.reporting.results import Comparison
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import MethodOptions
 from lassoband_schemas.options.marginal import Marginal
-from lassoband_schemas.results import IntervalsResult, MethodResult, MethodTiming, Timing
+from lassoband_schemas.results import Contrast, IntervalsResult, MethodResult, MethodTiming, Timing
 
 _COSTLY_SEARCH = 5e8  # n·p²
 _IMPUTING_SHARE, _FITTED_AT, _REPORTING_FROM = 0.25, 0.95, 0.98  # of the progress
@@ -59,12 +61,26 @@ def fit_method(
         with run.stage("report", until=1.0):
             builder = ResultBuilder(problem, analysis, index, prepared, estimates)
             result, draws = builder.result(), builder.draws()
+            if problem.response.event is not None:
+                check_hazards(result, problem, prepared, estimates, options.fits_columns_alone)
+        if (second := with_relations_broken(problem, prepared)) is not None:
+            found = _contrasts_of(second, analysis, index, run.part(1, 1))
+            result.contrasts = [found.get(own.name, own) for own in result.contrasts]
     result.timing = MethodTiming(
         wall_seconds=time.perf_counter() - began,
         cpu_seconds=time.process_time() - began_cpu,
         stages=run.stages,
     )
     return Outcome(result, draws)
+
+
+def _contrasts_of(
+    problem: Problem, analysis: Analysis, index: int, run: Run
+) -> dict[str, Contrast]:
+    analysis = analysis.model_copy(update={"intercept": False, "simultaneous": False})
+    prepared, estimates = _estimate(problem, analysis, analysis.methods[index], run)
+    result = ResultBuilder(problem, analysis, index, prepared, estimates).result()
+    return {own.name: own for own in result.contrasts}
 
 
 def _estimate(

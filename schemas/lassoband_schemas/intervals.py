@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Self, TypeVar, cast, get_args
 
-from pydantic import Discriminator, Field, StrictStr, Tag, create_model, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    StrictStr,
+    Tag,
+    create_model,
+    field_validator,
+    model_validator,
+)
 
 from lassoband_schemas.base import Level, Request, Seed, Title
 from lassoband_schemas.options import METHODS, Method, label_methods
@@ -73,6 +81,15 @@ class Terms(Roles, Request):
     missing: Missing = "error"
     """What to do about missing values: refuse them, leave out their rows, or `impute` those of the
     predictors and leave out the rows without a response."""
+
+    @field_validator("cluster", mode="before", check_fields=False)
+    @classmethod
+    def _one_cluster_by_name(cls, given: Any) -> Any:
+        return next(iter(given), None) if isinstance(given, list) and len(given) < 2 else given
+
+    @property
+    def two_way_cluster(self) -> bool:
+        return isinstance(self.cluster, list)
 
     @model_validator(mode="after")
     def _check_counts(self) -> Self:

@@ -149,11 +149,13 @@ class Roles:
         ),
     ] = None
     cluster: Annotated[
-        str | None,
+        str | list[str] | None,
         Role(
             "Cluster by",
-            "A column whose values group rows with correlated noise.",
+            "A column whose values group rows with correlated noise; or two, such as firm and "
+            "year.",
             holds="labels",
+            most=2,
             phrase="clustered by {}",
             sentence="Standard errors were clustered by {}.",
         ),
@@ -202,6 +204,32 @@ class Roles:
             sentence="The model had fixed effects for the levels of {}.",
         ),
     ] = []
+    strata: Annotated[
+        list[str],
+        Role(
+            "Strata",
+            "For `cox`: columns whose levels have their own baseline hazard, or matched sets.",
+            hint="For survival: groups with their own baseline hazard, such as centres.",
+            holds="labels",
+            most=None,
+            model="cox",
+            instead="Under the linear and Poisson models, give them as absorb",
+            phrase="stratified by {}",
+            sentence="Each stratum of {} had its own baseline hazard.",
+        ),
+    ] = []
+    entry: Annotated[
+        str | None,
+        Role(
+            "Entry",
+            "For `cox`: the time after which a row is at risk, on the scale of the response.",
+            hint="For survival: when each row came under risk, such as the age at enrolment.",
+            holds="numbers",
+            model="cox",
+            phrase="at risk from {}",
+            sentence="Observations were at risk from the time {}.",
+        ),
+    ] = None
 
     def given_roles(self) -> Iterator[tuple[str, list[str]]]:
         """Each role that has columns, with their names."""

@@ -78,6 +78,7 @@ class DrawnDesign(Request):
 _NOT_IN_STUDIES = {
     "instruments": "a study keeps the treatment fixed, so it cannot draw the confounding that "
     "instruments are for",
+    "entry": "a study draws every time from 0, so it cannot honour late entry",
     "absorb": "a study does not draw fixed effects. Give a few levels in adjust_for instead",
 }
 

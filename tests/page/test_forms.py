@@ -82,7 +82,7 @@ def test_every_field_without_json_then_a_new_fit_and_a_check_of_it(page):
     design = {
         "exclude": ["old 1", "old 2"],
         "targets": ["a", "dose, mg"],
-        "cluster": "cage",
+        "cluster": ["cage"],
         "reference": {"diet": "lean"},
         "interactions": [["a", "diet"]],
         "offset": "base",

@@ -111,13 +111,19 @@ PANEL = pd.read_csv(REFERENCE / "panel.csv")[:300]
 DESIGNS = {
     "instruments": (["y", "d", "a", "z1", "z2"], {"treatments": "d", "instruments": ["z1", "z2"]}),
     "absorb": (["y", "a", "b", "firm", "year"], {"absorb": ["firm", "year"], "cluster": "firm"}),
+    "two ways": (["y", "a", "b", "firm", "year"], {"cluster": ["firm", "year"]}),
+    "survival": (
+        ["y", "a", "dead", "region", "start"],
+        {"event": "dead", "strata": ["region"], "entry": "start", "treatments": "a"},
+    ),
 }
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_design_gives_the_same_fit_in_every_interface(design, service, tmp_path):
     columns, request = DESIGNS[design]
-    table, file = PANEL[columns], tmp_path / "panel.csv"
+    table = PANEL.assign(y=PANEL.y + 30, dead=PANEL["count"].clip(0, 1), start=PANEL.y + 27)
+    table, file = table[columns].round(2), tmp_path / "panel.csv"
     expected = lassoband.intervals(table, "y", **request)
     with lassoband.Client(service.url) as client:
         remote = client.intervals(table, "y", **request)

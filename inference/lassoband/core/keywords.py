@@ -27,6 +27,8 @@ class SharedFields(TypedDict, total=False):
     instruments: str | ArrayLike | None
     time: str | ArrayLike | None
     absorb: str | ArrayLike | None
+    strata: str | ArrayLike | None
+    entry: str | ArrayLike | None
     interactions: Sequence[Sequence[str]] | None
     reference: Mapping[str, Any] | None
     missing: Literal["error", "drop_rows", "impute"]

@@ -17,6 +17,9 @@ class Response:
     offset: Floats | None = None  # on the link scale
     weights: Floats | None = None  # positive sampling weights of mean 1
     cluster: Indices | None = None  # codes 0, 1, …
+    crossed: Indices | None = None  # the codes of a second way of clustering
+    strata: Indices | None = None  # under `cox`, codes of the rows that share a baseline hazard
+    entry: Floats | None = None  # under `cox`, the time after which a row is at risk
     absorbed: Indices | None = None  # (sets, n) each row's level in each, as codes 0, 1, …
     instruments: dict[str, Floats] = field(default_factory=dict)  # by name, as they were given
     order: Indices | None = None  # the rows in the order of `time`
@@ -24,17 +27,21 @@ class Response:
 
     @property
     def units(self) -> int:
-        """How many independent observations there are: clusters, or else rows."""
-        return len(self.y) if self.cluster is None else int(self.cluster.max()) + 1
+        """How many independent observations there are: the fewer clusters, or else rows."""
+        return min((int(codes.max()) + 1 for codes in self.clusterings), default=len(self.y))
+
+    @property
+    def clusterings(self) -> list[Indices]:
+        return [codes for codes in (self.cluster, self.crossed) if codes is not None]
 
     @property
     def levels(self) -> Indices | None:
         """(sets, n) the levels that have effects of their own, which are not reported."""
-        return self.absorbed
+        return self.absorbed if self.strata is None else self.strata[None]
 
     def plain(self, y: Floats) -> "Response":
         """A linear response in the same clusters, with nothing else."""
-        return Response(y, cluster=self.cluster)
+        return Response(y, cluster=self.cluster, crossed=self.crossed)
 
     @property
     def is_plain(self) -> bool:

@@ -29,10 +29,10 @@ class Cox(LogLinkFamily):
     def check(self, response: Response, name: str) -> None:
         times = response.y
         self.refuse_negative(times, name, "Cox's model takes times")
-        if times.min() == times.max():
+        if times.min() == times.max() and response.strata is None:
             raise InputError(
                 f"The response {name!r} is constant, so the times have no order. To explain who "
-                "had the event, make that column the response."
+                "had the event, make that column the response. For matched sets, give strata."
             )
         if (events := self.informative_rows(response)) < FEWEST_INFORMATIVE_ROWS:
             raise InputError(

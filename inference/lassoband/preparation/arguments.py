@@ -9,6 +9,7 @@ import pandas as pd
 
 from lassoband.core.keywords import MethodSpec
 from lassoband.preparation.events import refuse_inherited_name
+from lassoband.preparation.prepare import FEWEST_ROWS
 from lassoband.tables.frames import as_pandas, is_frame
 from lassoband.tables.matrices import with_vector
 from lassoband.tables.table import Table
@@ -43,7 +44,15 @@ def with_vectors(table: Table, X: Any, keywords: Mapping[str, Any]) -> tuple[Tab
             given = [column for _, column in given.items()]
         elif role.most != 1 and isinstance(given, np.ndarray) and given.ndim == 2:
             given = [pd.Series(own, name=f"{field} {at}") for at, own in enumerate(given.T, 1)]
-        are_several = role.most != 1 and isinstance(given, list) and len(given) != table.n_rows
+        are_several = (
+            role.most != 1
+            and isinstance(given, list | tuple)
+            and (
+                len(given) < min(table.n_rows, FEWEST_ROWS)
+                if role.most
+                else len(given) != table.n_rows
+            )
+        )
         columns = list(given or []) if are_several else [given]
         for at, column in enumerate(columns):
             if not is_name(column):

@@ -37,6 +37,7 @@ class Prepared:
     scale: Floats  # for each column of the design, signed: β in the user's units is β / scale
     y_mean: float  # what was taken off y; 0 outside the linear model
     status: np.ndarray  # for each column of the problem: ok, constant or not_identifiable
+    sets: list[list[int]]  # of the problem's columns that determine one another
     copies: dict[int, list[int]]  # identical columns of the problem, by the one in the design
     groups: dict[str, Indices]  # columns of the design; empty if the group cannot be tested
     group_sizes: dict[str, int]  # how many of each group's members are tested
@@ -130,6 +131,7 @@ def prepare(
         scale=(scale if problem.units is None else scale / problem.units)[columns],
         y_mean=y_mean,
         status=status,
+        sets=sets,
         copies=prepared.relations.copies,
         groups=testable,
         group_sizes={name: len(groups[name]) - len(left_out[name]) for name in groups},
@@ -180,7 +182,8 @@ def _refuse_unusable_columns(problem: Problem, scale: Floats, Xt: Floats, column
     scale, forced = np.abs(scale), np.flatnonzero(problem.forced[columns])
     if not scale.any():
         raise InputError(f"Every predictor is constant: {name_some(problem.names)}.")
-    spreads = np.concatenate([y_scale, np.where(scale > 0, scale, 1.0)])
+    spreads = np.append(y_scale, scale)
+    spreads[spreads == 0] = 1.0
     if (extreme := np.flatnonzero(np.abs(np.log10(spreads)) > np.log10(_WIDEST_RANGE))).size:
         names = [problem.response_name, *problem.names]
         raise InputError(

@@ -66,7 +66,9 @@ class _ResponseReader:
             model = self.analysis.known_model or self._model(name)
             y = self._y(name, model)
         one = self.roles.one
-        cluster = pd.factorize(self._column(name))[0] if (name := one("cluster")) else None
+        clusterings = self._levels("cluster")
+        cluster, crossed = [*([] if clusterings is None else clusterings), None, None][:2]
+        y, entry = self._entry(y, name) if (name := one("entry")) else (y, None)
         order = order_in_time(self._column(name), name, cluster) if (name := one("time")) else None
         response = Response(
             y,
@@ -77,6 +79,9 @@ class _ResponseReader:
             absorbed=self._levels("absorb"),
             instruments=self._instruments(),
             cluster=cluster,
+            crossed=crossed,
+            strata=self._strata(),
+            entry=entry,
             order=order,
             outcome=self.outcome,
         )
@@ -88,6 +93,26 @@ class _ResponseReader:
     def _levels(self, field: str) -> Indices | None:
         codes = [pd.factorize(self._column(name))[0] for name in self.roles.by_role.get(field, [])]
         return np.array(codes) if codes else None
+
+    def _strata(self) -> Indices | None:
+        """Several columns give a stratum for each combination of their levels."""
+        levels = self._levels("strata")
+        return None if levels is None else np.unique(levels, axis=1, return_inverse=True)[1].ravel()
+
+    def _entry(self, y: Floats, name: str) -> tuple[Floats, Floats]:
+        """The times and the entries, with those that differ only by rounding made equal."""
+        entry = np.asarray(self._column(name))
+        if self.roles.response is None:
+            return y, entry
+        y, entry = np.split(tie_times(np.append(y, entry)), 2)
+        if (late := np.arange(self.table.n_rows)[self.rows][entry >= y]).size:
+            raise InputError(
+                f"entry: a row is at risk after its entry and up to its time, but {name!r} is not "
+                f"before {self.roles.response!r} in {len(late):,} of the rows, first in "
+                f"{self.table.row_name(late[0])}. The response must be the time of exit, on the "
+                "same scale, and not the length of follow-up."
+            )
+        return y, entry
 
     def _instruments(self) -> dict[str, Floats]:
         """A category, such as the judge of a case, gives an indicator for each level but one."""

@@ -55,7 +55,9 @@ def _data(result: IntervalsResult) -> list[str]:
     ]
     if dropped := len(result.dropped_rows):
         cause = "missing values" + " or a weight of zero" * bool(result.weights)
-        cause += ", or that their level's own effect fitted exactly" * bool(result.absorb)
+        cause += ", or that their level's own effect accounted for" * bool(
+            result.absorb or result.strata
+        )
         sentences.append(f"We left out {dropped:,} more that had {cause}.")
     sentences += _imputation(result)
     sentences += [*_outcome(result), *tell_roles(result, "sentence"), *_terms(result)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from lassoband.core.arrays import Floats
+from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.response import Response
 from lassoband.core.run import Run, unwatched
 from lassoband.families import FAMILIES, Family
@@ -37,7 +37,6 @@ class GlmFit:
 def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
     """The response as the kernels take it. Counts have the variance μ + `dispersion`·μ²."""
     y, n = np.array(response.y, np.float64), len(response.y)
-    order = np.argsort(-y, kind="stable")
     return Likelihood(
         list(FAMILIES).index(response.model),
         y,
@@ -45,9 +44,26 @@ def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
         np.zeros(n) if response.offset is None else np.array(response.offset, np.float64),
         float(dispersion),
         np.zeros(n, bool) if response.event is None else np.array(response.event, bool),
-        order,
-        np.flatnonzero(np.diff(y[order], prepend=np.inf, append=-np.inf)),
+        *_risk_order(response),
     )
+
+
+def _risk_order(response: Response) -> tuple[Indices, Indices, Indices, Mask, Indices, Indices]:
+    """The last fields of a `Likelihood`. A row is at risk after its entry, and up to its time."""
+    n = len(response.y) * (response.event is not None)
+    stratum = np.zeros(n, np.int64) if response.strata is None else response.strata
+    times, ranks = np.unique(response.y[:n], return_inverse=True)
+    ends = (stratum + 1) * (len(times) + 1)  # keys rise with the stratum, and fall with the time
+    keys = ends - ranks - 1
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    passed = 0 if response.entry is None else np.searchsorted(times, response.entry, side="right")
+    gone = np.searchsorted(distinct, ends - passed)  # the first time at which a row is not at risk
+    is_fresh = np.bincount(gone, minlength=len(starts) + 1).cumsum()[:-1] == starts
+    leaving = np.flatnonzero(~np.append(is_fresh, True)[gone])
+    leaving = leaving[np.argsort(gone[leaving], kind="stable")]
+    leaves = np.searchsorted(gone[leaving], np.arange(len(starts) + 1))
+    return stratum, order, np.append(starts, n), is_fresh, leaving, leaves
 
 
 def family_behind(likelihood: Likelihood) -> Family:

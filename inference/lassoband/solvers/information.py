@@ -12,7 +12,7 @@ of freedom (Bell and McCaffrey 2002). It can always raise the working model's va
 it only as far as those degrees of freedom allow, and from `_AMPLE_DF` on it stands alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,7 +30,9 @@ _NO_ROOM = 1e-8  # the share of its noise below which a unit is fitted exactly
 
 def factor_width(response: Response, errors: Errors) -> int:
     """The number of columns in `Information.factor`."""
-    return len(response.y) + response.units * (errors is Errors.ROBUST)
+    n = len(response.y)
+    counts = [int(codes.max()) + 1 for codes in response.clusterings] or [n]
+    return sum(n + count * (errors is Errors.ROBUST) for count in counts)
 
 
 def overfitting(response: Response, fitted: Floats | float) -> Floats:
@@ -72,6 +74,8 @@ class Terms:
 
 def measure(terms: Terms, noise: Noise, errors: Errors, joint: bool = False) -> Information:
     """Where the classical variance is estimated, the caller holds `df` to that of the residuals."""
+    if noise.crossed:
+        return _measure_two_ways(terms, noise, errors, joint)
     own = terms.influence if noise.spread is None else terms.influence * np.sqrt(noise.spread)
     units = (_rows if noise.cluster is None else _clusters)(terms, own, noise)
     modelled = units.modelled.sum(axis=1)
@@ -105,6 +109,23 @@ def measure(terms: Terms, noise: Noise, errors: Errors, joint: bool = False) -> 
         stretch = np.sqrt((1 - trust) / sandwich.clip(1e-300))
         factor = np.hstack([factor, units.sums * stretch[:, None]])
     return Information(ratio, df, factor)
+
+
+def _measure_two_ways(terms: Terms, noise: Noise, errors: Errors, joint: bool) -> Information:
+    """Add the two variances, and take off that of the cells, which both have counted.
+
+    That is the rule of Cameron, Gelbach and Miller (2011). It can fall below either variance, even
+    below zero, so the larger of them is its floor.
+    """
+    first = measure(terms, replace(noise, crossed=()), errors, joint)
+    second = measure(terms, noise.crossed[0], errors, joint)
+    cells = measure(terms, noise.crossed[1], errors)
+    total, factor = first.ratio + second.ratio, None
+    if first.factor is not None and second.factor is not None:
+        share = (first.ratio / total)[:, None]
+        factor = np.hstack([first.factor * np.sqrt(share), second.factor * np.sqrt(1 - share)])
+    ratio = np.max([total - cells.ratio, first.ratio, second.ratio], axis=0)
+    return Information(ratio, np.minimum(first.df, second.df), factor)
 
 
 @dataclass(frozen=True)

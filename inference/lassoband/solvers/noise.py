@@ -34,6 +34,8 @@ class Noise:
     # Each row holds those from one sum, scaled so that their squares are half of their variances.
     errors: Floats = field(default_factory=lambda: np.zeros((2, 2)))
     nested: int = 0  # absorbed effects within single clusters, which take nothing from their sums
+    # With two ways of clustering: the noise by the second, and by the cells that the two make.
+    crossed: tuple["Noise", ...] = ()
 
     @property
     def variance(self) -> float:
@@ -56,13 +58,22 @@ class Noise:
             row_variance=variance * (1 - shared),
             cluster_variance=variance * shared,
             errors=variance * np.outer(moves, [-1, 1]),
+            crossed=tuple(own.with_variance(variance) for own in self.crossed),
         )
 
 
 def noise_in(design: Design, basis: Floats, residual: Floats, spread: Floats | None) -> Noise:
     """`fit_noise` for the design's clusters and absorbed effects."""
-    taken = design.predictors.taken(design.cluster)
-    return replace(fit_noise(basis, residual, spread, design.cluster, taken), nested=taken.nested)
+
+    def within(cluster: Indices | None) -> Noise:
+        taken = design.predictors.taken(cluster)
+        return replace(fit_noise(basis, residual, spread, cluster, taken), nested=taken.nested)
+
+    first, second = design.cluster, design.response.crossed
+    if first is None or second is None:
+        return within(first)
+    cells = np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+    return replace(within(first), crossed=(within(second), within(cells)))
 
 
 def fit_noise(

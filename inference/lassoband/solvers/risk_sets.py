@@ -8,7 +8,6 @@ expected number of events. This is exact without ties, and close with them.
 """
 
 import numpy as np
-import scipy
 
 from lassoband.core.arrays import Floats
 from lassoband.kernels.glm.likelihood import Likelihood
@@ -16,10 +15,11 @@ from lassoband.solvers.glm import score_and_weights
 
 _LEAST_WEIGHT = 1e-8  # of the mean; a column that varies in no risk set then has a finite error
 _LOWEST_LOG_RISK = -300.0  # against the highest; it keeps sums of risks above zero
+_LOWEST_CHANCE, _CLOSE, _MOST_STEPS = -40.0, 1e-10, 200  # the first is a log risk too
 
 
 class RiskSets:
-    """The risk sets at the linear predictor `eta`."""
+    """The risk sets at the linear predictor `eta`, without strata or late entry."""
 
     def __init__(self, likelihood: Likelihood, eta: Floats) -> None:
         order = np.lexsort((likelihood.event, -likelihood.y))  # censored rows outlast tied events
@@ -52,12 +52,18 @@ def chances_of_an_event(likelihood: Likelihood, eta: Floats) -> Floats:
     A row's own cumulative hazard has the same mean, but it is near 0 for an early event, which
     would make that row's working response wild.
     """
-    weights, log_risks = likelihood.weights, eta + likelihood.offset
-    events = min(weights @ likelihood.event, weights.sum() - 0.5)
-
-    def chances(log_hazard: float) -> Floats:
-        return -weights * np.expm1(-np.exp(np.minimum(log_risks + log_hazard, 5.0)))
-
-    reach = -log_risks.max() - 40, 5 - log_risks.min()
-    fitted = scipy.optimize.brentq(lambda log_hazard: chances(log_hazard).sum() - events, *reach)
-    return chances(fitted)
+    weights, stratum, log_risks = likelihood.weights, likelihood.stratum, eta + likelihood.offset
+    totals, tops = np.bincount(stratum, weights), np.full(stratum.max() + 1, -np.inf)
+    np.maximum.at(tops, stratum, log_risks)
+    risks = np.exp(np.maximum(log_risks - tops[stratum], _LOWEST_CHANCE))
+    most = totals * (1 - 0.5 / np.bincount(stratum))
+    events = np.minimum(np.bincount(stratum, weights * likelihood.event), most)
+    # Newton's method finds each stratum's hazard from below, as the chances are concave in it.
+    hazards = np.zeros(len(events))
+    for _ in range(_MOST_STEPS):
+        chances = -weights * np.expm1(-risks * hazards[stratum])
+        lacking = events - np.bincount(stratum, chances)
+        if (lacking <= _CLOSE * events).all():
+            break
+        hazards += lacking / np.bincount(stratum, (weights - chances) * risks).clip(1e-300)
+    return chances

@@ -48,16 +48,21 @@ def estimate_design_effect(design: Design, y: Floats | None = None) -> float:
 
     The column is to explain `y`, which by default is what the forced ones leave of the response.
     """
-    if design.cluster is None or design.p == design.n_forced:
+    if design.p == design.n_forced:
         return 1.0
+    effects = (_design_effect(design, y, own) for own in design.response.clusterings)
+    return max(effects, default=1.0)
+
+
+def _design_effect(design: Design, y: Floats | None, cluster: Indices) -> float:
     predictors, together, apart = design.predictors, 0.0, 0.0
     y = design.free_y if y is None else y
     for at in predictors.blocks(design.n_forced):
         terms = predictors.without_forced(predictors.columns(at)) * y
-        together += np.square(sum_clusters(terms, design.cluster)).sum()
+        together += np.square(sum_clusters(terms, cluster)).sum()
         apart += np.square(terms).sum()
-    units = design.response.units
-    left = units - predictors.taken(design.cluster).of_means
+    units = int(cluster.max()) + 1
+    left = units - predictors.taken(cluster).of_means
     together *= predictors.n_left / design.n * units / left
     most = max(1.0, design.df / (left - 1))
     return float(np.clip(together / apart, 1.0, most))

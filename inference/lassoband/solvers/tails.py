@@ -45,7 +45,9 @@ def guard_tails(intervals: Intervals, rows: Rows, noise: Noise, n: int, level: f
     screened = np.flatnonzero(p_value < _SCREEN)
     for block in np.array_split(screened, 1 + len(screened) * max(n, 1000) // _BLOCK_CELLS):
         if len(block):
-            tails = [_excess_tail(*each, score[block]) for each in _units(*rows(block), noise)]
+            own = rows(block)
+            units = _units(*own, noise) + [_units(*own, other)[-1] for other in noise.crossed[:1]]
+            tails = [_excess_tail(*each, score[block]) for each in units]
             p_value[block] += np.max(tails, axis=0)
     if np.array_equal(p_value, intervals.p_value, equal_nan=True):
         return intervals

@@ -20,6 +20,9 @@ Feature = Literal[
     "weights",
     "instruments",
     "absorb",
+    "strata",
+    "entry",
+    "two_way_cluster",
 ]
 # What in a design can make a method's intervals miss: a column that is close enough to a signal to
 # take its place, two correlated signals, or two whose correlation works against their effects.

@@ -11,7 +11,9 @@ class Marginal(TestingOptions):
     use_when = (
         "You ask which columns differ with the response, not which are needed given the rest."
     )
-    features = frozenset({"cluster", "offset", "weights", "absorb"})
+    features = frozenset(
+        {"cluster", "offset", "weights", "absorb", "strata", "entry", "two_way_cluster"}
+    )
     models = get_args(Model)
     usual_cost = 0.005, 0.08
     doubling_targets = 10**9

@@ -11,6 +11,7 @@ from lassoband.kernels.glm.products import quadratic_forms, weighted_products
 LINEAR, LOGISTIC, POISSON, COX = range(4)
 _LARGEST_LOG_ODDS = 30.0  # beyond it a probability rounds to 0 or 1
 _LARGEST_EXPONENT = 300.0
+_LEAST_OF_ITS_SET = 1e-6  # a risk set holds more than this share of its event's own risk
 
 
 class Likelihood(NamedTuple):
@@ -19,9 +20,15 @@ class Likelihood(NamedTuple):
     weights: Floats  # sampling weights
     offset: Floats
     dispersion: float  # α in a count's variance, μ + αμ²
-    event: Mask  # for Cox's model, as are the next two
-    order: Indices  # the rows from the latest time to the earliest
-    starts: Indices  # where each distinct time starts in `order`, and then its length
+    event: Mask  # for Cox's model, as are the rest
+    stratum: Indices  # codes 0, 1, …
+    order: Indices  # the rows of one stratum after another, from the latest time to the earliest
+    starts: Indices  # where each distinct time of a stratum starts in `order`, and then its length
+    # In that order, rows join the risk set at their times. They leave it at their entry, or all at
+    # once where a time is fresh, as the first of a stratum is.
+    is_fresh: Mask  # for each time
+    leaving: Indices  # the rows that leave before a time that is not fresh
+    leaves: Indices  # where those of each time start in `leaving`, and then its length
 
 
 @kernel
@@ -30,8 +37,7 @@ def log_likelihood(likelihood: Likelihood, eta: Floats) -> float:
     y, weights, offset, total = likelihood.y, likelihood.weights, likelihood.offset, 0.0
     if likelihood.model == COX:
         risks, shares, at = _risks(likelihood, eta), _event_weights(likelihood), 0
-        sizes = np.empty(len(shares))
-        _risk_set_sums(likelihood, risks, sizes)
+        sizes = _sizes(likelihood, risks)
         for row in likelihood.order:
             if likelihood.event[row]:
                 total += weights[row] * np.log(risks[row]) - shares[at] * np.log(sizes[at])
@@ -151,13 +157,27 @@ def _add_cox_firth_terms(
 @kernel
 def cox_score_terms(likelihood: Likelihood, eta: Floats, x: Floats) -> Floats:
     """Each row's part of the score for column x, measured against the means of the risk sets."""
-    risks, count = _risks(likelihood, eta), likelihood.event.sum()
-    means, sizes = np.empty(count), np.empty(count)
+    return timed_score_terms(likelihood, eta, x, np.ones(len(x)))
+
+
+@kernel
+def timed_information(likelihood: Likelihood, eta: Floats, Xt: Floats, g: Floats) -> Floats:
+    """Cox's information, with each event's part multiplied by its row's `g`."""
+    risks, factors = _risks(likelihood, eta), _by_event(likelihood, g)
+    total = weighted_products(Xt, _expected_events(likelihood, risks, factors))
+    means, _ = _column_means(likelihood, risks, Xt)
+    return total - weighted_products(means, _event_weights(likelihood) * factors)
+
+
+@kernel
+def timed_score_terms(likelihood: Likelihood, eta: Floats, x: Floats, g: Floats) -> Floats:
+    """`cox_score_terms` for x times a function of time, which `g` gives at each row's time."""
+    risks, factors = _risks(likelihood, eta), _by_event(likelihood, g)
+    means = np.empty(len(factors))
     _risk_set_sums(likelihood, risks * x, means)
-    _risk_set_sums(likelihood, risks, sizes)
-    means /= sizes
-    terms = _expected_events(likelihood, risks, means)
-    terms -= x * _expected_events(likelihood, risks, np.empty(0))
+    means /= _sizes(likelihood, risks)
+    terms = _expected_events(likelihood, risks, means * factors)
+    terms -= x * _expected_events(likelihood, risks, factors)
     at = 0
     for time in range(len(likelihood.starts) - 1):
         rows = likelihood.order[likelihood.starts[time] : likelihood.starts[time + 1]]
@@ -165,7 +185,7 @@ def cox_score_terms(likelihood: Likelihood, eta: Floats, x: Floats) -> Floats:
         mean = means[at : at + tied].sum() / max(tied, 1)
         for row in rows:
             if likelihood.event[row]:
-                terms[row] += likelihood.weights[row] * (x[row] - mean)
+                terms[row] += likelihood.weights[row] * g[row] * (x[row] - mean)
         at += tied
     return terms
 
@@ -185,6 +205,26 @@ def _risks(likelihood: Likelihood, eta: Floats) -> Floats:
     return risks
 
 
+@kernel
+def _by_event(likelihood: Likelihood, values: Floats) -> Floats:
+    found, at = np.empty(likelihood.event.sum()), 0
+    for row in likelihood.order:
+        if likelihood.event[row]:
+            found[at], at = values[row], at + 1
+    return found
+
+
+@kernel
+def _sizes(likelihood: Likelihood, risks: Floats) -> Floats:
+    """Each risk set's sum of risks. A huge risk that has left must not take the others with it."""
+    sizes, at = np.empty(likelihood.event.sum()), 0
+    _risk_set_sums(likelihood, risks, sizes)
+    for row in likelihood.order if len(likelihood.leaving) else likelihood.leaving:
+        if likelihood.event[row]:
+            sizes[at], at = max(sizes[at], _LEAST_OF_ITS_SET * risks[row]), at + 1
+    return sizes
+
+
 @inner_kernel
 def _count_events(likelihood: Likelihood, rows: Indices) -> int:
     count = 0
@@ -199,6 +239,9 @@ def _risk_set_sums(likelihood: Likelihood, values: Floats, out: Floats) -> None:
     order, starts, event = likelihood.order, likelihood.starts, likelihood.event
     total, at = 0.0, 0
     for time in range(len(starts) - 1):
+        total = 0.0 if likelihood.is_fresh[time] else total
+        for place in range(likelihood.leaves[time], likelihood.leaves[time + 1]):
+            total -= values[likelihood.leaving[place]]
         tied, of_tied = 0, 0.0
         for place in range(starts[time], starts[time + 1]):
             total += values[order[place]]
@@ -213,10 +256,15 @@ def _risk_set_sums(likelihood: Likelihood, values: Floats, out: Floats) -> None:
 def _column_means(likelihood: Likelihood, risks: Floats, Xt: Floats) -> tuple[Floats, Floats]:
     """(columns, events) each column's mean in each risk set, and the sets' sums of risks."""
     order, starts, event = likelihood.order, likelihood.starts, likelihood.event
-    sizes = np.empty(event.sum())
-    _risk_set_sums(likelihood, risks, sizes)
+    sizes = _sizes(likelihood, risks)
     sums, totals, at = np.empty((len(Xt), len(sizes))), np.zeros(len(Xt)), 0
     for time in range(len(starts) - 1):
+        for j in range(len(Xt) if likelihood.is_fresh[time] else 0):
+            totals[j] = 0.0
+        for place in range(likelihood.leaves[time], likelihood.leaves[time + 1]):
+            row = likelihood.leaving[place]
+            for j in range(len(Xt)):
+                totals[j] -= risks[row] * Xt[j, row]
         tied = 0
         for place in range(starts[time], starts[time + 1]):
             row = order[place]
@@ -261,9 +309,7 @@ def _expected_events(likelihood: Likelihood, risks: Floats, factors: Floats) -> 
 
     If there are `factors`, each event's step in that hazard is multiplied by its own.
     """
-    steps = _event_weights(likelihood)
-    sizes = np.empty(len(steps))
-    _risk_set_sums(likelihood, risks, sizes)
+    steps, sizes = _event_weights(likelihood), _sizes(likelihood, risks)
     for at in range(len(steps)):
         steps[at] *= (factors[at] if len(factors) else 1.0) / sizes[at]
     expected = np.empty(len(risks))
@@ -278,6 +324,8 @@ def _accumulate(likelihood: Likelihood, steps: Floats, out: Floats) -> None:
     """For each row, the sum of the `steps` of the events in whose risk sets it is."""
     order, starts, event = likelihood.order, likelihood.starts, likelihood.event
     hazard, at = 0.0, len(steps)
+    for i in range(len(out)):
+        out[i] = 0.0
     for time in range(len(starts) - 2, -1, -1):
         tied, missed = 0, 0.0
         for place in range(starts[time], starts[time + 1]):
@@ -288,4 +336,7 @@ def _accumulate(likelihood: Likelihood, steps: Floats, out: Floats) -> None:
             missed += steps[at + turn] * turn / tied
         for place in range(starts[time], starts[time + 1]):
             row = order[place]
-            out[row] = hazard - missed * event[row]
+            out[row] += hazard - missed * event[row]
+        for place in range(likelihood.leaves[time], likelihood.leaves[time + 1]):
+            out[likelihood.leaving[place]] -= hazard
+        hazard = 0.0 if likelihood.is_fresh[time] else hazard
