@@ -20,7 +20,7 @@ class Cox(LogLinkFamily):
     model = "cox"
     ratio_name = "hazard ratio"
     has_intercept, has_risk_sets = False, True
-    undetected_odds = 0.05  # times show such effects more clearly than two classes do
+    undetected_odds = 0.1  # times show such effects more clearly than two classes do
 
     def attenuation(self, information: float) -> float:
         """Fitted to large simulated cohorts. The information is the share of rows with an event."""
