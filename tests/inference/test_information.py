@@ -145,3 +145,11 @@ def test_random_studies_without_effects_give_few_findings():
     assert scores.failed.count() > 40
     assert scores.failed.sum() == scores.tiny.sum() == 0
     assert (scores.groupby("method").finding.sum() <= 3).all()
+
+
+def test_a_treatment_s_neighbours_never_span_it():
+    """Enough columns that are constant within clusters can add up to any such treatment."""
+    rng, cluster = np.random.default_rng(0), np.arange(200) // 20
+    X = np.column_stack([rng.lognormal(size=(10, 100))[cluster], rng.normal(size=(200, 300))])
+    fit = lassoband.intervals(X, rng.normal(size=200), cluster=cluster, treatments="x1")
+    assert fit.table.status["x1"] == "ok"

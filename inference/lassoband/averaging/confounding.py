@@ -16,6 +16,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.run import Run
+from lassoband.core.tolerances import SPANNED
 from lassoband.solvers.column_search import column_paths
 from lassoband.solvers.sandwich import estimate_design_effect
 from lassoband.solvers.selection import Selection, weighted_squares
@@ -63,7 +64,8 @@ def find_confounding(
         selection.bar(np.array([column - q] * is_free, np.int64))
         df = predictors.n_left - 1 - len(forced)
         effect = _design_effect(design, column)
-        size = min(max(round(largest / effect), 1), p - q - is_free)
+        size = min(round(largest / effect), _units(design, column) // 3)
+        size = min(max(size, 1), p - q - is_free)
         search = Search(df, size, effect, own_share)
         scores, supports = best_supports(selection, variances, search, tuning, run)
         most, most_in_doubt = tuning.most_inflation
@@ -82,7 +84,11 @@ def find_confounding(
         for at, shape in enumerate(drawn):
             roots, neighbours = variances[shape] ** -0.5, q + supports[shape]
             basis = np.linalg.qr((spectrum.exact(np.append(forced, neighbours)) * roots).T)[0]
-            whitened = project_off(roots * own, basis)
+            # Sparse columns can add up to the treatment exactly. The list stops short of that.
+            total = np.square(roots * own).sum()
+            left = total - np.square(roots * own @ basis).cumsum()[len(forced) :]
+            neighbours = neighbours[: np.count_nonzero(left > SPANNED * total)]
+            whitened = project_off(roots * own, basis[:, : len(forced) + len(neighbours)])
             unexplained = roots * whitened / (1 - own_share[shape] * (whitened @ whitened))
             covariates[at] = predictors.columns(column) - spectrum.vectors @ unexplained
             lists.append(np.append(neighbours, p + at if shape else -1)[None])
@@ -100,6 +106,15 @@ def _design_effect(design: Design, column: int) -> float:
     treatment, others = design.columns(column), np.setdiff1d(np.arange(design.n_forced), column)
     left = project_off(treatment, np.linalg.qr(design.columns(others).T)[0])
     return estimate_design_effect(design, left)
+
+
+def _units(design: Design, column: int) -> int:
+    """The clusters, if the column is constant within them, and otherwise the rows."""
+    if (cluster := design.cluster) is None:
+        return design.n
+    values = design.columns(column)
+    means = np.bincount(cluster, values) / np.bincount(cluster)
+    return design.response.units if np.allclose(values, means[cluster]) else design.n
 
 
 def unusually_predictable(predictors: Predictors, tuning: Tuning, run: Run) -> Indices:
