@@ -23,25 +23,21 @@ from benchmarks.report import table
 
 _REPLICATES, _EFFECT, _N, _P = 300, 0.5, 200, 120
 _FASTER = "Times as fast as hdm"
-# The instruments' slopes, and whether 20 more controls move both the first instrument and y.
-DESIGNS = {
-    "One, strong": ([1.0], False),
-    "One, weak": ([0.12], False),
-    "One, strong, with 20 modest confounders": ([1.0], True),
-    "100, of which three are strong": (padded([0.8] * 3, 100), False),
-    "100, of which ten are modest": (padded([0.3] * 10, 100), False),
-    "100, of which three are weak": (padded([0.2] * 3, 100), False),
+DESIGNS = {  # the instruments' slopes
+    "One, strong": [1.0],
+    "One, weak": [0.12],
+    "100, of which three are strong": padded([0.8] * 3, 100),
+    "100, of which ten are modest": padded([0.3] * 10, 100),
 }
 
 
 def instrumented(case: str, rng: Rng) -> Sample:
     """The treatment comes first, then the instruments, and then the controls."""
-    (slopes, is_confounded), controls = DESIGNS[case], gaussian(rng, _N, _P, 0.5)
+    slopes, controls = DESIGNS[case], gaussian(rng, _N, _P, 0.5)
     instruments, (own, other) = rng.normal(size=(_N, len(slopes))), rng.normal(size=(2, _N))
-    modest = controls[:, 20:120:5].sum(axis=1) * is_confounded
-    instruments[:, 0] += 0.5 * (controls[:, 0] + controls[:, 5]) + 0.3 * modest
+    instruments[:, 0] += 0.5 * (controls[:, 0] + controls[:, 5])
     treatment = instruments @ slopes + controls[:, 0] + 0.5 * controls[:, 10] + own
-    y = _EFFECT * treatment + controls[:, [0, 5, 15]] @ [1, 0.5, 0.5] + 0.1 * modest
+    y = _EFFECT * treatment + controls[:, [0, 5, 15]] @ [1, 0.5, 0.5]
     y += 0.6 * own + 0.8 * other
     X, used = np.column_stack([treatment, instruments, controls]), 1 + np.arange(len(slopes))
     request = {"treatments": "x1", "instruments": names(used)}

@@ -108,7 +108,8 @@ def test_every_field_without_json_then_a_new_fit_and_a_check_of_it(page):
     assert submit(page) == request
 
     study = submit(page, "Check coverage")
-    assert (study["design"], study["treatments"]) == (design | request["data"], ["a"])
+    design |= request["data"] | {"cluster": "cage"}  # a list of one is stored as its name
+    assert (study["design"], study["treatments"]) == (design, ["a"])
     simulated = page.locator("section", has_text="What was simulated")
     for text in ("clustered by 'cage'", "“Simultaneous intervals”", "“Contrasts”", "correction"):
         expect(simulated).to_contain_text(text)
