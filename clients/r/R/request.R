@@ -68,10 +68,16 @@ read_formula <- function(formula, data, fields) {
   y <- evaluate(variables[[1]])
   response <- labels[1]
   if (inherits(y, "Surv")) {
-    if (attr(y, "type") != "right") fail("Surv() may hold a time and an event, and no more.")
+    if (!attr(y, "type") %in% c("right", "counting")) {
+      fail("Surv() may hold an entry, a time and an event, and no more.")
+    }
+    if (attr(y, "type") == "counting") {
+      fields$entry <- "(entry)"
+      frame[["(entry)"]] <- unclass(y)[, "start"]
+    }
     fields$event <- "(event)"
     frame[["(event)"]] <- unclass(y)[, "status"]
-    y <- unclass(y)[, "time"]
+    y <- unclass(y)[, ncol(y) - 1]
   }
   if (NCOL(y) > 1) fail("The response must be one column. For many, use lassoband_scan().")
   frame[[response]] <- y

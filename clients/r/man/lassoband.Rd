@@ -18,7 +18,8 @@ signals(x)
 }
 \arguments{
   \item{formula}{Such as \code{y ~ .}. It may hold \code{- column}, functions of columns,
-    \code{a * b}, \code{offset()} and a response \code{Surv(time, event)}.}
+    \code{a * b}, \code{offset()} and a response \code{Surv(time, event)} or
+    \code{Surv(entry, time, event)}.}
   \item{data, X}{A data frame or a matrix, with a row for each sample.}
   \item{Y}{The responses: a data frame or matrix, or names and patterns of columns of \code{X}.}
   \item{...}{Fields of the request, such as \code{level}, \code{model}, \code{adjust_for},

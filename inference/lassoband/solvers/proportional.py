@@ -23,6 +23,8 @@ def trends_over_time(response: Response, Xt: Floats, tested: Indices) -> Floats:
     """
     likelihood, g, ones = likelihood_of(response), _share_with_event(response), np.ones(Xt.shape[1])
     fit, statistics = fit_glm(likelihood, Xt, always_penalised=False), np.full(len(tested), np.nan)
+    if not fit.converged:
+        return statistics
     crossed = timed_information(likelihood, fit.eta, fit.columns, g)[tested]
     own = np.diag(timed_information(likelihood, fit.eta, fit.columns[tested], g**2))
     slopes = crossed @ fit.covariance
