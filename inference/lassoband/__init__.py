@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from lassoband.api import compare, intervals, scan, simulate
     from lassoband.client import Client, ServiceError
     from lassoband.estimator import IntervalClassifier, IntervalRegressor
+    from lassoband.genotypes import Genotypes
     from lassoband.reporting.results import Comparison, Fit
     from lassoband.scans.result import Scan
     from lassoband.simulation.study import Study
@@ -26,6 +27,7 @@ __all__ = [
     "Comparison",
     "ConvergenceError",
     "Fit",
+    "Genotypes",
     "InputError",
     "IntervalClassifier",
     "IntervalRegressor",
@@ -46,6 +48,7 @@ _HOMES = {
     "Comparison": "lassoband.reporting.results",
     "ConvergenceError": "lassoband_schemas.errors",
     "Fit": "lassoband.reporting.results",
+    "Genotypes": "lassoband.genotypes",
     "InputError": "lassoband_schemas.errors",
     "IntervalClassifier": "lassoband.estimator",
     "IntervalRegressor": "lassoband.estimator",

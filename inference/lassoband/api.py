@@ -209,6 +209,7 @@ class Calls:
         return partial(analyse, encode(table, response, analysis, traits), analysis)
 
     def run_scan(self, data: ScanData, analysis: ScanAnalysis, progress: Progress) -> Scan:
+        analysis = data.with_defaults(analysis)
         began, (table, responses) = time.perf_counter(), data.split(analysis)
         plan, threads = plan_scan(table, responses, analysis), default_threads()
         scanner, count = Scanner(table, responses, analysis, plan), plan.n_blocks

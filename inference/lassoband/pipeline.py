@@ -9,6 +9,7 @@ import pandas as pd
 from lassoband.core.blas import serial_blas
 from lassoband.core.estimates import Estimates
 from lassoband.core.failures import failures_explained
+from lassoband.core.predictors import Screened
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, StoppingRule, default_threads, no_progress, share_of
@@ -24,6 +25,7 @@ from lassoband.reporting.agreement import find_agreement
 from lassoband.reporting.hazards import check_hazards
 from lassoband.reporting.report import ResultBuilder
 from lassoband.reporting.results import Comparison
+from lassoband.reporting.screened import marginal_result, with_screen
 from lassoband_schemas import errors
 from lassoband_schemas.intervals import Analysis
 from lassoband_schemas.options.base import MethodOptions
@@ -32,6 +34,10 @@ from lassoband_schemas.results import Contrast, IntervalsResult, MethodResult, M
 
 _COSTLY_SEARCH = 5e8  # n·p²
 _IMPUTING_SHARE, _FITTED_AT, _REPORTING_FROM = 0.25, 0.95, 0.98  # of the progress
+_SCREENED_AT = 0.7
+_MOST_RELATED_ROWS = (
+    5000  # beyond, a dense genotype file has too few markers to earn a kinship its n³
+)
 _NOTABLE_T = 1.5  # an unreported column with less counts as p = 1 in the marginal correction
 
 
@@ -49,29 +55,54 @@ def fit_method(
     threads: int | None = None,
 ) -> Outcome:
     """Run `analysis.methods[index]`. Its numbers do not depend on the other methods listed."""
+    analysis = analysis if problem.markers is None else analysis.for_genotypes()
     options = analysis.methods[index]
     began, began_cpu = time.perf_counter(), time.process_time()
     run = Run(generator(analysis.seed, options.name), progress, threads or default_threads())
     with serial_blas(), failures_explained():
-        problem = with_blanks_filled(problem, run)
-        prepared, estimates = _estimate(problem, analysis, options, run)
-        if options.adds_marginal_tests and not problem.response.instruments:
-            with run.stage("marginal", until=_REPORTING_FROM):
-                estimates = _with_marginal_tests(problem, prepared, estimates, options, run)
-        with run.stage("report", until=1.0):
-            builder = ResultBuilder(problem, analysis, index, prepared, estimates)
-            result, draws = builder.result(), builder.draws()
-            if problem.response.event is not None:
-                check_hazards(result, problem, prepared, estimates, options.fits_columns_alone)
-        if (second := with_relations_broken(problem, prepared)) is not None:
-            found = _contrasts_of(second, analysis, index, run.part(1, 1))
-            result.contrasts = [found.get(own.name, own) for own in result.contrasts]
-    result.timing = MethodTiming(
+        outcome = (_screen_and_fit if problem.unscreened else _fit)(problem, analysis, index, run)
+    outcome.result.timing = MethodTiming(
         wall_seconds=time.perf_counter() - began,
         cpu_seconds=time.process_time() - began_cpu,
         stages=run.stages,
     )
+    return outcome
+
+
+def _fit(problem: Problem, analysis: Analysis, index: int, run: Run) -> Outcome:
+    options, problem = analysis.methods[index], with_blanks_filled(problem, run)
+    prepared, estimates = _estimate(problem, analysis, options, run)
+    if options.adds_marginal_tests and not (problem.response.instruments or problem.screened):
+        with run.stage("marginal", until=_REPORTING_FROM):
+            estimates = _with_marginal_tests(problem, prepared, estimates, options, run)
+    with run.stage("report", until=1.0):
+        builder = ResultBuilder(problem, analysis, index, prepared, estimates)
+        result, draws = builder.result(), builder.draws()
+        if problem.response.event is not None:
+            check_hazards(result, problem, prepared, estimates, options.fits_columns_alone)
+    if (second := with_relations_broken(problem, prepared)) is not None:
+        found = _contrasts_of(second, analysis, index, run.part(1, 1))
+        result.contrasts = [found.get(own.name, own) for own in result.contrasts]
     return Outcome(result, draws)
+
+
+def _screen_and_fit(problem: Problem, analysis: Analysis, index: int, run: Run) -> Outcome:
+    """Test every column of a large X alone, and run the method on those that could matter."""
+    from lassoband.screening import screen  # it loads numba
+
+    options, source = analysis.methods[index], problem.unscreened
+    assert source is not None
+    is_alone = options.fits_columns_alone
+    with run.stage("screen", until=_REPORTING_FROM if is_alone else _SCREENED_AT):
+        found = screen(problem, getattr(options, "background", True), not is_alone, run)
+    if is_alone:
+        return Outcome(marginal_result(problem, analysis, index, found), None)
+    narrowed = source.narrowed(found.candidates)
+    count = np.count_nonzero(~np.isnan(found.p_value)) - len(found.candidates)
+    narrowed = replace(narrowed, screened=Screened(int(count), found.axes))
+    with run.stage("report", until=1.0):
+        result = _fit(narrowed, analysis, index, run.part(0, 1)).result
+    return Outcome(with_screen(result, problem, found), None)
 
 
 def _contrasts_of(
@@ -143,7 +174,8 @@ def _with_marginal_tests(
     for kept, copies in prepared.copies.items():
         reported[kept] = reported[copies].any()
     design = replace(prepared.design, targets=np.arange(prepared.design.p))
-    alone = Marginal(robust=getattr(options, "robust", None))
+    is_related = problem.markers is not None and design.n <= _MOST_RELATED_ROWS
+    alone = Marginal(robust=getattr(options, "robust", None), background=is_related)
     own = replace(
         run.part(0, 1),
         stopping=StoppingRule(_NOTABLE_T, always=reported[prepared.columns]),
@@ -181,7 +213,7 @@ def combine(
     """Join the methods' results. The notes on the data come first, then each method's own."""
     result = IntervalsResult(
         n=len(problem.X),
-        p=len(problem.names),
+        p=problem.p,
         response=problem.response_name,
         model=problem.response.model,
         level=analysis.level,

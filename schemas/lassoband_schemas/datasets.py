@@ -94,6 +94,8 @@ class Dataset(Answer):
     n_rows: int
     n_columns: int
     columns: list[str]
+    n_unlisted: int = 0
+    """How many more there are than `columns` lists: the markers, or those of a sparse matrix."""
     categorical: dict[str, list[str]] = {}
     """The levels of each text column; the first is the reference."""
     read_options: dict[str, Any] = {}

@@ -142,6 +142,17 @@ class Analysis(Terms):
         implied = (role.model for field, role in ROLES.items() if role.model and self._gives(field))
         return self.model or cast(Model | None, next(implied, None))
 
+    def for_genotypes(self) -> Self:
+        """With the defaults for a genotype file: imputation, and a background."""
+        methods = [
+            own.model_copy(update={"background": True})
+            if "background" in type(own).model_fields.keys() - own.model_fields_set
+            else own
+            for own in self.methods
+        ]
+        missing = self.missing if "missing" in self.model_fields_set else "impute"
+        return self.model_copy(update={"methods": methods, "missing": missing})
+
     def refusal_of(self, model: Model) -> str | None:
         """A sentence on the first role or method that cannot have `model`, if there is one."""
         for field, role in ROLES.items():

@@ -8,7 +8,7 @@ from pydantic import Field
 from lassoband_schemas.base import Answer, Request, Title
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import Problem
-from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.results import Coefficient, IntervalsResult
 from lassoband_schemas.scans import ScanResult
 from lassoband_schemas.simulations import SimulationResult
 
@@ -147,16 +147,41 @@ class ResultQuery(CsvQuery):
 
 class PictureQuery(Request):
     kind: str | None = None
-    """`forest` (the default), `traces` or `columns`; for a study `coverage` or `power`."""
+    """`forest` (the default), `traces`, `columns`, `manhattan`, `qq` or `region`; for a study
+    `coverage` or `power`."""
     format: Literal["svg", "png", "pdf"] = "svg"
     top: int = 20
     """The most coefficients to show."""
     width: float | None = None
     """In CSS pixels."""
+    signal: str | None = None
+    """For `region`, a column of the signal to draw; by default the clearest."""
 
 
 class PlotQuery(_OutcomeQuery, PictureQuery):
     pass
+
+
+class CoefficientsQuery(_OutcomeQuery):
+    method: str | None = None
+    """The method's label; by default the first that succeeded."""
+    search: str | None = Field(None, max_length=200)
+    """Only the columns with this text in their name, in any case."""
+    chromosome: str | None = None
+    """Only the markers on this chromosome."""
+    order: Literal["p", "columns"] = "p"
+    """`p` starts with the smallest marginal p-value, or p-value if the method has no others."""
+    offset: int = Field(0, ge=0, lt=2**31)
+    limit: int = Field(100, ge=1, le=10_000)
+    format: Literal["json", "binary"] = "json"
+    """`binary` is what `lassoband.Client` reads: the tests of a large X, whole."""
+
+
+class CoefficientPage(Answer):
+    total: int
+    """How many match the query."""
+    offset: int
+    coefficients: list[Coefficient]
 
 
 class DrawsQuery(Request):

@@ -12,6 +12,10 @@ class Limits(BaseModel):
     max_upload_bytes: PositiveInt = 2**30
     max_json_bytes: PositiveInt = 64 * 2**20
     max_cells: PositiveInt = 10**8
+    max_genotypes: PositiveInt = 25 * 10**9
+    max_genotyped_samples: PositiveInt = 25_000
+    max_compact_columns: PositiveInt = 10**7
+    max_dense_genotypes: PositiveInt = 10**7
     max_draws: PositiveInt = 10**6
     max_fits: PositiveInt = 10**6
     max_scan_pairs: PositiveInt = 5 * 10**6

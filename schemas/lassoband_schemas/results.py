@@ -2,12 +2,22 @@
 
 from typing import Any, Literal
 
+from pydantic import Field, PrivateAttr
+
 from lassoband_schemas.base import Answer
 from lassoband_schemas.errors import Problem
 from lassoband_schemas.options.base import Model
 from lassoband_schemas.roles import Roles
 
-Status = Literal["ok", "not_selected", "constant", "not_identifiable", "not_converged", "unbounded"]
+Status = Literal[
+    "ok", "not_selected", "constant", "not_identifiable", "not_converged", "unbounded", "screened"
+]
+MARKER_FIELDS = "chromosome", "position", "allele", "other_allele"
+
+
+def _if_given() -> Any:
+    """A field that JSON has only where it has a value."""
+    return Field(None, exclude_if=lambda value: value is None)
 
 
 class Interval(Answer):
@@ -43,6 +53,12 @@ class Coefficient(Contrast):
     """Whether the method's own model holds this predictor."""
     signal: str | None = None
     """The lead of the signal that this column belongs to."""
+    chromosome: str | None = _if_given()
+    """This field and the next three are given only for a marker from a genotype file."""
+    position: int | None = _if_given()
+    allele: str | None = _if_given()
+    """The allele that is counted: the effect is that of one more copy of it."""
+    other_allele: str | None = _if_given()
     marginal_p_value: float | None = None
     """Of this column alone, beside `adjust_for` and the treatments: the test of `marginal`."""
     marginal_p_adjusted: float | None = None
@@ -66,6 +82,14 @@ class Signal(Contrast):
     """The posterior probability that at least one of them has an effect."""
     least_correlation: float
     """The smallest absolute correlation between two of them."""
+    chromosome: str | None = _if_given()
+    """This field and the next three are those of the lead, if it is from a genotype file."""
+    position: int | None = _if_given()
+    allele: str | None = _if_given()
+    other_allele: str | None = _if_given()
+    start: int | None = _if_given()
+    """The first position of a member on the lead's chromosome."""
+    end: int | None = _if_given()
 
 
 class GroupTest(Answer):
@@ -109,6 +133,8 @@ class MethodResult(Answer):
     signals: list[Signal] | None = None
     """What was found, clearest first. Null for a method that does not look for signals."""
     coefficients: list[Coefficient] = []
+    n_unlisted: int = Field(0, exclude_if=lambda count: not count)
+    """How many more columns a large X has. The job's `coefficients` and its CSV hold them all."""
     groups: list[GroupTest] = []
     contrasts: list[Contrast] = []
     means: list[Interval] = []
@@ -120,6 +146,7 @@ class MethodResult(Answer):
     timing: MethodTiming | None = None
     error: Problem | None = None
     """Why this method failed. The other methods' results still stand."""
+    _by_column: Any = PrivateAttr(None)  # a DataFrame of the tests of a large X, stored apart
 
 
 class Finding(Answer):

@@ -4,14 +4,18 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from lassoband.core.frames import as_entries, whole_table
 from lassoband.reporting import results
 from lassoband.reporting.draws import dump_draws
+from lassoband.reporting.screened import load_by_column
 from lassoband.simulation.study import Study
 from lassoband.tables import parse_table
 from lassoband.tables.example import example_table
-from lassoband_schemas.errors import InputError
+from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import IntervalsRequest
 from lassoband_schemas.jobs import (
+    CoefficientPage,
+    CoefficientsQuery,
     CsvQuery,
     Job,
     JobsQuery,
@@ -21,12 +25,13 @@ from lassoband_schemas.jobs import (
     TableQuery,
     UploadQuery,
 )
-from lassoband_schemas.results import IntervalsResult
+from lassoband_schemas.results import Coefficient, IntervalsResult
 from lassoband_schemas.scans import ScanRequest
 from lassoband_schemas.simulations import SimulationRequest, SimulationResult
 from lassoband_service import scan_tasks
 from lassoband_service.errors import MalformedError
 from lassoband_service.pool_process import Content
+from lassoband_workers.errors import NotFoundError
 from lassoband_workers.manager import JobManager
 from lassoband_workers.store import chunks
 
@@ -102,7 +107,36 @@ def partial_result(manager: JobManager, owner: str, job_id: str) -> bytes:
 def result_csv(manager: JobManager, owner: str, job_id: str, query: CsvQuery) -> Content:
     if manager.job(owner, job_id).kind == "scan":
         return scan_tasks.result_csv(manager, owner, job_id, query)
-    return _csv(_result(manager, owner, job_id, query.partial), query)
+    result = _result(manager, owner, job_id, query.partial)
+    if isinstance(result, IntervalsResult) and not (query.signals or query.summary):
+        return map(str.encode, results.csv_parts(results.tidy(result)))
+    return _csv(result, query)
+
+
+def coefficients(manager: JobManager, owner: str, job_id: str, query: CoefficientsQuery) -> bytes:
+    if manager.job(owner, job_id).kind != "intervals":
+        raise NotFoundError("This job has no coefficients. Only a fit has them.")
+    result = IntervalsResult.model_validate_json(manager.result(owner, job_id, query.partial)[1])
+    fitted = {own.label: own for own in result.results if own.error is None}
+    if (own := fitted.get(query.method or next(iter(fitted), ""))) is None:
+        raise InputError(f"method: choose one that succeeded: {name_some(list(fitted)) or 'none'}.")
+    if query.format == "binary":
+        if not own.n_unlisted:
+            raise NotFoundError("The result itself lists all of this job's coefficients.")
+        return manager.by_column(owner, job_id, own.label)
+    if own.n_unlisted:
+        load_by_column(own, manager.by_column(owner, job_id, own.label))
+    table = whole_table(own)
+    if query.search:
+        table = table[table.index.str.contains(query.search, case=False, regex=False)]
+    if query.chromosome is not None:
+        table = table[table["chromosome"] == query.chromosome]
+    if query.order == "p":
+        p_values = table["marginal_p_value"].fillna(table["p_value"])
+        table = table.iloc[p_values.to_numpy().argsort(kind="stable")]
+    entries = as_entries(table.iloc[query.offset : query.offset + query.limit], Coefficient)
+    page = CoefficientPage(total=len(table), offset=query.offset, coefficients=entries)
+    return page.model_dump_json().encode()
 
 
 def draws_csv(manager: JobManager, owner: str, job_id: str, method: str | None) -> bytes:
@@ -150,7 +184,9 @@ def _csv(result: IntervalsResult | SimulationResult, query: TableQuery) -> bytes
 def _picture(result: IntervalsResult | SimulationResult, query: PictureQuery) -> bytes:
     from lassoband import plots  # matplotlib loads only where plots are asked for
 
-    return plots.render(plots.figure(result, query.kind, query.top, query.width), query.format)
+    return plots.render(
+        plots.figure(result, query.kind, query.top, query.width, query.signal), query.format
+    )
 
 
 def _result(
@@ -159,7 +195,13 @@ def _result(
     kind, text = manager.result(owner, job_id, partial)
     if kind == "scan":
         raise InputError("A scan has no plot. Fit one of its responses alone to see that one's.")
-    return (IntervalsResult if kind == "intervals" else SimulationResult).model_validate_json(text)
+    if kind != "intervals":
+        return SimulationResult.model_validate_json(text)
+    result = IntervalsResult.model_validate_json(text)
+    for own in result.results:
+        if own.n_unlisted:
+            load_by_column(own, manager.by_column(owner, job_id, own.label))
+    return result
 
 
 def _json_object(body: bytes) -> dict[str, Any]:

@@ -195,6 +195,9 @@ class JobManager:
     def draws(self, owner: str, job_id: str, method: str | None = None) -> pd.DataFrame:
         return results.draws(self.database, owner, job_id, method)
 
+    def by_column(self, owner: str, job_id: str, label: str) -> bytes:
+        return results.by_column(self.database, owner, job_id, label)
+
     def check(self) -> None:
         """Raise UnavailableError unless the database and the broker both answer."""
         self.database.check()

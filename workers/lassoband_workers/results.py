@@ -13,7 +13,7 @@ from lassoband_schemas.results import Timing
 from lassoband_workers.errors import NotFoundError, NotReadyError
 from lassoband_workers.store import chunks, datasets, jobs, releases
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.outputs import DRAWS, PARTIAL, Outputs
+from lassoband_workers.store.outputs import BY_COLUMN, DRAWS, PARTIAL, Outputs
 from lassoband_workers.store.owned import Row
 from lassoband_workers.work import load_work
 from lassoband_workers.work.scan import PAIRS, ScanWork
@@ -113,6 +113,13 @@ def draws(database: Database, owner: str, job_id: str, label: str | None) -> pd.
     raise NotFoundError(
         f"This job has no draws. Only intervals from {METHODS_WITH_CHAINS} have them."
     )
+
+
+def by_column(database: Database, owner: str, job_id: str, label: str) -> bytes:
+    """One method's tests of every column of a large X."""
+    with database.read() as connection:
+        labels = jobs.find(connection, owner, job_id).labels
+        return chunks.get(connection, job_id, f"{BY_COLUMN}{labels.index(label)}")
 
 
 def _no_result(job: Row) -> NotReadyError:

@@ -26,7 +26,7 @@ from lassoband.kernels.supports.sweeps import Shapes, State, sweep
 from lassoband.kernels.supports.walk import SLAB_HIGH
 from lassoband.solvers.sandwich import sum_clusters
 from lassoband.solvers.selection import weighted_squares
-from lassoband.solvers.spectrum import Spectrum, spectrum_of
+from lassoband.solvers.spectrum import Spectrum, spectrum_of_rows
 
 _ROWS_LIKE_THE_SWEEPS = 800  # with so many, the spectrum takes as long as they do
 _CELLS_AT_ONCE = 2e8  # in the sweeps between two looks for a cancel
@@ -103,7 +103,7 @@ def find_background(
 ) -> Background:
     """The posterior's most central shape. The sparse model begins with the columns in `start`."""
     rotating = design.n / (design.n + _ROWS_LIKE_THE_SWEEPS)
-    spectrum = spectrum_of(design.predictors, tuning.near_copy, run.part(0, rotating))
+    spectrum = spectrum_of_rows(design.predictors, tuning.near_copy, run.part(0, rotating))
     shapes = np.array(list(product(tuning.background_sizes, tuning.factor_sizes)), float)
     grids = tuning.background_sizes, tuning.factor_sizes
     prior = np.outer(*map(_even, grids, tuning.background_odds)).ravel()
@@ -126,6 +126,7 @@ def find_background(
         (design.predictors.n_left - 1) / design_effect,
         max(1, round(largest / design_effect)),
         tuning.least_slab * design_effect / design.n,
+        design.predictors.n_screened,
     )
     drawn, supports = _sample(model, y, start, tuning, run.part(rotating, 1))
     posterior = np.bincount(drawn, minlength=len(shapes)) / len(drawn)

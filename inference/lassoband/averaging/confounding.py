@@ -49,7 +49,7 @@ def find_confounding(
         )
         (own,), is_free = spectrum.exact(np.array([column])), column >= q
         forced, variances = np.setdiff1d(np.arange(q), column), _variances(spectrum.values)
-        if not is_named and q > tuning.many_forced:
+        if not is_named and (q > tuning.many_forced or predictors.screened):
             variances = variances[:1]
         own_share = (
             _SIZES * spectrum.shares[column]
@@ -122,6 +122,8 @@ def unusually_predictable(predictors: Predictors, tuning: Tuning, run: Run) -> I
 
     One that has a near copy needs only its neighbours.
     """
+    if predictors.screened:  # columns that were kept for the response would predict that response
+        return np.arange(0)
 
     def compute() -> Indices:
         spectrum, q, p = (

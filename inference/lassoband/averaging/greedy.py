@@ -20,6 +20,7 @@ class Search:
     largest: int  # support
     design_effect: float = 1.0
     own_share: Floats | None = None  # (shapes,) t, to take t·yyᵀ back out of each shape
+    screened: int = 0  # further columns, which the prior counts
 
 
 def best_supports(
@@ -58,7 +59,7 @@ def best_supports(
         now = log_likelihood(selection.rss)
         explained = search.df * np.expm1(2 * (now - empty[live]) / search.df)
         mean_t_squared = (explained / (size + 1)).clip(tuning.smallest_t_squared)
-        log_prior -= np.log((falls.shape[1] - size) / (size + 1))
+        log_prior -= np.log((falls.shape[1] + search.screened - size) / (size + 1))
         score = now + log_prior + stand_ins[live] - (size + 1) * 0.5 * (1 + np.log(mean_t_squared))
         sizes[live[score > best[live]]] = size + 1
         best[live] = np.maximum(best[live], score)

@@ -50,7 +50,10 @@ def find_pilot(design: Design, tuning: Tuning, run: Run) -> Pilot:
     columns = np.arange(q)
     likelihood, fit = _fit(likelihood, design.columns(columns))
     linearised = _linearise_at(design, likelihood, fit, tuning)
-    search, equal = Search(design.df, largest_support(design, tuning)), np.ones((1, design.n))
+    search = Search(
+        design.df, largest_support(design, tuning), screened=design.predictors.n_screened
+    )
+    equal = np.ones((1, design.n))
     for part in run.parts([1] * tuning.pilot_passes):
         Xt = linearised.design.predictors.dense()
         selection = Selection(Xt[q:], linearised.design.y, Xt[:q])

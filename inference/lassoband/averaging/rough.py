@@ -46,7 +46,8 @@ def fit_roughly(
     for _ in range(tuning.pilot_passes if len(candidates) else 0):
         y, forced = design.y - excess, design.columns(slice(q))
         selection = Selection(candidates, y, forced, exact=lambda some: design.columns(q + some))
-        search, equal = Search(design.df, largest), np.ones((1, design.n))
+        search = Search(design.df, largest, screened=predictors.n_screened)
+        equal = np.ones((1, design.n))
         support = q + best_supports(selection, equal, search, tuning, run)[1][0]
         before, excess = excess, excess_beside(support)
         if np.array_equal(before != 0, excess != 0) and np.allclose(before, excess):

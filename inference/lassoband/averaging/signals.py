@@ -41,7 +41,7 @@ def signals_with_effects(
     scores = np.nan_to_num(-ndtri(effects.p_value / 2)).clip(_SCORES[0], _SCORES[-1])
     # The prior odds count only the sets whose tests are clearer, which the chains cannot inflate.
     ranks, sizes = 1 + (-scores).argsort(kind="stable").argsort(), [len(s.columns) for s in signals]
-    log_prior = np.log(ranks * sizes / (design.p - design.n_forced))
+    log_prior = np.log(ranks * sizes / (design.p + design.predictors.n_screened - design.n_forced))
     # Doubt about the other columns is in the set's probability already. With clusters it counts
     # again, since a few columns can fit all the clusters' means by chance.
     sharpened = scores * widening if design.cluster is None else scores

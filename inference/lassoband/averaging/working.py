@@ -87,7 +87,10 @@ def whiten(working: Working, run: Run) -> Working:
     """Stage 2. With few columns for the rows a background matters little, and costs much."""
     design, (per_column, most) = working.design, working.tuning.tall_background
     is_affordable = design.n <= min(per_column * (design.p - design.n_forced), most)
-    if is_tall(design.n, design.p, design.n_forced) and not is_affordable:
+    if screened := design.predictors.screened:
+        if screened.axes is None:
+            return working
+    elif is_tall(design.n, design.p, design.n_forced) and not is_affordable:
         return working
     sparse = working.rough.support, working.largest_support, working.design_effect
     background = find_background(working.tamed, *sparse, working.tuning, run.part(0, 0.7))

@@ -17,14 +17,17 @@ from lassoband.client.connection import Connection, Pieces, ServiceError, as_err
 from lassoband.core.keywords import ReadKeywords
 from lassoband.core.run import Progress, no_progress
 from lassoband.core.signatures import documented
+from lassoband.genotypes import Genotypes
 from lassoband.reporting.draws import load_draws
 from lassoband.reporting.results import Comparison
+from lassoband.reporting.screened import load_by_column
 from lassoband.scans.blocks import load_pairs
 from lassoband.scans.data import ScanData
 from lassoband.scans.result import Scan
 from lassoband.simulation.study import Study
 from lassoband.tables import Table, dump_table, from_frame
 from lassoband.tables.files import read_file
+from lassoband.tables.files.genotypes import read_genotypes
 from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import InputError, LassobandError
@@ -124,7 +127,7 @@ class Client(Calls):
     )
     def upload(
         self,
-        data: pd.DataFrame | str | os.PathLike[str],
+        data: pd.DataFrame | Genotypes | str | os.PathLike[str],
         name: str | None = None,
         **read_options: Unpack[ReadKeywords],
     ) -> Dataset:
@@ -137,6 +140,10 @@ class Client(Calls):
         """
         if isinstance(data, str | os.PathLike):
             options = UploadQuery.parse({**read_options, "name": name or _file_name(data)})
+            if genotypes := read_genotypes(Path(data), options):
+                return self._store(
+                    dump_table(from_frame(genotypes)), UploadQuery(name=options.name)
+                )
             return self._store(read_file(data), options)
         options = UploadQuery.parse({**read_options, "name": name})
         return self._store(dump_table(from_frame(data)), options)
@@ -166,6 +173,10 @@ class Client(Calls):
             raise as_error(job.error) if job.error else ServiceError("The job was cancelled.")
         progress(1.0)
         if isinstance(job.result, IntervalsResult):
+            for own in filter(lambda own: own.n_unlisted, job.result.results):
+                query = {"method": own.label, "format": "binary"}
+                tests = self._call("GET", f"{_job_path(job_id)}/coefficients", params=query)
+                load_by_column(own, tests.content)
             return Comparison(job.result, self._draws(job_id, job.result) if draws else {})
         if isinstance(job.result, ScanResult):
             pairs = self._call("GET", f"{_job_path(job_id)}/pairs", params={"format": "parquet"})

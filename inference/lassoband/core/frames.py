@@ -1,13 +1,17 @@
 """The entries of a result as a DataFrame, and how tables and plots order and mark them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from lassoband_schemas.results import Signal
+from lassoband_schemas.results import Coefficient, MethodResult, Signal
+
+M = TypeVar("M", bound=BaseModel)
+
+_PLACES = "position", "start", "end"  # on a chromosome
 
 
 def as_frame(entries: Sequence[BaseModel], model: type[BaseModel]) -> pd.DataFrame:
@@ -16,8 +20,26 @@ def as_frame(entries: Sequence[BaseModel], model: type[BaseModel]) -> pd.DataFra
     for name, declared in model.model_fields.items():
         values = [getattr(entry, name) for entry in entries]
         columns[name] = np.array(values, float) if declared.annotation == float | None else values
+        if name in _PLACES:
+            columns[name] = pd.array(values, "Int64")
     index = pd.Index(columns.pop("name"), name="name")
     return pd.DataFrame(columns, index=index)
+
+
+def as_entries(table: pd.DataFrame, model: type[M]) -> list[M]:
+    """The reverse of `as_frame`."""
+    rows = table.astype(object).where(table.notna(), None).reset_index().to_dict("records")
+    return list(map(model.model_validate, rows))
+
+
+def whole_table(own: MethodResult) -> pd.DataFrame:
+    """A method's coefficients, with any that it holds by column. Those of X keep their order."""
+    listed = as_frame(own.coefficients, Coefficient)
+    if (others := own._by_column) is None:
+        return listed
+    table = pd.concat([listed, others[~others.index.isin(listed.index)]])
+    table = table.astype({"status": "str"})
+    return table.iloc[np.argsort(others.index.get_indexer(table.index), kind="stable")]
 
 
 def is_significant(p_adjusted: float | None, level: float) -> bool:

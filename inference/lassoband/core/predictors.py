@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from lassoband.core.absorbed import Absorbed, Taken
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.memo import Memo
 from lassoband.core.run import Run, pieces, unwatched
 
@@ -30,12 +30,31 @@ class Storage(Protocol):
 
 
 @dataclass(frozen=True)
-class _OnDemand:
+class OnDemand:
     shape: tuple[int, ...]
     read: Callable[[Some], Floats]
 
     def __getitem__(self, some: Some) -> Floats:
         return self.read(some)
+
+
+@dataclass(frozen=True, eq=False)
+class Axes:
+    """The kinship of the rows, as U·diag(λ)·Uᵀ."""
+
+    values: Floats  # λ, ascending, of mean 1
+    vectors: Singles  # U
+
+    def rotate(self, rows: Floats, back: bool = False) -> Floats:
+        return (rows.astype(np.float32) @ (self.vectors.T if back else self.vectors)).astype(float)
+
+
+@dataclass(frozen=True)
+class Screened:
+    """What is known of the columns that a screen has left out."""
+
+    count: int
+    axes: Axes | None  # of all the columns; None if no background is to be sought
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +72,13 @@ class Predictors:
     # What the columns are orthogonal to, if the rows have been scaled and it is not all ones.
     intercept: Floats | None = None
     absorbed: Absorbed | None = None  # the fixed effects that the columns have lost
+    screened: Screened | None = None
     memo: Memo = field(default_factory=Memo, init=False)
+
+    @property
+    def n_screened(self) -> int:
+        """How many more columns there were to choose from. They count in every prior."""
+        return self.screened.count if self.screened else 0
 
     @property
     def n(self) -> int:
@@ -109,7 +134,7 @@ class Predictors:
 
     def transformed(self, change: Callable[[Floats], Floats], intercept: Floats) -> "Predictors":
         """The columns after a linear `change` of the rows, computed whenever they are read."""
-        storage = _OnDemand((self.p, self.n), lambda some: change(self.columns(some)))
+        storage = OnDemand((self.p, self.n), lambda some: change(self.columns(some)))
         return replace(self, _storage=storage, intercept=intercept)
 
     def stored(self, run: Run) -> "Predictors":
@@ -124,7 +149,7 @@ class Predictors:
                 rest[at] -= loadings[at] @ basis.T
 
         run.map(fill, self.blocks())
-        whole = _OnDemand(rest.shape, lambda some: rest[some] + loadings[some] @ basis.T)
+        whole = OnDemand(rest.shape, lambda some: rest[some] + loadings[some] @ basis.T)
         kept = replace(self, _storage=whole if self.n_forced else rest)
         vars(kept).update(forced_basis=basis, free_columns=rest[self.n_forced :])
         return kept

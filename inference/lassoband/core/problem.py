@@ -1,11 +1,15 @@
 """A regression problem as numbers: what a table and a request come to."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.compact import Compact
 from lassoband.core.memo import Memo
+from lassoband.core.predictors import Screened
 from lassoband.core.response import Response
 from lassoband_schemas.results import Imputed, Interaction
 
@@ -19,6 +23,17 @@ class Blanks:
     products: list[tuple[int, int]]  # the two columns behind each further one
     variances: Floats | None = None  # once filled: of a blank's error, for each column
     notes: list[str] = field(default_factory=list)  # once filled
+
+
+@dataclass(frozen=True)
+class Unscreened:
+    """Columns that are too many to fit at once. Their problem's X holds only a few of them."""
+
+    compact: Compact  # in the problem's rows
+    named: Indices  # by the request, so that they are always fitted
+    is_free: Mask  # neither excluded nor forced
+    p: int  # all the predictors, with those that are not compact
+    narrowed: Callable[[Indices], "Problem"]  # the problem with these, and the named ones
 
 
 @dataclass(frozen=True)
@@ -45,7 +60,14 @@ class Problem:
     rows: Indices | None = None  # those of the table that are in use, unless all are
     blanks: Blanks | None = None
     imputed: Imputed | None = None  # what the result says of them
+    markers: pd.DataFrame | None = None  # by name, if the columns are from a genotype file
+    unscreened: Unscreened | None = None  # before a screen
+    screened: Screened | None = None  # after it
     memo: Memo = field(default_factory=Memo)  # work on X, which a copy with another y shares
+
+    @property
+    def p(self) -> int:
+        return self.unscreened.p if self.unscreened else len(self.names)
 
     def known_shares(self) -> Floats:
         """(p,) the share of each column's values that were not blank. A product counts as whole."""

@@ -23,6 +23,8 @@ def family_of(holder: Design | Response) -> Family:
 
 def has_rows_enough(predictors: Predictors, response: Response) -> bool:
     """Whether all the columns can be fitted at once, so that no sparsity is needed."""
+    if predictors.screened:
+        return False
     family = family_of(response)
     room = max(2, family.informative_rows(response) // family.rows_per_column)
     fits = predictors.p - predictors.n_forced <= room

@@ -41,7 +41,9 @@ def prepare_columns(problem: Problem, seed: int, run: Run, alone: bool = False) 
         columns = np.concatenate([np.flatnonzero(kept & forced), np.flatnonzero(kept & ~forced)])
         is_small = problem.X.size <= _MOST_KEPT_CELLS
         storage: Storage = Xt[columns] if is_small else _Standardised(X, columns, mean, scale)
-        predictors = Predictors(storage, int((kept & forced).sum()), seed, absorbed=absorbed)
+        predictors = Predictors(
+            storage, int((kept & forced).sum()), seed, absorbed=absorbed, screened=problem.screened
+        )
         return PreparedColumns(mean, scale, relations, predictors, columns)
 
     return problem.memo.get("columns", compute, problem.forced, seed, alone)

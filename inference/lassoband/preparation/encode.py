@@ -12,6 +12,7 @@ from lassoband.core.memo import Memo
 from lassoband.core.problem import Blanks, Problem
 from lassoband.preparation.blanks import Kept, keep_for_imputing, with_means
 from lassoband.preparation.coding import Coding, as_category, find_level
+from lassoband.preparation.compact import encode_for_screening, needs_screening
 from lassoband.preparation.interactions import (
     with_average_effects,
     with_interactions,
@@ -25,6 +26,7 @@ from lassoband.preparation.response import read_response, weighted_rows
 from lassoband.preparation.roles import Cast, assign_roles
 from lassoband.tables import Table, from_frame
 from lassoband.tables.columns import category
+from lassoband.tables.genotypes import expanded
 from lassoband.tables.join import join
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.matrices import with_response
@@ -47,8 +49,14 @@ def encode_arrays(X: Any, y: Any, analysis: Analysis, traits: Any = None) -> Pro
 
 
 def encode(table: Table, response: str, analysis: Analysis, traits: Table | None = None) -> Problem:
-    joined = table if traits is None else join(table, traits, analysis.missing)
-    problem, coding = encode_coded(joined, response, analysis)
+    if table.compact and table.compact.are_genotypes:
+        analysis = analysis.for_genotypes()
+    table = table if traits is None else join(table, traits, analysis.missing)
+    if table.compact and needs_screening(table.compact, analysis):
+        return encode_for_screening(
+            table, response, analysis, lambda own, asked: encode(own, response, asked)
+        )
+    problem, coding = encode_coded(table, response, analysis)
     has_contrasts = all("contrasts" in method.features for method in analysis.methods)
     return with_average_effects(problem, coding, has_contrasts)
 
@@ -60,7 +68,7 @@ def encode_coded(
 
     Calls that differ only in their response may share `matrices`, so that X is copied once.
     """
-    table = _with_labels_as_column(table, analysis)
+    table = _with_labels_as_column(expanded(table), analysis)
     roles = assign_roles(table, response, analysis)
     fewest = FEWEST_ROWS + len({*analysis.treatments, *analysis.adjust_for})
     needed = roles.apart
@@ -150,6 +158,7 @@ def encode_coded(
         rows=rows,
         blanks=blanks,
         imputed=kept.imputed,
+        markers=table.markers,
     )
     if observed.model == "cox":
         refuse_copies_of_time(problem.X, problem.names, observed.y, problem.response_name)

@@ -79,6 +79,8 @@ def assign_roles(table: Table, response: str | None, analysis: Analysis) -> Cast
     unused = {*no_predictors, *exclude} | (labels - set(forced))
     if table.optional:
         named = {*labels, *declared, *columns_asked_for(table, analysis)}
+        if table.markers is not None:  # beside genotypes, a pattern such as PC* finds traits
+            named |= Lookup(table.optional).matching_any(analysis.adjust_for)
         unused.update(name for name in table.optional if name not in named)
     text = [n for n, c in table.apart.items() if isinstance(c, pd.Categorical) and n not in unused]
     ids = _check_text(table, [name for name in text if name not in declared], set(forced))

@@ -38,7 +38,9 @@ def prepare_in_time(
     if response.cluster is not None:
         note = "The clustered errors allow for any serial correlation within a cluster."
         return replace(prepared, serial_notes=[note] * is_timed)
-    if not is_timed and not _drifts(predictors, response):
+    # Relatives stand together in a genotype file. That is no drift, and the background has them.
+    has_kinship = problem.markers is not None or problem.screened is not None
+    if not is_timed and (has_kinship or not _drifts(predictors, response)):
         return prepared
 
     n = predictors.n

@@ -12,13 +12,24 @@ MOST_PREDICTORS = 200
 
 def find_agreement(problem: Problem, results: list[MethodResult], level: float) -> Agreement:
     """The predictors with the most support among the methods, in column order."""
+    if (source := problem.unscreened) is not None:
+        picked = [
+            own.name
+            for result in results
+            for own in result.coefficients
+            if own.selected or is_significant(own.p_adjusted, level)
+        ]
+        if not len(some := np.flatnonzero(source.compact.mask(picked))):
+            return Agreement()
+        problem = source.narrowed(some)
     findings: dict[int, Finding] = {}
+    places = {name: column for column, name in enumerate(problem.names)}
     for result in results:
-        for column, coefficient in zip(problem.targets.tolist(), result.coefficients, strict=False):
+        for coefficient in result.coefficients:
             significant = is_significant(coefficient.p_adjusted, level)
             if coefficient.selected or significant:
                 empty = Finding(name=coefficient.name, selected_by=[], significant_in=[])
-                finding = findings.setdefault(column, empty)
+                finding = findings.setdefault(places[coefficient.name], empty)
                 finding.selected_by += [result.label] * bool(coefficient.selected)
                 finding.significant_in += [result.label] * significant
     ranked = sorted(

@@ -131,8 +131,13 @@ def _signals(result: IntervalsResult, own: MethodResult) -> Iterator[Statement]:
         is_set, step = len(signal.columns) > 1, _step(result, signal.lead)
         columns = "at least one of " * is_set + listed(signal.columns)
         lead = f"With {signal.lead} standing for the set, for" if is_set else "For"
+        place = ""
+        if signal.chromosome is not None:
+            place = f" on chromosome {signal.chromosome}"
+            place += f" at {signal.position:,}" if signal.position else ""
+            step = step.replace("unit more", f"copy of {signal.allele}")
         yield Statement(
-            text=f"{kind}: {columns} has an effect (probability {signal.probability:.2f}). "
+            text=f"{kind}{place}: {columns} has an effect (probability {signal.probability:.2f}). "
             f"{lead} {step.removeprefix('for ')}: {effect_of(result, signal)}."
         )
     yield from _more(own.signals or [], "signals")

@@ -154,6 +154,7 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
             f"To allow for serial correlation, errors were clustered by {blocks:,} stretches of "
             "adjacent observations."
         )
+    sentences += _screening(own) if own.n_unlisted else []
     if own.signals:
         sentences.append(
             "Signals were defined as small sets of correlated predictors with a high posterior "
@@ -165,6 +166,19 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
         first = f", of which the clearest {MOST_LISTED} were" * (len(own.signals) > MOST_LISTED)
         sentences.append(f"We found {count}{first}: {'; '.join(told)}.")
     return sentences
+
+
+def _screening(own: MethodResult) -> list[str]:
+    test = "Every predictor had a score test of its own, with any missing value at its mean"
+    if own.diagnostics["kinship_share"]:
+        count = own.diagnostics["kinship_columns"]
+        test += f", in a mixed model with the kinship from {count:,} of them"
+        test += " and its own chromosome left out" * bool(own.diagnostics["parts_left_out"])
+    fitted = (
+        f"The {len(own.coefficients):,} that could matter, and only those, were fitted together, "
+        "with the prior odds of all predictors, and any missing call imputed from nearby markers."
+    )
+    return [f"{test}.", *[fitted] * (own.signals is not None)]
 
 
 def _in_brief(signal: Signal) -> str:

@@ -177,7 +177,7 @@ class ResultBuilder:
         if of_treatments:
             return int((status[treatments] == "ok").sum())
         if self.analysis.methods[self.index].adjusts_over_all:
-            return int((status != "constant").sum())
+            return int((status != "constant").sum()) + self.prepared.design.predictors.n_screened
         return int((~np.isin(self._columns[self._reported], treatments)).sum())
 
     def _groups(self, coefficients: list[dict[str, Any]]) -> list[GroupTest]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from pydantic import BaseModel
 
-from lassoband.core.frames import as_frame, leading_first
+from lassoband.core.frames import as_frame, leading_first, whole_table
 from lassoband.core.rounding import rounded_p
 from lassoband.families.naming import headline_of
 from lassoband.reporting.findings import findings
@@ -19,6 +19,7 @@ from lassoband.reporting.paragraph import describe_fit, methods_paragraph
 from lassoband.reporting.printed import as_html, as_lines, as_paragraphs, tables_of
 from lassoband.reporting.summary import Summary, summarise
 from lassoband_schemas.results import (
+    MARKER_FIELDS,
     Coefficient,
     Contrast,
     Finding,
@@ -33,7 +34,7 @@ from lassoband_schemas.results import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SHOWN = 10
+_SHOWN, _CSV_ROWS = 10, 50_000
 AS_TEXT: dict[str, Any] = {
     "float_format": "{:.4g}".format,
     "formatters": dict.fromkeys(["p_value", "p_adjusted"], rounded_p),
@@ -60,7 +61,7 @@ class Fit:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The coefficients, indexed by name. A field that the method does not define is NaN."""
-        return _for_model(as_frame(self._own.coefficients, Coefficient), self.result)
+        return _for_model(whole_table(self._own), self.result)
 
     @property
     def signals(self) -> pd.DataFrame:
@@ -70,7 +71,7 @@ class Fit:
         the lead when it stands for its set. It is empty for a method that does not look for them.
         """
         signals = _for_model(as_frame(self._own.signals or [], Signal), self.result)
-        described = [name for name in Signal.model_fields if name not in Contrast.model_fields]
+        described = ["lead", "columns", "probability", "least_correlation"]
         return signals[[*described, *signals.columns.drop([*described, "p_value", "status"])]]
 
     @property
@@ -135,7 +136,8 @@ class Fit:
     def leading(self, top: int = _SHOWN) -> pd.DataFrame:
         """Rows of `table`: the signals' columns and what else is significant, and then those
         whose estimates lie furthest from zero for their width."""
-        return leading_first(self.table, self._own.signals or [], self.result.level).head(top)
+        listed = _for_model(as_frame(self._own.coefficients, Coefficient), self.result)
+        return leading_first(listed, self._own.signals or [], self.result.level).head(top)
 
     def summary(self, top: int = 20) -> Summary:
         """The fit laid out as in statsmodels. Up to `top` coefficients stand in the columns'
@@ -144,10 +146,11 @@ class Fit:
         notes = [*self._cautions(top), *self.notes]
         return summarise(self.result, self._own, shown.index, self.found, notes)
 
-    def plot(self, kind: str | None = None, top: int = 20) -> "Figure":
+    def plot(self, kind: str | None = None, top: int = 20, signal: str | None = None) -> "Figure":
         """A forest plot of the leading coefficients; or the chains with `kind="traces"`, or the
-        evidence along the columns with `kind="columns"`."""
-        return _plot(self.result.model_copy(update={"results": [self._own]}), kind, top)
+        evidence along the columns with `kind="columns"`. `"manhattan"` and `"qq"` show the tests of
+        each column alone, and `"region"` the markers around the `signal` with this column."""
+        return _plot(self.result.model_copy(update={"results": [self._own]}), kind, top, signal)
 
     def _title(self) -> str:
         result = self.result
@@ -167,7 +170,7 @@ class Fit:
         return [*self._cautions(_SHOWN), describe_fit(self.result, self._own), *self.notes]
 
     def _cautions(self, top: int) -> list[str]:
-        count = len(self.table)
+        count = len(self._own.coefficients) + self._own.n_unlisted
         more = f"The leading {top} of {count:,} coefficients; all are in .table."
         warning = self.warning and f"Warning: {self.warning}"
         return [line for line in (self.result.partial, warning, count > top and more) if line]
@@ -253,7 +256,7 @@ def tidy(result: IntervalsResult) -> pd.DataFrame:
     rows: list[dict[str, Any]] = []
     for own in result.results:
         parts: dict[str, Sequence[BaseModel]] = {
-            "coefficient": own.coefficients,
+            "coefficient": own.coefficients if own._by_column is None else [],
             "group": own.groups,
             "contrast": own.contrasts,
             "mean": own.means,
@@ -265,7 +268,12 @@ def tidy(result: IntervalsResult) -> pd.DataFrame:
     fields = list(Coefficient.model_fields)
     cut = fields.index("selected") + 1  # later fields follow the tests', so that no column moves
     columns = list(dict.fromkeys(["method", "kind", *fields[:cut], *tests, *fields[cut:]]))
-    return _for_model(pd.DataFrame(rows, columns=columns), result)
+    table = pd.DataFrame(rows, columns=columns).astype({"position": "Int64"})
+    if wholes := [own for own in result.results if own._by_column is not None]:
+        blocks = [whole_table(own).reset_index().assign(method=own.label) for own in wholes]
+        whole = pd.concat(blocks).assign(kind="coefficient").reindex(columns=columns)
+        table = pd.concat([whole, *[table] * bool(rows)], ignore_index=True)
+    return _for_model(table, result)
 
 
 def tidy_signals(result: IntervalsResult) -> pd.DataFrame:
@@ -277,7 +285,10 @@ def tidy_signals(result: IntervalsResult) -> pd.DataFrame:
 
 
 def _for_model(table: pd.DataFrame, result: IntervalsResult) -> pd.DataFrame:
-    """The linear model has no ratios, so its tables have no columns for them."""
+    """The linear model has no ratios, so its tables have no columns for them. Likewise, only
+    genotypes have places and alleles."""
+    if not any(entry.chromosome for own in result.results for entry in own.coefficients):
+        table = table.drop(columns=[*MARKER_FIELDS, "start", "end"], errors="ignore")
     ratios = Contrast.model_fields.keys() - Interval.model_fields.keys()
     return table.drop(columns=list(ratios)) if result.model == "linear" else table
 
@@ -289,6 +300,13 @@ def to_csv(frame: pd.DataFrame) -> str:
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(at, frame.iloc[:, at].astype(object).map(_as_text))
     return safe.to_csv(index=False, lineterminator="\r\n")
+
+
+def csv_parts(frame: pd.DataFrame) -> Iterator[str]:
+    """`to_csv` a few rows at a time, for a table whose heads have no line break."""
+    yield to_csv(frame[:_CSV_ROWS])
+    for start in range(_CSV_ROWS, len(frame), _CSV_ROWS):
+        yield to_csv(frame[start : start + _CSV_ROWS]).partition("\r\n")[2]
 
 
 def as_csv_cell(text: str) -> str:
@@ -303,7 +321,9 @@ def _as_text(value: Any) -> Any:
     return f"'{value}" if is_formula else value
 
 
-def _plot(result: IntervalsResult, kind: str | None, top: int) -> "Figure":
+def _plot(
+    result: IntervalsResult, kind: str | None, top: int, signal: str | None = None
+) -> "Figure":
     from lassoband import plots  # matplotlib loads only for those who plot
 
-    return plots.figure(result, kind=kind, top=top)
+    return plots.figure(result, kind=kind, top=top, signal=signal)

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from lassoband.core.keywords import MethodSpec
-from lassoband.preparation.arguments import parse_call, plain, with_vectors
+from lassoband.preparation.arguments import A, parse_call, plain, with_vectors
 from lassoband.tables import Table, from_arrays
 from lassoband.tables.frames import is_frame
+from lassoband.tables.genotypes import expanded
 from lassoband.tables.join import join, keep_matched, match_rows, with_shared_ids
 from lassoband.tables.lookup import Lookup
 from lassoband.tables.matrices import in_row_order
@@ -29,9 +30,14 @@ class ScanData:
     responses: list[str] | None = None  # names or patterns, in `response_table` if there is one
     traits: Table | None = None
 
+    def with_defaults(self, analysis: A) -> A:
+        """Genotypes have defaults of their own."""
+        compact = self.table.compact
+        return analysis.for_genotypes() if compact and compact.are_genotypes else analysis
+
     def split(self, analysis: Analysis) -> tuple[Table, Table]:
         """The table without any response, and the responses in the order of its rows."""
-        table = (
+        table = expanded(
             self.table if self.traits is None else join(self.table, self.traits, analysis.missing)
         )
         if self.response_table is None:

@@ -13,6 +13,7 @@ from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import check
 from lassoband.simulation.cells import Setting
 from lassoband.tables import Table
+from lassoband.tables.genotypes import expanded
 from lassoband.tables.lookup import Lookup
 from lassoband_schemas.errors import InputError, name_some
 from lassoband_schemas.intervals import Analysis
@@ -39,7 +40,7 @@ class OwnData:
 
 
 def read_own(request: SimulationRequest, table: Table, settings: list[Setting]) -> OwnData:
-    design = request.design
+    design, table = request.design, expanded(table)
     assert isinstance(design, OwnDesign)
     fields = design.model_dump(exclude={"dataset", "response", "traits"})
     fields |= {"treatments": request.treatments, "model": request.model}

@@ -36,7 +36,7 @@ def column_paths(predictors: Predictors, columns: Indices, run: Run | None) -> P
 def neighbour_bar(predictors: Predictors, design_effect: float = 1.0) -> float:
     """The partial r² that a neighbour must pass: −n·log(1 − r²) = 2 log p + log n."""
     rows = (predictors.df + 1) / design_effect
-    evidence = 2 * np.log(predictors.p) + np.log(predictors.n)
+    evidence = 2 * np.log(predictors.p + predictors.n_screened) + np.log(predictors.n)
     return min(float(-np.expm1(-evidence / rows)), _HIGHEST_BAR)
 
 

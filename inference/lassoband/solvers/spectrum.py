@@ -23,7 +23,7 @@ class Spectrum:
     """The kinship K = Σ shares[j]·x_j·x_jᵀ over the free columns, as U·diag(λ)·Uᵀ."""
 
     values: Floats  # λ, ascending
-    vectors: Floats  # U
+    vectors: np.ndarray  # U, in single precision after a screen
     rotated: Floats | Singles  # every column times U; single precision is enough to rank them
     shares: Floats  # (p,) adding up to 1
     predictors: Predictors
@@ -40,13 +40,22 @@ def spectrum_of_columns(predictors: Predictors, near_copy: float, run: Run) -> S
 
     def compute() -> Spectrum:
         basis, triangle = np.linalg.qr(predictors.dense().T)
-        shares = _shares(predictors, near_copy)
+        shares = shares_of_kinship(predictors, near_copy)
         values, vectors = np.linalg.eigh(triangle * shares @ triangle.T)
         return Spectrum(values.clip(0), basis @ vectors, triangle.T @ vectors, shares, predictors)
 
     if predictors.n <= 2 * predictors.p:
         return spectrum_of(predictors, near_copy, run.part(0, 0))
     return predictors.memo.get("spectrum of the columns", compute, near_copy)
+
+
+def spectrum_of_rows(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
+    """For a background. After a screen, K is that of all the columns, and these have no share."""
+    if predictors.screened is None or (axes := predictors.screened.axes) is None:
+        return spectrum_of(predictors, near_copy, run)
+    blocks = run.map(lambda at: axes.rotate(predictors.columns(at)), predictors.blocks())
+    rotated = np.concatenate(blocks)
+    return Spectrum(axes.values, axes.vectors, rotated, np.zeros(predictors.p), predictors)
 
 
 def spectrum_of(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
@@ -58,7 +67,7 @@ def spectrum_of(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
         precision = ranking if n >= _MANY_ROWS else np.float64
         # The three steps take times in the proportion p : 7n : 2p.
         multiplied, decomposed = np.array([p, p + 7 * n]) / (3 * p + 7 * n)
-        kinship, shares = np.zeros((n, n)), _shares(predictors, near_copy)
+        kinship, shares = np.zeros((n, n)), shares_of_kinship(predictors, near_copy)
         for at in predictors.blocks(predictors.n_forced):
             block = np.multiply(predictors.columns(at), np.sqrt(shares[at, None]), dtype=precision)
             kinship += block.T @ block
@@ -77,7 +86,7 @@ def spectrum_of(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
     return predictors.memo.get("spectrum", compute, near_copy)
 
 
-def _shares(predictors: Predictors, near_copy: float) -> Floats:
+def shares_of_kinship(predictors: Predictors, near_copy: float) -> Floats:
     """A block of near copies counts once, or an effect inside it would pass for a hidden factor."""
     q, p = predictors.n_forced, predictors.p
     compared = np.unique(np.linspace(q, p - 1, _COMPARED).astype(int))

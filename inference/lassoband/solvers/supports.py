@@ -25,7 +25,9 @@ def support_posterior(
     cap = min(largest or p, max(1, (df + 1) // 3) if inclusion is None else df - 1)
     sizes = np.arange(cap + 2)
     if inclusion is None:
-        log_prior = gammaln(sizes + 1) + gammaln(np.maximum(p - sizes, 0) + 1)
+        log_prior = gammaln(sizes + 1) + gammaln(
+            np.maximum(p + design.predictors.n_screened - sizes, 0) + 1
+        )
     else:
         log_prior = sizes * np.log(inclusion / (1 - inclusion))
     gram = design.predictors.free_gram

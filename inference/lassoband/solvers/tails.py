@@ -70,9 +70,7 @@ def _units(influence: Floats, residual: Floats, noise: Noise) -> list[tuple[Floa
 def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:
     """How far the resampled two-sided tail beyond each `score` exceeds the normal one."""
     influence, residual, n = _standardised(influence), _standardised(residual), residual.shape[1]
-    squares = residual**2
-    skewness, kurtosis = np.vecdot(squares, residual) / n, np.vecdot(squares, squares) / n - 3
-    is_wild = n * (skewness**2 / 6 + kurtosis.clip(0) ** 2 / 24) > _CLEARLY_NOT_NORMAL
+    is_wild = is_clearly_not_normal(residual)
     terms = influence * residual
     terms *= np.sign(terms.sum(axis=1, keepdims=True))
     total = terms.sum(axis=1)
@@ -90,6 +88,13 @@ def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:
         )
         excess[is_wild] = (tail - _ALLOWANCE * 2 * ndtr(-score)).clip(0)
     return excess
+
+
+def is_clearly_not_normal(residual: Floats) -> np.ndarray:
+    """For one standardised residual, or for each row of several."""
+    squares, n = residual**2, residual.shape[-1]
+    skewness, kurtosis = np.vecdot(squares, residual) / n, np.vecdot(squares, squares) / n - 3
+    return n * (skewness**2 / 6 + kurtosis.clip(0) ** 2 / 24) > _CLEARLY_NOT_NORMAL
 
 
 def resampled_tail(influence: Floats, residual: Floats, bound: Floats) -> Floats:

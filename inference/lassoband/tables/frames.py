@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lassoband.genotypes import Genotypes
 from lassoband.tables.checks.codes import flag_missing_codes
 from lassoband.tables.columns import MISSING_MARKS, are_long, category, interpret
+from lassoband.tables.genotypes import from_genotypes
 from lassoband.tables.labels import take_labels
 from lassoband.tables.table import Column, Table, from_codes, refuse_repeats, spell
 from lassoband_schemas.errors import InputError
@@ -37,6 +39,8 @@ def as_pandas(frame: Any) -> pd.DataFrame:
 
 def from_frame(frame: Any) -> Table:
     """A DataFrame as a table. A matrix of float64 is not copied."""
+    if isinstance(frame, Genotypes):
+        return from_genotypes(frame)
     frame = as_pandas(frame)
     table = take_labels(read_columns(frame))
     if table.labels is None and not counts_rows(frame.index):

@@ -31,6 +31,12 @@ def join(table: Table, traits: Table, missing: str = "error") -> Table:
         labels = bare
     table, rows = keep_matched(table, match_rows(labels, traits_labels, "traits", missing, notes))
     added = {name: traits.column(name)[rows] for name in traits.names if name != traits_key}
+    optional = [name for name in table.optional if name not in traits.names] + traits.optional
+    if table.compact and table.compact.are_genotypes:
+        # Other traits are no candidates for a signal. A trait replaces its namesake in a fam file.
+        kept = {name: own for name, own in table.apart.items() if name not in added}
+        table = replace(table, names=[n for n in table.names if n not in added], apart=kept)
+        optional += list(added)
     for name in [name for name in table.names if name in added]:
         if spell_cells(added.pop(name)) != spell_cells(table.column(name)):
             raise InputError(
@@ -43,7 +49,7 @@ def join(table: Table, traits: Table, missing: str = "error") -> Table:
         names=[*table.names, *added],
         apart=table.apart | added,
         ids=[*table.ids, *traits.ids, *filter(None, [traits.label_name])],
-        optional=[name for name in table.optional if name not in traits.names] + traits.optional,
+        optional=optional,
         flaws=table.flaws | {n: f"Traits: {flaw}" for n, flaw in traits.flaws.items()},
         notes=table.notes + notes,
     )

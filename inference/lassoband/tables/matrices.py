@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.arrays import Indices
+from lassoband.genotypes import Genotypes, from_sparse
 from lassoband.tables.checks.codes import flag_missing_codes
 from lassoband.tables.columns import are_long, interpret
 from lassoband.tables.frames import (
@@ -24,7 +25,7 @@ from lassoband.tables.frames import (
 from lassoband.tables.join import match_rows
 from lassoband.tables.table import Table, default_names, spell, spell_cells
 from lassoband_schemas.errors import InputError
-from lassoband_schemas.limits import enforce
+from lassoband_schemas.limits import enforce, limits
 from lassoband_schemas.roles import ROLES
 
 
@@ -76,7 +77,7 @@ def with_response(X: Any, y: Any) -> tuple[Table, str]:
 def _from_matrix(X: Any, names: Sequence[str] | None) -> Table:
     if isinstance(X, str | os.PathLike):
         raise InputError("X must be a DataFrame or a matrix. Read a file with read_table first.")
-    if is_frame(X):
+    if is_frame(X) or isinstance(X, Genotypes):
         return from_frame(X)
     if _has_names(X):
         try:
@@ -85,6 +86,11 @@ def _from_matrix(X: Any, names: Sequence[str] | None) -> Table:
             raise InputError(f"X must hold columns of one length: {error}.") from None
         return from_frame(frame)
     if hasattr(X, "toarray"):
+        if X.ndim == 2 and X.shape[0] * X.shape[1] > limits().max_cells:
+            enforce("max_compact_columns", X.shape[1], "columns in a sparse X")
+            enforce("max_cells", max(X.shape[0], X.nnz), "rows or filled cells in a sparse X")
+            compact = from_sparse(X, default_names(X.shape[1]))
+            return Table([], np.empty((X.shape[0], 0)), compact=compact)
         enforce("max_cells", int(np.prod(X.shape, dtype=object)), "cells in X")
         X = X.toarray()
     matrix = _as_array(X, "X")
@@ -129,7 +135,7 @@ def _as_array(values: Any, field: str) -> np.ndarray:
 
 def in_row_order(table: Table, X: Any, values: Any, field: str) -> tuple[pd.Series, list[str]]:
     """A value for each row of X. Where both have an index, it matches them, with a note."""
-    series = _as_series(values, field)
+    series, X = _as_series(values, field), X.samples if isinstance(X, Genotypes) else X
     if len(series) != table.n_rows:
         turn = " X needs a row for each sample: transpose it." * (len(series) == len(table.names))
         raise InputError(f"X has {table.n_rows} rows, but {field} has {len(series)} values.{turn}")

@@ -6,15 +6,18 @@ codes, with −1 for a missing one.
 
 Version 2 is for a matrix whose columns mostly hold small whole numbers, such as genotypes. It has
 one signed byte a cell, padded likewise, and is followed by its `wide` columns, which do not fit.
+
+Any compact columns come last, in the format of `genotypes.stored`.
 """
 
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from lassoband.core.arrays import Floats, Mask
+from lassoband.genotypes.stored import dump_compact, load_compact
 from lassoband.tables.table import Column, Table, from_codes
 from lassoband_schemas.errors import InputError, LimitError, describe_errors
 from lassoband_schemas.limits import enforce
@@ -39,9 +42,11 @@ class _Header(BaseModel):
     lines: list[int] | None = None
     optional: list[str] = []
     wide: list[NonNegativeInt] = []
+    compact_bytes: NonNegativeInt = Field(0, exclude_if=lambda size: not size)
 
 
 _COPIED = _Header.model_fields.keys() - {"version", "n_rows", "order", "levels", "wide"}
+_COPIED -= {"compact_bytes"}
 
 
 def dump_table(table: Table) -> bytes:
@@ -61,10 +66,12 @@ def dump_table(table: Table) -> bytes:
         arrays.insert(0, table.numbers[:, is_wide].ravel("F"))
     else:
         arrays.insert(0, table.numbers.ravel(order))
+    compact = dump_compact(table.compact) if table.compact else []
+    header.compact_bytes = sum(map(len, compact))
     text = header.model_dump_json().encode()
     text += b" " * (-len(text) % 8)
     values = [np.ascontiguousarray(array, "<f8").data for array in arrays]
-    return b"".join([MAGIC, len(text).to_bytes(8, "little"), text, *matrix, *values])
+    return b"".join([MAGIC, len(text).to_bytes(8, "little"), text, *matrix, *values, *compact])
 
 
 def _narrow(numbers: Floats) -> tuple[np.ndarray, Mask] | None:
@@ -103,7 +110,8 @@ def _load(content: bytes, is_upload: bool) -> Table:
     cells = n * width
     size = 8 * cells if header.version == 1 else cells + -cells % 8
     n_after = len(header.wide) + len(header.levels)
-    if len(content) != end + size + 8 * n * n_after or not header.names:
+    last = end + size + 8 * n * n_after
+    if len(content) != last + header.compact_bytes or not (header.names or header.compact_bytes):
         raise ValueError("its length does not match its header")
     lengths = {len(rows) for rows in (header.labels, header.lines) if rows is not None}
     is_stray = header.wide and (header.version == 1 or max(header.wide) >= width)
@@ -112,7 +120,7 @@ def _load(content: bytes, is_upload: bool) -> Table:
     if is_upload:
         enforce("max_cells", n * (len(header.names) - 1), "cells in the table")
     apart: dict[str, Column] = {}
-    after = np.frombuffer(content, "<f8", offset=end + size).reshape(-1, n)
+    after = np.frombuffer(content, "<f8", n * n_after, end + size).reshape(-1, n)
     wide, rest = np.split(after, [len(header.wide)])
     for (name, levels), column in zip(header.levels.items(), rest, strict=True):
         apart[name] = column if levels is None else from_codes(column.astype(int), levels)
@@ -120,4 +128,7 @@ def _load(content: bytes, is_upload: bool) -> Table:
     numbers = values.astype(float, copy=False).reshape((n, width), order=header.order)
     if header.wide:
         numbers[:, header.wide] = wide.T
-    return Table(numbers=numbers, apart=apart, **{key: getattr(header, key) for key in _COPIED})
+    copied = {key: getattr(header, key) for key in _COPIED}
+    if header.compact_bytes:
+        copied["compact"] = load_compact(memoryview(content)[last:], n, is_upload)
+    return Table(numbers=numbers, apart=apart, **copied)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.arrays import Floats, Indices
+from lassoband.core.compact import Compact
 from lassoband.tables.lookup import Lookup
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.errors import InputError, name_some
@@ -37,6 +38,8 @@ class Table:
     lines: list[int] | None = None  # of the rows in their file, if they have no labels
     optional: list[str] = field(default_factory=list)  # columns used only if a request names them
     dropped: list[str] = field(default_factory=list)  # labels of rows that a join left out
+    compact: Compact | None = None  # further columns, which are not in `names`
+    markers: pd.DataFrame | None = None  # about those of `names` that were compact genotypes
 
     def __post_init__(self) -> None:
         refuse_repeats(self.names)
@@ -58,7 +61,8 @@ class Table:
         apart = {name: column[rows] for name, column in self.apart.items()}
         labels = self.labels and [self.labels[row] for row in rows]
         lines = self.lines and [self.lines[row] for row in rows]
-        return replace(self, numbers=self.numbers[rows], apart=apart, labels=labels, lines=lines)
+        taken = replace(self, numbers=self.numbers[rows], apart=apart, labels=labels, lines=lines)
+        return replace(taken, compact=self.compact.take(rows)) if self.compact else taken
 
     def names_labels(self, name: str) -> bool:
         """Whether this was the name of a column or an index that labels the rows."""
@@ -74,10 +78,12 @@ class Table:
         return f"line {self.lines[row]}" if self.lines else f"row {row + 1}"
 
     def describe(self, id: str) -> Dataset:
+        unlisted = self.compact.p if self.compact else 0
         return Dataset(
             id=id,
             n_rows=self.n_rows,
-            n_columns=len(self.names),
+            n_columns=len(self.names) + unlisted,
+            n_unlisted=unlisted,
             columns=self.names,
             categorical={
                 name: column.categories.tolist()

@@ -12,7 +12,9 @@ from lassoband_service.cli.terminal import progress_bar, tell
 @options.with_shared_options
 def fit(
     *,
-    file: Annotated[Path, Argument(help="A table, such as a CSV file; - for standard input.")],
+    file: Annotated[
+        Path, Argument(help="A table, such as a CSV, bed or VCF file; - for standard input.")
+    ],
     response: Annotated[str, Option("--response", "-r", help="The column to explain.")] = "y",
     method: options.Methods = None,
     field_options: dict[str, Any],
@@ -45,8 +47,12 @@ def fit(
     top: Annotated[int, Option(min=1, max=200, help="Coefficients in the table and plot.")] = 10,
     plot: options.Plot = None,
     plot_kind: Annotated[
-        Literal["forest", "traces", "columns"], Option(help="What to plot.")
+        Literal["forest", "traces", "columns", "manhattan", "qq", "region"],
+        Option(help="What to plot."),
     ] = "forest",
+    plot_signal: Annotated[
+        str | None, Option(metavar="COLUMN", help="The signal whose region is plotted.")
+    ] = None,
     draws: Annotated[
         Path | None, Option(metavar="FILE", help="Save the posterior draws as CSV.")
     ] = None,
@@ -65,6 +71,8 @@ def fit(
         raise InputError("--traits-options applies only with --traits.")
     if new_rows_options and not new_rows:
         raise InputError("--new-rows-options applies only with --new-rows.")
+    if plot_signal and plot_kind != "region":
+        raise InputError("--plot-signal applies only with --plot-kind region.")
     parsing.check_output(plot, "--plot", *output.PLOT_SUFFIXES)
     parsing.check_output(draws, "--draws")
     parsing.check_output(signals, "--signals")
@@ -80,12 +88,10 @@ def fit(
         simultaneous=simultaneous or None,
     )
     reading = parsing.reading(read_options)
-    content = parsing.content(file)
 
     from lassoband.pipeline import analyse
     from lassoband.preparation.arguments import parse_fields
     from lassoband.preparation.encode import encode
-    from lassoband.tables import parse_table
 
     if new_rows:
         rows = parsing.second_table(new_rows, "--new-rows", new_rows_options, reading)
@@ -93,8 +99,7 @@ def fit(
         for note in rows.notes:
             tell(f"Note: New rows: {note}")
     analysis = parse_fields(Analysis, fields)
-    table = parse_table(content, reading)
-    del content
+    table = parsing.table(file, reading)
     joined = parsing.second_table(traits, "--traits", traits_options, reading) if traits else None
     with progress_bar("Fitting") as progress:
         if url is None:
@@ -113,5 +118,5 @@ def fit(
     output.save_signals(comparison, signals)
     output.save_paragraph(comparison, paragraph)
     output.save_draws(comparison, draws)
-    output.save_plot(comparison.result, plot, plot_kind, top)
+    output.save_plot(comparison.result, plot, plot_kind, top, plot_signal)
     output.raise_failures(comparison)

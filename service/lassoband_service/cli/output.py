@@ -22,14 +22,15 @@ def file_name(path: Path | None) -> str | None:
 
 
 def write_intervals(comparison: "Comparison", format: str, top: int) -> None:
-    from lassoband.reporting.results import tidy, to_csv
+    from lassoband.reporting.results import csv_parts, tidy
 
     if format == "table":
         from lassoband_service.cli.tables import print_intervals
 
         print_intervals(comparison, top)
     elif format == "csv":
-        write_data(to_csv(tidy(comparison.result)))
+        for part in csv_parts(tidy(comparison.result)):
+            write_data(part)
     _finish(comparison.result, format)
     for fit in comparison.fits.values():
         if fit.warning:
@@ -58,12 +59,18 @@ def _finish(result: "IntervalsResult | SimulationResult", format: str) -> None:
 
 
 def save_plot(
-    result: "IntervalsResult | SimulationResult", path: Path | None, kind: str, top: int = 20
+    result: "IntervalsResult | SimulationResult",
+    path: Path | None,
+    kind: str,
+    top: int = 20,
+    signal: str | None = None,
 ) -> None:
     if path is not None:
         from lassoband import plots
 
-        path.write_bytes(plots.render(plots.figure(result, kind, top), path.suffix[1:].lower()))
+        path.write_bytes(
+            plots.render(plots.figure(result, kind, top, signal=signal), path.suffix[1:].lower())
+        )
 
 
 def save_signals(comparison: "Comparison", path: Path | None) -> None:

@@ -116,6 +116,16 @@ def content(path: Path) -> bytes:
     return sys.stdin.buffer.read() if str(path) == "-" else read_file(path)
 
 
+def table(path: Path, options: ReadOptions) -> "Table":
+    """The table in a file, or in standard input for `-`. A bed file stays on disk."""
+    from lassoband.tables import parse_table
+    from lassoband.tables.files.genotypes import read_genotypes
+    from lassoband.tables.genotypes import from_genotypes
+
+    genotypes = read_genotypes(path, options)
+    return from_genotypes(genotypes) if genotypes else parse_table(content(path), options)
+
+
 def reading_fields(text: str | None, option: str) -> dict[str, Any]:
     """Reading options that are given as `key=value,…`."""
     fields: dict[str, Any] = settings(text, option, "KEY=VALUE,…")

@@ -74,7 +74,7 @@ def scan(
     from lassoband.reporting.results import to_csv
     from lassoband.scans.data import ScanData
     from lassoband.scans.result import tidy_signals
-    from lassoband.tables import Table, parse_table
+    from lassoband.tables import Table
     from lassoband_schemas.scans import ScanAnalysis
 
     def further(path: Path | None, option: str, text: str | None) -> Table | None:
@@ -82,7 +82,7 @@ def scan(
 
     analysis = parse_fields(ScanAnalysis, fields | {"keep_below": keep_below})
     data = ScanData(
-        parse_table(parsing.content(file), reading),
+        parsing.table(file, reading),
         further(response_file, "--response", response_options),
         parsing.names(responses) or None,
         further(traits, "--traits", traits_options),

@@ -71,9 +71,9 @@ def simulate(
     if url is not None and workers is not None:
         raise InputError("--workers applies only without --url; a service has its own.")
 
-    from lassoband.tables import parse_table
+    from lassoband.tables.files import as_given
 
-    X = parse_table(parsing.content(data), reading).to_frame() if data else None
+    X = as_given(parsing.table(data, reading)) if data else None
     if traits:
         design["traits"] = parsing.second_table(traits, "--traits", traits_options, reading)
     with options.calls(url) as calls, progress_bar("Simulating") as progress:

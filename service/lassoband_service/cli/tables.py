@@ -32,7 +32,7 @@ def print_intervals(comparison: Comparison, top: int) -> None:
 
 def _print_fit(console: Console, fit: Fit, top: int) -> None:
     own = fit.result.results[fit.index]
-    count = len(own.coefficients)
+    count = len(own.coefficients) + own.n_unlisted
     shown = f", the leading {top} of {count:,}" * (top < count)
     console.print(f"\n{fit.method} ({fit.timing['wall_seconds']:.2f} s){shown}", style="bold")
     for line in (found := fit.found):

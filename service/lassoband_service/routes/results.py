@@ -4,7 +4,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from lassoband_schemas.jobs import CsvQuery, DrawsQuery, PlotQuery, ResultQuery
+from lassoband_schemas.jobs import (
+    CoefficientPage,
+    CoefficientsQuery,
+    CsvQuery,
+    DrawsQuery,
+    PlotQuery,
+    ResultQuery,
+)
 from lassoband_schemas.results import IntervalsResult
 from lassoband_schemas.scans import PairsQuery, ScanPage, ScanResult
 from lassoband_schemas.simulations import SimulationResult
@@ -73,6 +80,19 @@ async def get_draws(
     if query.format == "binary":
         return await caller.download(tasks.draws_binary, job_id, query.method, media_type=BINARY)
     return await csv_download(caller, "draws", tasks.draws_csv, job_id, query.method)
+
+
+@router.get(
+    "/v1/jobs/{job_id}/coefficients",
+    response_model=CoefficientPage,
+    responses=files(BINARY) | _NO_RESULT,
+)
+async def get_coefficients(
+    caller: Calling, job_id: str, query: Annotated[CoefficientsQuery, Query()]
+) -> Response:
+    """A page of a fit's coefficients, also of the screened ones that its result does not list."""
+    media_type = JSON if query.format == "json" else BINARY
+    return await caller.download(tasks.coefficients, job_id, query, media_type=media_type)
 
 
 @router.get(

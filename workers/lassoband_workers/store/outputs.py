@@ -12,6 +12,7 @@ from lassoband_workers.store.tables import units
 
 OUTPUT = "output/"  # followed by the unit's position
 DRAWS = "draws/"  # followed by the method's position. They stay beside the result
+BY_COLUMN = "columns/"  # likewise: the tests of every column of a large X, as Parquet
 PARTIAL = "partial"  # a stopped fit's joined outputs, stored once its table has been deleted
 
 

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from lassoband.core.version import __version__
 from lassoband_workers.store import chunks, queue
 from lassoband_workers.store.database import Database
-from lassoband_workers.store.outputs import DRAWS, OUTPUT
+from lassoband_workers.store.outputs import BY_COLUMN, DRAWS, OUTPUT
 from lassoband_workers.store.queue import is_unfinished
 from lassoband_workers.store.tables import jobs, units
 
@@ -31,6 +31,6 @@ def start_over(connection: sa.Connection) -> None:
         connection.execute(jobs.update().filter_by(id=job.id).values(counts | fresh))
         connection.execute(units.delete().filter_by(job_id=job.id))
         queue.release(connection, job, range(released))
-        for prefix in (OUTPUT, DRAWS, _RELEASE):
+        for prefix in (OUTPUT, DRAWS, BY_COLUMN, _RELEASE):
             chunks.drop(connection, job.owner, job.id, prefix)
         chunks.put(connection, job.owner, job.id, {STAMP: b""}, quotas=None)

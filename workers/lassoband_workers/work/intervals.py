@@ -9,6 +9,7 @@ from lassoband.preparation.encode import encode
 from lassoband.preparation.prepare import check
 from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.draws import dump_draws
+from lassoband.reporting.screened import dump_by_column
 from lassoband.simulation.cost import Size, replicate_seconds
 from lassoband.tables import load_table
 from lassoband_schemas.errors import Problem
@@ -16,7 +17,7 @@ from lassoband_schemas.intervals import Analysis, IntervalsRequest, StoredData
 from lassoband_schemas.results import IntervalsResult, MethodResult, Timing
 from lassoband_schemas.variants import Variant
 from lassoband_workers.store.jobs import Outline
-from lassoband_workers.store.outputs import DRAWS
+from lassoband_workers.store.outputs import BY_COLUMN, DRAWS
 from lassoband_workers.store.queue import FITS, SHORT_FITS, SHORT_SECONDS
 from lassoband_workers.work.requests import Parts
 from lassoband_workers.work.tables import Tables
@@ -40,7 +41,7 @@ class IntervalsWork:
         """The job to store, unless the data cannot be fitted."""
         check_sizes(self._problem, self._request)
         check(self._problem, self._request)
-        labels, (n, p) = self._request.labels, self._problem.X.shape
+        labels, n, p = self._request.labels, len(self._problem.X), self._problem.p
         title = f"{self._problem.response_name} on {n:,} × {p:,}: {', '.join(labels)}"
         return Outline(
             "intervals", self._request.title or title, len(labels), labels, self._priority()
@@ -49,7 +50,7 @@ class IntervalsWork:
     def _priority(self) -> int:
         """A fit is short if the estimate of each method's time says so."""
         problem = self._problem
-        size = Size(len(problem.X), len(problem.names), 0, len(problem.targets))
+        size = Size(len(problem.X), problem.p, 0, len(problem.targets))
         seconds = (
             replicate_seconds(size, False, [Variant(method.name, method)])
             for method in self._request.methods
@@ -60,6 +61,8 @@ class IntervalsWork:
         self, position: int, progress: Progress, threads: int
     ) -> tuple[MethodResult, dict[str, bytes]]:
         outcome = fit_method(self._problem, self._request, position, progress, threads)
+        if outcome.result.n_unlisted:
+            return outcome.result, {f"{BY_COLUMN}{position}": dump_by_column(outcome.result)}
         if outcome.draws is None:
             return outcome.result, {}
         return outcome.result, {f"{DRAWS}{position}": dump_draws(outcome.draws)}

@@ -84,6 +84,6 @@ def _split(request: ScanRequest, parts: Parts, tables: Tables) -> tuple[Table, T
     traits = None
     if data.traits is not None:
         traits = load_table(parts["traits"]) if "traits" in parts else tables[data.traits]
-    return *ScanData(tables[data.dataset], responses, data.responses, traits).split(
-        request
-    ), request
+    given = ScanData(tables[data.dataset], responses, data.responses, traits)
+    request = given.with_defaults(request)
+    return *given.split(request), request

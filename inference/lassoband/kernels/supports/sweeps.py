@@ -26,6 +26,7 @@ class Shapes(NamedTuple):
     df: float
     largest_support: int
     least_slab: float
+    n_screened: int = 0  # further columns, which the prior counts
 
 
 class State(NamedTuple):
@@ -105,7 +106,7 @@ def _draw_coefficients(
 ) -> None:
     Xt, weights, norms = shapes.Xt, shapes.weights[shape], shapes.norms[shape]
     beta, residual, weighted = state.coefficients, state.residual, state.weighted
-    free, slab = len(Xt) - shapes.n_forced, state.slab[0]
+    free, slab = len(Xt) + shapes.n_screened - shapes.n_forced, state.slab[0]
     for i in range(len(residual)):
         weighted[i] = weights[i] * residual[i]
     waiting = rng.standard_exponential()

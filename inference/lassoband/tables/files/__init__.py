@@ -8,6 +8,9 @@ import pandas as pd
 
 from lassoband.core.keywords import ReadKeywords
 from lassoband.core.signatures import documented
+from lassoband.genotypes import Genotypes
+from lassoband.tables.files.genotypes import read_genotypes
+from lassoband.tables.genotypes import expanded
 from lassoband.tables.table import Table
 from lassoband_schemas.datasets import ReadOptions
 from lassoband_schemas.errors import InputError
@@ -17,8 +20,8 @@ from lassoband_schemas.limits import enforce
 @documented(ReadOptions, path="A path, or an open file. It may be compressed.")
 def read_table(
     path: str | os.PathLike[str] | IO[Any], **options: Unpack[ReadKeywords]
-) -> pd.DataFrame:
-    """Read delimited text, a workbook, or a Parquet, Stata, SPSS, SAS, R or npy file.
+) -> pd.DataFrame | Genotypes:
+    """Read delimited text, a workbook, or a Parquet, Stata, SPSS, SAS, R, npy, PLINK or VCF file.
 
     What the options leave unset is detected.
 
@@ -27,6 +30,8 @@ def read_table(
     DataFrame
         Sample ids are its index, and text columns are categories. `attrs["notes"]` says how the
         file was read.
+    Genotypes
+        For PLINK and VCF files. They stay at two bits each, and a bed file stays on disk.
 
     Examples
     --------
@@ -35,16 +40,25 @@ def read_table(
     [1.25, 2.75]
     """
     if isinstance(path, str | os.PathLike):
+        if genotypes := read_genotypes(Path(path), ReadOptions.parse(options)):
+            return genotypes
         content = read_file(path)
     elif not hasattr(path, "read"):
         raise InputError(f"Expected a path or an open file, not {type(path).__name__}.")
     elif isinstance(content := path.read(), str):
         content, options = content.encode(), options | {"encoding": "utf-8"}
     parsed = ReadOptions.parse(options)
-    frame = parse_table(content, parsed).to_frame()
-    if parsed.real:
+    frame = as_given(parse_table(content, parsed))
+    if parsed.real and isinstance(frame, pd.DataFrame):
         frame.attrs["real"] = list(parsed.real)
     return frame
+
+
+def as_given(table: Table) -> pd.DataFrame | Genotypes:
+    """A table as users hold it."""
+    if table.compact and table.compact.are_genotypes:
+        return Genotypes(table.compact, table.to_frame(), table.notes)
+    return expanded(table).to_frame()
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:

@@ -23,10 +23,11 @@ _MOMENTS = re.compile(r"%-?t[cC].*|(DATETIME|DATEAMPM|NLDATM)[\d.]*")
 
 
 def in_child(memory: int, reader: Callable[..., Any], *arguments: Any) -> Any:
-    """What one of the readers below returns. On Linux it may take `memory` bytes."""
+    """What a reader returns, from below or elsewhere. On Linux it may take `memory` bytes."""
+    named = reader.__name__ if reader.__module__ == __name__ else reader
     done = subprocess.run(
         [sys.executable, "-P", __file__],
-        input=pickle.dumps((memory, reader.__name__, arguments)),
+        input=pickle.dumps((memory, named, arguments)),
         capture_output=True,
         check=False,
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # each thread would reserve memory
@@ -114,4 +115,4 @@ if __name__ == "__main__":
         for kind, most in {resource.RLIMIT_AS: memory, resource.RLIMIT_CORE: 0}.items():
             if not 0 <= resource.getrlimit(kind)[0] < most:
                 resource.setrlimit(kind, (most, most))
-    pickle.dump(globals()[reader](*arguments), sys.stdout.buffer)
+    pickle.dump(globals().get(reader, reader)(*arguments), sys.stdout.buffer)

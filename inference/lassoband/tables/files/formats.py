@@ -11,11 +11,14 @@ from contextlib import contextmanager
 from typing import Any
 from zipfile import ZipFile
 
+from lassoband.genotypes.plink import plink_members, read_archive
 from lassoband.tables.files import typed
 from lassoband.tables.files.arrange import arrange
 from lassoband.tables.files.delimited import read_delimited
+from lassoband.tables.files.genotypes import parse_vcf, usable_marks
 from lassoband.tables.files.text import open_text
 from lassoband.tables.files.workbook import read_sheet
+from lassoband.tables.genotypes import from_genotypes
 from lassoband.tables.stored import MAGIC, load_table
 from lassoband.tables.table import Table
 from lassoband_schemas.datasets import ReadOptions
@@ -36,16 +39,17 @@ _MAGIC = {
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
     "R": rb"(RD[XA][23]\n)?(X\n\x00\x00\x00|A\n[23]\n\d{6}\n)",
     "npy": rb"\x93NUMPY",
+    "VCF": rb"##fileformat=VCF",
 }
-_VCF = "plink --vcf data.vcf --double-id --recode A --out data"
 _NOT_READ = {  # their first bytes, and how to convert them
     "HDF5": (rb"\x89HDF", 'anndata.read_h5ad("data.h5ad").to_df().to_parquet("data.parquet")'),
     "MATLAB": (rb"MATLAB \d\.\d MAT", 'writematrix(load("data.mat").X, "data.csv")'),
     "Matrix Market": (rb"%%MatrixM", 'numpy.save("X.npy", scipy.io.mmread("X.mtx").toarray())'),
-    "PLINK bed": (rb"\x6c\x1b[\x00\x01]", "plink --bfile data --recode A --out data"),
+    "PLINK bed": (rb"\x6c\x1b[\x00\x01]", "zip data.zip data.bed data.bim data.fam"),
     "pickle": (rb"\x80[\x02-\x05]", 'pandas.read_pickle("data.pkl").to_parquet("data.parquet")'),
-    "VCF": (rb"##fileformat=VCF|#CHROM\s+POS\s+ID\s|BCF\x02", _VCF),
-    "HapMap": (rb'"?rs[#.]?"?[\s,]"?alleles"?[\s,]', f"save it as VCF in TASSEL, then {_VCF}"),
+    "BCF": (rb"BCF\x02", "bcftools view data.bcf -Oz -o data.vcf.gz"),
+    "headless VCF": (rb"#CHROM\s+POS\s+ID\s", "add the first line ##fileformat=VCFv4.2"),
+    "HapMap": (rb'"?rs[#.]?"?[\s,]"?alleles"?[\s,]', "save it as VCF in TASSEL"),
     "SomaScan ADAT": (rb"\^HEADER|!Checksum\s", 'write.csv(SomaDataIO::read_adat(file), "x.csv")'),
 }
 _PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
@@ -69,11 +73,16 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
         if re.match(magic, start):
             raise InputError(f"This is a {name} file. Convert it first: {conversion}")
     content, archive = bytes(content), None
+    if kind == "VCF":
+        return from_genotypes(parse_vcf(content, options))
     if kind == "zip":
         with _blame("zip or xlsx"):
             archive = ZipFile(io.BytesIO(content))
         unpacked = sum(part.file_size for part in archive.infolist())
         enforce("max_upload_bytes", unpacked, "bytes after decompression")
+        if plink_members(archive):
+            with _blame("zip"):
+                return from_genotypes(read_archive(archive, usable_marks(options)))
         kind = next(filter(None, map(_WORKBOOK_PARTS.get, archive.namelist())), kind)
     if kind in _PACKINGS:
         if len(packings) == _MOST_PACKINGS:

@@ -7,7 +7,7 @@ import { select } from "./fields.js";
 
 const [NARROWEST, WIDEST] = [280, 2400];
 
-/** `kinds` are pairs of a kind and its label; `tops` are the numbers of rows on offer. */
+/** `kinds` are pairs of a kind, which the lead of a signal may follow, and its label. `tops` are the numbers of rows on offer. */
 export function plotPanel(context, kinds, tops = [], firstTop = "") {
   const { signal } = context;
   const errors = errorSlot();
@@ -18,7 +18,10 @@ export function plotPanel(context, kinds, tops = [], firstTop = "") {
     { "aria-label": "Coefficients in the plot", onchange: draw, hidden: tops.length < 2 },
   );
   top.value = firstTop;
-  const query = () => ({ kind: kind.value, top: top.value || null });
+  const query = () => {
+    const [, name, lead] = kind.value.match(/^(\S*) ?(.*)$/s);
+    return { kind: name, signal: lead || null, top: top.value || null };
+  };
   let latest = 0;
   let width = 0;
   let timer;

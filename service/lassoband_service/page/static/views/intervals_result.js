@@ -3,6 +3,7 @@
 import { call } from "../api.js";
 import { button, card, errorSlot, facts, fold, h, muted, problem, row } from "../dom.js";
 import { bound, count, duration, finer, number, pValue, percent, ratio, share, some, words } from "../format.js";
+import { allColumns } from "../parts/all_columns.js";
 import { checkCoverage } from "../parts/coverage_check.js";
 import { csvOf, resultDownloads, saveButton } from "../parts/downloads.js";
 import { plotPanel } from "../parts/plot.js";
@@ -25,6 +26,7 @@ const ESTIMATES = [
   ["signal", "Signal"],
   ["chromosome", "Chr."],
   ["position", "Position", count],
+  ["allele", "Allele"],
   ["status", "Status"],
 ];
 const ON_LINK_SCALE = ["estimate", "lower", "upper", "std_error"];
@@ -58,7 +60,15 @@ export function intervalsResult(result, context) {
   const model = modelOf(result);
   const sampled = fitted.filter((own) => Object.keys(own.traces).length);
   const hasEvidence = fitted.some((own) => own.coefficients.some((entry) => (entry.inclusion_probability ?? entry.p_value) !== null));
+  const [{ n_unlisted: unlisted, signals }] = fitted;
+  const isGenome = unlisted > 0 || fitted[0].coefficients.some((entry) => entry.chromosome);
+  const hasTests = fitted[0].method === "marginal" || fitted[0].coefficients.some((entry) => entry.marginal_p_value);
+  // A partial result is drawn from its JSON, which lacks the screened columns.
+  const showsTests = isGenome && hasTests && !(unlisted && context.partial);
   const kinds = [
+    showsTests && ["manhattan", "Manhattan plot"],
+    showsTests && ["qq", "QQ plot"],
+    ...(showsTests ? (signals ?? []) : []).map(({ lead }) => [`region ${lead}`, `Region of ${lead}`]),
     ["forest", "Forest plot"],
     hasEvidence && ["columns", "Along the columns"],
     sampled.length > 0 && ["traces", "Traces"],
@@ -77,6 +87,7 @@ export function intervalsResult(result, context) {
       `${model.ratio ?? "Coefficient"}s${result.per_sd ? " per standard deviation" : ""}, with ${percent(result.level)} ${result.simultaneous ? "simultaneous " : ""}intervals`,
       dataTable("coefficients", columnsFor(model), coefficients),
     ),
+    unlisted > 0 && card("Every column, starting with the smallest p", allColumns(context, fitted[0].label)),
     EXTRAS.map(([title, entries]) => {
       const rows = rowsOf(entries);
       const columns = title === "Contrasts" ? columnsFor(model) : ESTIMATES;

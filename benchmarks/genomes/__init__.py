@@ -1,0 +1,1 @@
+"""Whole genomes: `python -m benchmarks.genomes STUDY`."""

@@ -1,0 +1,81 @@
+"""The path for an X that is too large to hold as numbers. docs/genomes.md tells it.
+
+1. `columns` counts the values of every column, and `null` fits the covariates.
+2. `kinship` finds the background from a thinned set of columns.
+3. `tests` tests every column alone, with its own chromosome left out of that background.
+4. `candidates` picks the columns that could matter.
+
+The default method then runs on those, with the kinship of all and the prior odds of all.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.predictors import Axes
+from lassoband.core.problem import Problem
+from lassoband.core.run import Run
+from lassoband.screening.candidates import choose_candidates
+from lassoband.screening.columns import survey
+from lassoband.screening.kinship import find_kinship
+from lassoband.screening.null import fit_null
+from lassoband.screening.tests import test_columns
+from lassoband_schemas.limits import limits
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The arrays have a value for each compact column, which is NaN if it has no test."""
+
+    estimate: Floats  # in the user's units
+    std_error: Floats
+    p_value: Floats
+    df: int
+    scale: Floats  # 0 for a constant column
+    candidates: Indices
+    axes: Axes | None
+    diagnostics: dict[str, float]
+    notes: list[str]
+
+
+def screen(problem: Problem, has_background: bool, chooses: bool, run: Run) -> Screen:
+    source = problem.unscreened
+    assert source is not None
+    n, p, notes = len(problem.X), source.compact.p, []
+    if has_background and n > (most := limits().max_genotyped_samples):
+        has_background = False
+        notes.append(f"With more than {most:,} rows, no background is allowed for.")
+    # In seconds, roughly: a pass over X, and the background's share of the work.
+    passing, relating = 1e-9 * p * source.compact.matrix.cost, has_background * (n / 2000) ** 3
+    counting, finding, testing, choosing = run.parts(
+        [passing, 1 + relating, 1 + 2 * passing + relating, 4 * passing * chooses]
+    )
+    columns, null = survey(source, counting), fit_null(problem)
+    kinship = find_kinship(columns, finding) if has_background else None
+    size = null.background_size(kinship.axes) if kinship else 0.0
+    tests = test_columns(columns, null, kinship, size, testing)
+    axes = kinship.axes if kinship else None
+    diagnostics = {
+        "kinship_columns": len(kinship.members) if kinship else 0,
+        "kinship_share": size / (1 + size),
+        "parts_left_out": tests.parts_left_out,
+        "genomic_inflation": tests.inflation,
+    }
+    del kinship
+    candidates = np.arange(0)
+    if chooses:
+        candidates = choose_candidates(columns, null, axes, tests, source.named, choosing)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        estimate, std_error = np.array([tests.estimate, tests.std_error]) / columns.scale
+    return Screen(
+        estimate,
+        std_error,
+        tests.p_value,
+        null.df - 1,
+        columns.scale,
+        candidates,
+        axes,
+        diagnostics,
+        notes,
+    )

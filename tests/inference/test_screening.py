@@ -1,0 +1,135 @@
+"""The path for a large X, against generalised least squares and against the dense path."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+
+import lassoband
+from benchmarks.genomes.simulated import write_genome
+from lassoband import plots
+from lassoband.core.compact import Compact
+from lassoband.core.predictors import Predictors, standardise
+from lassoband.genotypes.storage import TwoBits, pack
+from lassoband.preparation.flanks import fill_from_flanks
+from lassoband.reporting.results import tidy
+from lassoband.solvers.spectrum import shares_of_kinship
+from lassoband_schemas.errors import InputError, LimitError
+from lassoband_schemas.limits import limits
+
+N, LOCI = 300, ["rs110", "rs1310"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    bed = write_genome(tmp_path_factory.mktemp("genome") / "g", N, 2100, chromosomes=4, siblings=5)
+    genotypes, rng = lassoband.read_table(bed), np.random.default_rng(1)
+    X, age = genotypes.to_frame(), rng.standard_normal(N)
+    y = X[LOCI] @ [1.6, -1.6] + X @ rng.normal(0, 0.03, 2100) + age + rng.normal(0, 0.8, N)
+    return genotypes, pd.DataFrame({"y": y, "age": age})
+
+
+@pytest.fixture
+def screening(monkeypatch):
+    monkeypatch.setattr(limits(), "max_cells", 500_000)
+
+
+def fit(study, *method, **keywords):
+    return lassoband.intervals(
+        study[0], "y", *method, traits=study[1], adjust_for="age", **keywords
+    )
+
+
+def test_each_test_is_least_squares_without_its_own_chromosome(study, monkeypatch):
+    X, (genotypes, traits) = study[0].to_frame(), study
+    monkeypatch.setattr(limits(), "max_dense_genotypes", 1)
+    found = fit(study, "marginal")
+    X = X.loc[:, X.std() > 0]
+    Z, share = standardise(X.to_numpy())[0], found.diagnostics["kinship_share"]
+    weights = shares_of_kinship(Predictors(Z), 0.5)
+    weights *= (genotypes.markers.loc[X.columns, "chromosome"] != "1").to_numpy()
+    covariance = share * (Z.T * weights / weights.sum()) @ Z + (1 - share) * np.eye(N)
+    from statsmodels.api import GLS
+
+    assert share > 0.2
+    for name in "rs110", "rs400":
+        columns = np.column_stack([X[name], traits["age"], np.ones(N)])
+        gls = GLS(traits["y"].to_numpy(), columns, covariance).fit()
+        expected = [gls.params[0], gls.bse[0], gls.pvalues[0], *gls.conf_int()[0]]
+        own = found.table.loc[name, ["estimate", "std_error", "p_value", "lower", "upper"]]
+        np.testing.assert_allclose(own.to_numpy(float), expected, rtol=2e-3)
+
+
+def test_both_paths_give_the_same_signals(study, monkeypatch):
+    dense = fit(study, targets=[*LOCI, "rs2000"])
+    monkeypatch.setattr(limits(), "max_cells", 500_000)
+    shares = []
+    screened = fit(study, targets="rs2000", exclude="rs19*", progress=shares.append)
+    assert shares == sorted(shares) and np.diff(shares).max() < 0.3
+    assert set(screened.signals.index) == set(dense.signals.index)
+    assert all(set(LOCI) & set(columns) for columns in screened.signals["columns"])
+    moved = (screened.signals["estimate"] - dense.signals["estimate"]) / dense.signals["std_error"]
+    assert len(moved) == 2 and moved.abs().max() < 0.3
+
+    table = screened.table
+    assert len(table) == screened.result.p == 2100 - 111 + 1 == len(tidy(screened.result))
+    assert table.loc["rs2000", "status"] == "ok" and table.index[1:3].tolist() == ["rs0", "rs1"]
+    rest = table[table["status"] == "screened"]
+    assert (
+        len(rest) > 1000 and rest["lower"].isna().all() and rest["marginal_p_value"].notna().all()
+    )
+    least = table.loc[table["p_value"].idxmin()]
+    assert least["p_adjusted"] / least["p_value"] > 1900  # Holm's correction counts them all
+    for kind in "manhattan", "qq", "region":
+        assert b"each column alone" in plots.render(screened.plot(kind), "svg")
+    with pytest.raises(InputError, match="no such signal"):
+        screened.plot("region", signal="rs2000")
+
+
+def test_noise_gives_no_signal_among_the_columns_that_were_picked_for_it(study, screening):
+    for seed in range(2):
+        noise = np.random.default_rng(seed).standard_normal(N)
+        found = lassoband.intervals(study[0], noise if seed else noise > 1)
+        assert found.signals.empty and found.diagnostics["mean_support_size"] < 2
+
+
+def test_a_sparse_matrix_has_the_tests_of_the_dense_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, 1500), density=0.1, format="csr", rng=rng)
+    y = 4 * X[:, [5]].toarray()[:, 0] + rng.standard_normal(400)
+    dense = lassoband.intervals(X, y, "marginal", robust=False, adjust_for="x1").table
+    monkeypatch.setattr(limits(), "max_cells", 500_000)
+    alone = lassoband.intervals(X, y, "marginal", adjust_for="x1").table
+    fields = ["estimate", "std_error"]
+    pd.testing.assert_frame_equal(alone[fields], dense[fields].drop("x1"), rtol=1e-6)
+    assert lassoband.intervals(X, y).signals.index.tolist() == ["x6"]
+
+
+def test_few_cases_do_not_give_a_rare_column_too_small_a_p_value(screening):
+    """The oracle is Fisher's exact test. The normal tail of the first column is 10⁻¹³."""
+    y, X = np.arange(2000) < 100, sparse.lil_array((2000, 300))
+    X[97:100, 0], X[92:112, 1] = 1, 1
+    table = lassoband.intervals(X.tocsr(), y, "marginal").table
+    exact = stats.hypergeom.sf([2, 7], 2000, 100, [3, 20])
+    ratios = table["p_value"].to_numpy()[:2] / exact
+    assert (ratios > 0.1).all() and (ratios < 10).all()
+    assert table["status"].iloc[2] == "constant"
+
+
+def test_a_missing_call_is_filled_from_the_marker_beside_it():
+    codes = np.random.default_rng(0).choice([0, 2, 3], (30, 200))
+    codes[11], truth = codes[10], np.array([2, 0, 1, 0])[codes[10, :20]]
+    codes[11, :20] = 1
+    compact = Compact(TwoBits(pack(codes), np.arange(200)), pd.DataFrame())
+    counts = compact.matrix.read(np.array([11])).T
+    fill_from_flanks(counts, compact, np.array([11]))
+    np.testing.assert_allclose(counts[:20, 0], truth, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "said"),
+    [({"method": "desparsified"}, "the method desparsified"), ({"cluster": "FID"}, "cluster")],
+)
+def test_what_a_screen_cannot_do_is_named(study, screening, keywords, said):
+    with pytest.raises(LimitError, match=f"LASSOBAND_MAX_CELLS.*with {said}"):
+        fit(study, **keywords)
