@@ -215,6 +215,11 @@ def _order(study: Study, level: str, rng: Rng) -> None:
     study.take_rows(np.argsort(keys[level], kind="stable"))
 
 
+def _time(study: Study, level: str, rng: Rng) -> None:
+    study.add_role("time", np.arange(study.n))
+    study.take_rows(rng.permutation(study.n))
+
+
 def _question(study: Study, level: str, rng: Rng) -> None:
     """Groups hold no effect. A scan is a matter of the call, which `scoring` makes."""
     varying = [name for name in study.names if np.ptp(study.columns[name]) > 0]
@@ -311,6 +316,7 @@ FACTORS = [
         _order,
         lambda levels: levels["serial"] == NONE,
     ),
+    Factor("time", {NONE: 2, "given": 1}, _time, lambda levels: levels["serial"] != NONE),
     Factor(
         "question",
         {NONE: 2} | _evenly("groups", "contrast", "band", "scan"),
@@ -318,6 +324,8 @@ FACTORS = [
         lambda levels: levels["instruments"] == NONE,
     ),
     Factor("blanks", {NONE: 12} | _evenly("a tenth", "three tenths", "by a column"), _blanks),
+    # `scoring` gives it to the default. A null study may have a signal as often as that rate.
+    Factor("fdr", {NONE: 3, "0.1": 1}, applies=lambda levels: levels["truth"] == "planted"),
 ]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import lassoband
+from benchmarks.calibration.factors import NONE
 from benchmarks.calibration.study import Study
 
 METHODS = "model_averaged", "desparsified", "marginal"
@@ -15,11 +16,14 @@ _JOINT_QUESTIONS = "groups", "contrasts", "simultaneous"
 
 
 def fit(study: Study, method: str) -> "lassoband.Fit | lassoband.Scan":
+    request = dict(study.request)
+    if method == "model_averaged" and study.levels["fdr"] != NONE:
+        request["fdr"] = float(study.levels["fdr"])
     if study.levels["question"] == "scan":
         keep_below = 1.0 if study.is_planted else ALPHA
-        return lassoband.scan(study.table, ["y"], method, keep_below=keep_below, **study.request)
+        return lassoband.scan(study.table, ["y"], method, keep_below=keep_below, **request)
     unasked = _JOINT_QUESTIONS if method == "marginal" else ()
-    request = {field: value for field, value in study.request.items() if field not in unasked}
+    request = {field: value for field, value in request.items() if field not in unasked}
     return lassoband.intervals(study.table, "y", method, **request)
 
 

@@ -105,8 +105,7 @@ def find_background(
     rotating = design.n / (design.n + _ROWS_LIKE_THE_SWEEPS)
     spectrum = spectrum_of_rows(design.predictors, tuning.near_copy, run.part(0, rotating))
     shapes = np.array(list(product(tuning.background_sizes, tuning.factor_sizes)), float)
-    grids = tuning.background_sizes, tuning.factor_sizes
-    prior = np.outer(*map(_even, grids, tuning.background_odds)).ravel()
+    prior = _prior(tuning)
     variances = _variances(spectrum, shapes)
     squared_gains = _gains(spectrum, variances) ** 2
     weights = squared_gains[:, None] / variances
@@ -143,9 +142,16 @@ def find_background(
     return Background(spectrum, shapes, posterior, prior, chosen, share, supports)
 
 
-def _even(sizes: tuple[float, ...], odds: float) -> Floats:
-    """A prior with these odds against the first size, and even among the others."""
-    return np.append(1, np.full(len(sizes) - 1, odds / max(len(sizes) - 1, 1))) / (1 + odds)
+def _prior(tuning: Tuning) -> Floats:
+    """Given that h is above zero, the share h/(1 + h) has a density that falls evenly to 1."""
+    sizes, factors = np.array(tuning.background_sizes[1:]), np.ones(len(tuning.factor_sizes) - 1)
+    masses = sizes / (1 + sizes) ** 3, factors  # the sizes are evenly spaced in the logarithm
+    with_none = [
+        np.append(1, odds * own / own.sum())
+        for own, odds in zip(masses, tuning.background_odds, strict=True)
+    ]
+    prior = np.outer(*with_none).ravel()
+    return prior / prior.sum()
 
 
 def _sample(
@@ -166,10 +172,14 @@ def _sample(
     state = State(coefficients, residual, np.array([slab]), np.empty(n, model.Xt.dtype))
     count = int(np.clip(tuning.sweep_cells / (n * p), *tuning.sweep_range))
     drawn, supports = np.empty(count, np.int64), np.zeros((count, p), bool)
-    for at in pieces(count, _CELLS_AT_ONCE / (n * p)):
+    for at in pieces(count, min(_CELLS_AT_ONCE / (n * p), tuning.sweep_range[0])):
         sweep(model, state, rng, drawn[at], supports[at])
         run.report(at.stop / count)
-    return drawn[count // 4 :], supports[count // 4 :]
+        kept = slice(at.stop // 4, at.stop)
+        # The shape moves as fast as the support's size does, so a small support needs few sweeps.
+        if at.stop >= tuning.sweep_range[0] * (2 + supports[kept].sum(axis=1).mean() / 2):
+            break
+    return drawn[kept], supports[kept]
 
 
 def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
