@@ -185,3 +185,12 @@ def test_a_few_rows_or_clusters_make_no_signal(case):
             y, request["weights"] = np.log(y), rng.lognormal(0, 1.5, 100)
         alarms += len(lassoband.intervals(X, y, mc_tolerance=0.5, **request).signals) > 0
     assert alarms <= 1
+
+
+def test_a_scan_chooses_each_responses_signals_at_the_rate():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 100))
+    y = pd.DataFrame({"y": X[:, :12] @ np.linspace(0.1, 0.3, 12) + rng.normal(size=400)})
+    scanned = lassoband.scan(X, y, fdr=0.2).signals
+    assert scanned.probability.min() < 0.95
+    assert set(scanned.lead) == set(lassoband.intervals(X, y.y, fdr=0.2).signals.lead)

@@ -101,9 +101,12 @@ def note_without_signals(working: Working, sampler: SupportSampler) -> list[str]
             f"{opening} small effects account for about {background.share:.0%} of its variance."
         ]
     is_filled = (sampler.supports >= 0).any(axis=1).mean() >= tuning.signal_probability
-    is_count = family_of(working.original).has_dispersion  # a few large counts can fill them
+    # A few large counts, wild rows, heavy weights or clusters can fill the supports by chance.
+    response = working.original.response
+    is_doubtful = family_of(response).has_dispersion or working.rough.excess.any()
+    is_doubtful |= response.weights is not None or response.cluster is not None
     return [f"{opening} different sets fit it about equally well."] * int(
-        is_filled and not is_count
+        is_filled and not is_doubtful
     )
 
 
