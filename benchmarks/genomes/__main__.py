@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from scipy import sparse
 from scipy.special import chdtri
 
 import lassoband
 from benchmarks.genomes.simulated import write_genome
 from lassoband_schemas.limits import limits
+from tests.servers import Service
 
 _EXAMPLES = Path("/usr/share/doc/gemma/example")  # from Debian's gemma-doc
 _LOCI, _POLYGENES = 10, 1000
@@ -67,7 +69,7 @@ def trait(
 
 def hlc(folder: Path) -> None:
     bed = unpack_example("HLC", folder)
-    y = pd.read_csv(_EXAMPLES / "HLC.simu.pheno.txt.gz", sep=r"\s+", header=None)[0]
+    y = pd.read_csv(_EXAMPLES / "HLC.simu.pheno.txt.gz", sep="\t", header=None, usecols=[0])[0]
     set_phenotype(bed, y.to_numpy())
     timed("lassoband", fit_command("HLC", "--signals loci.csv"), folder)
     timed("GEMMA's kinship", "gemma -bfile HLC -gk 2 -o k", folder)
@@ -88,8 +90,18 @@ def size(folder: Path, n: int, p: int) -> None:
     print(f"{sum(bool(planted & set(own)) for own in sets)} of {len(sets)} signals hold a locus")
 
 
+def cpu_seconds(service: Service) -> float:
+    api = psutil.Process(service.process.pid)
+    return sum(sum(own.cpu_times()[:4]) for own in [api, *api.children(recursive=True)])
+
+
 def bolt(folder: Path) -> None:
     size(folder, 5000, 200_000)
+    with Service(folder / "service") as service:
+        service.wait_for_workers()
+        before = cpu_seconds(service)
+        timed("Its client", fit_command("g", f"--url {service.url}"), folder)
+        print(f"The service: {cpu_seconds(service) - before:.1f} CPU s")
     options = "--bfile=g --phenoUseFam --lmmInfOnly --numThreads=1 --statsFile=stats"
     timed("BOLT-LMM", f"bolt {options}", folder)
 

@@ -17,6 +17,7 @@ from lassoband.core.arrays import Floats, Mask
 from lassoband.core.problem import Problem
 from lassoband.core.run import unwatched
 from lassoband.core.signatures import documented
+from lassoband.genotypes import Genotypes
 from lassoband.pipeline import analyse, with_blanks_filled
 from lassoband.preparation.arguments import parse_call
 from lassoband.preparation.blanks import with_means
@@ -131,6 +132,7 @@ class _IntervalEstimator(BaseEstimator):
         return analysis
 
     def _validate(self, X: Any, y: Any) -> tuple[Any, pd.Series]:
+        X = X.to_frame() if isinstance(X, Genotypes) else X
         if is_frame(X):
             X = as_pandas(X)
         else:
@@ -147,6 +149,7 @@ class _IntervalEstimator(BaseEstimator):
 
     def _encode(self, X: Any) -> Floats:
         check_is_fitted(self)
+        X = X.to_frame() if isinstance(X, Genotypes) else X
         if is_frame(X):
             frame = as_pandas(X)
             validate_data(self, frame, reset=False, skip_check_array=True)

@@ -143,6 +143,18 @@ def test_files_that_do_not_fit_are_refused(tmp_path, suffix, change, said):
         lassoband.read_table(tmp_path / "study.bed")
 
 
+def test_a_fam_file_and_a_bed_file_of_text_are_still_tables(tmp_path):
+    assert len(lassoband.read_table(write(tmp_path).with_suffix(".fam"), header=0)) == 83
+    (tmp_path / "peaks.bed").write_text("start\tend\n1\t5\n7\t9\n")
+    assert lassoband.read_table(tmp_path / "peaks.bed")["end"].tolist() == [5, 9]
+
+
+def test_an_estimator_takes_genotypes(tmp_path):
+    genotypes = lassoband.read_table(write(tmp_path))
+    model = lassoband.IntervalRegressor(missing="impute").fit(genotypes, Y)
+    assert model.coef_.argmax() == 7 and model.score(genotypes, Y) > 0.3
+
+
 def test_an_archive_needs_all_three_files(tmp_path):
     with pytest.raises(InputError, match="needs one bed, one bim and one fam"):
         parse_table(zipped(write(tmp_path), (".bed", ".bim")))

@@ -20,17 +20,17 @@ from lassoband_schemas.limits import enforce, limits
 
 SUFFIXES = ".bed", ".bim", ".fam"
 
-_MAGIC = b"\x6c\x1b\x01"
+MAGIC = b"\x6c\x1b\x01"
 _NO_PHENOTYPE = {"-9", "NA", "na", "nan", "NaN", "."}
 _FIELDS = 6
 
 
 def read_plink(path: Path, marks: list[str]) -> Genotypes:
-    """`path` is any of the three files. `marks` are further marks of a missing phenotype."""
+    """`path` is the bed file. `marks` are further marks of a missing phenotype."""
     bed, bim, fam = files = [path.with_suffix(suffix) for suffix in SUFFIXES]
-    if absent := [file.name for file in [path, *files] if not file.is_file()]:
+    if absent := [file.name for file in files if not file.is_file()]:
         raise InputError(
-            f"Cannot find {name_some(list(dict.fromkeys(absent)))} in {str(path.parent)!r}. A bed, "
+            f"Cannot find {name_some(absent)} in {str(path.parent)!r}. A bed, "
             "a bim and a fam file belong together, under one name and in one folder."
         )
     calls = np.memmap(bed, np.uint8, "r") if bed.stat().st_size else np.empty(0, np.uint8)
@@ -61,11 +61,11 @@ def read_archive(archive: ZipFile, marks: list[str]) -> Genotypes:
 
 
 def _assemble(bed: np.ndarray, bim: IO[bytes], fam: IO[bytes], marks: list[str]) -> Genotypes:
-    if (start := bed[:3].tobytes()) != _MAGIC:
+    if (start := bed[:3].tobytes()) != MAGIC:
         raise InputError(
             "The bed file lists its genotypes sample by sample, as very old ones do. Rewrite it: "
             "plink --bfile old --make-bed --out new"
-            if start == _MAGIC[:2] + b"\0"
+            if start == MAGIC[:2] + b"\0"
             else "The bed file does not start as PLINK's do. It may be compressed, or be the "
             "text format of genome browsers that has the same name."
         )

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, cholesky, eigh, solve_triangular
+from scipy.linalg import blas, solve_triangular
 
 from lassoband.averaging.tuning import TUNING
 from lassoband.core.arrays import Floats, Indices, Singles
 from lassoband.core.predictors import Axes, OnDemand, Predictors
 from lassoband.core.run import Run, pieces
 from lassoband.screening.columns import READ_CELLS, Columns
+from lassoband.screening.lapack import cholesky_in_place, eigenvalues_in_place
 from lassoband.solvers.spectrum import shares_of_kinship
 
 _MEMBERS_PER_ROW, _MEMBERS = 5, (20_000, 60_000)  # with fewer, K's own noise hides relatedness
@@ -68,7 +69,8 @@ class Kinship:
         covariance *= (roots * size / (1 - shares.sum())).astype(np.float32)
         covariance *= roots.astype(np.float32)[:, None]
         covariance[np.diag_indices(len(roots))] += 1
-        return Whitener(cholesky(covariance, lower=True, overwrite_a=True, check_finite=False))
+        cholesky_in_place(covariance)
+        return Whitener(covariance)
 
 
 def find_kinship(columns: Columns, run: Run) -> Kinship:
@@ -86,7 +88,7 @@ def find_kinship(columns: Columns, run: Run) -> Kinship:
     shares = shares_of_kinship(Predictors(OnDemand((count, n), read)), TUNING.near_copy)
     lower = np.zeros((n, n), np.float32, "F")
     _add(lower, 1.0, columns.read, members, shares, run.part(0.1, 0.5))
-    values, vectors = eigh(lower, driver="evd", check_finite=False)
+    values = eigenvalues_in_place(vectors := lower.copy("F"))
     run.report(1.0)
     return Kinship(columns, members, shares, lower, Axes(values.astype(float).clip(0), vectors))
 

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from lassoband.genotypes import Genotypes
-from lassoband.genotypes.plink import SUFFIXES, read_plink
+from lassoband.genotypes.plink import MAGIC, read_plink
 from lassoband.genotypes.vcf import read_vcf
 from lassoband.tables.files.child import in_child
 from lassoband_schemas.datasets import ReadOptions
@@ -18,15 +18,17 @@ _VCF_BY_PLINK = "plink2 --vcf data.vcf --make-bed --out data"
 
 
 def read_genotypes(path: Path, options: ReadOptions) -> Genotypes | None:
-    """None if the file's name is not that of genotypes."""
-    if not path.name.endswith((*SUFFIXES, *_VCF_SUFFIXES)):
+    """None if the file's name is not that of genotypes, or it is a bed file of text."""
+    if not path.name.endswith((".bed", *_VCF_SUFFIXES)):
         return None
-    marks, path = usable_marks(options), path.expanduser()
     try:
-        if path.suffix in SUFFIXES:
-            return read_plink(path, marks)
-        with path.open("rb"):
+        with (path := path.expanduser()).open("rb") as file:
+            start = file.read(2)
+        if path.suffix != ".bed":
+            usable_marks(options)
             return _read_vcf(path)
+        is_plink = start == MAGIC[:2] or path.with_suffix(".bim").exists()
+        return read_plink(path, usable_marks(options)) if is_plink else None
     except OSError as error:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
 
