@@ -13,12 +13,13 @@ from scipy import sparse
 import lassoband
 from lassoband_schemas.limits import limits
 from tests.genome import LOCI, write_study
+from tests.jobs import look, outcome, wait_for_progress
 from tests.servers import Service
 
 
 def test_every_interface_gives_the_answer_of_the_library(tmp_path, start, monkeypatch):
     bed, archive = write_study(tmp_path)
-    service = start(Service(tmp_path / "service", max_cells=300_000))
+    service = start(Service(tmp_path / "service", max_cells=300_000, lease_seconds=2))
     monkeypatch.setattr(limits(), "max_cells", 300_000)
     fit = lassoband.intervals(lassoband.read_table(bed), "PHENOTYPE")
     assert (fit.table["status"] == "screened").any()
@@ -26,7 +27,13 @@ def test_every_interface_gives_the_answer_of_the_library(tmp_path, start, monkey
     http, client = service.client, lassoband.Client(service.url)
     dataset = http.post("/v1/datasets", content=Path(archive).read_bytes()).json()
     assert (dataset["n_unlisted"], dataset["columns"]) == (2100, ["FID", "SEX", "PHENOTYPE"])
-    job = client.submit({"data": {"dataset": dataset["id"], "response": "PHENOTYPE"}}).id
+    request = {"data": {"dataset": dataset["id"], "response": "PHENOTYPE"}}
+    job, cancelled = client.submit(request).id, client.submit(request).id
+    client.cancel(cancelled)
+    wait_for_progress(service, job)
+    service.workers()[0].kill()  # the next one takes the job up again
+    assert outcome(service, job)["results"][0]["n_unlisted"] > 1000
+    assert look(service, cancelled, wait=60)["state"] == "cancelled"
     pd.testing.assert_frame_equal(client.wait(job)["model_averaged"].table, fit.table)
 
     query = {"chromosome": "3", "search": "RS1", "offset": 1, "limit": 5}
