@@ -119,7 +119,7 @@ def test_one_file_in_a_zip_archive():
         (b"\x89HDF\r\n\x1a\n", "read_h5ad"),
         (b"MATLAB 5.0 MAT-file", "writematrix"),
         (b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 3\n", "mmread"),
-        (b"\x6c\x1b\x01\xff", "--recode A"),
+        (b"\x6c\x1b\x01\xff", "zip data.zip"),
         ((INPUTS / "trial.sas7bdat").read_bytes()[:2000], "SAS file is damaged"),
         (b"X\n\0\0\0\3\0\4", "R file is damaged"),
     ],

@@ -37,7 +37,6 @@ class Background:
     spectrum: Spectrum
     shapes: Floats  # (shapes, 2) all that were weighed, starting with none
     posterior: Floats  # (shapes,)
-    prior: Floats  # (shapes,)
     chosen: int
     share: float  # of the response's variance
     supports: Mask  # (sweeps, p) that were drawn with the shapes
@@ -60,15 +59,6 @@ class Background:
     def chance_of_small_effects(self) -> float:
         """That h is above zero. Hidden factors alone leave most columns without an effect."""
         return float(self.posterior @ (self.shapes[:, 0] > 0))
-
-    @property
-    def evidence(self) -> Floats:
-        """(2, sizes) each h's share of the unexplained variance, and its log likelihood."""
-        sizes, places = np.unique(self.shapes[:, 0], return_inverse=True)
-        ratios = np.bincount(places, self.posterior) / np.bincount(places, self.prior)
-        return np.array(
-            [1 - 1 / (1 + sizes * self.spectrum.values.mean()), np.log(ratios + 1e-300)]
-        )
 
     @cached_property
     def gain(self) -> float:
@@ -105,7 +95,6 @@ def find_background(
     rotating = design.n / (design.n + _ROWS_LIKE_THE_SWEEPS)
     spectrum = spectrum_of_rows(design.predictors, tuning.near_copy, run.part(0, rotating))
     shapes = np.array(list(product(tuning.background_sizes, tuning.factor_sizes)), float)
-    prior = _prior(tuning)
     variances = _variances(spectrum, shapes)
     squared_gains = _gains(spectrum, variances) ** 2
     weights = squared_gains[:, None] / variances
@@ -121,7 +110,7 @@ def find_background(
         design.predictors.memo.get(
             "norms by shape", lambda: weighted_squares(spectrum.rotated, weights), weights
         ),
-        np.log(prior) + 0.5 * log_determinants / design_effect,
+        np.log(_prior(tuning)) + 0.5 * log_determinants / design_effect,
         (design.predictors.n_left - 1) / design_effect,
         max(1, round(largest / design_effect)),
         tuning.least_slab * design_effect / design.n,
@@ -133,13 +122,15 @@ def find_background(
     logs = np.log(weights)
     distances = np.array([np.abs(logs - own) @ spectrum.values for own in logs])
     chosen = int(np.argmin(distances @ posterior))
-    if chosen and design.cluster is not None and not _shows_between_clusters(design, tuning, run):
-        chosen, posterior = 0, 1.0 * (np.arange(len(shapes)) == 0)
+    if chosen and design.cluster is not None:
+        most = np.minimum(shapes[chosen], _shape_between_clusters(design, tuning, run))
+        chosen = int((shapes == most).all(axis=1).argmax())
+        posterior = posterior if chosen else 1.0 * (np.arange(len(shapes)) == 0)
     support, roots = np.flatnonzero(supports.mean(axis=0) > 0.5), variances[chosen] ** -0.5
     basis = np.linalg.qr((spectrum.exact(np.append(np.arange(q), support)) * roots).T)[0]
     noise = np.square(project_off(y * roots, basis)).sum() / (design.df - len(support))
     share = min(float(noise * (variances[chosen] - 1).sum() / (y @ y)), 1.0)
-    return Background(spectrum, shapes, posterior, prior, chosen, share, supports)
+    return Background(spectrum, shapes, posterior, chosen, share, supports)
 
 
 def _prior(tuning: Tuning) -> Floats:
@@ -182,8 +173,8 @@ def _sample(
     return drawn[kept], supports[kept]
 
 
-def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
-    """Whether the clusters' means have a background too.
+def _shape_between_clusters(design: Design, tuning: Tuning, run: Run) -> tuple[float, float]:
+    """The background that the clusters' means show, which is the most that the rows may have.
 
     Rows of one cluster are alike in X and in their noise, which by itself looks like a background.
     """
@@ -195,14 +186,14 @@ def _shows_between_clusters(design: Design, tuning: Tuning, run: Run) -> bool:
     predictors = Predictors(np.ascontiguousarray(sums / roots), design.n_forced, intercept=roots)
     taken = design.predictors.taken(design.cluster)
     if predictors.df - taken.nested - taken.of_means < tuning.fewest_clusters:
-        return False
+        return 0.0, 0.0
     means = Design(
         predictors, Response(np.bincount(design.cluster, design.y) / roots), design.targets
     )
     largest = min(predictors.df // 3, design.p - design.n_forced)
     with np.errstate(all="ignore"):  # a column that varies only within clusters has no means
         found = find_background(means, np.arange(0), largest, 1.0, tuning, run.part(1, 1))
-    return not found.is_absent
+    return found.shape
 
 
 def _variances(spectrum: Spectrum, shapes: Floats) -> Floats:

@@ -48,6 +48,7 @@ class Selection:
         def first_norms() -> tuple[np.ndarray, np.ndarray]:
             norms = weighted_squares(candidates, weights)
             floors = norms * (SPANNED if candidates.dtype == np.float64 else _ROUNDED_FLOOR)
+            floors += np.finfo(floors.dtype).tiny  # a candidate may be all zeros
             for at in pieces(self._filled, 64 / len(roots)):
                 norms -= np.square(self._with_all(roots[:, None] * self._basis[:, at])).sum(axis=1)
             return norms, floors
