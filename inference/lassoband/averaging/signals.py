@@ -103,7 +103,7 @@ def note_without_signals(working: Working, sampler: SupportSampler) -> list[str]
     is_filled = (sampler.supports >= 0).any(axis=1).mean() >= tuning.signal_probability
     # A few large counts, wild rows, heavy weights or clusters can fill the supports by chance.
     response = working.original.response
-    is_doubtful = family_of(response).has_dispersion or working.rough.excess.any()
+    is_doubtful: bool = family_of(response).has_dispersion or bool(working.rough.excess.any())
     is_doubtful |= response.weights is not None or response.cluster is not None
     return [f"{opening} different sets fit it about equally well."] * int(
         is_filled and not is_doubtful
