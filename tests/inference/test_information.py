@@ -153,3 +153,9 @@ def test_a_treatment_s_neighbours_never_span_it():
     X = np.column_stack([rng.lognormal(size=(10, 100))[cluster], rng.normal(size=(200, 300))])
     fit = lassoband.intervals(X, rng.normal(size=200), cluster=cluster, treatments="x1")
     assert fit.table.status["x1"] == "ok"
+
+
+@pytest.mark.parametrize("seed", [1001689, 1007417, 1007770])
+def test_separation_under_very_unequal_weights_gives_intervals(seed):
+    scores = score(draw(seed), "model_averaged")
+    assert (scores["refused"], scores["failed"]) == (0, 0)

@@ -14,6 +14,7 @@ from lassoband.kernels.glm.newton import Solution, newton
 
 _TOLERANCE, _MOST_STEPS = 1e-14, 200
 _STILL = 1e-6  # a fit that stops short of the tolerance has converged if its last step is so short
+_CREEPING_STEPS = 2000
 _PLAIN_STEPS = 25  # a likelihood that needs more has its maximum at infinity, or near it
 # Firth's penalty is kept for fits in which it moves a coefficient by so many standard errors, as it
 # does one that rests on six events.
@@ -100,6 +101,9 @@ def fit_glm(
             return GlmFit(columns, plain, found.covariance, found.eta, True, False)
         run = run.part(0.7, 1)
     found = _maximise(likelihood, columns, start, True, _MOST_STEPS, run)
+    if not found.length < _STILL:
+        start[:] = np.append(np.zeros(len(Xt)), [null_intercept(likelihood)] * family.has_intercept)
+        found = _creep(likelihood, columns, start, run)
     return GlmFit(columns, start, found.covariance, found.eta, found.length < _STILL, True)
 
 
@@ -123,6 +127,21 @@ def _maximise(
             break
         length = found.length
     return newton(likelihood, Xt, coefficients, penalised, False, _TOLERANCE, steps - done)
+
+
+def _creep(likelihood: Likelihood, Xt: Floats, coefficients: Floats, run: Run) -> Solution:
+    """A penalised fit by shortened steps. Under very unequal weights, whole ones can circle it."""
+    share, last = 0.5, np.zeros(Xt.shape[1])
+    for _ in range(_CREEPING_STEPS):
+        moved = coefficients.copy()
+        found = newton(likelihood, Xt, moved, True, False, _TOLERANCE, 1)
+        if found.length < _STILL / 100:
+            break
+        change = (moved - coefficients) @ Xt
+        share, last = share / 2 if change @ last < 0 else min(1.2 * share, 1.0), change
+        coefficients += share * (moved - coefficients)
+        run.pause()
+    return found._replace(eta=coefficients @ Xt)
 
 
 def null_intercept(likelihood: Likelihood) -> float:
