@@ -178,7 +178,8 @@ class Analysis(Terms):
         model = self.known_model or "linear"
         if refusal := self.refusal_of(model):
             raise ValueError(refusal)
-        is_classical = any(getattr(method, "robust", None) is False for method in self.methods)
+        absorbing = [method for method in self.methods if "absorb" in method.features]
+        is_classical = any(getattr(method, "robust", None) is False for method in absorbing)
         if is_classical and self._gives("absorb") and self._gives("weights"):
             raise ValueError("robust: false asks for classical errors, which cannot honour weights")
         if model == "cox" and not self._gives("event"):

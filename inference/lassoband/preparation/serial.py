@@ -18,7 +18,6 @@ from lassoband.preparation.levels import within_levels
 from lassoband.preparation.prepare import Prepared, prepare
 from lassoband.preparation.row_order import LEAST_INFLATION, lag_correlation, study_row_order
 from lassoband.solvers.autoregression import Autoregression, fit_autoregression
-from lassoband.solvers.glm import likelihood_of, null_intercept, score_and_weights
 from lassoband.solvers.selection import Selection
 from lassoband_schemas.intervals import Analysis
 
@@ -78,6 +77,9 @@ def _drifts(predictors: Predictors, response: Response) -> bool:
 
 def _scores(response: Response) -> Floats:
     """The residuals of a model without columns. Their correlation is what biases the errors."""
+    # The API imports this module and must not load numba.
+    from lassoband.solvers.glm import likelihood_of, null_intercept, score_and_weights
+
     likelihood = likelihood_of(response)
     scores = score_and_weights(likelihood, np.full(len(response.y), null_intercept(likelihood)))[0]
     return within_levels(scores[:, None], response)[:, 0]
