@@ -197,4 +197,4 @@ if __name__ == "__main__":
         "rate-peers": peers,
         "known-effects": real,
     }
-    run_parts(__doc__, {name: ("signals-evidence.md", part) for name, part in parts.items()})
+    run_parts(__doc__, {name: ("signals.md", part) for name, part in parts.items()})

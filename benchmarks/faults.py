@@ -275,7 +275,7 @@ def main() -> None:
         ["Mode", "Faults", "Leases that ran out", "Small + studies", *counts], rows
     )
     if args == parser.parse_args([]):
-        report.publish("operations.md", "faults", table)
+        report.publish("service.md", "faults", table)
     else:
         print(table)
     if not sound:

@@ -201,7 +201,7 @@ def main() -> None:
     headers = ["Mode", "Floods", "Answers", "5xx", "Slowest upload", "Slowest fit", "API's peak"]
     text = f"{report.table(headers, rows)}\n\n{report.hardware()}."
     if given == parser.parse_args([]):
-        report.publish("operations.md", "flood", text)
+        report.publish("service.md", "flood", text)
     else:
         print(text)
     if not all(met):

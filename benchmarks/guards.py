@@ -91,4 +91,4 @@ def guards(bench: Bench) -> str:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, {"guards": ("signals-evidence.md", guards)})
+    run_parts(__doc__, {"guards": ("signals.md", guards)})

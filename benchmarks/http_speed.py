@@ -1,6 +1,6 @@
 """What HTTP adds to the library: a small fit, an upload, and the first request after a restart.
 
-Run as `python -m benchmarks.http_speed`. It rewrites its table in docs/performance.md.
+Run as `python -m benchmarks.http_speed`. It rewrites its table in docs/evidence/performance.md.
 """
 
 import io

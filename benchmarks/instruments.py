@@ -123,5 +123,5 @@ def published(bench: Bench) -> str:
 
 
 if __name__ == "__main__":
-    page = "instruments.md"
+    page = "treatments.md"
     run_parts(__doc__, {"instrumented": (page, coverage), "instrumented-data": (page, published)})

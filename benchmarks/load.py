@@ -1,7 +1,7 @@
 """Fifty clients submit and poll while every worker is busy and a large file is being uploaded.
 
 Run as `python -m benchmarks.load [--seconds 60] [--megabytes 200]`. With the defaults it rewrites
-its table in docs/http.md. It fails on any refusal or failed job, and on polling that is too slow.
+its table in docs/evidence/service.md. It fails on any refusal or failed job, and on slow polling.
 """
 
 import argparse
@@ -140,7 +140,7 @@ def main() -> None:
         f"Measured on a {hardware()}, with SQLite, and with the clients on the same cores."
     )
     if given == parser.parse_args([]):
-        publish("http.md", "load", text)
+        publish("service.md", "load", text)
     else:
         print(text)
     if slowdown > MOST_SLOWDOWN:

@@ -89,5 +89,5 @@ def speed(bench: Bench) -> str:
 
 
 if __name__ == "__main__":
-    page = "marginal.md"
+    page = "genomes.md"
     run_parts(__doc__, {"gemma": (page, beside_gemma), "marginal-speed": (page, speed)})

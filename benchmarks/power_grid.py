@@ -1,4 +1,4 @@
-"""Run `power_grid` in full, and put its table of power against type I error in docs/choosing.md."""
+"""Run `power_grid` in full, and publish its table of power against type I error."""
 
 import argparse
 
@@ -24,7 +24,7 @@ def main() -> None:
         f"minutes on one thread of a {hardware()}."
     )
     publish(
-        "choosing.md", "power", f"{table(['n', 'Signals', 'Size', *factors], rows)}\n\n{totals}"
+        "comparison.md", "power", f"{table(['n', 'Signals', 'Size', *factors], rows)}\n\n{totals}"
     )
 
 

@@ -79,7 +79,7 @@ def main() -> None:
         report.table(["Array", "Encoding", "Extra memory, as a share of the array"], arrays()),
         f"On a {report.hardware()}.",
     ]
-    report.publish("data.md", "reading", "\n\n".join(parts))
+    report.publish("performance.md", "reading", "\n\n".join(parts))
     targets.publish("reading")
 
 

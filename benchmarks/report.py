@@ -21,8 +21,8 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def publish(page: str, block: str, text: str) -> None:
-    """Put figures in a block of docs/`page`. Targets go through `benchmarks.targets` instead."""
-    rewrite_block(ROOT / "docs" / page, block, text)
+    """Put figures in a block of docs/evidence/`page`. Targets go through `benchmarks.targets`."""
+    rewrite_block(ROOT / "docs" / "evidence" / page, block, text)
 
 
 def rewrite_block(path: Path, block: str, text: str) -> None:

@@ -99,14 +99,14 @@ def main() -> None:
     args = parser.parse_args()
     rows, met = zip(*map(measure_waits, modes()), strict=True)
     table = report.table(["Mode", "Behind a long fit", "Behind a study", "After a cancel"], rows)
-    report.publish("operations.md", "waits", f"{table}\n\n{report.hardware()}.")
+    report.publish("service.md", "waits", f"{table}\n\n{report.hardware()}.")
     if not args.only_waits:
         rows, fast = zip(
             *(measure_speed_up(mode, args.replicates) for mode in modes()), strict=True
         )
         table = report.table(["Mode", "One worker", "Two workers", "Speed-up"], rows)
         text = f"{table}\n\n{args.replicates} replicates; {report.hardware()}."
-        report.publish("operations.md", "scaling", text)
+        report.publish("service.md", "scaling", text)
         met += fast
     if not all(met):
         raise SystemExit("A target was missed.")

@@ -119,7 +119,7 @@ def main() -> None:
     table = report.table([f"{args.responses:,} responses on {N} × {P:,}", "Result"], rows)
     command = f"python -m benchmarks.scan --responses {args.responses}"
     command += " --no-workers" * args.no_workers
-    report.publish("scans.md", "scan", f"{table}\n\n`{command}`; {report.hardware()}.")
+    report.publish("performance.md", "scan", f"{table}\n\n`{command}`; {report.hardware()}.")
     targets.publish("scan")
     if targets.misses:
         raise SystemExit(f"Missed: {'; '.join(targets.misses)}")

@@ -203,4 +203,4 @@ def real(bench: Bench) -> str:
 
 if __name__ == "__main__":
     parts = {"sets": sets, "groups": groups, "real-signals": real}
-    run_parts(__doc__, {name: ("signals-evidence.md", part) for name, part in parts.items()})
+    run_parts(__doc__, {name: ("signals.md", part) for name, part in parts.items()})

@@ -1,4 +1,4 @@
-"""Run `coverage_grid`, compare it with the published study, and update docs/choosing.md.
+"""Run `coverage_grid` beside the published study, and update docs/evidence/comparison.md.
 
 Finished replicates are saved. To run one method anew: `--fresh desparsified`.
 """
@@ -13,7 +13,7 @@ from benchmarks.report import hardware, publish, table
 from benchmarks.studies import Studies
 from benchmarks.targets import Targets
 
-_PAGE = "choosing.md"
+_PAGE = "comparison.md"
 _PUBLISHED_REPLICATES = 500
 _REPLICATES = {
     "desparsified": 200,

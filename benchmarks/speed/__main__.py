@@ -1,4 +1,4 @@
-"""Measure speed and memory, and rewrite the figures in docs/performance.md.
+"""Measure speed and memory, and rewrite the figures in docs/evidence/performance.md.
 
 Which targets were met goes to benchmarks/README.md.
 

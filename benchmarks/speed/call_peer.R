@@ -28,7 +28,7 @@ hdi_sample <- function(count = 25) {
   })
 }
 
-# The recipe of docs/adaptive.md. glmnet needs two columns, and scales weights to a mean of 1.
+# The recipe of docs/methods/adaptive.md. glmnet needs two columns, and scales weights to a mean of 1.
 adaptive <- function(draw_noise) {
   X <- scale(X) * sqrt(n / (n - 1))
   y <- y - mean(y)

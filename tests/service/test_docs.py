@@ -16,7 +16,8 @@ import pytest
 import lassoband
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/tutorial.md"})]
+DOCS = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [ROOT / "README.md", *(page for page in DOCS if page.name != "tutorial.md")]
 ADDRESS = "http://127.0.0.1:8000"
 
 FENCE = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -65,7 +66,7 @@ def links(page):
 
 def test_the_guides_have_examples_to_run():
     """A page with nothing to run gets no test below, so a guide must not lose its examples."""
-    guides = {"README.md", "library.md", "command-line.md", "http.md", "clients.md", "data.md"}
+    guides = {"README.md", "library.md", "command-line.md", "http.md", "data.md"}
     assert guides | {"simulations.md"} <= {page.name for page in PAGES if has_examples(page)}
 
 
@@ -80,7 +81,7 @@ def test_shell_and_python_examples_run(page, service):
 
 
 def test_links_lead_to_files():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "benchmarks/README.md"]
+    pages = [*ROOT.glob("*.md"), *DOCS, ROOT / "benchmarks/README.md"]
     targets = [page.parent / link for page in pages for link in links(page)]
     assert targets
     assert [target for target in targets if not target.exists()] == []

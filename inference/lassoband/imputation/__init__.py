@@ -1,4 +1,4 @@
-"""`missing="impute"`: regression calibration, around any method. docs/missing-values.md tells it.
+"""`missing="impute"`: regression calibration, around any method. See docs/methods/imputation.md.
 
 `fill` replaces each blank by its expected value given the row's other predictors, and never reads
 the response. What the fill misses is then unrelated to the filled values, so it acts as further

@@ -1,7 +1,7 @@
 """Warnings for a method that runs on a design like those on which our studies show it failing.
 
-docs/choosing.md has the studies. They have more columns than rows, and correlations of 0, 0.5 and
-0.9; the thresholds here lie between those.
+docs/evidence/comparison.md has the studies. They have more columns than rows, and correlations
+of 0, 0.5 and 0.9; the thresholds here lie between those.
 """
 
 import numpy as np

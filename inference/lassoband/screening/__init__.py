@@ -1,4 +1,4 @@
-"""The path for an X that is too large to hold as numbers. docs/genomes.md tells it.
+"""The path for an X that is too large to hold as numbers. See docs/methods/screening.md.
 
 1. `columns` counts the values of every column, and `null` fits the covariates.
 2. `kinship` finds the background from a thinned set of columns.
