@@ -11,7 +11,7 @@ from itertools import count
 
 import numpy as np
 
-from benchmarks.calibration import columns
+from benchmarks.calibration import columns, screened
 from benchmarks.calibration.outcomes import OUTCOMES
 from benchmarks.calibration.study import Study
 from benchmarks.replicates import Rng
@@ -49,8 +49,21 @@ def _width(study: Study, level: str, rng: Rng) -> None:
     study.p = round(_WIDTHS[level] * study.n)
 
 
+def _screened(study: Study, level: str, rng: Rng) -> None:
+    study.p = screened.COLUMNS
+
+
+def _targets(study: Study, level: str, rng: Rng) -> None:
+    """A screen reports the columns that look large, so coverage is scored on these alone."""
+    study.request["targets"] = sorted(
+        {*study.effects, *rng.choice(study.names, int(level)).tolist()}
+    )
+
+
 def _kind(study: Study, level: str, rng: Rng) -> None:
     X = getattr(columns, level)(rng, study.n, study.p)
+    if (storage := study.levels["screened"]) != NONE:
+        X = screened.values_for(storage, X)
     study.columns |= dict(zip(study.names, np.array(X.T, float), strict=True))
 
 
@@ -86,6 +99,8 @@ def _effects(study: Study, level: str, rng: Rng) -> None:
 
 def _adjust_for(study: Study, level: str, rng: Rng) -> None:
     names = [f"z{at + 1}" for at in range(3 if level == "three" else study.n // 6)]
+    if study.levels["screened"] == "sparse":  # such a matrix names its columns by their places
+        names = [f"x{study.p + at + 1}" for at in range(len(names))]
     study.columns |= {name: rng.normal(size=study.n) for name in names}
     study.request["adjust_for"] = names
     study.plant(names[0], rng)
@@ -238,6 +253,8 @@ def _blanks(study: Study, level: str, rng: Rng) -> None:
     """Any predictor may be blank: anywhere, or mostly where one column, which is whole, is high."""
     roles = {"y", *np.hstack([study.request.get(role, []) for role in ROW_ROLES])}
     names = [name for name in study.columns if name not in roles]
+    if study.levels["screened"] != NONE:  # a screen leaves out the rows with a blank covariate
+        names = study.names
     chance = np.full(study.n, 0.3 if level == "three tenths" else 0.1)
     if level == "by a column":
         cause = study.columns[names.pop(rng.integers(study.p))]
@@ -253,6 +270,12 @@ FACTORS = [
     Factor("truth", _evenly("null", "planted")),
     Factor("model", _evenly(*OUTCOMES), _model),
     Factor("rows", _evenly("50", "120", "300"), _rows),
+    Factor(
+        "screened",
+        {NONE: 14, "genotypes": 1, "sparse": 1},
+        _screened,
+        lambda levels: levels["model"] in ("linear", "logistic"),
+    ),
     Factor("columns", _evenly(*_WIDTHS), _width),
     Factor("kind", _evenly("normal", "markers", "genes", "rare", "lognormal", "shares"), _kind),
     Factor("serial", {NONE: 8, "autoregressive": 1, "moving sum": 1}, _serial),
@@ -282,6 +305,7 @@ FACTORS = [
     ),
     Factor("effects", _evenly("1", "3"), _effects, lambda levels: levels["truth"] == "planted"),
     Factor("adjust_for", {NONE: 2, "three": 1, "a sixth": 1}, _adjust_for),
+    Factor("targets", {"20": 1}, _targets, lambda levels: levels["screened"] != NONE),
     Factor("treatment", {NONE: 12, "randomised": 1, "confounded": 1, "few treated": 1}, _treatment),
     Factor(
         "instruments",
@@ -323,10 +347,18 @@ FACTORS = [
         _question,
         lambda levels: levels["instruments"] == NONE,
     ),
-    Factor("blanks", {NONE: 12} | _evenly("a tenth", "three tenths", "by a column"), _blanks),
+    Factor(
+        "blanks",
+        {NONE: 12} | _evenly("a tenth", "three tenths", "by a column"),
+        _blanks,
+        lambda levels: levels["screened"] != "sparse",
+    ),
     # `scoring` gives it to the default. A null study may have a signal as often as that rate.
     Factor("fdr", {NONE: 3, "0.1": 1}, applies=lambda levels: levels["truth"] == "planted"),
 ]
+# A screen refuses the others, or does not look for them.
+_BESIDE_A_SCREEN = {"kind", "effects", "adjust_for", "targets", "spread", "outcome", "ties"}
+_BESIDE_A_SCREEN |= {"order", "blanks", "fdr"}
 
 
 def _stream(seed: int, name: str) -> Rng:
@@ -338,7 +370,8 @@ def levels_of(seed: int) -> dict[str, str]:
     for factor in FACTORS:
         tickets = [level for level, odds in factor.odds.items() for _ in range(odds)]
         drawn = tickets[_stream(seed, f"level of {factor.name}").integers(len(tickets))]
-        levels[factor.name] = drawn if factor.applies(levels) else NONE
+        is_barred = levels.get("screened", NONE) != NONE and factor.name not in _BESIDE_A_SCREEN
+        levels[factor.name] = drawn if factor.applies(levels) and not is_barred else NONE
     return levels
 
 

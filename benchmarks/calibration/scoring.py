@@ -8,6 +8,7 @@ import pandas as pd
 
 import lassoband
 from benchmarks.calibration.factors import NONE
+from benchmarks.calibration.screened import as_too_large
 from benchmarks.calibration.study import Study
 
 METHODS = "model_averaged", "desparsified", "marginal"
@@ -22,6 +23,9 @@ def fit(study: Study, method: str) -> "lassoband.Fit | lassoband.Scan":
     if study.levels["question"] == "scan":
         keep_below = 1.0 if study.is_planted else ALPHA
         return lassoband.scan(study.table, ["y"], method, keep_below=keep_below, **request)
+    if study.levels["screened"] != NONE:
+        with as_too_large(study) as data:
+            return lassoband.intervals(**data, method=method, **request)
     unasked = _JOINT_QUESTIONS if method == "marginal" else ()
     request = {field: value for field, value in request.items() if field not in unasked}
     return lassoband.intervals(study.table, "y", method, **request)
@@ -34,6 +38,8 @@ def score(study: Study, method: str) -> dict[str, Any]:
     that does not converge.
     """
     row, began = {"seed": study.seed, "method": method, **study.levels}, time.process_time()
+    if study.levels["screened"] != NONE and method == "desparsified":  # it has no such path
+        return row
     try:
         answer = fit(study, method)
     except lassoband.InputError as error:
@@ -58,6 +64,7 @@ def _score_coefficients(study: Study, table: pd.DataFrame) -> dict[str, float]:
     table = table[table.status != "constant"]
     truth = pd.Series(study.effects, dtype=float).reindex(table.index, fill_value=0.0)
     covered = (table.lower <= truth) & (truth <= table.upper) | (table.status == "unbounded")
+    covered = covered[table.index.isin(study.request.get("targets", table.index))]
     idle, planted, question = table[truth == 0], table[truth != 0], study.levels["question"]
     scores = {}
     # A scan controls the false discovery rate, which is the family-wise error only without effects.
