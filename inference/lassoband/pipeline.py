@@ -97,9 +97,14 @@ def _screen_and_fit(problem: Problem, analysis: Analysis, index: int, run: Run) 
         found = screen(problem, getattr(options, "background", True), not is_alone, run)
     if is_alone:
         return Outcome(marginal_result(problem, analysis, index, found), None)
-    narrowed = source.narrowed(found.candidates)
-    count = np.count_nonzero(~np.isnan(found.p_value)) - len(found.candidates)
-    narrowed = replace(narrowed, screened=Screened(int(count), found.axes))
+    kept, reported, missed = found.candidates
+    narrowed, unreported = source.narrowed(kept), np.setdiff1d(kept, reported)
+    count = int(np.count_nonzero(~np.isnan(found.p_value))) - len(kept)
+    narrowed = replace(
+        narrowed,
+        targets=np.flatnonzero(~np.isin(narrowed.names, source.compact.about.index[unreported])),
+        screened=Screened(count, found.axes, missed),
+    )
     with run.stage("report", until=1.0):
         result = _fit(narrowed, analysis, index, run.part(0, 1)).result
     return Outcome(with_screen(result, problem, found), None)

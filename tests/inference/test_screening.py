@@ -13,6 +13,7 @@ from lassoband.core.predictors import Predictors, standardise
 from lassoband.genotypes.storage import TwoBits, pack
 from lassoband.preparation.flanks import fill_from_flanks
 from lassoband.reporting.results import tidy
+from lassoband.screening import neighbours
 from lassoband.solvers.spectrum import shares_of_kinship
 from lassoband_schemas.errors import InputError, LimitError
 from lassoband_schemas.limits import limits
@@ -84,6 +85,27 @@ def test_both_paths_give_the_same_signals(study, monkeypatch):
         assert b"each column alone" in plots.render(screened.plot(kind), "svg")
     with pytest.raises(InputError, match="no such signal"):
         screened.plot("region", signal="rs2000")
+
+
+@pytest.mark.parametrize("as_sparse", [False, True])
+def test_a_screened_interval_has_the_neighbours_of_a_dense_one(study, monkeypatch, as_sparse):
+    """No pool may hold all the columns, so they are sought nearby or by their correlations."""
+    y, X = study[1]["y"].to_numpy(), study[0]
+    X = sparse.csr_array(X.to_frame().to_numpy()) if as_sparse else X
+    with monkeypatch.context() as patch:
+        patch.setattr(limits(), "max_cells", 500_000)
+        patch.setattr(neighbours, "_POOL_CELLS", 100_000)
+        screened = lassoband.intervals(X, y).table["std_error"].dropna()
+    dense = lassoband.intervals(X, y, targets=screened.index.tolist()).table["std_error"]
+    ratios = (screened / dense).dropna()
+    assert len(ratios) > 100 and ratios.quantile(0.1) > 0.85 and ratios.quantile(0.9) < 1.15
+
+
+def test_covariates_that_nearly_separate_the_cases_give_no_finding(screening):
+    rng = np.random.default_rng(0)
+    X, y = sparse.random_array((120, 5000), density=0.5, rng=rng), np.arange(120) < 6
+    covariates = [f"x{at + 1}" for at in range(20)]
+    assert lassoband.intervals(X, y, "marginal", adjust_for=covariates).table.p_value.min() > 1e-4
 
 
 def test_noise_gives_no_signal_among_the_columns_that_were_picked_for_it(study, screening):

@@ -114,7 +114,7 @@ def find_background(
         (design.predictors.n_left - 1) / design_effect,
         max(1, round(largest / design_effect)),
         tuning.least_slab * design_effect / design.n,
-        design.predictors.n_screened,
+        design.predictors.n_ruled_out,
     )
     drawn, supports = _sample(model, y, start, tuning, run.part(rotating, 1))
     posterior = np.bincount(drawn, minlength=len(shapes)) / len(drawn)

@@ -55,6 +55,7 @@ class Screened:
 
     count: int
     axes: Axes | None  # of all the columns; None if no background is to be sought
+    missed: float = 0.0  # the chance that a modest effect among them went unnoticed
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +78,13 @@ class Predictors:
 
     @property
     def n_screened(self) -> int:
-        """How many more columns there were to choose from. They count in every prior."""
+        """How many more columns there were to choose from."""
         return self.screened.count if self.screened else 0
+
+    @property
+    def n_ruled_out(self) -> int:
+        """How many of those the prior on a support's size takes to be without an effect."""
+        return round(self.screened.count * (1 - self.screened.missed)) if self.screened else 0
 
     @property
     def n(self) -> int:

@@ -13,6 +13,7 @@ from lassoband.core.run import pieces
 
 # PLINK's codes stand for two, an unknown number of, one and no copies of the counted allele.
 _COPIES = np.array([2, np.nan, 1, 0])
+_CODES = np.array([3, 2, 0, 1], np.uint8)  # for no, one, two and an unknown number of copies
 _SHIFTS = np.arange(0, 8, 2, dtype=np.uint8)
 _CACHED_CELLS = 2**18
 
@@ -32,6 +33,11 @@ def pack(codes: np.ndarray) -> np.ndarray:
     return (
         padded[..., ::4] | padded[..., 1::4] << 2 | padded[..., 2::4] << 4 | padded[..., 3::4] << 6
     )
+
+
+def pack_counts(counts: Floats) -> np.ndarray:
+    """Copies of the counted allele along the last axis, with NaN for a missing call."""
+    return pack(_CODES[np.nan_to_num(counts, nan=3).astype(int)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,13 +14,12 @@ from lassoband.core.compact import Compact
 from lassoband.core.run import pieces
 from lassoband.genotypes import from_sparse
 from lassoband.genotypes.markers import check_size, name_markers
-from lassoband.genotypes.storage import Sparse, TwoBits, pack
+from lassoband.genotypes.storage import Sparse, TwoBits, pack_counts
 from lassoband_schemas.limits import enforce
 from lassoband_schemas.results import MARKER_FIELDS
 
 _Texts = Annotated[list[str], Field(fail_fast=True)]
 _Positions = Annotated[list[Annotated[int, Field(gt=-(2**63), lt=2**63)]], Field(fail_fast=True)]
-_CODES = np.array([3, 2, 0, 1], np.uint8)  # for no, one, two and an unknown number of copies
 
 
 class _Header(BaseModel):
@@ -51,7 +50,7 @@ def _is_whole(matrix: TwoBits) -> bool:
 
 def _packed_again(matrix: TwoBits) -> list[np.ndarray]:
     blocks = (matrix.read(at) for at in pieces(matrix.shape[0], 2**20 / matrix.cost))
-    return [pack(_CODES[np.nan_to_num(own, nan=3).astype(int)]).ravel() for own in blocks]
+    return [pack_counts(own).ravel() for own in blocks]
 
 
 def load_compact(content: memoryview, n: int, is_upload: bool) -> Compact:

@@ -87,7 +87,7 @@ def encode_for_screening(
     assert table.compact is not None
 
     def narrowed(some: Indices) -> Problem:
-        """All its columns are reported. One in `targets` is only sure to be among them."""
+        """A column in `targets` is only sure to be among its targets, which are all of them."""
         every = analysis.model_copy(update={"targets": None})
         return encode(_filled(table, np.union1d(asked, some)), every)
 

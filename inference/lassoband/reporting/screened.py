@@ -34,8 +34,8 @@ def with_screen(result: MethodResult, problem: Problem, screen: "Screen") -> Met
     _attach(result, table, screen)
     result.notes.append(
         f"Every column was tested alone. The {len(result.coefficients):,} that could matter were "
-        f"then fitted together, and the other {result.n_unlisted:,} are screened: they have only "
-        "that test. To give one an interval, name it in targets."
+        f"then fitted together, beside their neighbours. The other {result.n_unlisted:,} are "
+        "screened: they have only that test. To give one an interval, name it in targets."
     )
     return result
 

@@ -3,7 +3,7 @@
 1. `columns` counts the values of every column, and `null` fits the covariates.
 2. `kinship` finds the background from a thinned set of columns.
 3. `tests` tests every column alone, with its own chromosome left out of that background.
-4. `candidates` picks the columns that could matter.
+4. `candidates` picks the columns that could matter, and `neighbours` those that stand beside them.
 
 The default method then runs on those, with the kinship of all and the prior odds of all.
 """
@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lassoband.core.arrays import Floats, Indices
+from lassoband.core.arrays import Floats
 from lassoband.core.predictors import Axes
 from lassoband.core.problem import Problem
 from lassoband.core.run import Run
-from lassoband.screening.candidates import choose_candidates
+from lassoband.screening.candidates import Candidates, choose_candidates
 from lassoband.screening.columns import survey
 from lassoband.screening.kinship import find_kinship
 from lassoband.screening.null import fit_null
@@ -33,7 +33,7 @@ class Screen:
     p_value: Floats
     df: int
     scale: Floats  # 0 for a constant column
-    candidates: Indices
+    candidates: Candidates
     axes: Axes | None
     diagnostics: dict[str, float]
     notes: list[str]
@@ -63,7 +63,7 @@ def screen(problem: Problem, has_background: bool, chooses: bool, run: Run) -> S
         "genomic_inflation": tests.inflation,
     }
     del kinship
-    candidates = np.arange(0)
+    candidates = Candidates(np.arange(0), np.arange(0))
     if chooses:
         candidates = choose_candidates(columns, null, axes, tests, source.named, choosing)
     with np.errstate(invalid="ignore", divide="ignore"):

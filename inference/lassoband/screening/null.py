@@ -26,6 +26,7 @@ class Null:
     basis: Floats  # the same in the scaled rows
     residual: Floats  # of mean square 1
     unit: float  # of the residual, on the scale of the coefficients
+    known_variance: float | None  # of the residual, if the model sets it
 
     @property
     def df(self) -> int:
@@ -39,19 +40,19 @@ def fit_null(problem: Problem) -> Null:
     y, n = problem.response.y, len(problem.X)
     covariates = orth(standardise(problem.X[:, problem.forced])[0].T, rcond=1e-9)
     plain = np.column_stack([np.full(n, n**-0.5), covariates])
-    roots, working = np.ones(n), y - y.mean()
+    roots, working, variance = np.ones(n), y - y.mean(), None
     if not family_of(problem.response).is_linear:
         likelihood = likelihood_of(problem.response)
         eta = fit_glm(likelihood, np.ascontiguousarray(covariates.T) * n**0.5).eta
         score, weights = score_and_weights(likelihood, eta)
         roots = np.sqrt(weights / weights.mean())
-        working = score / (roots * weights.mean())
+        working, variance = score / (roots * weights.mean()), 1 / float(weights.mean())
     basis = np.linalg.qr(plain * roots[:, None])[0]
     residual = project_off(working, basis)
     if residual @ residual <= NO_NOISE * (working @ working):
         raise no_noise()
     unit = float(np.sqrt(np.mean(residual**2)))
-    return Null(roots, plain, basis, residual / unit, unit)
+    return Null(roots, plain, basis, residual / unit, unit, variance and variance / unit**2)
 
 
 def restricted_size(axes: Axes, rotated: Floats) -> float:

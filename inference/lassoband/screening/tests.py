@@ -60,7 +60,10 @@ def test_columns(
         found = _score(columns, null, whiten, some, own.part(0.3, 1))
         scores[some], information[some], totals[some] = found
     df = null.df - 1
-    left = np.maximum(totals - scores**2 / information, RSS_FLOOR * totals)
+    if null.known_variance is None:
+        left = np.maximum(totals - scores**2 / information, RSS_FLOOR * totals)
+    else:  # covariates that nearly separate the cases leave residuals that are too small
+        left = totals * max(null.known_variance * df / columns.n, 1.0)
     estimate, std_error = scores / information, np.sqrt(left / df / information)
     p_value = (2 * stdtr(df, -np.abs(estimate / std_error))).clip(LEAST_P)
     if is_clearly_not_normal(null.residual):

@@ -26,7 +26,7 @@ def support_posterior(
     sizes = np.arange(cap + 2)
     if inclusion is None:
         log_prior = gammaln(sizes + 1) + gammaln(
-            np.maximum(p + design.predictors.n_screened - sizes, 0) + 1
+            np.maximum(p + design.predictors.n_ruled_out - sizes, 0) + 1
         )
     else:
         log_prior = sizes * np.log(inclusion / (1 - inclusion))
