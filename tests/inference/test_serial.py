@@ -69,6 +69,13 @@ def test_time_puts_shuffled_rows_back_in_order(spelling):
     assert fit.signals.index.tolist() == ["x2"]
 
 
+def test_a_vector_of_numbers_orders_the_rows():
+    X, noise, rng = series(1, p=5)
+    table, order = X.assign(y=X.x2 + noise), rng.permutation(len(X))
+    fit = lassoband.intervals(table.iloc[order], "y", time=2000 + order / 4)
+    np.testing.assert_allclose(fit.table.upper, lassoband.intervals(table, "y").table.upper, 1e-6)
+
+
 @pytest.mark.parametrize("key", ["y", "x1", "batch", ["batch", "y"]])
 @pytest.mark.parametrize("model", ["linear", "logistic"])
 def test_sorted_rows_give_what_shuffled_rows_give(key, model):

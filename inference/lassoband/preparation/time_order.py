@@ -30,8 +30,10 @@ def order_in_time(column: Column, name: str, cluster: Indices | None) -> Indices
 
 
 def _parts(column: pd.Categorical, name: str) -> Floats:
-    """The numbers in each date, from the year down."""
+    """The numbers in each date, from the year down. Labels that are numbers count as such."""
     levels = pd.Series(column.categories, dtype="str").str.strip()
+    if (numbers := pd.to_numeric(levels, errors="coerce")).notna().all():  # a vector or row labels
+        return numbers.to_numpy(float)[column.codes, None]
     if len(unclear := levels[~levels.str.fullmatch(_YEAR_FIRST)]):
         raise InputError(
             f"time: the order of {name_some(unclear.tolist())} in {name!r} is not clear. Give "
