@@ -60,14 +60,26 @@ def has_examples(page):
     return bool(commands.strip() or examples(page, "python", ADDRESS).strip())
 
 
+def prose(page):
+    return FENCE.sub("", page.read_text())
+
+
 def links(page):
-    return re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]+)?\)", FENCE.sub("", page.read_text()))
+    found = re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", prose(page))
+    return [(page.parent / (path or page.name), anchor) for path, anchor in found]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_guides_have_examples_to_run():
     """A page with nothing to run gets no test below, so a guide must not lose its examples."""
     guides = {"README.md", "library.md", "command-line.md", "http.md", "data.md"}
-    assert guides | {"simulations.md"} <= {page.name for page in PAGES if has_examples(page)}
+    assert guides | {"results.md", "simulations.md"} <= {
+        page.name for page in PAGES if has_examples(page)
+    }
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
@@ -80,8 +92,9 @@ def test_shell_and_python_examples_run(page, service):
     exec(compile(examples(page, "python", service.url), page.name, "exec"), {})
 
 
-def test_links_lead_to_files():
+def test_links_lead_to_files_and_headings():
     pages = [*ROOT.glob("*.md"), *DOCS, ROOT / "benchmarks/README.md"]
-    targets = [page.parent / link for page in pages for link in links(page)]
+    targets = [link for page in pages for link in links(page)]
     assert targets
-    assert [target for target in targets if not target.exists()] == []
+    assert [path for path, _ in targets if not path.exists()] == []
+    assert [(path, at) for path, at in set(targets) if at and at not in anchors(path)] == []
