@@ -8,6 +8,7 @@ from scipy import sparse, stats
 import lassoband
 from benchmarks.genomes.simulated import write_genome
 from lassoband import plots
+from lassoband.core.axes import AlongAxes, LeadingAxes
 from lassoband.core.compact import Compact
 from lassoband.core.predictors import Predictors, standardise
 from lassoband.genotypes.storage import TwoBits, pack
@@ -125,6 +126,28 @@ def test_a_sparse_matrix_has_the_tests_of_the_dense_one(monkeypatch):
     fields = ["estimate", "std_error"]
     pd.testing.assert_frame_equal(alone[fields], dense[fields].drop("x1"), rtol=1e-6)
     assert lassoband.intervals(X, y).signals.index.tolist() == ["x6"]
+
+
+def test_leading_axes_stand_for_the_matrix_that_they_describe():
+    rng = np.random.default_rng(0)
+    vectors = np.linalg.qr(np.column_stack([np.ones(30), rng.standard_normal((30, 2))]))[0][:, 1:]
+    axes, rows = LeadingAxes.of(np.array([4.0, 12.5]), vectors), rng.standard_normal((3, 30))
+    kinship = 0.5 * (np.eye(30) - 1 / 30) + vectors * [3.5, 12] @ vectors.T
+    np.testing.assert_allclose(rows @ AlongAxes(axes, axes.values), rows @ kinship)
+    np.testing.assert_allclose(axes.diagonal(axes.values), np.diag(kinship), rtol=1e-5)
+
+
+@pytest.mark.parametrize("has_cases", [False, True])
+def test_the_leading_axes_allow_for_a_hidden_factor(screening, monkeypatch, has_cases):
+    monkeypatch.setattr("lassoband.screening._MOST_SPARSE_ROWS", 100)
+    rng, group = np.random.default_rng(0), np.arange(600) % 2
+    X = sparse.csr_array(1.0 * (rng.random((600, 1000)) < rng.uniform(0, 0.3, (2, 1000))[group]))
+    y = 1.5 * group + 2.5 * X[:, [4]].toarray()[:, 0] + rng.standard_normal(600)
+    y = y > 1 if has_cases else y
+    fit = lassoband.intervals(X, y)
+    assert lassoband.intervals(X, y, "marginal").diagnostics["genomic_inflation"] > 2
+    assert 0.8 < fit.diagnostics["genomic_inflation"] < 1.2
+    assert fit.signals.index.tolist() == ["x5"]
 
 
 def test_few_cases_do_not_give_a_rare_column_too_small_a_p_value(screening):

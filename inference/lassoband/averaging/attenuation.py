@@ -51,7 +51,9 @@ def _log_likelihood(working: Working, variances: Floats) -> Floats:
         sums = np.square(sum_clusters(vectors.T, noise.cluster)).sum(axis=1)
         shared = (noise.row_variance + noise.cluster_variance * sums) / noise.variance
     unexplained = shared * (np.square(residual) @ squares) / left.mean()
-    between_rows = pilot.information**2 * left * (values - shared * (squares @ values @ squares))
+    diagonal = squares @ values if spectrum.axes is None else spectrum.axes.diagonal(values)
+    values = values[-len(left) :]  # a screen may know only the leading eigenvectors
+    between_rows = pilot.information**2 * left * (values - shared * (diagonal @ squares))
     is_seen = (left > 0.01) & (unexplained > 1e-6 * unexplained.mean())
     ratios = (1 + np.outer(variances, (between_rows / unexplained)[is_seen])).clip(0.2)
     seen = (np.square(residual @ vectors) / unexplained)[is_seen] / left[is_seen]

@@ -17,6 +17,7 @@ import numpy as np
 
 from lassoband.averaging.tuning import Tuning
 from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.axes import AlongAxes
 from lassoband.core.design import Design
 from lassoband.core.predictors import Predictors, project_off
 from lassoband.core.randomness import generator
@@ -65,8 +66,10 @@ class Background:
         """The factor after V^(−½) that keeps the columns' mean square."""
         return float(_gains(self.spectrum, self._variances))
 
-    def whitener(self) -> Floats:
+    def whitener(self) -> Floats | AlongAxes:
         """(n, n) the symmetric matrix gain·V^(−½)."""
+        if self.spectrum.axes is not None:
+            return AlongAxes(self.spectrum.axes, self.gain / np.sqrt(self._variances))
         half = self.spectrum.vectors * np.sqrt(self.gain / np.sqrt(self._variances))
         return half @ half.T
 
@@ -101,7 +104,7 @@ def find_background(
     log_determinants = np.log(weights).sum(axis=1)
     # The intercept and any absorbed effects take directions in which there are no data.
     log_determinants -= (design.n + 1 - design.predictors.n_left) * np.log(squared_gains)
-    y, q = design.y @ spectrum.vectors, design.n_forced
+    y, q = spectrum.rotate(design.y), design.n_forced
     model = Shapes(
         spectrum.rotated,
         q,

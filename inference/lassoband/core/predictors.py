@@ -8,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from lassoband.core.absorbed import Absorbed, Taken
-from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.arrays import Floats, Indices
+from lassoband.core.axes import Axes
 from lassoband.core.memo import Memo
 from lassoband.core.run import Run, pieces, unwatched
 
@@ -36,17 +37,6 @@ class OnDemand:
 
     def __getitem__(self, some: Some) -> Floats:
         return self.read(some)
-
-
-@dataclass(frozen=True, eq=False)
-class Axes:
-    """The kinship of the rows, as U·diag(λ)·Uᵀ."""
-
-    values: Floats  # λ, ascending, of mean 1
-    vectors: Singles  # U
-
-    def rotate(self, rows: Floats, back: bool = False) -> Floats:
-        return (rows.astype(np.float32) @ (self.vectors.T if back else self.vectors)).astype(float)
 
 
 @dataclass(frozen=True)

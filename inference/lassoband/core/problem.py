@@ -34,6 +34,7 @@ class Unscreened:
     is_free: Mask  # neither excluded nor forced
     p: int  # all the predictors, with those that are not compact
     narrowed: Callable[[Indices], "Problem"]  # the problem with these, and the named ones
+    memo: Memo | None = None  # the screen's work on X, if other responses are to share it
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from lassoband.core.arrays import Floats, Indices
-from lassoband.core.predictors import Axes, project_off
+from lassoband.core.axes import Axes
+from lassoband.core.predictors import project_off
 from lassoband.core.run import Run
 from lassoband.screening.columns import Columns
 from lassoband.screening.neighbours import close_to, find_neighbours

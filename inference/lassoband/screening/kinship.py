@@ -1,6 +1,8 @@
 """The kinship of the rows, from evenly spaced columns, with and without parts of the genome."""
 
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +10,8 @@ from scipy.linalg import blas, solve_triangular
 
 from lassoband.averaging.tuning import TUNING
 from lassoband.core.arrays import Floats, Indices, Singles
-from lassoband.core.predictors import Axes, OnDemand, Predictors
+from lassoband.core.axes import Axes
+from lassoband.core.predictors import OnDemand, Predictors
 from lassoband.core.run import Run, pieces
 from lassoband.screening.columns import READ_CELLS, Columns
 from lassoband.screening.lapack import cholesky_in_place, eigenvalues_in_place
@@ -18,20 +21,11 @@ _MEMBERS_PER_ROW, _MEMBERS = 5, (20_000, 60_000)  # with fewer, K's own noise hi
 _COMMON, _FEWEST_COMMON = 0.02, 1000  # a column with a smaller share of carriers says little of it
 _PARTS_COST, _PARTS = 5e12, (6, 26)  # each part costs n³, so with many rows chromosomes share one
 _LARGEST_PART = 0.7  # of K. Without a larger one, too little would be left
+_DECOMPOSING = 7  # K's decomposition takes as long as adding so many members for each row
+_TICK_SECONDS = 0.2
 
-
-@dataclass(frozen=True)
-class Whitener:
-    """L⁻¹, where LLᵀ = V. Without a factor, V is the identity."""
-
-    factor: Singles | None = None
-
-    def __call__(self, vectors: Floats, transposed: bool = False) -> Floats:
-        if self.factor is None:
-            return vectors
-        single, manner = vectors.T.astype(np.float32), int(transposed)
-        solved = solve_triangular(self.factor, single, manner, lower=True, check_finite=False)
-        return solved.T.astype(float)
+# Multiplies each row by L⁻¹, where LLᵀ = V, or by its transpose if that is asked for.
+Whitener = Callable[[Floats, bool], Floats]
 
 
 @dataclass(frozen=True)
@@ -70,14 +64,23 @@ class Kinship:
         covariance *= roots.astype(np.float32)[:, None]
         covariance[np.diag_indices(len(roots))] += 1
         cholesky_in_place(covariance)
-        return Whitener(covariance)
+
+        def whiten(vectors: Floats, transposed: bool) -> Floats:
+            single, manner = vectors.T.astype(np.float32), int(transposed)
+            solved = solve_triangular(covariance, single, manner, lower=True, check_finite=False)
+            return solved.T.astype(float)
+
+        return whiten
+
+
+def common_columns(columns: Columns) -> Indices:
+    """Those that can stand for the kinship."""
+    pool = np.flatnonzero(columns.is_usable & (columns.moments.carriers >= _COMMON * columns.n))
+    return pool if len(pool) >= _FEWEST_COMMON else np.flatnonzero(columns.is_usable)
 
 
 def find_kinship(columns: Columns, run: Run) -> Kinship:
-    n, is_common = columns.n, columns.moments.carriers >= _COMMON * columns.n
-    pool = np.flatnonzero(columns.is_usable & is_common)
-    if len(pool) < _FEWEST_COMMON:
-        pool = np.flatnonzero(columns.is_usable)
+    n, pool = columns.n, common_columns(columns)
     count = min(int(np.clip(_MEMBERS_PER_ROW * n, *_MEMBERS)), len(pool))
     members = pool[np.arange(count) * len(pool) // count]
 
@@ -87,10 +90,23 @@ def find_kinship(columns: Columns, run: Run) -> Kinship:
 
     shares = shares_of_kinship(Predictors(OnDemand((count, n), read)), TUNING.near_copy)
     lower = np.zeros((n, n), np.float32, "F")
-    _add(lower, 1.0, columns.read, members, shares, run.part(0.1, 0.5))
-    values = eigenvalues_in_place(vectors := lower.copy("F"))
-    run.report(1.0)
+    began, ratio = time.perf_counter(), _DECOMPOSING * n / count
+    added = 0.1 + 0.9 / (1 + ratio)
+    _add(lower, 1.0, columns.read, members, shares, run.part(0.1, added))
+    seconds, vectors = ratio * (time.perf_counter() - began), lower.copy("F")
+    values = _by_the_clock(lambda: eigenvalues_in_place(vectors), seconds, run.part(added, 1))
     return Kinship(columns, members, shares, lower, Axes(values.astype(float).clip(0), vectors))
+
+
+def _by_the_clock(work: Callable[[], Singles], seconds: float, run: Run) -> Singles:
+    """One long call that says nothing of its progress, and should take about `seconds`."""
+    began = time.perf_counter()
+    with ThreadPoolExecutor(1) as thread:
+        future = thread.submit(work)
+        while wait([future], _TICK_SECONDS).not_done:
+            run.report(float(np.tanh(1.2 * (time.perf_counter() - began) / seconds)))
+    run.report(1.0)
+    return future.result()
 
 
 def _add(

@@ -7,7 +7,8 @@ from scipy.linalg import orth
 from scipy.optimize import minimize_scalar
 
 from lassoband.core.arrays import Floats
-from lassoband.core.predictors import Axes, project_off, standardise
+from lassoband.core.axes import Axes
+from lassoband.core.predictors import project_off, standardise
 from lassoband.core.problem import Problem
 from lassoband.core.tolerances import NO_NOISE
 from lassoband.families import family_of

@@ -17,6 +17,7 @@ from lassoband.core.run import Run, pieces
 from lassoband.core.tolerances import RSS_FLOOR
 from lassoband.screening.columns import READ_CELLS, Columns
 from lassoband.screening.kinship import Kinship, Whitener
+from lassoband.screening.leading import LeadingKinship
 from lassoband.screening.null import Null
 from lassoband.solvers.tails import is_clearly_not_normal, resampled_tail
 
@@ -45,14 +46,14 @@ class Tests:
 
 
 def test_columns(
-    columns: Columns, null: Null, kinship: Kinship | None, size: float, run: Run
+    columns: Columns, null: Null, kinship: Kinship | LeadingKinship | None, size: float, run: Run
 ) -> Tests:
     p, kinship = len(columns.scale), kinship if size else None
     parts = kinship.parts() if kinship else np.full(p, -1)
     used, counts = np.unique(parts[columns.is_tested], return_counts=True)
     scores, information, totals = np.full((3, p), np.nan)
     for part, own in zip(used, run.part(0, 0.9).parts(counts.tolist()), strict=True):
-        whiten = Whitener()
+        whiten: Whitener = _unchanged
         if kinship:
             left_out = (parts[kinship.members] == part) & (part >= 0)
             whiten = kinship.whitener(size, null.roots, left_out, own.part(0, 0.3))
@@ -72,21 +73,25 @@ def test_columns(
     return Tests(null.unit * estimate, null.unit * std_error, p_value, information, count)
 
 
+def _unchanged(vectors: Floats, transposed: bool) -> Floats:
+    return vectors
+
+
 def _score(
     columns: Columns, null: Null, whiten: Whitener, some: Indices, run: Run
 ) -> tuple[Floats, Floats, float]:
     """xᵀPy and xᵀPx for these columns, and yᵀPy."""
-    n, basis = columns.n, np.linalg.qr(whiten(null.basis.T).T)[0]
-    residual = project_off(whiten(null.residual[None]), basis)
+    n, basis = columns.n, np.linalg.qr(whiten(null.basis.T, False).T)[0]
+    residual = project_off(whiten(null.residual[None], False), basis)
     total = float(np.sum(residual**2))
-    vectors = np.vstack([null.roots * whiten(residual, transposed=True), null.plain.T[1:]])
+    vectors = np.vstack([null.roots * whiten(residual, True), null.plain.T[1:]])
 
     def reduce(_: Indices, products: Floats) -> Floats:
         return np.array([products[:, 0], n - np.square(products[:, 1:]).sum(axis=1)])
 
     def exact(places: Indices, own: Run) -> Floats:
         def work(at: slice) -> Floats:
-            block = whiten(null.roots * columns.read(some[places[at]]))
+            block = whiten(null.roots * columns.read(some[places[at]]), False)
             return np.vecdot(block, block) - np.square(block @ basis).sum(axis=1)
 
         return np.concatenate([[], *own.map(work, pieces(len(places), max(READ_CELLS / n, 64)))])
@@ -94,7 +99,7 @@ def _score(
     scores, information = np.hstack(columns.multiply(some, vectors, reduce, run.part(0, 0.6)))
     information[information < _SPANNED * n] = np.nan
     known = np.flatnonzero(~np.isnan(information))
-    if not len(known) or (whiten.factor is None and (null.roots == 1).all()):
+    if not len(known) or (whiten is _unchanged and (null.roots == 1).all()):
         return scores, information, total
     spaced = known[:: max(len(known) // _CALIBRATING, 1)]
     information *= np.mean(exact(spaced, run.part(0.6, 0.6)) / information[spaced])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from lassoband.core.arrays import Floats, Indices, Singles
+from lassoband.core.axes import Axes
 from lassoband.core.predictors import Predictors, Some
 from lassoband.core.run import Run
 
@@ -23,16 +24,20 @@ class Spectrum:
     """The kinship K = Σ shares[j]·x_j·x_jᵀ over the free columns, as U·diag(λ)·Uᵀ."""
 
     values: Floats  # λ, ascending
-    vectors: np.ndarray  # U, in single precision after a screen
+    vectors: np.ndarray  # U; after a screen, those of `axes`
     rotated: Floats | Singles  # every column times U; single precision is enough to rank them
     shares: Floats  # (p,) adding up to 1
     predictors: Predictors
+    axes: Axes | None = None  # after a screen
+
+    def rotate(self, rows: Floats) -> Floats:
+        return rows @ self.vectors if self.axes is None else self.axes.rotate(rows)
 
     def exact(self, some: Indices) -> Floats:
         """These rows of `rotated`, in double precision."""
         if self.rotated.dtype == np.float64:
             return np.asarray(self.rotated[some], np.float64)
-        return self.predictors.columns(some) @ self.vectors
+        return self.rotate(self.predictors.columns(some))
 
 
 def spectrum_of_columns(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:
@@ -55,7 +60,7 @@ def spectrum_of_rows(predictors: Predictors, near_copy: float, run: Run) -> Spec
         return spectrum_of(predictors, near_copy, run)
     blocks = run.map(lambda at: axes.rotate(predictors.columns(at)), predictors.blocks())
     rotated = np.concatenate(blocks)
-    return Spectrum(axes.values, axes.vectors, rotated, np.zeros(predictors.p), predictors)
+    return Spectrum(axes.values, axes.vectors, rotated, np.zeros(predictors.p), predictors, axes)
 
 
 def spectrum_of(predictors: Predictors, near_copy: float, run: Run) -> Spectrum:

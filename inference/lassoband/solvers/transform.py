@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lassoband.core.arrays import Floats, Singles
+from lassoband.core.axes import AlongAxes
 from lassoband.core.design import Design
 
 
@@ -17,7 +18,7 @@ class Transform:
     """
 
     weights: Floats | None = None  # of mean 1
-    whitener: Floats | None = None  # (n, n) symmetric
+    whitener: Floats | AlongAxes | None = None  # (n, n) symmetric
 
     def __call__(self, vectors: Floats) -> Floats:
         return self.whiten(self.scale(vectors))
@@ -34,6 +35,8 @@ class Transform:
 
     def whiten_roughly(self, vectors: Floats) -> Floats:
         """`whiten` in single precision, which is enough for a ratio of variances."""
+        if isinstance(self.whitener, AlongAxes):
+            return vectors @ self.whitener
         return (vectors.astype(np.float32) @ self._single_whitener).astype(np.float64)
 
     def of(self, design: Design, y: Floats) -> Design:
@@ -45,6 +48,8 @@ class Transform:
     @cached_property
     def row_lengths(self) -> Floats:
         """(n,) of the whitener. Whitening gives independent noise these standard deviations."""
+        if isinstance(self.whitener, AlongAxes):
+            return np.sqrt(self.whitener.axes.diagonal(self.whitener.factors**2))
         return np.linalg.norm(np.asarray(self.whitener), axis=1)
 
     @cached_property
