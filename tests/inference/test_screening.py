@@ -1,5 +1,7 @@
 """The path for a large X, against generalised least squares and against the dense path."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ from lassoband.genotypes.storage import TwoBits, pack
 from lassoband.preparation.flanks import fill_from_flanks
 from lassoband.reporting.results import tidy
 from lassoband.screening import neighbours
+from lassoband.screening.kinship import find_kinship
 from lassoband.solvers.spectrum import shares_of_kinship
 from lassoband_schemas.errors import InputError, LimitError
 from lassoband_schemas.limits import limits
@@ -86,6 +89,31 @@ def test_both_paths_give_the_same_signals(study, monkeypatch):
         assert b"each column alone" in plots.render(screened.plot(kind), "svg")
     with pytest.raises(InputError, match="no such signal"):
         screened.plot("region", signal="rs2000")
+
+
+@pytest.mark.parametrize("method", ["model_averaged", "marginal"])
+def test_a_scan_screens_each_response_as_a_single_fit_does(study, screening, monkeypatch, method):
+    genotypes, traits = study[0], study[1].assign(flat=1.0, ill=1.0 * (study[1]["y"] > 0))
+    traits["gappy"] = traits["y"].where(np.arange(N) > 20)
+    with monkeypatch.context() as patch:
+        patch.setattr("lassoband.screening.find_kinship", counted := Mock(wraps=find_kinship))
+        precise = {"mc_tolerance": 0.1} if method == "model_averaged" else {}
+        scan = lassoband.scan(
+            genotypes, traits, method, adjust_for="age", keep_below=0.5, **precise
+        )
+    assert counted.call_count == 2 and list(scan.errors) == ["flat"]
+    assert scan.result.p == 2101 and 5500 < scan.result.n_tests < 3 * 2101
+    for response in "y", "ill", "gappy":
+        alone = lassoband.intervals(genotypes, response, method, traits=traits, adjust_for="age")
+        expected = alone.table.query("p_value <= 0.5")[["estimate", "lower", "p_value"]]
+        pd.testing.assert_frame_equal(
+            scan.table.loc[response, [*expected]], expected, check_like=True
+        )
+        if precise:
+            own = scan.signals[scan.signals["response"] == response]
+            assert own["start"].tolist() == alone.signals["start"].tolist() != []
+    named = lassoband.scan(genotypes, traits[["y"]], method, targets="rs200*", keep_below=1)
+    assert len(named.table) == 11 and named.table["status"].ne("screened").all()
 
 
 @pytest.mark.parametrize("as_sparse", [False, True])

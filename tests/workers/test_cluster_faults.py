@@ -3,9 +3,12 @@
 from contextlib import ExitStack
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 import lassoband
+from lassoband_schemas.limits import limits
+from tests.genome import responses_for, write_study
 from tests.jobs import (
     endless_request,
     fit_request,
@@ -32,6 +35,7 @@ def nodes(tmp_path_factory, postgres_server):
         redis = servers.enter_context(Redis(folder("redis")))
         url = postgres_server.new_database()
         settings = {"broker_url": redis.url, "database_url": url, "lease_seconds": 2}
+        settings["max_dense_genotypes"] = 1
         api, replica = (Service(folder("api"), 0, **settings) for _ in range(2))
         worker = Worker(folder("worker"), **settings)
         for node in (api, replica, worker):
@@ -63,6 +67,18 @@ def test_a_scan_is_the_library_s_and_another_replica_pages_it(nodes):
     assert outcome(nodes.replica, job) == expected
     assert expected["method"] == "desparsified"
     assert nodes.replica.client.get(f"/v1/jobs/{job}/pairs").json() == expected["table"]
+
+
+def test_a_scan_of_genotypes_is_screened_in_several_units(nodes, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits(), "max_dense_genotypes", 1)
+    genotypes = lassoband.read_table(write_study(tmp_path)[0])
+    Y, before = responses_for(genotypes, 2), len(nodes.worker.events("unit succeeded"))
+    found = lassoband.Client(nodes.api.url).scan(genotypes, Y)
+    assert "are screened" in found.responses["notes"]["y1"][-1]
+    assert found.signals["chromosome"].tolist() == ["1", "3"]
+    pd.testing.assert_frame_equal(found.table, lassoband.scan(genotypes, Y).table)
+    wait_until(lambda: nodes.worker.events("unit succeeded")[before:])
+    assert nodes.worker.events("unit succeeded")[-1]["unit"] == 2  # it joins the two blocks
 
 
 def test_a_short_fit_waits_neither_for_a_long_one_nor_for_a_study(nodes):

@@ -53,7 +53,7 @@ def _obstacle(analysis: Analysis) -> str | None:
 
 
 def encode_for_screening(
-    table: Table, response: str, analysis: Analysis, encode: Encoder
+    table: Table, response: str | None, analysis: Analysis, encode: Encoder
 ) -> Problem:
     """A problem with the response, the covariates and a few columns, which can give any others."""
     compact = table.compact
@@ -64,7 +64,7 @@ def encode_for_screening(
         own = [entry for entry in entries if "*" in entry or others.get(entry) is None]
         return np.flatnonzero(compact.mask(list(lookup.matching_any(own)))) if own else np.arange(0)
 
-    forced = named([response, *analysis.adjust_for])
+    forced = named([*filter(None, [response]), *analysis.adjust_for])
     asked = np.union1d(forced, named([*(analysis.targets or []), *analysis.categorical]))
     is_free = np.ones(compact.p, bool)
     is_free[np.setdiff1d(named(analysis.exclude), asked)] = False

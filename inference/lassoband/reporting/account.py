@@ -1,5 +1,6 @@
 """What a result says about itself: what was fitted, and which of its methods to doubt."""
 
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
@@ -12,7 +13,7 @@ from lassoband.reporting.findings import findings
 from lassoband.reporting.paragraph import listed, methods_paragraph
 from lassoband_schemas.base import doubts_about
 from lassoband_schemas.intervals import Analysis
-from lassoband_schemas.results import Account, IntervalsResult, MethodResult
+from lassoband_schemas.results import Account, Coefficient, IntervalsResult, Signal
 from lassoband_schemas.roles import ROLES
 
 _MOST_TERMS = 8
@@ -47,22 +48,24 @@ def with_account(result: IntervalsResult, problem: Problem, analysis: Analysis) 
         for entry in own.coefficients if leads else ():
             entry.signal = leads.get(entry.name)
         if problem.markers is not None:
-            _locate(own, problem.markers)
+            locate(own.coefficients, own.signals or [], problem.markers)
         own.warning, own.found = caution(problem, own), findings(result, own)
     result.methods_paragraph = methods_paragraph(result, result.results)
     return result
 
 
-def _locate(own: MethodResult, markers: pd.DataFrame) -> None:
+def locate(
+    coefficients: list[Coefficient], signals: Sequence[Signal], markers: pd.DataFrame
+) -> None:
     """Give each marker and each signal its place and its alleles."""
-    names = [entry.name for entry in own.coefficients]
-    names += [name for signal in own.signals or [] for name in signal.columns]
+    names = [entry.name for entry in coefficients]
+    names += [name for signal in signals for name in signal.columns]
     known = markers[markers.index.isin(names)].astype(object)
     known = known.where(known.notna(), None).to_dict("index")
-    for entry in [*own.coefficients, *(own.signals or [])]:
+    for entry in [*coefficients, *signals]:
         for field, value in known.get(entry.name, {}).items():
             setattr(entry, field, value)
-    for signal in own.signals or []:
+    for signal in signals:
         members = (known[name] for name in signal.columns if known.get(name, {}).get("position"))
         if places := [one["position"] for one in members if one["chromosome"] == signal.chromosome]:
             signal.start, signal.end = min(places), max(places)

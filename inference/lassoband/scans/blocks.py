@@ -13,6 +13,9 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.reporting.multiplicity import benjamini_hochberg
 from lassoband_schemas.scans import ScannedResponse, ScanSignal
 
+BOUNDS = ("lower", "upper", "std_error", "p_value")
+NUMBERS = ("estimate", *BOUNDS, "inclusion_probability", "mc_error")  # of a pair
+
 _BINS = 2048
 
 Columns: TypeAlias = dict[str, np.ndarray | pd.Categorical]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lassoband.core.keywords import MethodSpec
 from lassoband.preparation.arguments import A, parse_call, plain, with_vectors
+from lassoband.scans.screened import is_screened
 from lassoband.tables import Table, from_arrays
 from lassoband.tables.frames import is_frame
 from lassoband.tables.genotypes import expanded
@@ -36,10 +37,15 @@ class ScanData:
         return analysis.for_genotypes() if compact and compact.are_genotypes else analysis
 
     def split(self, analysis: Analysis) -> tuple[Table, Table]:
-        """The table without any response, and the responses in the order of its rows."""
-        table = expanded(
+        """The table without any response, and the responses in the order of its rows.
+
+        The table keeps compact columns only if they are to be screened.
+        """
+        table = (
             self.table if self.traits is None else join(self.table, self.traits, analysis.missing)
         )
+        if table.compact and not is_screened(table.compact, analysis):
+            table = expanded(table)
         if self.response_table is None:
             if not self.responses:
                 raise InputError("responses: name the columns to explain, or give a table of them.")
@@ -73,7 +79,7 @@ class ScanData:
             names = set(lookup.find_all(self.responses, "responses")) - spared
         if not names:
             raise InputError("No column is left to be a response.")
-        return _subset(source, names)
+        return replace(_subset(source, names), compact=None)
 
 
 def parse_scan(

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.sizes import check_sizes
 from lassoband.reporting.account import account_of
+from lassoband.scans.screened import encode_screened
 from lassoband.tables import Table
 from lassoband.tables.lookup import Lookup
 from lassoband_schemas.base import doubts_about
@@ -45,22 +46,29 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
     count = len(responses.names)
     enforce("max_fits", count, "responses")
     shared, _ = split_references(analysis, table, responses)
-    problem, _ = encode_coded(table, None, shared)
+    problem = (
+        encode_screened(table, None, shared)
+        if table.compact
+        else encode_coded(table, None, shared)[0]
+    )
     check_sizes(problem, analysis)
-    by_chance = round(count * len(problem.targets) * analysis.keep_below)
+    n, p = len(problem.X), problem.p
+    targets = p if table.compact and not analysis.targets else len(problem.targets)
+    by_chance = round(count * targets * analysis.keep_below)
     try:
         enforce("max_scan_pairs", by_chance, "kept pairs (responses × targets × keep_below)")
     except LimitError as error:
         raise LimitError(f"{error} Lower keep_below, or name fewer targets.") from None
     alone, sharing = (
-        analysis.method.seconds(problem.X.size, len(problem.targets), same_columns)
+        _screen_seconds(n, p, same_columns)
+        if table.compact
+        else analysis.method.seconds(n * p, targets, same_columns)
         for same_columns in (False, True)
     )
     n_alone = _count_unshared(responses, analysis)
     seconds = alone if n_alone else sharing
     size = min(_BLOCK_SECONDS / seconds, count / _FEWEST_BLOCKS, _LARGEST_BLOCK)
     size = min(max(size, _SHORTEST_BLOCK_SECONDS / seconds), count)
-    n, p = problem.X.shape
     covariates = np.setdiff1d(np.flatnonzero(problem.forced), problem.treatments)
     return ScanPlan(
         n=n,
@@ -75,6 +83,10 @@ def make_plan(table: Table, responses: Table, analysis: ScanAnalysis) -> ScanPla
         else [problem.names[j] for j in covariates],
         dropped_rows=problem.dropped_rows,
     )
+
+
+def _screen_seconds(n: int, p: int, has_kinship: bool) -> float:
+    return 0.5 + 1e-8 * n * p + (n / 2000) ** 3 * (0.5 if has_kinship else 2)
 
 
 def _count_unshared(responses: Table, analysis: ScanAnalysis) -> int:

@@ -21,6 +21,7 @@ from lassoband_schemas.scans import ScanAnalysis, ScanColumns, ScanPage, ScanRes
 
 _FIRST_PAGE, _SHOWN = 1000, 10
 _RATIOS = {"ratio": "estimate", "ratio_lower": "lower", "ratio_upper": "upper"}
+_PLACES = ["chromosome", "position", "start", "end", "allele", "other_allele"]
 _SIGNAL_FIELDS = ["response", "lead", "columns", "probability", "least_correlation"]
 
 
@@ -206,7 +207,8 @@ def tidy_signals(result: ScanResult) -> pd.DataFrame:
 def _signals(result: ScanResult) -> pd.DataFrame:
     signals = as_frame(result.signals, ScanSignal).reset_index(drop=True)
     ratios = [] if result.table.columns.ratio is None else list(_RATIOS)
-    return signals[[*_SIGNAL_FIELDS, "estimate", "lower", "upper", "std_error", *ratios]]
+    places = _PLACES if signals["chromosome"].notna().any() else []
+    return signals[[*_SIGNAL_FIELDS, "estimate", "lower", "upper", "std_error", *ratios, *places]]
 
 
 def page_of(pairs: pd.DataFrame, offset: int, limit: int) -> ScanPage:

@@ -1,7 +1,7 @@
 """Fitting a block of responses. Each is read and fitted as it would be alone."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,14 +15,16 @@ from lassoband.core.memo import Memo
 from lassoband.core.problem import Problem
 from lassoband.core.randomness import generator
 from lassoband.core.run import Progress, Run, StoppingRule, share_of
-from lassoband.pipeline import estimate_prepared, with_blanks_filled
+from lassoband.pipeline import estimate_prepared, fit_method, with_blanks_filled
 from lassoband.preparation.encode import encode_coded
 from lassoband.preparation.prepare import Prepared
 from lassoband.preparation.serial import prepare_in_time
+from lassoband.reporting.account import locate
 from lassoband.reporting.report import ResultBuilder, in_units
 from lassoband.reporting.signals import inclusion_by_column
-from lassoband.scans.blocks import Block, BlockSummary, count_dropped
+from lassoband.scans.blocks import BOUNDS, NUMBERS, Block, BlockSummary, count_dropped
 from lassoband.scans.plan import ScanPlan, split_references
+from lassoband.scans.screened import encode_screened, screened_pairs
 from lassoband.tables import Table
 from lassoband_schemas.errors import LassobandError
 from lassoband_schemas.options.marginal import Marginal
@@ -32,8 +34,6 @@ from lassoband_schemas.scans import ScanAnalysis, ScannedResponse, ScanSignal
 if TYPE_CHECKING:
     from lassoband.scans.together import Together
 
-_BOUNDS = ("lower", "upper", "std_error", "p_value")
-_NUMBERS = ("estimate", *_BOUNDS, "inclusion_probability", "mc_error")
 # A pair is left rough if its statistic falls short of being kept by this share. `benchmarks.scan`
 # counts the pairs that single fits keep and scans do not.
 _DOUBTED_SHARE = 0.1
@@ -41,6 +41,14 @@ _ROLES_TOGETHER = {"offset", "weights", "cluster"}  # those that the matrix prod
 _LEAST_IGNORED = 0.1  # no smaller p-value goes without its robust error
 
 Columns = dict[str, np.ndarray]
+
+
+class _Fitted(NamedTuple):
+    pairs: Columns  # that are kept
+    p_values: Floats  # of all the tests
+    signals: list[dict[str, Any]]
+    on_columns: list[str]  # notes that hold for every response with these rows
+    notes: list[str]
 
 
 class Scanner:
@@ -78,7 +86,7 @@ class Scanner:
         summary.dropped, order = dropped.tolist(), {name: at for at, name in enumerate(names)}
         summary.responses.sort(key=lambda own: order[own.name])
         columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
-        texts = {key: pd.Series(columns[key], dtype="str") for key in columns.keys() - {*_NUMBERS}}
+        texts = {key: pd.Series(columns[key], dtype="str") for key in columns.keys() - {*NUMBERS}}
         return Block(summary, pd.DataFrame(columns | texts))
 
     def _fit_together(self, names: list[str], summary: BlockSummary, run: Run) -> list[Columns]:
@@ -106,14 +114,16 @@ class Scanner:
         apart = design.n_forced * bool(self._plan.covariates)
         summary.n_tests += len(rows) * int(np.count_nonzero(design.targets >= apart))
         summary.notes = together.prepared.notes
-        return [dict.fromkeys(_NUMBERS, np.full(len(own["name"]), np.nan)) | own for own in parts]
+        return [dict.fromkeys(NUMBERS, np.full(len(own["name"]), np.nan)) | own for own in parts]
 
     def _together(self, run: Run) -> "Together | None":
         """It cannot serve filled covariates, which need an allowance for each response."""
         analysis, options = self._analysis, self._analysis.method
         is_plain = isinstance(options, Marginal) and not options.background
         roles = {field for field, _ in analysis.given_roles()} & ROW_ROLES.keys()
-        if not is_plain or analysis.known_model not in (None, "linear") or roles - _ROLES_TOGETHER:
+        if self._table.compact or not is_plain:
+            return None
+        if analysis.known_model not in (None, "linear") or roles - _ROLES_TOGETHER:
             return None
 
         def compute() -> "Together | None":
@@ -131,12 +141,31 @@ class Scanner:
         self, name: str, summary: BlockSummary, progress: Progress, threads: int
     ) -> tuple[Columns, Floats]:
         """Add a response to `summary`. Return its kept pairs, and the p-values of all its tests."""
-        analysis, problem = self._analysis, self._problem(name)
-        options = analysis.method
+        problem = self._problem(name)
+        fit = self._fit_screened if problem.unscreened else self._fit_whole
+        found = fit(problem, progress, threads)
+        notes = [note for note in problem.notes if note not in self._plan.notes]
+        if problem.memo is self._for_all_rows:
+            summary.notes = found.on_columns
+        else:
+            notes += found.on_columns
+        signals = [ScanSignal(response=name, **signal) for signal in found.signals]
+        if signals and problem.markers is not None:
+            locate([], signals, problem.markers)
+        summary.signals += signals
+        summary.responses.append(
+            ScannedResponse(
+                name=name, n=len(problem.X), model=problem.response.model, notes=notes + found.notes
+            )
+        )
+        responses = np.full(len(found.pairs["name"]), name, object)
+        return {"response": responses, **found.pairs}, found.p_values
+
+    def _fit_whole(self, problem: Problem, progress: Progress, threads: int) -> _Fitted:
+        analysis, options = self._analysis, self._analysis.method
         run = Run(
             generator(analysis.seed, options.name), progress, threads, _stopping_rule(analysis)
         )
-        has_all_rows = problem.memo is self._for_all_rows
         problem = with_blanks_filled(problem, run.part(0, 0))
         with run.stage("prepare", until=0.02):
             prepared = prepare_in_time(problem, analysis, run, alone=options.fits_columns_alone)
@@ -146,27 +175,26 @@ class Scanner:
         if self._plan.covariates:  # they are tested, but apart from the rest
             p_values = p_values[prepared.design.targets >= prepared.design.n_forced]
         signals = ResultBuilder(problem, analysis, 0, prepared, estimates).signals() or []
+        notes = prepared.serial_notes + estimates.notes
+        return _Fitted(pairs, p_values, signals, prepared.notes, notes)
 
-        notes = [note for note in problem.notes if note not in self._plan.notes]
-        if has_all_rows:
-            summary.notes = prepared.notes
-        else:
-            notes += prepared.notes
-        summary.signals += [ScanSignal(response=name, **signal) for signal in signals]
-        summary.responses.append(
-            ScannedResponse(
-                name=name,
-                n=len(problem.X),
-                model=problem.response.model,
-                notes=notes + prepared.serial_notes + estimates.notes,
-            )
+    def _fit_screened(self, problem: Problem, progress: Progress, threads: int) -> _Fitted:
+        """Responses that have the same rows share the counts of the columns, and the kinship."""
+        assert problem.unscreened is not None
+        analysis = self._analysis.model_copy(update={"methods": [self._analysis.method]})
+        problem = replace(problem, unscreened=replace(problem.unscreened, memo=problem.memo))
+        result = fit_method(problem, analysis, 0, progress, threads).result
+        targets = [problem.names[j] for j in problem.targets] if analysis.targets else None
+        pairs, p_values = screened_pairs(
+            result, targets, self._plan.covariates, analysis.keep_below
         )
-        return {"response": np.full(len(pairs["name"]), name, object), **pairs}, p_values
+        return _Fitted(pairs, p_values, [*map(vars, result.signals or [])], [], result.notes)
 
     def _problem(self, name: str) -> Problem:
         """The response in the rows where it has a value, with the work done on those rows."""
         table, column, own = self._table, self._responses.column(name), name
-        while own in table.positions or own in table.apart:
+        markers = table.compact.about.index if table.compact else ()
+        while own in table.positions or own in table.apart or own in markers:
             own += " (response)"
         flaws = {own: self._responses.flaws[name]} if name in self._responses.flaws else {}
         table = replace(
@@ -180,7 +208,10 @@ class Scanner:
         missing = "impute" if self._analysis.missing == "impute" else "drop_rows"
         changes = {"missing": missing, "reference": self._analysis.reference | reference}
         analysis = self._analysis.model_copy(update=changes)
-        problem, _ = encode_coded(table, own, analysis, self._matrices)
+        if table.compact:
+            problem = encode_screened(table, own, analysis)
+        else:
+            problem, _ = encode_coded(table, own, analysis, self._matrices)
         memo = self._for_all_rows
         if len(problem.X) < self._plan.n:
             memo = self._for_some_rows.get("rows", Memo, problem.rows)
@@ -205,7 +236,7 @@ def _kept_pairs(
     fields = in_units(estimates.coefficients, scale, given=estimates.is_bounded)
     if estimates.mc_error is not None:
         fields["mc_error"] = estimates.mc_error / np.abs(scale)
-    pairs = {key: np.full(len(problem.names), np.nan) for key in _NUMBERS}
+    pairs = {key: np.full(len(problem.names), np.nan) for key in NUMBERS}
     for key, values in fields.items():
         pairs[key][tested] = np.where(np.isfinite(values), values, np.nan)
     if estimates.inclusion_probability is not None:
@@ -220,7 +251,7 @@ def _kept_pairs(
         status[tested[estimates.infinite]] = "unbounded"
     if estimates.not_converged is not None:
         status[tested[estimates.not_converged]] = "not_converged"
-        for key in _BOUNDS:
+        for key in BOUNDS:
             pairs[key][tested[estimates.not_converged]] = np.nan
     names = np.array([problem.names[j] for j in kept.tolist()], object)
     columns = {"name": names, **{key: pairs[key][kept] for key in pairs}, "status": status[kept]}
@@ -228,5 +259,5 @@ def _kept_pairs(
 
 
 def _no_pairs() -> Columns:
-    keys = ("response", "name", *_NUMBERS, "status")
-    return {key: np.empty(0, float if key in _NUMBERS else object) for key in keys}
+    keys = ("response", "name", *NUMBERS, "status")
+    return {key: np.empty(0, float if key in NUMBERS else object) for key in keys}

@@ -59,7 +59,7 @@ def spectrum_of_rows(predictors: Predictors, near_copy: float, run: Run) -> Spec
     if predictors.screened is None or (axes := predictors.screened.axes) is None:
         return spectrum_of(predictors, near_copy, run)
     blocks = run.map(lambda at: axes.rotate(predictors.columns(at)), predictors.blocks())
-    rotated = np.concatenate(blocks)
+    rotated = np.concatenate(blocks, dtype=np.float32)
     return Spectrum(axes.values, axes.vectors, rotated, np.zeros(predictors.p), predictors, axes)
 
 
