@@ -18,7 +18,7 @@ def browser():
 @pytest.fixture(scope="package")
 def service(tmp_path_factory):
     """The page lists stored tables and jobs, so it shares no service with other tests."""
-    with Service(tmp_path_factory.mktemp("page"), workers=1) as running:
+    with Service(tmp_path_factory.mktemp("page"), workers=1, max_dense_genotypes=1) as running:
         yield running
 
 

@@ -49,9 +49,8 @@ def download(page, name):
 
 
 def wait_for_plot(page):
-    picture = page.locator(".plot:not([aria-busy]) img")
-    expect(picture).to_have_js_property("complete", True)
-    assert picture.evaluate("image => image.naturalWidth") > 0
+    """One look asks for all, since a plot may be drawn again between two."""
+    expect(page.locator(".plot:not([aria-busy]) img")).not_to_have_js_property("naturalWidth", 0)
 
 
 def first_column(page, table):

@@ -1,17 +1,9 @@
 """From a zip archive of PLINK files to the plots and the screened columns, on the page."""
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.genome import write_study
 from tests.page.steps import first_column, submit, wait_for_plot
-from tests.servers import Service
-
-
-@pytest.fixture
-def service(tmp_path):
-    with Service(tmp_path / "service", max_dense_genotypes=1) as running:
-        yield running
 
 
 def test_an_archive_gives_a_manhattan_plot_and_every_marker(page, tmp_path):
@@ -26,3 +18,18 @@ def test_an_archive_gives_a_manhattan_plot_and_every_marker(page, tmp_path):
     expect(page.get_by_text("1–20 of 2,100 columns")).to_be_visible()
     page.get_by_label("Search every column").fill("rs2099")
     expect(first_column(page, "every column")).to_have_text(["rs2099"])
+    cells = page.get_by_role("table", name="every column").locator("td")
+    expect(cells.nth(1)).to_have_text("4")  # its chromosome
+    page.get_by_label("Search every column").fill("rs10")
+    expect(page.get_by_role("table", name="every column")).to_contain_text(
+        "screened", ignore_case=True
+    )
+    signals = page.get_by_role("table", name="signals")
+    expect(signals).to_contain_text("Chr.")
+
+    page.get_by_role("link", name="study.zip").click()
+    page.get_by_role("link", name="Scan many responses").click()
+    page.get_by_label("Response columns", exact=True).fill("PHENOTYPE")
+    submit(page, "Start the scan")
+    expect(page.get_by_text("The scan found 2 signals in 1 response.")).to_be_visible()
+    expect(signals).to_contain_text("Chr.")

@@ -1,13 +1,14 @@
 // The result of a scan. Its pairs stay on the service, and come a page at a time.
 
 import { call, json } from "../api.js";
-import { button, card, errorSlot, facts, fill, h, muted, notes, row } from "../dom.js";
+import { card, errorSlot, facts, h, muted, notes, row } from "../dom.js";
 import { bound, count, pValue, percent, plural, ratio, share, some, words } from "../format.js";
 import { MODELS } from "../labels.js";
 import { oneColumn } from "../parts/columns.js";
 import { saveButton } from "../parts/downloads.js";
 import { checkControl, elements, grid, input, textControl, valuesOf } from "../parts/fields.js";
-import { PAGE, dataTable, plainTable } from "../parts/table.js";
+import { pager } from "../parts/pager.js";
+import { PAGE, dataTable } from "../parts/table.js";
 import { termFacts } from "./intervals_account.js";
 
 const TESTS = [
@@ -16,9 +17,15 @@ const TESTS = [
   ["inclusion_probability", "Inclusion", share],
   ["status", "Status"],
 ];
-const SIGNALS = [["response", "Response"], ["lead", "Lead"], ["members", "Columns"], ["probability", "Probability", share]];
+const SIGNALS = [
+  ["response", "Response"],
+  ["lead", "Lead"],
+  ["chromosome", "Chr."],
+  ["position", "Position", count],
+  ["members", "Columns"],
+  ["probability", "Probability", share],
+];
 const RESPONSES = [["name", "Response"], ["n", "Rows", count], ["model", "Model"], ["remarks", "Notes"]];
-const TYPING_MS = 250;
 
 export function scanResult(result, context) {
   const { job, partial } = context;
@@ -93,9 +100,6 @@ const onItsScale = (entry) =>
   Number.isFinite(entry.ratio) ? entry : { ...entry, linear: entry.estimate, linear_lower: entry.lower, linear_upper: entry.upper };
 
 function pairsBrowser(result, heads, { job, partial, signal }) {
-  const errors = errorSlot();
-  const table = h("div", { class: "scrolling" });
-  const tally = h("span", { class: "muted", role: "status" });
   const covariates = result.covariates ?? [];
   const filters = {
     response: oneColumn("Only this response", null, () => result.responses.map(({ name }) => name)),
@@ -103,49 +107,29 @@ function pairsBrowser(result, heads, { job, partial, signal }) {
     search: textControl("Search pairs", null, input({ type: "search", placeholder: "Part of either name", maxlength: 200 })),
   };
   const withCovariates = checkControl("Show the covariates too");
-  const previous = button("Previous", () => previous.ariaDisabled !== "true" && load(first - PAGE), "small");
-  const next = button("Next", () => next.ariaDisabled !== "true" && load(first + PAGE), "small");
-  let [first, latest, timer] = [0, 0, null];
-
-  function typed() {
-    clearTimeout(timer);
-    timer = setTimeout(() => load(0), TYPING_MS);
-  }
-
-  async function load(offset) {
-    const mine = ++latest;
+  const pages = pager("pairs", "pair", heads, async (range) => {
     const asked = valuesOf(filters);
     const without = withCovariates.value() || asked.name ? [] : covariates;
-    const query = { ...asked, search: asked.search?.trim(), without, offset, limit: PAGE, partial };
-    try {
-      const page = await json(`jobs/${job.id}/pairs`, { query, signal });
-      if (mine === latest) draw(page);
-    } catch (error) {
-      if (mine === latest) errors.show(error);
-    }
-  }
+    const query = { ...asked, search: asked.search?.trim(), without, ...range, partial };
+    return withRows(await json(`jobs/${job.id}/pairs`, { query, signal }));
+  });
 
-  function draw({ total, offset, columns }) {
+  function withRows({ columns, ...page }) {
     const rows = columns.name.slice(0, PAGE).map((_, at) => {
       const pair = Object.fromEntries(Object.entries(columns).map(([key, values]) => [key, values?.[at]]));
       const isFound = !covariates.includes(pair.name) && pair.p_adjusted !== null && pair.p_adjusted <= 1 - result.level;
       return { ...onItsScale(pair), status: pair.status === "ok" ? null : words(pair.status), stands_out: isFound };
     });
-    first = offset;
-    errors.clear();
-    fill(table, rows.length > 0 && plainTable("pairs", heads, rows));
-    fill(tally, total > PAGE && `${count(first + 1)}–${count(first + rows.length)} of `, plural(total, "pair"));
-    previous.ariaDisabled = first === 0;
-    next.ariaDisabled = first + PAGE >= total;
+    return { ...page, rows };
   }
 
-  if (covariates.length) load(0);
-  else draw(result.table);
+  if (covariates.length) pages.load();
+  else pages.draw(withRows(result.table));
   const controls = h(
     "div",
-    { class: "stack", oninput: typed },
+    { class: "stack", oninput: pages.typed },
     grid(elements(filters)),
-    h("div", { class: "row spread" }, tally, covariates.length > 0 && withCovariates.element),
+    h("div", { class: "row spread" }, pages.tally, covariates.length > 0 && withCovariates.element),
   );
-  return [controls, errors.element, table, row(previous, next)];
+  return [controls, pages.elements];
 }

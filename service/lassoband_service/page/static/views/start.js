@@ -54,7 +54,7 @@ export async function startView({ from, signal }) {
     "div",
     { class: "drop stack" },
     h("h2", {}, "Drop a table here"),
-    muted("Text, a spreadsheet, Parquet, or a Stata, SPSS, SAS or R file: a row for each sample, and the response among the columns."),
+    muted("Text, a spreadsheet, Parquet, or a Stata, SPSS, SAS or R file: a row for each sample, and the response among the columns. Genotypes come as VCF, or as PLINK's three files in a zip archive."),
     row(
       button("Choose a file", () => picker.click(), "primary"),
       button("Use the example", errors.guard(takeExample)),
