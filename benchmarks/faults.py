@@ -1,11 +1,13 @@
 """Fits, scans and a study under kills, freezes and server failures: `python -m benchmarks.faults`.
 
+Some fits and scans are on a genotype file, which is screened.
 Some jobs are cancelled or deleted, and some lose their data set, right after they are accepted.
 Every job that is not deleted must end once. If it succeeds, as all must that are not cancelled, it
 must have the numbers that the library gives undisturbed. Nothing deleted may stay in the database.
 """
 
 import argparse
+import io
 import random
 import tempfile
 import threading
@@ -21,13 +23,16 @@ import httpx
 import psutil
 import sqlalchemy as sa
 
+import lassoband
 from benchmarks import report
 from lassoband.scans.data import response_matrix
 from lassoband.tables import dump_table, from_arrays
+from lassoband_schemas.limits import limits
 from lassoband_workers.settings import Settings
 from lassoband_workers.store.database import Database
 from lassoband_workers.store.tables import chunks, datasets, owners, units
 from tests import jobs
+from tests.genome import responses_for, write_study
 from tests.servers import Node, Postgres, Redis, Service, Worker, cluster_lacks, wait_until
 
 Json = dict[str, Any]
@@ -40,7 +45,7 @@ METHODS = [
     [{"name": "adaptive_residual", "resamples": 100}, "desparsified"],
     [{"name": "bayesian_lasso", "draws": 200}],
 ]
-SCAN_EVERY = 5
+SCAN_EVERY, GENOME_EVERY = 5, 25  # the jobs on genotypes are fits and scans in turn
 # What happens to each job in turn, once it has been accepted. 7 shares no factor with 4 or 5.
 FATES = [
     "kept",
@@ -57,7 +62,11 @@ class Deployment:
     """An API and two workers, and the faults that can befall them."""
 
     def __init__(self, mode: str, folder: Path, servers: ExitStack) -> None:
-        settings: Json = {"lease_seconds": LEASE_SECONDS, "log_level": "debug"}
+        settings: Json = {
+            "lease_seconds": LEASE_SECONDS,
+            "log_level": "debug",
+            "max_dense_genotypes": 1,
+        }
         self.faults: list[Callable[[], None]] = [self.kill_worker, self.freeze, self.kill_api]
         if mode == "cluster":
             self.redis = servers.enter_context(Redis(folder))
@@ -71,7 +80,9 @@ class Deployment:
         else:
             self.api = servers.enter_context(Service(folder, 2, **settings))
             self.hosts = [self.api]
-        self.database = Database(Settings(data_dir=folder / "data", **settings))
+        self.database = Database(
+            Settings(data_dir=folder / "data", database_url=settings.get("database_url"))
+        )
         servers.callback(self.database.engine.dispose)
         for host in self.hosts:
             host.wait_for_workers()
@@ -147,22 +158,38 @@ def insist(api: Service, method: str, path: str, **options: Any) -> Json:
 
 
 def upload(api: Service, key: str, data: Json) -> Json:
-    """Store the inline data of a fit or a scan, and return the `data` that names them."""
-    tables = {"dataset": from_arrays(data["X"], data.get("y"))}
+    """Store the data of a fit or a scan, and return the `data` that names them."""
+    files = {"dataset": data.get("archive") or dump_table(from_arrays(data["X"], data.get("y")))}
     if "Y" in data:
-        tables["response_dataset"] = response_matrix(data["Y"])
+        files["response_dataset"] = dump_table(response_matrix(data["Y"]))
     stored = {}
-    for field, table in tables.items():
+    for field, content in files.items():
         once = {"Idempotency-Key": f"{key}-{field}"}
-        stored[field] = insist(api, "POST", "/v1/datasets", content=dump_table(table), headers=once)
-    return {field: dataset["id"] for field, dataset in stored.items()}
+        stored[field] = insist(api, "POST", "/v1/datasets", content=content, headers=once)["id"]
+    return stored
+
+
+def on_genotypes(count: int) -> list[Json]:
+    """Screened fits and scans. X is for the library, and the service gets the zip archive."""
+    limits().max_dense_genotypes = 1
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(write_study(Path(folder))[1]).read_bytes()
+    X = lassoband.read_table(io.BytesIO(archive))
+    kinds = {"y": "PHENOTYPE"}, {"Y": responses_for(X).tolist()}
+    return [
+        {"data": {"X": X, "archive": archive} | kinds[seed % 2], "seed": seed}
+        for seed in range(count)
+    ]
 
 
 def see_through(api: Service, key: str, request: Json, fate: str = "kept") -> Json:
     """Submit a job, and return it with its fate, as it looks when first seen to have ended."""
     once = {"Idempotency-Key": key}
-    stored = upload(api, key, request["data"]) if fate.startswith("table deleted") else {}
-    request = request | {"data": stored} if stored else request
+    data, stored = request.get("data", {}), {}
+    if fate.startswith("table deleted") or "archive" in data:
+        stored = upload(api, key, data)
+        named = {"response": data["y"]} if isinstance(data.get("y"), str) else {}
+        request = request | {"data": stored | named}
     job = insist(api, "POST", jobs.path_of(request), json=request, headers=once)
     for dataset in stored.values():
         insist(api, "DELETE", f"/v1/datasets/{dataset}")
@@ -259,6 +286,7 @@ def main() -> None:
         else jobs.scan_request(8, n=20, p=24, seed=at)
         for at in range(args.jobs)
     ]
+    fits[::GENOME_EVERY] = on_genotypes(len(fits[::GENOME_EVERY]))
     of_study, *of_fits = (jobs.undisturbed(request) for request in (study, *fits))
     rows, sound = [], True
     for mode in ("one machine", "cluster"):

@@ -18,6 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
@@ -27,6 +28,7 @@ import pandas as pd
 from benchmarks import report
 from benchmarks.scaling import deploy, modes
 from tests import jobs
+from tests.genome import write_study
 from tests.servers import Service
 from tests.service.calls import WAIT, finished, small_table, upload
 
@@ -47,13 +49,13 @@ class Flood:
     reads: bool = True  # whether it reads an answer's body
 
 
+def post(name: str, request: dict[str, Any], **options: Any) -> Flood:
+    body = json.dumps(request, separators=(",", ":")).encode()
+    return Flood(name, "POST", jobs.path_of(request), body, **options)
+
+
 def floods(ann: httpx.Client) -> Iterator[Flood]:
     """Each flood, after storing what it asks for."""
-
-    def post(name: str, request: dict[str, Any], **options: Any) -> Flood:
-        body = json.dumps(request, separators=(",", ":")).encode()
-        return Flood(name, "POST", jobs.path_of(request), body, **options)
-
     tiny, long = jobs.fit_request(), jobs.endless_request()
     yield post("Fits of 10⁶ draws", long)
     yield post("Short fits of 1 MB", jobs.fit_request(n=100, p=500))
@@ -89,6 +91,7 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     pairs = finished(ann, jobs.scan_request(400, p=250) | every_pair)["links"]["pairs"]
     for query in ("limit=100000", "search=x1", "format=csv", "format=parquet"):
         yield Flood(f"A scan's pairs with `{query}`", "GET", f"{pairs}?{query}")
+    yield from genotype_floods(ann)
     yield Flood("Polls", "GET", links["self"])
     yield Flood("Cancels", "POST", links["cancel"])
     yield Flood("Deletions", "DELETE", f"/v1/jobs/{'0' * 32}")
@@ -96,6 +99,20 @@ def floods(ann: httpx.Client) -> Iterator[Flood]:
     yield Flood("Waits", "GET", endless, connections=300)
     for path in ("/v1/example", "/v1/methods", "/metrics", "/readyz", "/openapi.json"):
         yield Flood(f"`{path}`", "GET", path)
+
+
+def genotype_floods(ann: httpx.Client) -> Iterator[Flood]:
+    with TemporaryDirectory() as folder:
+        archive = Path(write_study(Path(folder), 600, 50_000)[1]).read_bytes()
+    yield Flood("Uploads of genotypes", "POST", "/v1/datasets", archive)
+    data = {"dataset": upload(ann, archive)["id"]}
+    fit = {"data": data | {"response": "PHENOTYPE"}}
+    yield post("Fits on genotypes", fit)
+    traits = upload(ann, small_table(n=600, p=100))["id"]
+    yield post("Scans on genotypes", {"data": data | {"response_dataset": traits}})
+    job = finished(ann, fit)["links"]["self"]
+    for part in ("coefficients?search=rs1", "result.csv", "plot?kind=manhattan"):
+        yield Flood(f"A genome's `{part}`", "GET", f"{job}/{part}")
 
 
 def keep_asking(url: str, flood: Flood, is_over: threading.Event) -> Counter[int]:

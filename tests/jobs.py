@@ -52,10 +52,12 @@ def undisturbed(request):
     if "design" in request:
         return numbers(lassoband.simulate(request, workers=1).result.model_dump_json())
     fields = {key: value for key, value in request.items() if key != "data"}
-    if "Y" in request["data"]:
-        X, Y = (np.array(request["data"][name], float) for name in "XY")
-        return numbers(lassoband.scan(X, Y, **fields).result.model_dump_json())
-    return numbers(lassoband.compare(**request["data"], **fields).result.model_dump_json())
+    X, y, Y = map(request["data"].get, "XyY")
+    if Y is not None:
+        X = np.array(X, float) if isinstance(X, list) else X
+        return numbers(lassoband.scan(X, np.array(Y, float), **fields).result.model_dump_json())
+    fields = {"methods": ["model_averaged"]} | fields
+    return numbers(lassoband.compare(X, y, **fields).result.model_dump_json())
 
 
 def path_of(request):
