@@ -3,11 +3,13 @@
 import io
 import os
 import signal
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import IO, Any, TypeVar
 
+from lassoband.core.spool import Bytes, spooled
 from lassoband.tables import parse_table
 from lassoband_schemas.errors import LassobandError
 from lassoband_workers import logs
@@ -99,12 +101,9 @@ def _serve_tasks(pipe: Connection, settings: Settings, broker: Broker) -> None:
 
 def _serve_one(pipe: Connection, manager: JobManager) -> None:
     task, args, request_id, takes_file, gives_file = pipe.recv()
-    if takes_file:
-        with io.BytesIO() as content:
-            _receive_file(pipe, content)
-            args = (*args, content.getvalue())
     try:
-        outcome = task(manager, *args)
+        with full_disk_explained():
+            outcome = task(manager, *args, *([_receive_content(pipe)] if takes_file else []))
         if gives_file:
             for part in [outcome] if isinstance(outcome, bytes) else outcome:
                 _send_pieces(pipe, io.BytesIO(part))
@@ -119,6 +118,14 @@ def _serve_one(pipe: Connection, manager: JobManager) -> None:
 def _send_pieces(pipe: Connection, file: IO[bytes]) -> None:
     while piece := file.read(_PIECE_BYTES):
         pipe.send_bytes(piece)
+
+
+def _receive_content(pipe: Connection) -> Bytes:
+    pieces = iter(pipe.recv_bytes, _END_OF_FILE)
+    try:
+        return spooled(pieces)
+    finally:
+        deque(pieces, 0)  # a full disk must not leave the rest in the pipe
 
 
 def _receive_file(pipe: Connection, file: IO[bytes]) -> None:

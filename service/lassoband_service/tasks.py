@@ -5,6 +5,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from lassoband.core.frames import as_entries, whole_table
+from lassoband.core.spool import Bytes
 from lassoband.reporting import results
 from lassoband.reporting.draws import dump_draws
 from lassoband.reporting.screened import load_by_column
@@ -47,12 +48,12 @@ def store_table(
     options: UploadQuery,
     key: str | None,
     as_form: bool,
-    content: bytes,
+    content: Bytes,
 ) -> str:
     try:
         table = parse_table(content, options)
     except InputError as error:
-        if as_form and content and b"\n" not in content:
+        if as_form and content and content.find(b"\n") < 0:
             raise type(error)(f"{error} curl -d drops line breaks: use --data-binary.") from None
         raise
     given = options.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
@@ -60,7 +61,7 @@ def store_table(
 
 
 def submit(
-    manager: JobManager, owner: str, model: RequestType, key: str | None, body: bytes
+    manager: JobManager, owner: str, model: RequestType, key: str | None, body: Bytes
 ) -> Job:
     return manager.submit(owner, model.parse(_json_object(body)), key)
 
@@ -156,7 +157,7 @@ def plot(manager: JobManager, owner: str, job_id: str, query: PlotQuery) -> byte
 
 
 def render_given(
-    manager: JobManager, owner: str, query: PictureQuery | TableQuery, body: bytes
+    manager: JobManager, owner: str, query: PictureQuery | TableQuery, body: Bytes
 ) -> bytes:
     """A result may have been edited on its way here, so that its parts no longer fit together."""
     fields = _json_object(body)
@@ -204,10 +205,10 @@ def _result(
     return result
 
 
-def _json_object(body: bytes) -> dict[str, Any]:
+def _json_object(body: Bytes) -> dict[str, Any]:
     """NaN is let through, so that validation can name the field that holds it."""
     try:
-        fields = from_json(body.decode("utf-8-sig"), allow_inf_nan=True)
+        fields = from_json(str(body, "utf-8-sig"), allow_inf_nan=True)
     except ValueError as error:
         raise MalformedError(f"The body is not JSON in UTF-8: {error}.") from None
     if not isinstance(fields, dict):

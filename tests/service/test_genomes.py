@@ -4,14 +4,28 @@ import io
 import os
 import subprocess
 import sys
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 
 import lassoband
+from benchmarks.genomes.simulated import write_genome
+from lassoband.client.connection import Pieces
+from lassoband.core.spool import spooled
+from lassoband.tables import dump_table, from_frame, parse_table
+from lassoband_schemas.jobs import UploadQuery
 from lassoband_schemas.limits import limits
+from lassoband_service.tasks import store_table
+from lassoband_workers.brokers.local import LocalBroker
+from lassoband_workers.manager import JobManager
+from lassoband_workers.settings import Settings
+from lassoband_workers.store.database import Database
+from lassoband_workers.store.migrations import migrate
 from tests.genome import LOCI, write_study
 from tests.jobs import look, outcome, wait_for_progress
 from tests.servers import Service
@@ -69,3 +83,28 @@ def test_every_interface_gives_the_answer_of_the_library(tmp_path, start, monkey
     assert printed.stdout.decode() == text
     loci = pd.read_csv(tmp_path / "loci.csv", dtype={"chromosome": str})
     assert sorted(loci["chromosome"]) == ["1", "3"]
+
+
+@pytest.mark.parametrize("is_archive", [True, False])
+def test_an_upload_is_stored_with_no_copy_of_its_calls_in_memory(tmp_path, monkeypatch, is_archive):
+    bed = write_genome(tmp_path / "g", 8000, 25, chromosomes=1)
+    calls = np.random.default_rng(0).bytes(2000 * 8000)
+    bed.write_bytes(bed.read_bytes()[:3] + calls)
+    bed.with_suffix(".bim").write_text("".join(f"1 m{j} 0 {j} A G\n" for j in range(8000)))
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as files:
+        for suffix in ".bed", ".bim", ".fam":
+            files.write(bed.with_suffix(suffix), f"g{suffix}")
+    sent = archive.getvalue() if is_archive else dump_table(from_frame(lassoband.read_table(bed)))
+    migrate(database := Database(Settings(data_dir=tmp_path)))
+    manager = JobManager(database, LocalBroker())
+    parse_table(b"y,x\n1,2\n3,4\n")  # the readers are imported
+    monkeypatch.setattr("lassoband.core.spool._IN_MEMORY_BYTES", 2**20)
+    tracemalloc.start()
+    content = spooled(Pieces([sent]))
+    stored = store_table(manager, "ann", UploadQuery(), "key", False, content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(calls) / 2
+    assert manager.table("ann", stored).compact.matrix.packed.tobytes() == calls
+    assert store_table(manager, "ann", UploadQuery(), "key", False, sent) == stored
+    database.engine.dispose()

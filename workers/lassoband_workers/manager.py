@@ -10,7 +10,8 @@ import pandas as pd
 
 from lassoband.core.run import usable_cores
 from lassoband.scans.pairs import StoredPairs
-from lassoband.tables import Table, dump_table
+from lassoband.tables import Table
+from lassoband.tables.stored import table_parts
 from lassoband_schemas.datasets import Dataset
 from lassoband_schemas.intervals import InlineData, IntervalsRequest
 from lassoband_schemas.jobs import DatasetPage, Job, JobPage, Kind, State
@@ -72,7 +73,7 @@ class JobManager:
         read_options: dict[str, Any] | None = None,
     ) -> str:
         """Store a table and return its id. A repeated `key` finds the data set that it made."""
-        stored, summary = dump_table(table), table.describe("")
+        stored, summary = table_parts(table), table.describe("")
         summary.name = one_line(name) if name else None
         summary.read_options = read_options or {}
         return datasets.add(self.database, Origin.of(owner, key, stored), stored, summary)

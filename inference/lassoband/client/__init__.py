@@ -25,9 +25,10 @@ from lassoband.scans.blocks import load_pairs
 from lassoband.scans.data import ScanData
 from lassoband.scans.result import Scan
 from lassoband.simulation.study import Study
-from lassoband.tables import Table, dump_table, from_frame
+from lassoband.tables import Table, from_frame
 from lassoband.tables.files import read_file
 from lassoband.tables.files.genotypes import read_genotypes
+from lassoband.tables.stored import table_parts
 from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.datasets import Dataset, ReadOptions
 from lassoband_schemas.errors import InputError, LassobandError
@@ -142,11 +143,11 @@ class Client(Calls):
             options = UploadQuery.parse({**read_options, "name": name or _file_name(data)})
             if genotypes := read_genotypes(Path(data), options):
                 return self._store(
-                    dump_table(from_frame(genotypes)), UploadQuery(name=options.name)
+                    table_parts(from_frame(genotypes)), UploadQuery(name=options.name)
                 )
-            return self._store(read_file(data), options)
+            return self._store([read_file(data)], options)
         options = UploadQuery.parse({**read_options, "name": name})
-        return self._store(dump_table(from_frame(data)), options)
+        return self._store(table_parts(from_frame(data)), options)
 
     def submit(self, request: Mapping[str, Any] | JobRequest) -> Job:
         """Start a job from an HTTP request body.
@@ -249,15 +250,15 @@ class Client(Calls):
         body = request.model_dump(mode="json", exclude_unset=True)
         return Job.model_validate_json(self._call("POST", path, json=body, **parts).content)
 
-    def _store(self, content: bytes, options: ReadOptions) -> Dataset:
+    def _store(self, parts: list[bytes | memoryview], options: ReadOptions) -> Dataset:
         answer = self._call(
             "POST",
             "/v1/datasets",
-            content=Pieces(content),
+            content=Pieces(parts),
             params=options.model_dump(exclude_defaults=True),
             headers={
                 "Content-Type": "application/octet-stream",
-                "Content-Length": str(len(content)),
+                "Content-Length": str(sum(map(len, parts))),
             },
         )
         return Dataset.model_validate_json(answer.content)
@@ -269,7 +270,7 @@ class Client(Calls):
         try:
             for field, table in tables.items():
                 if table is not None:
-                    ids[field] = self._store(dump_table(table), ReadOptions()).id
+                    ids[field] = self._store(table_parts(table), ReadOptions()).id
             yield ids
         finally:
             for dataset_id in ids.values():

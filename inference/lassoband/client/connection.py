@@ -3,7 +3,7 @@
 import random
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,11 +48,12 @@ def as_error(problem: Problem) -> LassobandError:
 class Pieces:
     """A body that can be sent again. Given it whole, httpx would copy the rest at every write."""
 
-    content: bytes
+    parts: Sequence[bytes | memoryview]
 
     def __iter__(self) -> Iterator[bytes]:
-        for start in range(0, len(self.content), _PIECE_BYTES):
-            yield self.content[start : start + _PIECE_BYTES]
+        for part in self.parts:
+            for start in range(0, len(part), _PIECE_BYTES):
+                yield bytes(part[start : start + _PIECE_BYTES])
 
 
 class Connection:

@@ -1,6 +1,5 @@
 """PLINK's bed, bim and fam files. pandas reads the two of text, and NumPy maps the third."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lassoband.core.compact import Compact
+from lassoband.core.spool import spooled
 from lassoband.genotypes import Genotypes
 from lassoband.genotypes.markers import check_size, name_markers
 from lassoband.genotypes.storage import TwoBits
@@ -52,12 +52,10 @@ def plink_members(archive: ZipFile) -> list[str]:
 
 def read_archive(archive: ZipFile, marks: list[str]) -> Genotypes:
     bed, bim, fam = plink_members(archive)
-    calls = io.BytesIO()
     with archive.open(bed) as stream:
-        while chunk := stream.read(2**24):
-            calls.write(chunk)
+        calls = spooled(iter(lambda: stream.read(2**20), b""))
     with archive.open(bim) as markers, archive.open(fam) as samples:
-        return _assemble(np.frombuffer(calls.getbuffer(), np.uint8), markers, samples, marks)
+        return _assemble(np.frombuffer(calls, np.uint8), markers, samples, marks)
 
 
 def _assemble(bed: np.ndarray, bim: IO[bytes], fam: IO[bytes], marks: list[str]) -> Genotypes:

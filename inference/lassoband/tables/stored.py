@@ -17,6 +17,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError
 
 from lassoband.core.arrays import Floats, Mask
+from lassoband.core.spool import Bytes
 from lassoband.genotypes.stored import dump_compact, load_compact
 from lassoband.tables.table import Column, Table, from_codes
 from lassoband_schemas.errors import InputError, LimitError, describe_errors
@@ -50,6 +51,11 @@ _COPIED -= {"compact_bytes"}
 
 
 def dump_table(table: Table) -> bytes:
+    return b"".join(table_parts(table))
+
+
+def table_parts(table: Table) -> list[bytes | memoryview]:
+    """The same in parts, so that genotypes can go from their file to their place with no copy."""
     order: Literal["C", "F"] = "F" if table.numbers.flags.f_contiguous else "C"
     levels: dict[str, list[str] | None] = {}
     arrays = []
@@ -71,7 +77,7 @@ def dump_table(table: Table) -> bytes:
     text = header.model_dump_json().encode()
     text += b" " * (-len(text) % 8)
     values = [np.ascontiguousarray(array, "<f8").data for array in arrays]
-    return b"".join([MAGIC, len(text).to_bytes(8, "little"), text, *matrix, *values, *compact])
+    return [b"".join([MAGIC, len(text).to_bytes(8, "little"), text, *matrix, *values]), *compact]
 
 
 def _narrow(numbers: Floats) -> tuple[np.ndarray, Mask] | None:
@@ -88,7 +94,7 @@ def _narrow(numbers: Floats) -> tuple[np.ndarray, Mask] | None:
     return (narrow, is_wide) if 2 * is_wide.sum() < len(is_wide) else None
 
 
-def load_table(content: bytes, *, is_upload: bool = False) -> Table:
+def load_table(content: Bytes, *, is_upload: bool = False) -> Table:
     """The table. In version 1 its numbers are a view of `content`.
 
     An upload is held to the limit on cells before its bytes are widened.
@@ -103,7 +109,7 @@ def load_table(content: bytes, *, is_upload: bool = False) -> Table:
         raise InputError(f"The file is not a whole lassoband table: {cause}") from None
 
 
-def _load(content: bytes, is_upload: bool) -> Table:
+def _load(content: Bytes, is_upload: bool) -> Table:
     end = _START + int.from_bytes(content[len(MAGIC) : _START], "little")
     header = _Header.model_validate_json(bytes(content[_START:end]))
     n, width = header.n_rows, len(header.names) - len(header.levels)

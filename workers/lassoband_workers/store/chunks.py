@@ -14,6 +14,8 @@ from lassoband_workers.store.tables import chunks
 
 CHUNK_BYTES = 4 * 2**20
 
+Value = bytes | list[bytes | memoryview]  # whole, or in parts
+
 _INSERT = chunks.insert()
 _ONE = sa.select(chunks.c["count"], chunks.c.data).where(
     *(chunks.c[key] == sa.bindparam(key) for key in ("holder", "name", "position"))
@@ -47,15 +49,20 @@ def put(
     insert(connection, owner, cut(holder, values), quotas)
 
 
-def cut(holder: str, values: Mapping[str, bytes]) -> list[Chunk]:
+def parts_of(value: Value) -> list[bytes | memoryview]:
+    return value if isinstance(value, list) else [value]
+
+
+def cut(holder: str, values: Mapping[str, Value]) -> list[Chunk]:
     """The rows that hold these values. They are views, and copy nothing."""
     rows = []
     for name, value in values.items():
-        starts = range(0, max(len(value), 1), CHUNK_BYTES)
-        rows += [
-            Chunk(holder, name, at, len(starts), memoryview(value)[start : start + CHUNK_BYTES])
-            for at, start in enumerate(starts)
+        pieces = [
+            memoryview(part)[start : start + CHUNK_BYTES]
+            for part in parts_of(value)
+            for start in range(0, max(len(part), 1), CHUNK_BYTES)
         ]
+        rows += [Chunk(holder, name, at, len(pieces), piece) for at, piece in enumerate(pieces)]
     return rows
 
 

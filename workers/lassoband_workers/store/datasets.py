@@ -40,7 +40,7 @@ _UNNEEDED = datasets.select().where(_IS_DELETED, ~_IS_NEEDED)
 _UNJOINED = sa.select(jobs).where(datasets.c.deleted, _USES_DATASET, _IS_UNJOINED_FIT)
 
 
-def add(database: Database, origin: Origin, table: bytes, summary: Dataset) -> str:
+def add(database: Database, origin: Origin, table: chunks.Value, summary: Dataset) -> str:
     """Store a table with its summary, unless `origin` is a retry. Return the data set's id."""
     row = origin.new_row()
     rows = chunks.cut(row["id"], {"table": table, "summary": summary.model_dump_json().encode()})

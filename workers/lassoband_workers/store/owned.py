@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from lassoband_schemas.base import LONGEST_TITLE
 from lassoband_schemas.errors import InputError
 from lassoband_workers.errors import KeyReusedError
+from lassoband_workers.store.chunks import Value, parts_of
 from lassoband_workers.store.database import lock
 from lassoband_workers.store.tables import is_id, new_id
 
@@ -24,10 +25,10 @@ class Origin:
     fingerprint: str | None = None
 
     @classmethod
-    def of(cls, owner: str, key: str | None, *request: bytes) -> "Origin":
+    def of(cls, owner: str, key: str | None, *request: Value) -> "Origin":
         if key is None:
             return cls(owner)
-        digests = b"".join(hashlib.sha256(part).digest() for part in request)
+        digests = b"".join(map(_digest, request))
         return cls(owner, *(hashlib.sha256(text).hexdigest() for text in (key.encode(), digests)))
 
     def new_row(self) -> dict[str, Any]:
@@ -48,6 +49,13 @@ class Origin:
                 "This Idempotency-Key came with a different request before. Use a new key."
             )
         return row
+
+
+def _digest(value: Value) -> bytes:
+    state = hashlib.sha256()
+    for part in parts_of(value):
+        state.update(part)
+    return state.digest()
 
 
 def one_line(title: str) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from lassoband.core.keywords import ReadKeywords
 from lassoband.core.signatures import documented
+from lassoband.core.spool import Bytes
 from lassoband.genotypes import Genotypes
 from lassoband.tables.files.genotypes import read_genotypes
 from lassoband.tables.genotypes import expanded
@@ -71,7 +72,7 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
 
 
-def parse_table(content: bytes, options: ReadOptions | None = None) -> Table:
+def parse_table(content: Bytes, options: ReadOptions | None = None) -> Table:
     """The table in a file. Its kind is told from its first bytes."""
     from lassoband.tables.files.formats import parse  # only those who read files import the readers
 

@@ -2,15 +2,20 @@
 
 import bz2
 import codecs
+import errno
 import gzip
 import io
 import lzma
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 from zipfile import ZipFile
 
+from pyarrow import BufferReader
+
+from lassoband.core.spool import Bytes, spooled
 from lassoband.genotypes.plink import plink_members, read_archive
 from lassoband.tables.files import typed
 from lassoband.tables.files.arrange import arrange
@@ -52,7 +57,7 @@ _NOT_READ = {  # their first bytes, and how to convert them
     "HapMap": (rb'"?rs[#.]?"?[\s,]"?alleles"?[\s,]', "save it as VCF in TASSEL"),
     "SomaScan ADAT": (rb"\^HEADER|!Checksum\s", 'write.csv(SomaDataIO::read_adat(file), "x.csv")'),
 }
-_PACKINGS: dict[str, Callable[[io.BytesIO], Any]] = {
+_PACKINGS: dict[str, Callable[[Any], Any]] = {
     "gzip": gzip.open,
     "bzip2": bz2.open,
     "xz": lzma.open,
@@ -63,7 +68,7 @@ _STATISTICAL = {"Stata": "dta", "SPSS": "sav", "SAS": "sas7bdat", "SAS transport
 _MOST_PACKINGS = 2  # an rds file in a zip archive is packed twice
 
 
-def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) -> Table:
+def parse(content: Bytes, options: ReadOptions, packings: tuple[str, ...] = ()) -> Table:
     start = bytes(content[:32]).removeprefix(codecs.BOM_UTF8)
     kind = next((kind for kind, magic in _MAGIC.items() if re.match(magic, start)), "text")
     if kind == "lassoband":
@@ -72,12 +77,12 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
     for name, (magic, conversion) in _NOT_READ.items():
         if re.match(magic, start):
             raise InputError(f"This is a {name} file. Convert it first: {conversion}")
-    content, archive = bytes(content), None
+    archive = None
     if kind == "VCF":
         return from_genotypes(parse_vcf(content, options))
     if kind == "zip":
         with _blame("zip or xlsx"):
-            archive = ZipFile(io.BytesIO(content))
+            archive = ZipFile(BufferReader(content))
         unpacked = sum(part.file_size for part in archive.infolist())
         enforce("max_upload_bytes", unpacked, "bytes after decompression")
         if plink_members(archive):
@@ -88,6 +93,7 @@ def parse(content: bytes, options: ReadOptions, packings: tuple[str, ...] = ()) 
         if len(packings) == _MOST_PACKINGS:
             raise InputError(f"The file is packed more than {_MOST_PACKINGS} times. Unpack it.")
         return parse(_unpack(content, kind), options, (*packings, kind))
+    content = bytes(content)
     if kind == "text":
         _refuse_options(options, "a text file", "sheet")
         grid = read_delimited(open_text(content, options), options)
@@ -115,12 +121,21 @@ def _read_typed(content: bytes, kind: str, options: ReadOptions) -> typed.Typed:
     return typed.read_parquet(content) if kind == "Parquet" else typed.read_npy(content)
 
 
-def _unpack(content: bytes, kind: str) -> bytes:
-    unpacked = io.BytesIO()
-    with _blame(kind), _PACKINGS[kind](io.BytesIO(content)) as stream:
-        while chunk := stream.read(2**24):
-            unpacked.write(chunk)
-            enforce("max_upload_bytes", unpacked.tell(), "or more bytes after decompression")
+def _unpack(content: Bytes, kind: str) -> Bytes:
+    """Only the reader of VCF takes its text from a file, so all else is unpacked into memory."""
+
+    def pieces() -> Iterator[bytes]:
+        total = 0
+        with _blame(kind), _PACKINGS[kind](BufferReader(content)) as stream:
+            while piece := stream.read(2**20):
+                total += len(piece)
+                enforce("max_upload_bytes", total, "or more bytes after decompression")
+                yield piece
+
+    rest, unpacked = pieces(), io.BytesIO()
+    if re.match(_MAGIC["VCF"], first := next(rest, b"")):
+        return spooled(chain([first], rest))
+    unpacked.writelines(chain([first], rest))
     return unpacked.getvalue()
 
 
@@ -142,6 +157,8 @@ def _blame(kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):  # no fault of the file
+            raise
         cause = str(error).partition("\n")[0][:200] or type(error).__name__
         raise InputError(f"The {kind} file is damaged, or holds no plain table: {cause}") from error
 

@@ -4,6 +4,7 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from lassoband.core.spool import Bytes
 from lassoband.genotypes import Genotypes
 from lassoband.genotypes.plink import MAGIC, read_plink
 from lassoband.genotypes.vcf import read_vcf
@@ -33,7 +34,7 @@ def read_genotypes(path: Path, options: ReadOptions) -> Genotypes | None:
         raise InputError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
 
 
-def parse_vcf(content: bytes, options: ReadOptions) -> Genotypes:
+def parse_vcf(content: Bytes, options: ReadOptions) -> Genotypes:
     usable_marks(options)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "calls.vcf")).write_bytes(content)
