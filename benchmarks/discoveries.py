@@ -142,7 +142,9 @@ def _knockoffs(draw: Scenario, rng: Rng) -> pd.Series:
     from knockpy import KnockoffFilter  # it is not installed with lassoband
 
     sample, knockoffs = draw(rng), KnockoffFilter(ksampler="gaussian", fstat="lasso")
-    is_chosen = knockoffs.forward(sample.X, sample.y, fdr=_RATE, knockoff_kwargs={"method": "equi"})
+    is_chosen = knockoffs.forward(
+        sample.X, sample.y, fdr=_RATE, knockoff_kwargs={"method": "equicorrelated"}
+    )
     return score_sets([[column] for column in np.flatnonzero(is_chosen)], sample)
 
 

@@ -1,4 +1,4 @@
-"""Designs in which a few rows, events or clusters carry a coefficient."""
+"""Designs in which a few rows, events or clusters carry a coefficient, or the noise drifts."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,11 +10,11 @@ import pandas as pd
 import lassoband
 from benchmarks.calibration.columns import moving_sum
 from benchmarks.calibration.scoring import ALPHA, METHODS
-from benchmarks.replicates import Bench, Rng, public_columns, run_parts, scaled
+from benchmarks.replicates import Bench, Rng, names, public_columns, run_parts, scaled
 from benchmarks.report import table
 from lassoband.core.arrays import Floats
 
-_REPLICATES = 400
+_REPLICATES, _MONTHLY_REPLICATES, _MONTHLY_EFFECT = 400, 200, 0.2
 _SAMPLING_ERRORS = 2
 
 Case = Callable[[Rng, str], bool]  # whether one replicate goes wrong under a method
@@ -90,9 +90,20 @@ def tripled_rows(rng: Rng, method: str) -> bool:
     )
 
 
-def monthly_noise(wrong: Callable[["lassoband.Fit"], bool], rng: Rng, method: str) -> bool:
-    X = public_columns("fred_md")
-    return wrong(_fit(scaled(X), moving_sum(rng, len(X)), method))
+def monthly(size: float, rng: Rng, method: str) -> dict[str, float]:
+    """Two effects of this size, in standard deviations of the columns and of the noise."""
+    X = scaled(public_columns("fred_md"))
+    columns = rng.choice(X.shape[1], 2 * (size > 0), replace=False)
+    fit = _fit(X, size * X[:, columns].sum(axis=1) + moving_sum(rng, len(X)), method)
+    truth = set(names(columns))
+    sets = [set(own) for own in fit.signals["columns"]] if method == METHODS[0] else []
+    return {
+        "finding": _finds(fit),
+        "sets": len(sets),
+        "any": bool(sets),
+        "false": sum(map(truth.isdisjoint, sets)),
+        "found": len(truth & set().union(*sets)) / 2,
+    }
 
 
 CASES: dict[str, tuple[Case, str]] = {
@@ -106,14 +117,16 @@ CASES: dict[str, tuple[Case, str]] = {
     "Cox, 25 events, 40 columns in `adjust_for`": (many_covariates, "A miss"),
     "Linear, an indicator in 3 of 80 rows, one weight of 1.001": (three_rows, "A miss"),
     "Cox, 120 × 200, each row three times and clustered": (tripled_rows, "A Holm finding"),
-    "`fred_md`'s X, a 12-month sum of noise": (partial(monthly_noise, _finds), "A Holm finding"),
-    "The same": (partial(monthly_noise, lambda fit: len(fit.signals) > 0), "A signal"),
 }
+
+
+def _most(count: int) -> float:
+    return round(ALPHA + _SAMPLING_ERRORS * np.sqrt(ALPHA * (1 - ALPHA) / count), 3)
 
 
 def few_rows(bench: Bench) -> str:
     count, rows = bench.count(_REPLICATES), []
-    most = round(ALPHA + _SAMPLING_ERRORS * np.sqrt(ALPHA * (1 - ALPHA) / count), 3)
+    most = _most(count)
     for case, (goes_wrong, what) in CASES.items():
         rows.append([case, what])
         for method in METHODS:
@@ -123,5 +136,24 @@ def few_rows(bench: Bench) -> str:
     return f"{table(headers, rows)}\n\nEach should be at most {ALPHA}; {count} replicates each."
 
 
+def drift(bench: Bench) -> str:
+    count = bench.count(_MONTHLY_REPLICATES)
+
+    def mean(size: float, method: str) -> pd.Series:
+        work = partial(monthly, size, method=method)
+        return pd.DataFrame(bench.each(f"{size}", _MONTHLY_REPLICATES, work)).mean()
+
+    nulls, rows = {method: mean(0, method) for method in METHODS}, []
+    errors = {f"A Holm finding, `{method}`": own["finding"] for method, own in nulls.items()}
+    for what, share in (errors | {"A signal": nulls[METHODS[0]]["any"]}).items():
+        rows.append(["None", what, bench.at_most("Errors", what, share, _most(count))])
+    planted, case = mean(_MONTHLY_EFFECT, METHODS[0]), f"Two of {_MONTHLY_EFFECT}"
+    false = planted["false"] / max(planted["sets"], 1e-9)
+    rows.append([case, "Found by a signal", bench.at_least("Found", case, planted["found"], 0.5)])
+    rows.append([case, "Signals that are false", bench.at_most("False", case, false, 0.07)])
+    return f"{table(['Effects', 'Measure', 'Share'], rows)}\n\n{count} replicates each."
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, {"few-rows": ("calibration.md", few_rows)})
+    parts = {"few-rows": few_rows, "drift": drift}
+    run_parts(__doc__, {name: ("calibration.md", part) for name, part in parts.items()})

@@ -40,9 +40,10 @@ class Background:
     posterior: Floats  # (shapes,)
     chosen: int
     share: float  # of the response's variance
+    evidence: float  # twice the log likelihood ratio against noise, without any sparse effect
     supports: Mask  # (sweeps, p) that were drawn with the shapes
 
-    @property
+    @cached_property
     def support(self) -> Indices:
         """The columns that were in the model in most sweeps."""
         return np.flatnonzero(self.supports.mean(axis=0) > 0.5)
@@ -92,9 +93,18 @@ class Background:
 
 
 def find_background(
-    design: Design, start: Indices, largest: int, design_effect: float, tuning: Tuning, run: Run
+    design: Design,
+    start: Indices,
+    largest: int,
+    design_effect: float,
+    spread: Floats | None,
+    tuning: Tuning,
+    run: Run,
 ) -> Background:
-    """The posterior's most central shape. The sparse model begins with the columns in `start`."""
+    """The posterior's most central shape. The sparse model begins with the columns in `start`.
+
+    `spread` is the noise's variance in each row, if sampling weights have made it uneven.
+    """
     rotating = design.n / (design.n + _ROWS_LIKE_THE_SWEEPS)
     spectrum = spectrum_of_rows(design.predictors, tuning.near_copy, run.part(0, rotating))
     shapes = np.array(list(product(tuning.background_sizes, tuning.factor_sizes)), float)
@@ -125,15 +135,17 @@ def find_background(
     logs = np.log(weights)
     distances = np.array([np.abs(logs - own) @ spectrum.values for own in logs])
     chosen = int(np.argmin(distances @ posterior))
-    if chosen and design.cluster is not None:
-        most = np.minimum(shapes[chosen], _shape_between_clusters(design, tuning, run))
+    if chosen and (design.cluster is not None or spread is not None):
+        most = np.minimum(shapes[chosen], _shape_of_units(design, spread, tuning, run))
         chosen = int((shapes == most).all(axis=1).argmax())
         posterior = posterior if chosen else 1.0 * (np.arange(len(shapes)) == 0)
     support, roots = np.flatnonzero(supports.mean(axis=0) > 0.5), variances[chosen] ** -0.5
     basis = np.linalg.qr((spectrum.exact(np.append(np.arange(q), support)) * roots).T)[0]
     noise = np.square(project_off(y * roots, basis)).sum() / (design.df - len(support))
     share = min(float(noise * (variances[chosen] - 1).sum() / (y @ y)), 1.0)
-    return Background(spectrum, shapes, posterior, chosen, share, supports)
+    misfits = design.df * np.log(weights @ np.square(spectrum.rotate(design.free_y)))
+    evidence = float(np.subtract(*(misfits - log_determinants)[[0, chosen]]) / design_effect)
+    return Background(spectrum, shapes, posterior, chosen, share, evidence, supports)
 
 
 def _prior(tuning: Tuning) -> Floats:
@@ -176,27 +188,46 @@ def _sample(
     return drawn[kept], supports[kept]
 
 
-def _shape_between_clusters(design: Design, tuning: Tuning, run: Run) -> tuple[float, float]:
-    """The background that the clusters' means show, which is the most that the rows may have.
+def _shape_of_units(
+    design: Design, spread: Floats | None, tuning: Tuning, run: Run
+) -> tuple[float, float]:
+    """The background that independent units of equal noise show. The rows may have no more.
 
-    Rows of one cluster are alike in X and in their noise, which by itself looks like a background.
+    Rows of one cluster are alike in X and in their noise, and a heavy row is large in both. By
+    itself, either looks like a background. So the weights are undone and the clusters summed.
     """
-    assert design.cluster is not None
-    roots = np.sqrt(np.bincount(design.cluster))
-    sums = np.vstack(
-        [sum_clusters(design.columns(at), design.cluster) for at in design.predictors.blocks()]
+    whole, cluster = design.predictors, design.cluster
+    roots = 1.0 if spread is None else np.sqrt(spread)
+
+    def summed(rows: Floats) -> Floats:
+        if cluster is None:
+            return rows / roots
+        return sum_clusters(rows / roots, cluster) / np.sqrt(np.bincount(cluster))
+
+    axis = summed(whole.ones[None]).T
+    axis /= np.linalg.norm(axis)
+    columns = np.vstack([project_off(summed(whole.columns(at)), axis) for at in whole.blocks()])
+    size = np.sqrt(np.mean(np.square(columns)))
+    predictors = Predictors(
+        np.ascontiguousarray(columns / size),
+        design.n_forced,
+        intercept=axis[:, 0] * np.sqrt(len(axis)),
+        absorbed=whole.absorbed if cluster is None else None,
     )
-    predictors = Predictors(np.ascontiguousarray(sums / roots), design.n_forced, intercept=roots)
-    taken = design.predictors.taken(design.cluster)
-    if predictors.df - taken.nested - taken.of_means < tuning.fewest_clusters:
+    taken = whole.taken(cluster)
+    if (
+        cluster is not None
+        and predictors.df - taken.nested - taken.of_means < tuning.fewest_clusters
+    ):
         return 0.0, 0.0
-    means = Design(
-        predictors, Response(np.bincount(design.cluster, design.y) / roots), design.targets
+    units = Design(
+        predictors, Response(project_off(summed(design.y[None]), axis)[0]), design.targets
     )
-    largest = min(predictors.df // 3, design.p - design.n_forced)
+    largest = max(min(predictors.df // 3, design.p - design.n_forced), 1)
     with np.errstate(all="ignore"):  # a column that varies only within clusters has no means
-        found = find_background(means, np.arange(0), largest, 1.0, tuning, run.part(1, 1))
-    return found.shape
+        return find_background(
+            units, np.arange(0), largest, 1.0, None, tuning, run.part(1, 1)
+        ).shape
 
 
 def _variances(spectrum: Spectrum, shapes: Floats) -> Floats:

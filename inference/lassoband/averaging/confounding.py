@@ -38,6 +38,34 @@ class Confounding:
 def find_confounding(
     design: Design, column: int, largest: int, tuning: Tuning, run: Run
 ) -> Confounding:
+    """Treatments that nearly determine one another share what stands beside them.
+
+    A treatment and its product with age do. Given the product, little of the treatment is left to
+    show its confounders. So each is regressed beside only those that come before it.
+    """
+    family = _entangled(design, tuning)
+    if column not in family:
+        return _of_column(design, column, family[:0], largest, tuning, run)
+    lists, covariates = [], np.empty((0, design.n))
+    for at, own in enumerate(run.parts([1] * len(family))):
+        found = _of_column(design, int(family[at]), family[at:], largest, tuning, own)
+        lists.append(found.neighbours + len(covariates) * (found.neighbours >= design.p))
+        covariates = np.vstack([covariates, found.covariates])
+        largest = max(largest - found.neighbours.shape[1], 1)
+    neighbours = np.hstack(lists)
+    padding_last = np.argsort(neighbours < 0, axis=1, kind="stable")
+    return Confounding(np.take_along_axis(neighbours, padding_last, axis=1), covariates)
+
+
+def _entangled(design: Design, tuning: Tuning) -> Indices:
+    columns = design.columns(design.treatments)
+    left = 1 / np.diag(np.linalg.inv(columns @ columns.T / design.n))
+    return design.treatments[left < 1 - tuning.near_copy]
+
+
+def _of_column(
+    design: Design, column: int, later: Indices, largest: int, tuning: Tuning, run: Run
+) -> Confounding:
     """A column that is not named in `treatments` gets a covariate only on clear evidence."""
     predictors, is_named = design.predictors, column in design.treatments
 
@@ -48,7 +76,8 @@ def find_confounding(
             predictors.p,
         )
         (own,), is_free = spectrum.exact(np.array([column])), column >= q
-        forced, variances = np.setdiff1d(np.arange(q), column), _variances(spectrum.values)
+        forced = np.setdiff1d(np.arange(q), np.append(later, column))
+        variances = _variances(spectrum.values)
         if not is_named and (q > tuning.many_forced or predictors.screened):
             variances = variances[:1]
         own_share = (
@@ -63,7 +92,7 @@ def find_confounding(
         )
         selection.bar(np.array([column - q] * is_free, np.int64))
         df = predictors.n_left - 1 - len(forced)
-        effect = _design_effect(design, column)
+        effect = _design_effect(design, column, forced)
         size = min(round(largest / effect), _units(design, column) // 3)
         size = min(max(size, 1), p - q - is_free)
         search = Search(df, size, effect, own_share)
@@ -90,21 +119,22 @@ def find_confounding(
             neighbours = neighbours[: np.count_nonzero(left > SPANNED * total)]
             whitened = project_off(roots * own, basis[:, : len(forced) + len(neighbours)])
             unexplained = roots * whitened / (1 - own_share[shape] * (whitened @ whitened))
-            covariates[at] = predictors.columns(column) - spectrum.vectors @ unexplained
+            # Only the background's part of the fit, so that it holds nothing of another treatment.
+            of_own = own_share[shape] * (own @ unexplained) * own
+            covariates[at] = spectrum.vectors @ ((variances[shape] - 1) * unexplained - of_own)
             lists.append(np.append(neighbours, p + at if shape else -1)[None])
         return Confounding(stack_padded(lists)[variants], covariates)
 
     return predictors.memo.get(
-        f"confounding of {column}", compute, largest, is_named, tuning, design.cluster
+        f"confounding of {column}", compute, later, largest, is_named, tuning, design.cluster
     )
 
 
-def _design_effect(design: Design, column: int) -> float:
+def _design_effect(design: Design, column: int, forced: Indices) -> float:
     """That of the treatment's own regression. What clusters share is easy to fit by chance."""
     if design.cluster is None:
         return 1.0
-    treatment, others = design.columns(column), np.setdiff1d(np.arange(design.n_forced), column)
-    left = project_off(treatment, np.linalg.qr(design.columns(others).T)[0])
+    left = project_off(design.columns(column), np.linalg.qr(design.columns(forced).T)[0])
     return estimate_design_effect(design, left)
 
 

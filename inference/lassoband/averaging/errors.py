@@ -137,6 +137,10 @@ def summarise(
         intervals, unbounded = follow_likelihood(
             average, exact, intervals, ratio, df, run.part(0.8, 0.95)
         )
+    if factor is not None and targets.is_forced:
+        # Forced columns are in the same fits, so what varies between supports moves them together.
+        lengths = np.linalg.norm(factor[places], axis=1).clip(1e-300)
+        factor[places] *= np.nan_to_num(np.sqrt(variance) / lengths)[:, None]
     if may_be_wild(design.response) or as_score_test:
         intervals = guard_tails(intervals, rows, working.noise, design.n, design.level)
     return Summary(intervals.reaching_down(overfit), np.sqrt(mc_variance), df, unbounded)

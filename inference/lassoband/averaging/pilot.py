@@ -20,6 +20,7 @@ from lassoband.solvers.glm import (
     score_and_weights,
 )
 from lassoband.solvers.linearised import Linearised, linearise
+from lassoband.solvers.sandwich import design_effect_of
 from lassoband.solvers.selection import Selection
 
 
@@ -33,11 +34,15 @@ class Pilot:
 
 def largest_support(design: Design, tuning: Tuning) -> int:
     """The most free columns that a support may hold."""
-    family = family_of(design)
-    room = np.clip(
-        family.informative_rows(design.response) // family.rows_per_member, *tuning.support_range
-    )
+    room = np.clip(_room(design), *tuning.support_range)
     return min(int(room), max((design.df + 1) // 3, 1), design.p - design.n_forced)
+
+
+def _room(design: Design) -> int:
+    """For how many free columns the informative rows suffice, after one for each forced column."""
+    family = family_of(design)
+    rows = family.informative_rows(design.response) - design.n_forced
+    return max(int(rows // family.rows_per_member), 0)
 
 
 def find_pilot(design: Design, tuning: Tuning, run: Run) -> Pilot:
@@ -50,8 +55,9 @@ def find_pilot(design: Design, tuning: Tuning, run: Run) -> Pilot:
     columns = np.arange(q)
     likelihood, fit = _fit(likelihood, design.columns(columns))
     linearised = _linearise_at(design, likelihood, fit, tuning)
+    effect, largest = design_effect_of(linearised.design, design), largest_support(design, tuning)
     search = Search(
-        design.df, largest_support(design, tuning), screened=design.predictors.n_screened
+        design.df, min(largest, _room(design)), effect, screened=design.predictors.n_screened
     )
     equal = np.ones((1, design.n))
     for part in run.parts([1] * tuning.pilot_passes):

@@ -33,15 +33,16 @@ def signals_with_effects(
     design, tuning = working.original, working.tuning
     if fdr is not None:
         dense = 0.0 if working.background is None else working.background.chance_of_small_effects
-        fdr *= np.dot([1 - dense, dense], tuning.spent_rate).item()
+        fdr *= float(np.interp(dense, (0, 1), tuning.spent_rate))
     if not (signals := find_signals(design.predictors, sampler.supports, fdr, tuning)):
         return [], None
     effects, widening = signal_effects(working, sampler, signals, errors, run)
     assert effects.p_value is not None
     scores = np.nan_to_num(-ndtri(effects.p_value / 2)).clip(_SCORES[0], _SCORES[-1])
     # The prior odds count only the sets whose tests are clearer, which the chains cannot inflate.
-    ranks, sizes = 1 + (-scores).argsort(kind="stable").argsort(), [len(s.columns) for s in signals]
-    log_prior = np.log(ranks * sizes / (design.p + design.predictors.n_screened - design.n_forced))
+    # A set counts as one column, since its members are tested through their lead.
+    ranks = 1 + (-scores).argsort(kind="stable").argsort()
+    log_prior = np.log(ranks / (design.p + design.predictors.n_screened - design.n_forced))
     # Doubt about the other columns is in the set's probability already. With clusters it counts
     # again, since a few columns can fit all the clusters' means by chance.
     sharpened = scores * widening if design.cluster is None else scores
@@ -55,6 +56,7 @@ def signals_with_effects(
     if not len(kept := order[is_kept]):
         return [], None
     needed = logit(min(probability[kept[-1]], tuning.signal_probability)) - log_prior[kept]
+    needed -= np.log([len(signals[at].columns) for at in kept])  # in the chains, each member counts
     bars = np.interp(needed, _log_bayes_factor(_SCORES), _SCORES)
     effects = Intervals(*(values[kept] for values in vars(effects).values()))
     reach = _reach_towards_zero(scores[kept], np.minimum(bars, scores[kept]), design.level)
@@ -96,7 +98,7 @@ def note_without_signals(working: Working, sampler: SupportSampler) -> list[str]
     """Say so if the predictors explain the response although no set of them stands out."""
     background, tuning = working.background, working.tuning
     opening = "No small set of predictors stands out, but together they explain the response: many"
-    if background is not None and background.posterior[0] < 1 - tuning.signal_probability:
+    if background is not None and background.evidence > tuning.least_evidence:
         return [
             f"{opening} small effects account for about {background.share:.0%} of its variance."
         ]

@@ -22,7 +22,10 @@ class Tuning:
     near_copy: float = 0.5  # the squared correlation above which columns share their part of K
     background_sizes: tuple[float, ...] = 0, 0.1, 0.2, 0.35, 0.6, 1, 1.7, 3, 6, 12, 30, 100
     factor_sizes: tuple[float, ...] = 0, 1, 10, 300  # h₂
-    background_odds: tuple[float, float] = 2.0, 1.0  # that h, and that h₂, is above zero
+    # The prior odds that h, and that h₂, is above zero. Many weak sparse effects imitate a
+    # background. Lower odds of h report its largest effects as signals, and higher ones lose real
+    # signals to it; `benchmarks.guards` shows both.
+    background_odds: tuple[float, float] = 4.0, 1.0
     # The least mean t² of the sparse effects. Smaller ones would only imitate the background.
     least_slab: float = 20.0
     sweep_cells: float = 3e8  # of X, over all the sweeps,
@@ -94,13 +97,13 @@ class Tuning:
     # Only this share of a false discovery rate is spent. The choice among sets favours those whose
     # probability came out too high, and the prior expects small effects that may not be there.
     # The second share holds under a background, whose largest effects pass for signals.
-    spent_rate: tuple[float, float] = 0.9, 0.35
+    spent_rate: tuple[float, float] = 0.9, 0.4
     least_lead: float = 0.01  # a column in fewer of the supports starts no set
     # Members that take one another's place are in a support one at a time, unless they are near
     # twins. Columns that are there by chance need about three at a time to reach 95%.
     most_at_a_time: float = 1.5
     near_twins: float = 0.9
-    leeway: float = 2.0  # in log odds, above the most that the test of its effect allows a set
+    leeway: float = 3.0  # in log odds, above the most that the test of its effect allows a set
     effect_draws: int = 32
 
     # Stage 5: groups.

@@ -15,7 +15,7 @@ from lassoband.core.predictors import is_tall, project_off
 from lassoband.core.run import Run
 from lassoband.families import family_of
 from lassoband.solvers.noise import Noise, noise_in
-from lassoband.solvers.sandwich import estimate_design_effect
+from lassoband.solvers.sandwich import design_effect_of
 from lassoband.solvers.transform import Transform
 
 
@@ -78,7 +78,7 @@ def linearise(design: Design, tuning: Tuning, run: Run) -> Working:
     if not design.response.is_plain:
         pilot = find_pilot(design, tuning, run)
         transform, linear = pilot.linearised.transform, pilot.linearised.design
-    effect, largest = _design_effect(linear, design), largest_support(design, tuning)
+    effect, largest = design_effect_of(linear, design), largest_support(design, tuning)
     rough = fit_roughly(linear, largest, family_of(design).has_wild_rows, tuning, run.part(1, 1))
     return Working(design, transform, linear, effect, largest, tuning, pilot, rough)
 
@@ -93,20 +93,16 @@ def whiten(working: Working, run: Run) -> Working:
     elif is_tall(design.n, design.p, design.n_forced) and not is_affordable:
         return working
     sparse = working.rough.support, working.largest_support, working.design_effect
-    background = find_background(working.tamed, *sparse, working.tuning, run.part(0, 0.7))
+    background = find_background(
+        working.tamed, *sparse, working.spread, working.tuning, run.part(0, 0.7)
+    )
     working = replace(working, background=background)
     if background.is_absent:
         return working
     transform = replace(working.transform, whitener=background.whitener())
     design = transform.of(working.original, transform.whiten(working.design.y))
     design = replace(design, predictors=design.predictors.stored(run.part(0.7, 1)))
-    effect = _design_effect(design, working.original)
+    effect = design_effect_of(design, working.original)
     return replace(
         working, transform=transform, design=design, design_effect=effect, before=working
     )
-
-
-def _design_effect(linear: Design, original: Design) -> float:
-    weights = original.response.weights
-    unequal = 1.0 if weights is None else float(np.mean(weights**2))  # Kish's effect of weighting
-    return min(estimate_design_effect(linear) * unequal, max(1.0, linear.df / 4))

@@ -24,6 +24,7 @@ class Design:
     contrasts: Floats | None = None  # (k, p) weights c; estimate c·β. Its columns are targets
     rows: Floats | None = None  # (m, p) standardised rows x; estimate the linear predictor there
     joint: bool = False  # whether the joint distribution of the estimates is wanted
+    seeks_signals: bool = True  # False for a fit that only serves another estimate
 
     def with_y(self, y: Floats) -> Self:
         """The same design with other values of the response. It keeps the work done on X."""

@@ -35,7 +35,7 @@ _STANDING_OUT = 3
 
 def fit_instrumented(design: Design, method: Method, run: Run) -> Estimates:
     given = design.response.instruments
-    design = replace(design, response=replace(design.response, instruments={}))
+    design = replace(design, response=replace(design.response, instruments={}), seeks_signals=False)
     if not len(design.treatments):  # it is constant, or the controls determine it
         return replace(method(design, run), signals=None)
     try:
@@ -92,7 +92,7 @@ def _first_stage(design: Design) -> Design:
     none = np.empty(0, np.int64)
     response = replace(design.response, y=design.columns(column))
     own = Predictors(controls, n_forced, predictors.seed, absorbed=predictors.absorbed)
-    return Design(own, response, none, design.level)
+    return Design(own, response, none, design.level, seeks_signals=False)
 
 
 @dataclass(frozen=True)

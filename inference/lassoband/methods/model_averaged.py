@@ -47,6 +47,8 @@ def fit(design: Design, options: ModelAveraged, run: Run, tuning: Tuning = TUNIN
             sample_until_stable(sampler, averages, options.mc_tolerance, run.part(0.1, 1))
         with run.stage("errors", until=0.95):
             estimates = _report(working, sampler, averages, errors, run)
+    if not design.seeks_signals and not design.groups:
+        return estimates
     with run.stage("signals", until=0.97):
         signals, effects = signals_with_effects(working, sampler, options.fdr, errors, run)
     with run.stage("groups", until=1.0):
@@ -96,6 +98,7 @@ def _report(
         diagnostics={
             "steps": sampler.steps,
             "background_share": background.share if background else 0.0,
+            "background_probability": 1 - float(background.posterior[0]) if background else 0.0,
             "mean_support_size": float(sizes.mean()),
             "share_at_largest_support": float(np.mean(sizes == sampler.cap)),
             "largest_relative_mc_error": float(relative_errors.max(initial=0)),

@@ -76,11 +76,14 @@ def _drifts(predictors: Predictors, response: Response) -> bool:
 
 
 def _scores(response: Response) -> Floats:
-    """The residuals of a model without columns. Their correlation is what biases the errors."""
+    """The residuals of a model without columns. Their correlation is what biases the errors.
+
+    They are not weighted, since uneven weights would hide a drift that a background then finds.
+    """
     # The API imports this module and must not load numba.
     from lassoband.solvers.glm import likelihood_of, null_intercept, score_and_weights
 
-    likelihood = likelihood_of(response)
+    likelihood = likelihood_of(replace(response, weights=None))
     scores = score_and_weights(likelihood, np.full(len(response.y), null_intercept(likelihood)))[0]
     return within_levels(scores[:, None], response)[:, 0]
 

@@ -20,6 +20,7 @@ from lassoband_schemas.options.model_averaged import ModelAveraged
 
 _ROWS_PER_COLUMN = 10
 _LARGEST_BACKGROUND = 0.95  # of what the kept columns leave, so that there is still some noise
+_CLEAR_BACKGROUND = 0.97  # its posterior probability, of which the prior alone gives 0.9
 _LEAST_WEIGHT = 1e-8  # of the mean
 
 
@@ -44,13 +45,14 @@ def sparse_fit(design: Design, run: Run) -> SparseFit:
 
 
 def _beside_background(design: Design, fit: SparseFit, run: Run) -> SparseFit:
-    """Where the default method finds a background, much of `fit` only stands in for it.
+    """Where the default method finds a clear background, much of `fit` only stands in for it.
 
     Then the columns that stay are those which that method selects, or else its strongest.
     """
     targets = fit.kept if len(fit.kept) else np.zeros(1, np.int64)
     found = estimate(replace(design, targets=targets), ModelAveraged(), run)
-    if not (share := found.diagnostics["background_share"]):
+    share = found.diagnostics["background_share"]
+    if not share or found.diagnostics["background_probability"] < _CLEAR_BACKGROUND:
         return fit
     intervals = found.coefficients
     assert found.selected is not None

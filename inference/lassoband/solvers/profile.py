@@ -114,7 +114,7 @@ class _Profile:
         """What the likelihood makes of Wald's statistic. It is not followed beyond zero."""
         own = np.sign(wald) * self._sets.start[:, -1] / self.std_error
         distance = np.minimum(np.abs(wald), own.clip(0))
-        root, fall = self._at(np.arange(len(wald)), -np.sign(wald) * distance)
+        root, fall, _ = self._at(np.arange(len(wald)), -np.sign(wald) * distance, self._slopes)
         # The penalty is like half an event more. It may count against a finding, but never for one.
         plain = np.sqrt(2 * fall.clip(1e-12))
         # Events are whole. For very few, the saddlepoint tail of a count allows for that.
@@ -132,8 +132,10 @@ class _Profile:
         active, is_open = np.arange(count), np.zeros(count, bool)
         # The secant method, on the logarithms of the distance and of the root.
         now, before, last_gap = np.zeros(count), np.full(count, np.nan), np.zeros(count)
+        slopes = self._slopes.copy()
         for _ in range(_MOST_TRIES):
-            root, fall = self._at(active, (quantile * np.exp(now))[active])
+            distance = (quantile * np.exp(now))[active]
+            root, fall, slopes[active] = self._at(active, distance, slopes[active])
             is_open[active] = fall < _LEVEL
             gap = np.log((root / np.abs(quantile[active])).clip(0.05))
             with np.errstate(divide="ignore", invalid="ignore"):
@@ -146,11 +148,16 @@ class _Profile:
                 break
         return quantile * np.exp(now), is_open
 
-    def _at(self, some: Indices, distance: Floats) -> tuple[Floats, Floats]:
-        """The root of the penalised likelihood ratio, and the log likelihood's own fall."""
+    def _at(self, some: Indices, distance: Floats, slopes: Floats) -> tuple[Floats, Floats, Floats]:
+        """The root of the penalised likelihood ratio, and the log likelihood's own fall.
+
+        The fits start along `slopes`. Those that lead to where they ended are returned too.
+        """
         sets = self._sets[some]
-        start = sets.start + distance[:, None] * self._slopes[some]
+        start = sets.start + distance[:, None] * slopes
         held = replace(sets, start=start).fit(_TOLERANCE, holds_target=True)
         fall = self._peak.log_likelihood[some] - held.log_likelihood
         penalised = fall + self._peak.penalty[some] - held.penalty
-        return np.sqrt(2 * penalised.clip(0)), fall
+        with np.errstate(divide="ignore", invalid="ignore"):
+            slopes = (held.coefficients - sets.start) / distance[:, None]
+        return np.sqrt(2 * penalised.clip(0)), fall, slopes

@@ -54,6 +54,13 @@ def estimate_design_effect(design: Design, y: Floats | None = None) -> float:
     return max(effects, default=1.0)
 
 
+def design_effect_of(linear: Design, original: Design) -> float:
+    """That of the clusters and the weights together. `linear` stands in for the `original`."""
+    weights = original.response.weights
+    unequal = 1.0 if weights is None else float(np.mean(weights**2))  # Kish's effect of weighting
+    return min(estimate_design_effect(linear) * unequal, max(1.0, linear.df / 4))
+
+
 def _design_effect(design: Design, y: Floats | None, cluster: Indices) -> float:
     predictors, together, apart = design.predictors, 0.0, 0.0
     y = design.free_y if y is None else y

@@ -11,7 +11,8 @@ from lassoband.kernels.glm.likelihood import COX, Likelihood, firth_terms, infor
 from lassoband.kernels.vectors import dot, subtract
 
 _LONGEST_STEP = 4.0  # in any row's linear predictor, since a longer one can overshoot for good
-_PLAIN_STEPS = 3  # most fits need no more
+_PLAIN_STEPS = 2  # most fits need hardly more
+_MEMORY = 8  # of the later steps, which show the curvature of the penalty
 # Firth's terms are costly and change slowly. They are kept until some row's linear predictor has
 # moved by this times the root of the tolerance.
 _FIRTH_STAYS = 5.0
@@ -53,14 +54,16 @@ def newton(
     eta = np.dot(coefficients, Xt)
     ridge = _cox_ridge(likelihood, Xt) if penalised and likelihood.model == COX else np.zeros(k)
     covariance, log_determinant, length = np.empty((k, k)), 0.0, np.inf
-    gradient, fall, step, last_step = np.zeros(k), np.empty(k), np.empty(k), np.zeros(k)
+    gradient, step, last_step = np.zeros(k), np.empty(k), np.zeros(k)
+    steps, falls, known = np.empty((_MEMORY + 1, k)), np.empty((_MEMORY + 1, k)), 0
     firth, moved = np.zeros(n), 0.0
     for done in range(most_steps):
         score(likelihood, eta, residual, curvature)
         precision = information(likelihood, eta, curvature, Xt)
+        latest = known % (_MEMORY + 1)
         for j in range(k):
             precision[j, j] += ridge[j]
-            fall[j] = gradient[j]
+            steps[latest, j], falls[latest, j] = last_step[j], gradient[j]
         covariance, log_determinant = _inverse(precision)
         if penalised and (done == 0 or moved > _FIRTH_STAYS * np.sqrt(tolerance)):
             firth, moved = firth_terms(likelihood, eta, curvature, Xt, covariance, residual), 0.0
@@ -68,17 +71,9 @@ def newton(
         np.dot(Xt, residual, gradient)
         for j in range(k):
             gradient[j] -= ridge[j] * coefficients[j]
-            fall[j] -= gradient[j]
-        # The information leaves out the penalty's own curvature, which near separation is most of
-        # it. The fall of the gradient over the last step shows it, as in the BFGS update.
-        bend = dot(last_step, fall)
-        inverse_bend = 1 / bend if penalised and done >= _PLAIN_STEPS and bend > 0 else 0.0
-        along = inverse_bend * dot(last_step, gradient)
-        for j in range(k):
-            step[j] = dot(covariance[j], gradient) - along * dot(covariance[j], fall)
-        if holds_last and covariance[-1, -1] > 0:
-            subtract(step, step[-1] / covariance[-1, -1], covariance[-1])
-        subtract(step, inverse_bend * dot(fall, step) - along, last_step)
+            falls[latest, j] -= gradient[j]
+        known += penalised and done >= _PLAIN_STEPS and dot(last_step, falls[latest]) > 0
+        _next_step(covariance, holds_last, gradient, steps, falls, known, step)
         length = dot(step, gradient)
         np.dot(step, Xt, change)
         longest = 0.0
@@ -95,6 +90,35 @@ def newton(
     for j in range(k):
         log_determinant -= ridge[j] * coefficients[j] ** 2
     return Solution(eta, curvature, covariance, 0.5 * log_determinant, length)
+
+
+@kernel
+def _next_step(
+    covariance: Floats,
+    holds_last: bool,
+    gradient: Floats,
+    steps: Floats,
+    falls: Floats,
+    known: int,
+    step: Floats,
+) -> None:
+    """Newton's step, corrected by the latest of the `known` steps as in limited-memory BFGS.
+
+    The information leaves out the penalty's own curvature, which near separation is most of it.
+    The `falls` of the gradient over earlier `steps` show that curvature.
+    """
+    left, along, first = gradient.copy(), np.empty(len(steps)), max(known - _MEMORY, 0)
+    for turn in range(known - 1, first - 1, -1):
+        at = turn % len(steps)
+        along[at] = dot(steps[at], left) / dot(steps[at], falls[at])
+        subtract(left, along[at], falls[at])
+    for j in range(len(step)):
+        step[j] = dot(covariance[j], left)
+    if holds_last and covariance[-1, -1] > 0:
+        subtract(step, step[-1] / covariance[-1, -1], covariance[-1])
+    for turn in range(first, known):
+        at = turn % len(steps)
+        subtract(step, dot(falls[at], step) / dot(steps[at], falls[at]) - along[at], steps[at])
 
 
 @kernel
