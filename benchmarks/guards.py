@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from benchmarks.discoveries import WITH_BACKGROUND, near_copies, score_signals
+from benchmarks.discoveries import SPARSE, WITH_BACKGROUND, near_copies, score_signals
 from benchmarks.replicates import Bench, Rng, Sample, Scenario, run_parts, score_intervals
 from benchmarks.report import table
 from benchmarks.structure import hidden_batches, one_block, populations
@@ -50,19 +50,30 @@ _MEASURES: dict[str, Callable[[Sample], float]] = {
     "Width": partial(_intervals, "width"),
 }
 _FOUND, _FALSE, _FALSE_AT_A_RATE, _COVERAGE, _WIDTH = _MEASURES
-_POLYGENIC = list(WITH_BACKGROUND.values())[1]
+_, _POLYGENIC, _CORRELATED = WITH_BACKGROUND.values()
+_MANY, _ODDS = list(SPARSE.values())[1], TUNING.background_odds[0]
 # The change of `Tuning` that switches each guard off, a design that needs it, and what to measure.
 GUARDS: dict[str, tuple[dict[str, Any], Scenario, str]] = {
     "Clipped residuals": ({"wild_row": (np.inf, np.inf)}, partial(_skewed_noise, 3), _FOUND),
     "A signal's own test": ({"leeway": np.inf}, _few_clusters, _FALSE),
     "Near copies count once": ({"near_copy": 1.1}, near_copies, _FOUND),
     "The background": ({"background_odds": (1e-300, 1e-300)}, populations, _FALSE),
+    "Its odds, against a quarter": (
+        {"background_odds": (_ODDS / 4, 1.0)},
+        _CORRELATED,
+        _FALSE,
+    ),
+    "Its odds, against four times": ({"background_odds": (4 * _ODDS, 1.0)}, _MANY, _FOUND),
     "Its term for factors": (
-        {"background_odds": (2.0, 1e-300)},
+        {"background_odds": (_ODDS, 1e-300)},
         partial(hidden_batches, 100, 500),
         _WIDTH,
     ),
-    "Its term for factors, in a block": ({"background_odds": (2.0, 1e-300)}, one_block, _COVERAGE),
+    "That term, in one block": (
+        {"background_odds": (_ODDS, 1e-300)},
+        one_block,
+        _COVERAGE,
+    ),
     "Its least slab": ({"least_slab": 5.0}, _POLYGENIC, _FALSE_AT_A_RATE),
     "The rate's margin": ({"spent_rate": (1.0, 1.0)}, _POLYGENIC, _FALSE_AT_A_RATE),
     "Care for unnamed treatments": (

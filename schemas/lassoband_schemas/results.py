@@ -178,6 +178,9 @@ class Outcome(Answer):
     other: str | None
     count: int
     """The rows with `event`."""
+    is_matched: bool = False
+    """Whether a Cox fit has strata and only one time. It is then a conditional logistic regression
+    of matched sets, and its ratios are odds ratios."""
 
 
 class Interaction(Answer):

@@ -159,3 +159,22 @@ def test_a_treatment_s_neighbours_never_span_it():
 def test_separation_under_very_unequal_weights_gives_intervals(seed):
     scores = score(draw(seed), "model_averaged")
     assert (scores["refused"], scores["failed"]) == (0, 0)
+
+
+def test_uneven_weights_are_no_evidence_of_a_background():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X, y, weights = rng.normal(size=(150, 200)), rng.normal(size=150), rng.lognormal(size=150)
+        fit = lassoband.intervals(X, y, weights=weights, targets="x1")
+        assert not any("together they explain" in note for note in fit.notes)
+        assert fit.diagnostics["background_share"] < 0.3
+
+
+def test_more_covariates_than_events_leave_the_pilot_no_column_to_overfit():
+    rng = np.random.default_rng(0)
+    X, times = rng.lognormal(0, 1.5, (120, 100)), rng.exponential(size=120)
+    covariates = [f"x{at}" for at in range(2, 22)]
+    event = times < np.quantile(times, 0.12)
+    fit = lassoband.intervals(X, times, event=event, adjust_for=covariates, targets=covariates[:5])
+    assert fit.table.p_value.min() > 1e-3
+    assert fit.diagnostics["background_share"] < 0.5

@@ -111,3 +111,9 @@ def test_a_scan_judges_each_response_by_itself(method):
     )
     noted = [any("serially" in note for note in own.notes) for own in scan.result.responses]
     assert noted == [True, False]
+
+
+def test_very_uneven_weights_do_not_hide_the_drift():
+    X, noise, rng = series(1)
+    fit = lassoband.intervals(X, noise, weights=rng.lognormal(0, 2, len(X)), targets="x1")
+    assert fit.tuning["serial_correlation"] > 0.6

@@ -44,6 +44,9 @@ def test_matched_sets_give_conditional_logistic_regression():
     for field, expected in RECORDED["matched"].items():
         np.testing.assert_allclose(found.table[field], expected, rtol=1e-6)
     assert found.diagnostics["proportional_hazards_p"] is None
+    told = f"{found} {found.result.methods_paragraph}"
+    assert "conditional logistic regression of event" in told and "odds ratios" in told
+    assert "hazard ratio" not in told.lower() and "censored" not in told
 
 
 @settings(max_examples=40)

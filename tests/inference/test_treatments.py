@@ -92,3 +92,19 @@ def test_controls_that_clusters_share_do_not_swallow_a_treatment_that_they_share
     (found,) = lassoband.intervals(smooth, y, treatments="x1", cluster=state).table.itertuples()
     assert found.lower < 0.3 < found.upper
     assert found.std_error < 2 / np.sqrt(480) / smooth[:, 0].std()
+
+
+def test_the_average_effect_does_not_depend_on_where_the_other_column_has_its_zero():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(300, 200))).add_prefix("control")
+    confounding, age = data.iloc[:, :20].sum(axis=1), rng.uniform(-20, 20, 300)
+    data = data.assign(dose=0.3 * confounding + rng.normal(size=300))
+    y = (0.3 + 0.02 * age) * data.dose + 0.1 * confounding + rng.normal(size=300)
+    asked = {"treatments": "dose", "interactions": [["dose", "age"]]}
+    centred, raw = (
+        lassoband.intervals(data.assign(age=age + mean), y, **asked).contrasts.iloc[0]
+        for mean in (0, 40)
+    )
+    assert raw.lower < 0.3 < raw.upper
+    assert abs(raw.estimate - centred.estimate) < centred.std_error / 2
+    assert raw.std_error == pytest.approx(centred.std_error, rel=0.25)

@@ -64,7 +64,8 @@ plot.lassoband <- function(x, top = 20, xlab = NULL, ...) {
   is_ratio <- x$model != "linear"
   values <- data.matrix(rows[if (is_ratio) RATIO else EFFECT])
   none <- as.numeric(is_ratio)
-  if (is.null(xlab)) xlab <- sprintf("%s, with %g%% interval", SCALES[[x$model]], 100 * x$level)
+  scale <- SCALES[[if (isTRUE(x$outcome$is_matched)) "logistic" else x$model]]
+  if (is.null(xlab)) xlab <- sprintf("%s, with %g%% interval", scale, 100 * x$level)
   margins <- graphics::par("mai")
   margins[2] <- max(graphics::strwidth(rows$name, "inches")) + 0.4
   before <- graphics::par(mai = margins)

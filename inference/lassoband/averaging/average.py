@@ -30,6 +30,9 @@ class Average:
         self._stretches = np.zeros((3, count))
         self._origin = np.zeros(count)  # estimates are summed as distances from an early one
         self._rounds = 0
+        # For a forced target, how far each fit of the first round lies from their mean. All forced
+        # targets get the same supports, so these show how their estimates move together.
+        self.deviations = np.zeros(0)
 
     def add(self, active: Indices, draws: Draws | Round, run: Run, reweigh: bool = False) -> None:
         """Fit the supports that one round drew for the `active` targets.
@@ -115,6 +118,8 @@ class Average:
         inflation = 1 / np.where(weights > 0, fits.left, np.inf)
         variance = fits.rss / self._df(fits).clip(1) * inflation
         distance = fits.estimate - self._origin[some, None]
+        if not self._rounds and self.targets.is_forced and (is_fitted := weights[0] > 0).any():
+            self.deviations = np.where(is_fitted, distance[0] - distance[0, is_fitted].mean(), 0.0)
         terms = np.ones(weights.shape), distance, distance**2, variance, inflation, fits.size
         by_chain = len(some), CHAINS, -1
         sums = np.array([np.vecdot(weights.reshape(by_chain), t.reshape(by_chain)) for t in terms])

@@ -45,7 +45,9 @@ class Summary:
 def summarise_all(working: Working, averages: list[Average], errors: Errors, run: Run) -> Estimates:
     """Every target of the design, in order. One that every drawn support spans is NaN."""
     design, count = working.original, len(working.original.targets)
-    factor = np.zeros((count, factor_width(design.response, errors))) if design.joint else None
+    width = factor_width(design.response, errors)
+    width += max((len(average.deviations) for average in averages), default=0)
+    factor = np.zeros((count, width)) if design.joint else None
     values, (failed, unbounded) = np.empty((7, count)), np.empty((2, count), bool)
     parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
     for average, own in zip(averages, parts, strict=True):
@@ -103,7 +105,8 @@ def summarise(
         ratio[some], df[some] = found.ratio, np.minimum(df[some], found.df)
         if factor is not None and found.factor is not None:
             std_error = np.sqrt(within[some] * ratio[some])
-            factor[places[some]] = np.nan_to_num(found.factor * std_error[:, None])
+            own = np.nan_to_num(found.factor * std_error[:, None])
+            factor[places[some], : own.shape[1]] = own
 
     is_linear = family_of(design).is_linear
     is_curved = not is_linear and not as_score_test
@@ -114,6 +117,10 @@ def summarise(
         run.part(0, share).map(measure_some, [measured[at] for at in pieces(len(measured), step)])
     estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
     variance = ratio * within + average.between()
+    if factor is not None and len(deviations := average.deviations):
+        (row,) = places
+        factor[row] = _of_length(factor[row], ratio * within)
+        factor[row, -len(deviations) :] = _of_length(deviations, average.between())
     overfit = _overfitting(average)
     if is_curved:
         exact = correct_for_curvature(average, run.part(share, 0.8))
@@ -137,13 +144,13 @@ def summarise(
         intervals, unbounded = follow_likelihood(
             average, exact, intervals, ratio, df, run.part(0.8, 0.95)
         )
-    if factor is not None and targets.is_forced:
-        # Forced columns are in the same fits, so what varies between supports moves them together.
-        lengths = np.linalg.norm(factor[places], axis=1).clip(1e-300)
-        factor[places] *= np.nan_to_num(np.sqrt(variance) / lengths)[:, None]
     if may_be_wild(design.response) or as_score_test:
         intervals = guard_tails(intervals, rows, working.noise, design.n, design.level)
     return Summary(intervals.reaching_down(overfit), np.sqrt(mc_variance), df, unbounded)
+
+
+def _of_length(vector: Floats, variance: Floats) -> Floats:
+    return np.nan_to_num(vector * np.sqrt(variance / max(vector @ vector, 1e-300)))
 
 
 def _overfitting(average: Average) -> Floats:

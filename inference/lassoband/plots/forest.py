@@ -5,8 +5,7 @@ import pandas as pd
 
 from lassoband.core.frames import as_frame, is_significant, leading_first
 from lassoband.core.rounding import rounded_alike, rounded_ratios
-from lassoband.families import FAMILIES
-from lassoband.families.naming import headline_of
+from lassoband.families.naming import headline_of, ratio_name
 from lassoband.plots.rows import MOST_MARKS, Bar, Mark, Panel, draw_rows
 from lassoband.plots.sheet import Sheet, style
 from lassoband_schemas.errors import InputError
@@ -45,7 +44,7 @@ def forest(sheet: Sheet, result: IntervalsResult, top: int) -> None:
         }
     )
     has_numbers = len(tables) == 1 and sheet.width >= _ROOM_FOR_NUMBERS
-    ratio = FAMILIES[result.model].ratio_name
+    ratio = ratio_name(result)
     remarks = [_in_numbers(mark, bool(ratio)) for mark in marks[0]] if has_numbers else []
     title = f"{ratio.capitalize()}" if ratio else "Coefficient"
     title += " per standard deviation" * result.per_sd + " (log scale)" * bool(ratio)

@@ -73,7 +73,7 @@ class _ResponseReader:
         response = Response(
             y,
             model,
-            event=self._event(name) if (name := one("event")) else None,
+            event=self._event(name, y) if (name := one("event")) else None,
             offset=self._offset(y, model),
             weights=self._weights(name) if (name := one("weights")) else None,
             absorbed=self._levels("absorb"),
@@ -185,10 +185,16 @@ class _ResponseReader:
         self.notes.append(note)
         return levels.is_one.astype(float)
 
-    def _event(self, name: str) -> Mask:
+    def _event(self, name: str, times: Floats) -> Mask:
         is_event, self.outcome, note = read_event(
             self._column(name), name, self.roles.asked.get(name)
         )
+        if self.roles.by_role.get("strata") and not (np.ptp(times) or self.roles.one("entry")):
+            self.outcome.is_matched = True
+            note = (
+                "Every row has the same time, so this is a conditional logistic regression. The "
+                f"cases have {self.outcome.event!r} in {name!r} ({self.outcome.count:,} rows)."
+            )
         self.notes.append(note)
         return is_event
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lassoband.core.frames import is_significant
 from lassoband.core.rounding import rounded_p
-from lassoband.families import FAMILIES
+from lassoband.families.naming import ratio_name
 from lassoband.reporting.first_stage import tell_first_stage
 from lassoband.reporting.marginal import tell_associated
 from lassoband.reporting.paragraph import MOST_LISTED, category_of, effect_of, is_treatment, listed
@@ -95,7 +95,7 @@ def _interactions(
 ) -> Iterator[Statement]:
     others = {one.name: one.other for one in products}
     entries = sorted((entry for entry in own.coefficients if entry.name in others), key=_p_or_last)
-    ratio = FAMILIES[result.model].ratio_name
+    ratio = ratio_name(result)
     measure = f"its {ratio} is multiplied by" if ratio else "its effect changes by"
     for entry in entries[:_MOST_INTERACTIONS]:
         other, verdict = others[entry.name], _verdict(entry.p_adjusted, result.level)
@@ -153,7 +153,7 @@ def _hidden(result: IntervalsResult, own: MethodResult) -> Iterator[Statement]:
     ]
     if names:
         which = listed(names) if len(names) <= 3 else f"{len(names):,} of the signals' columns"
-        no_effect = "a ratio of 1" if FAMILIES[result.model].ratio_name else "zero"
+        no_effect = "a ratio of 1" if ratio_name(result) else "zero"
         yield Statement(
             text=f"For {which} the table's interval holds {no_effect}, because it asks what one "
             "column adds when those that resemble it are held fixed; the interval to quote is the "

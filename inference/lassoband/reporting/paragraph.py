@@ -6,6 +6,7 @@ from typing import Literal
 
 from lassoband.core.rounding import rounded_bounds
 from lassoband.families import FAMILIES
+from lassoband.families.naming import is_matched, ratio_name
 from lassoband_schemas.options import as_fitted
 from lassoband_schemas.options.base import Fitted
 from lassoband_schemas.results import Contrast, IntervalsResult, MethodResult, Signal
@@ -26,8 +27,7 @@ def describe_fit(result: IntervalsResult, own: MethodResult) -> str:
     """The settings behind one method's table, in a line."""
     correction = as_fitted(own.method, own.options).adjusted_by
     parts = [
-        _MODELS[result.model].capitalize()
-        + (f" on {result.data_name}" if result.data_name else ""),
+        _model(result).capitalize() + (f" on {result.data_name}" if result.data_name else ""),
         *tell_roles(result, "phrase"),
         *[PER_SD] * result.per_sd,
         *["blanks imputed"] * bool(result.imputed and result.imputed.cells),
@@ -48,9 +48,14 @@ def methods_paragraph(result: IntervalsResult, methods: Sequence[MethodResult]) 
     return " ".join(sentences)
 
 
+def _model(result: IntervalsResult) -> str:
+    return "conditional logistic regression" if is_matched(result) else _MODELS[result.model]
+
+
 def _data(result: IntervalsResult) -> list[str]:
+    modelled = result.outcome.column if result.outcome and is_matched(result) else result.response
     sentences = [
-        f"We fitted a {_MODELS[result.model]} of {result.response} on {result.p:,} "
+        f"We fitted a {_model(result)} of {modelled} on {result.p:,} "
         f"predictor{'s' * (result.p > 1)}, with {result.n:,} observations."
     ]
     if dropped := len(result.dropped_rows):
@@ -61,7 +66,7 @@ def _data(result: IntervalsResult) -> list[str]:
         sentences.append(f"We left out {dropped:,} more that had {cause}.")
     sentences += _imputation(result)
     sentences += [*_outcome(result), *tell_roles(result, "sentence"), *_terms(result)]
-    if ratio := FAMILIES[result.model].ratio_name:
+    if ratio := ratio_name(result):
         sentences.append(f"Effects are given as {ratio}s.")
     return sentences + [f"We give the {PER_SD}."] * result.per_sd
 
@@ -93,7 +98,8 @@ def _outcome(result: IntervalsResult) -> list[str]:
     if (outcome := result.outcome) is None:
         return []
     event = f"The event was {outcome.event} in {outcome.column}, which {outcome.count:,} had"
-    rest = "were censored" if outcome.column != result.response else f"had {outcome.other}"
+    is_timed = outcome.column != result.response and not outcome.is_matched
+    rest = "were censored" if is_timed else f"had {outcome.other}"
     return [event + f"; the other {result.n - outcome.count:,} {rest}" * bool(outcome.other) + "."]
 
 
@@ -189,7 +195,7 @@ def effect_of(result: IntervalsResult, entry: Contrast, measure: str | None = No
     """An estimate with its interval. `measure` says what it is, unless it is a plain effect."""
     if entry.status not in WITH_INTERVAL or entry.estimate is None:
         return entry.status.replace("_", " ")
-    ratio = FAMILIES[result.model].ratio_name
+    ratio = ratio_name(result)
     estimate, lower, upper = rounded_bounds(entry.estimate, entry.lower, entry.upper, bool(ratio))
     measure = measure or ratio or f"a difference in {result.response} of"
     if entry.lower is None and entry.upper is None:  # it may still leave out a stretch around zero

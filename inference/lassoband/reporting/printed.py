@@ -5,7 +5,7 @@ from html import escape
 from typing import Any
 
 from lassoband.core.rounding import rounded_bounds, rounded_p
-from lassoband.families import FAMILIES
+from lassoband.families.naming import ratio_name
 from lassoband.reporting.findings import separate_tests
 from lassoband.reporting.paragraph import WITH_INTERVAL
 from lassoband_schemas.results import IntervalsResult, MethodResult
@@ -29,7 +29,7 @@ def tables_of(
         "contrast": own.contrasts,
         "mean at": own.means,
     }
-    ratio = FAMILIES[result.model].ratio_name
+    ratio = ratio_name(result)
     return [
         [as_row(kind, vars(one), ratio if kind != "mean at" else None, with_errors) for one in part]
         for kind, part in parts.items()

@@ -7,10 +7,11 @@ import { count, plural, some } from "../format.js";
 import { ROLES } from "../roles.js";
 
 const CORRECTIONS = { holm: "Holm", bh: "Benjamini–Hochberg", max_t: "Max-T" };
+const MATCHED = { ...MODELS.logistic, name: "Conditional logistic" };
 const MOST_DROPPED = 8;
 
 /** Results that release 0.1 stored name no model. */
-export const modelOf = (result) => MODELS[result.model ?? "linear"];
+export const modelOf = (result) => (result.outcome?.is_matched ? MATCHED : MODELS[result.model ?? "linear"]);
 
 /** The same rule for every method, and the same as in the plot. */
 export const isSignificant = ({ p_adjusted }, level) => (p_adjusted ?? Infinity) <= 1 - level;
