@@ -179,3 +179,14 @@ def test_workers_end_with_a_killed_parent(local):
     local.process.kill()
     wait_until(lambda: not any(is_running(worker.pid) for worker in workers))
     assert query(local, f"SELECT state FROM units WHERE job_id = '{job}'") == [("queued",)]
+
+
+def test_the_standby_stands_in_while_a_worker_is_replaced(tmp_path, start):
+    service = start(Service(tmp_path, api_keys="ann:ann,bob:bob"))
+    service.client.headers["Authorization"] = "Bearer bob"
+    first = service.workers()[0]
+    first.kill()
+    wait_until(lambda: len(service.events("worker started")) == 3, pause=0.01)
+    (successor := service.workers()[0]).suspend()  # as on cores that are too busy to start it
+    outcome(service, post(service, fit_request()))
+    assert successor.is_running() and successor.pid != first.pid

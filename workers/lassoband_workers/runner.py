@@ -92,6 +92,7 @@ class Runner:
         gc.collect()
         release_memory()
         gc.freeze()  # a full collection over the libraries would outlast a small fit
+        self._identity.busy_since.value = 0
         logs.event("worker ready")
 
     def _attempt(self, claim: Claim, held: Hold) -> Outcome:

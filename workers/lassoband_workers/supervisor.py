@@ -67,8 +67,10 @@ class Supervisor:
             child.process.join()
             self._give_back(child, lost=False)
 
-    def _start(self, role: Role) -> _Child:
+    def _start(self, role: Role, is_held: bool = False) -> _Child:
+        """A worker that `is_held` counts so until it is ready, and the spare stands in for it."""
         identity = WorkerIdentity(self._node, self.count, role, self._compiled)
+        identity.busy_since.value = is_held * (time.monotonic() - _HELD_SECONDS)
         if role == "spare":
             identity.needed_at.value = time.monotonic()
         child = _Child(identity, *spawn(_work, self._settings, self._broker, identity))
@@ -91,7 +93,8 @@ class Supervisor:
                 return
             self._bury(child)
             if child.identity.role != "spare":
-                self._children.insert(self._children.index(child), self._start(child.identity.role))
+                successor = self._start(child.identity.role, is_held=self._settings.is_shared)
+                self._children.insert(self._children.index(child), successor)
             self._children.remove(child)
         if self.count:
             self._keep_a_worker_free()

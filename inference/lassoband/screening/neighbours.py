@@ -9,7 +9,7 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.predictors import Predictors, Screened
 from lassoband.core.run import Run, pieces
-from lassoband.screening.columns import Columns
+from lassoband.screening.columns import READ_CELLS, Columns
 from lassoband.screening.null import Null
 from lassoband.solvers.column_search import RELATION_GAINS, column_paths
 
@@ -26,19 +26,24 @@ def find_neighbours(
     forced = null.plain.T[1:] * columns.n**0.5
     found = np.full((len(some), len(RELATION_GAINS)), -1)
 
-    def search(group: tuple[Indices, Indices]) -> None:
-        at, pool = group
-        Xt = np.vstack([forced, columns.read(pool)]) if len(forced) else columns.read(pool)
+    def search(at: Indices, pool: Indices, run: Run) -> None:
+        Xt = np.empty((len(forced) + len(pool), columns.n))
+        Xt[: len(forced)] = forced
+        for part in pieces(len(pool), READ_CELLS / columns.n):
+            Xt[len(forced) :][part] = columns.read(pool[part])
+            run.report()
         predictors = Predictors(Xt, len(forced), screened=Screened(len(usable) - len(pool), None))
-        paths = column_paths(predictors, len(forced) + np.searchsorted(pool, some[at]), None)
+        paths = column_paths(predictors, len(forced) + np.searchsorted(pool, some[at]), run)
         found[at] = np.append(pool, -1)[np.maximum(paths.columns - len(forced), -1)]
 
     if columns.compact.are_genotypes or len(usable) * columns.n <= _POOL_CELLS:
-        run.map(search, _regions(some, usable, columns.n))
+        regions = _regions(some, usable, columns.n)
+        for (at, pool), own in zip(regions, run.parts([1] * len(regions)), strict=True):
+            search(at, pool, own)
         return found
     groups = [np.arange(len(some))[at] for at in pieces(len(some), _AT_ONCE)]
     for at, own in zip(groups, run.parts([1] * len(groups)), strict=True):
-        search((at, np.union1d(some[at], close_to(some[at], usable, columns, own))))
+        search(at, np.union1d(some[at], close_to(some[at], usable, columns, own)), own)
     return found
 
 

@@ -44,7 +44,7 @@ def add(database: Database, origin: Origin, table: chunks.Value, summary: Datase
     """Store a table with its summary, unless `origin` is a retry. Return the data set's id."""
     row = origin.new_row()
     rows = chunks.cut(row["id"], {"table": table, "summary": summary.model_dump_json().encode()})
-    if len(rows) > _CHUNKS_AT_ONCE:
+    if sum(len(own.data) for own in rows) > (_CHUNKS_AT_ONCE - 1) * chunks.CHUNK_BYTES:
         return _add_in_steps(database, origin, row, rows)
     with database.write() as connection:
         if earlier := _earlier(connection, origin):
