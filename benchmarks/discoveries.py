@@ -25,6 +25,7 @@ from lassoband.core.arrays import Floats
 
 _REPLICATES, _RATE = 200, 0.1
 _DRUGS = 7
+_SCORED: dict[tuple[str, float | None], pd.Series] = {}
 
 
 def _normal(n: int, p: int, rho: float) -> Callable[[Rng], Floats]:
@@ -111,8 +112,16 @@ def score_signals(sample: Sample, fdr: float | None) -> pd.Series:
     return pd.concat([score_sets(sets, sample), pd.Series({"covered": covered})])
 
 
-def _ours(draw: Scenario, fdr: float | None, rng: Rng) -> pd.Series:
+def _one(draw: Scenario, fdr: float | None, rng: Rng) -> pd.Series:
     return score_signals(draw(rng), fdr)
+
+
+def _ours(case: str, fdr: float | None, bench: Bench) -> pd.Series:
+    """The parts of one run share their fits."""
+    if (case, fdr) not in _SCORED:
+        work = partial(_one, (SPARSE | WITH_BACKGROUND)[case], fdr)
+        _SCORED[case, fdr] = bench.mean(case, _REPLICATES, work)
+    return _SCORED[case, fdr]
 
 
 def _shown(mean: pd.Series) -> str:
@@ -121,8 +130,8 @@ def _shown(mean: pd.Series) -> str:
 
 def _part(fdr: float | None, bench: Bench) -> str:
     rows, found, total = [], [], pd.Series({"covered": 0.0, "sets": 0.0})
-    for case, draw in (SPARSE | WITH_BACKGROUND).items():
-        mean = bench.mean(case, _REPLICATES, partial(_ours, draw, fdr))
+    for case in SPARSE | WITH_BACKGROUND:
+        mean = _ours(case, fdr, bench)
         most = 0.07 if fdr is None else 0.12 if case in SPARSE else 0.2
         bench.at_most("Share of signals that are false", case, mean.false / mean.sets, most)
         found += [mean.found] * (case in SPARSE)
@@ -159,13 +168,12 @@ def peers(bench: Bench) -> str:
             score_sets([[column - 1 for column in own] for own in each["sets"]], sample)
             for each, sample in zip(call_r("susie_many", samples), samples, strict=True)
         ).mean()
-        knockoffs = bench.mean(case, _REPLICATES, partial(_knockoffs, draw))
-        ours = bench.mean(case, _REPLICATES, partial(_ours, draw, _RATE))
-        best = max(
-            (own.found for own in (susie, knockoffs) if own.false <= 0.12 * own.sets), default=0
-        )
+        others, ours = [susie], _ours(case, _RATE, bench)
+        if len(samples[0].signals) >= 1 / _RATE:  # knockoffs cannot report fewer findings
+            others.append(bench.mean(case, _REPLICATES, partial(_knockoffs, draw)))
+        best = max((own.found for own in others if own.false <= 0.12 * own.sets), default=0)
         bench.at_most("Lead of a peer that keeps its error", case, best - ours.found, 0.03)
-        rows.append([case, *map(_shown, (ours, susie, knockoffs))])
+        rows.append([case, *map(_shown, (ours, *others)), ""][:4])
     headers = ["Design", "`fdr=0.1`", "susieR", "Knockoffs at 0.1"]
     return f"{table(headers, rows)}\n\n{bench.count(_REPLICATES)} replicates each."
 

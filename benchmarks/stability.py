@@ -1,17 +1,28 @@
 """How far the default method's estimates move with the seed and the order of rows and columns."""
 
-import sys
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import lassoband
-from benchmarks.report import publish, shared_file, table
+from benchmarks.replicates import (
+    Bench,
+    Rng,
+    Sample,
+    gaussian,
+    padded,
+    public_data,
+    run_parts,
+    score_intervals,
+)
+from benchmarks.report import table
 
 MOST_MOVE = 0.25  # in standard errors, for 95% of the estimates
+_TABLES, _SEEDS = 50, 4
 
 
-def compare(name: str, data: pd.DataFrame) -> list[list[object]]:
+def compare(name: str, data: pd.DataFrame) -> list[list[Any]]:
     first = lassoband.intervals(data, "y").table
     others = {
         "Another seed": lassoband.intervals(data, "y", seed=1),
@@ -27,17 +38,32 @@ def compare(name: str, data: pd.DataFrame) -> list[list[object]]:
     return rows
 
 
-def main() -> None:
-    rows = []
-    for name in ("eyedata", "riboflavin"):
-        if (path := shared_file(f"data/{name}.csv")) is None:
-            sys.exit(f"data/{name}.csv is not in LASSOBAND_SHARED_DIR.")
-        rows += compare(name, pd.read_csv(path))
+def estimates(bench: Bench) -> str:
+    rows = [row for name in ("eyedata", "riboflavin") for row in compare(name, public_data(name))]
+    for name, change, _, move, *_ in rows:
+        bench.at_most("Move of 95% of the estimates", f"{name}, {change}", move, MOST_MOVE)
     headers = ["Data", "Change", "Median", "95th percentile", "Largest", "Within 2 `mc_error`"]
-    publish("model-averaged.md", "stability", table(headers, rows))
-    if max(row[3] for row in rows) >= MOST_MOVE:
-        sys.exit(f"Target missed: 95% of the estimates must move by less than {MOST_MOVE}.")
+    return table(headers, rows)
+
+
+def _spread_of_widths(rng: Rng) -> float:
+    """With a signal for every five rows, the chains may or may not find the sparse model."""
+    X, beta = gaussian(rng, 100, 500), padded([1] * 20, 500)
+    sample = Sample(X, X @ beta + rng.normal(size=100), beta, np.arange(20), np.arange(0))
+    widths = [score_intervals(sample, seed=seed).width for seed in range(_SEEDS)]
+    return max(widths) / min(widths)
+
+
+def widths(bench: Bench) -> str:
+    ratios = np.array(bench.each("widths", _TABLES, _spread_of_widths))
+    bench.at_most("Widest mean width over the narrowest", "the worst table", ratios.max(), 1.5)
+    return (
+        f"Over {_SEEDS} seeds, the widest mean width is {np.median(ratios):.2f} times the "
+        f"narrowest on the median table of {len(ratios)}, and {ratios.max():.2f} times on the "
+        f"worst. It passes 1.5 on {np.sum(ratios > 1.5)} of them."
+    )
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"stability": estimates, "seed-widths": widths}
+    run_parts(__doc__, {name: ("model-averaged.md", part) for name, part in parts.items()})

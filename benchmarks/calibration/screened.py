@@ -8,12 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-import lassoband
 from benchmarks.calibration.study import Study
+from benchmarks.genomes.simulated import as_genotypes
 from lassoband.core.arrays import Floats
-from lassoband.core.compact import Compact
-from lassoband.genotypes.markers import name_markers
-from lassoband.genotypes.storage import TwoBits, pack_counts
 from lassoband_schemas.limits import limits
 
 COLUMNS, _CHROMOSOMES = 1000, 5
@@ -36,16 +33,9 @@ def as_too_large(study: Study) -> Iterator[dict[str, Any]]:
     else:
         table.index = pd.Index([f"s{row}" for row in range(study.n)], name="IID")
         traits = table.drop(columns=study.names)
-        data = {"X": _genotypes(table[study.names]), "y": "y", "traits": traits}
+        data = {"X": as_genotypes(table[study.names], _CHROMOSOMES), "y": "y", "traits": traits}
     limits().max_cells = study.n * study.p - 1
     try:
         yield data
     finally:
         limits().max_cells = before
-
-
-def _genotypes(counts: pd.DataFrame) -> "lassoband.Genotypes":
-    chromosome, place = np.divmod(np.arange(COLUMNS), COLUMNS // _CHROMOSOMES)
-    markers = name_markers(counts.columns, chromosome.astype(str), place + 1, "A", "G")[0]
-    matrix = TwoBits(pack_counts(counts.to_numpy().T), np.arange(len(counts)))
-    return lassoband.Genotypes(Compact(matrix, markers), pd.DataFrame(index=counts.index), [])

@@ -1,1 +1,1 @@
-"""Whole genomes: `python -m benchmarks.genomes STUDY`."""
+"""Whole genomes: `python -m benchmarks.genomes --only STUDY`."""
