@@ -40,13 +40,13 @@ def test_a_kernel_runs_where_no_cache_folder_can_be_made(tmp_path):
     (tmp_path / "file").touch()
     script = (
         "import numpy as np; from lassoband.kernels.vectors import dot;"
-        "print(dot(np.ones(3), np.ones(3)), dot.stats.cache_path)"
+        "print(dot(np.ones(3), np.ones(3)))"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache")}
     done = subprocess.run(
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True, check=True
     )
-    assert done.stdout.split() == ["3.0", "None"]
+    assert done.stdout.split() == ["3.0"]
     assert "NUMBA_CACHE_DIR" in done.stderr
 
 

@@ -5,7 +5,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,6 +13,7 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import overload
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -42,21 +43,29 @@ def inner_kernel(function: F) -> F:
 
 
 def _compile(function: F, counts_references: bool) -> F:
+    options = {
+        "forceinline": True,
+        "_nrt": counts_references,
+        "fastmath": _FAST_MATH,
+        "error_model": "numpy",
+        "no_cfunc_wrapper": True,
+    }
     usual, folder = numba.config.CACHE_DIR, _cache_folder(Path(function.__code__.co_filename))
-    compiled = numba.njit(
-        nogil=True,
-        forceinline=True,
-        _nrt=counts_references,
-        fastmath=_FAST_MATH,
-        error_model="numpy",
-    )(function)
+    compiled = numba.njit(nogil=True, **options)(function)
     if folder is not None:
         numba.config.CACHE_DIR = str(folder)
         try:
             compiled._cache = _Cache(function)  # all that `cache=True` does
         finally:
             numba.config.CACHE_DIR = usual
-    return cast(F, compiled)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return compiled(*arguments)
+
+    # Another kernel gets a version that Python cannot call, which compiles in half the time.
+    overload(call, jit_options=options, strict=False)(lambda *arguments: function)
+    return cast(F, call)
 
 
 class _Cache(FunctionCache):
