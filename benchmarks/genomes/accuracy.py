@@ -93,7 +93,7 @@ def _score(null: pd.Series, sets: list[list[str]], trait: Trait) -> dict[str, fl
 
 def paths(bench: Bench) -> str:
     """The dense path's second seed shows what Monte Carlo error alone does."""
-    mice, rows = public_data("mice").rename(index=str), []
+    mice, rows = public_data("mice").rename(index=str).rename_axis("IID"), []
     with commands.scratch() as folder:
         calls = {
             "`mice`": {

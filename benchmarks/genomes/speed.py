@@ -28,7 +28,9 @@ print(*sorted(lassoband.intervals(X, y).signals.index))
 def hlc(bench: Bench) -> str:
     with scratch() as folder:
         bed = commands.unpack_example("HLC", folder)
-        traits = pd.read_csv(commands.EXAMPLES / "HLC.simu.pheno.txt.gz", sep="\t", header=None)
+        traits = pd.read_table(
+            commands.EXAMPLES / "HLC.simu.pheno.txt.gz", header=None, usecols=[0]
+        )
         commands.set_phenotype(bed, traits[0].to_numpy())
         own, kinship = commands.fit(bed), commands.gemma_kinship(bed)
         theirs, tests = commands.gemma_tests(bed)

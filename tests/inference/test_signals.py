@@ -62,6 +62,23 @@ def test_columns_that_are_in_the_supports_by_chance_make_no_set():
     assert sorted(signal.columns) == list(range(5))
 
 
+def test_two_pairs_that_fit_alike_give_signals_but_unrelated_columns_do_not():
+    rng = np.random.default_rng(0)
+    shared, a, b = rng.normal(size=(3, 2000))
+    pairs = np.array([shared + 1.4 * a, shared - 1.4 * a, shared + 1.4 * b, shared - 1.4 * b])
+    Xt = np.vstack([pairs / np.sqrt(2.96), rng.normal(size=(2, 2000))])
+    is_first = rng.random((2000, 1)) < 0.7
+
+    def sets(first, second):
+        supports = np.where(is_first, first, second)
+        return [sorted(each.columns) for each in find_signals(Predictors(Xt), supports)]
+
+    assert sets([0, 1], [2, 3]) == [[0, 2], [1, 3]]
+    assert sets([0, 1], [4, 5]) == []
+    apart = np.where(rng.random((2000, 2)) < [0.93, 0.5], [0, 2], -1)  # each comes and goes alone
+    assert find_signals(Predictors(Xt), apart) == []
+
+
 def test_many_small_effects_get_a_sentence_and_noise_gets_none():
     rng = np.random.default_rng(0)
     X, noise = rng.normal(size=(200, 150)), rng.normal(size=200)

@@ -150,7 +150,7 @@ def summarise(
 
 
 def _of_length(vector: Floats, variance: Floats) -> Floats:
-    return np.nan_to_num(vector * np.sqrt(variance / max(vector @ vector, 1e-300)))
+    return np.nan_to_num(vector * np.sqrt(variance / max(float(vector @ vector), 1e-300)))
 
 
 def _overfitting(average: Average) -> Floats:

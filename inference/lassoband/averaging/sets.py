@@ -67,12 +67,16 @@ class _Growth:
         tuning, probability = self._tuning, min(float(self._inclusion[lead]), 1.0)
         yield np.array([lead]), probability, 1.0
         weakest = np.abs(self._units @ self._units[lead]) * is_free
-        pool = np.flatnonzero(weakest >= tuning.least_correlation)
+        pool = np.flatnonzero(weakest >= tuning.least_correlation[1])
         members, least, weakest, units = [lead], 1.0, weakest[pool], self._units[pool]
         uncovered: NDArray[np.uint64] = self._presence[pool] & ~self._presence[lead]
         while probability < self._enough:
             gains: Floats = np.bitwise_count(uncovered).sum(axis=1) / self._draws
-            gains *= weakest >= tuning.least_correlation
+            may_join = weakest >= tuning.least_correlation[0]
+            if probability + gains @ may_join < self._enough:
+                is_rival = self._are_rivals(self._inclusion[pool], gains, probability)
+                may_join |= is_rival & (weakest >= tuning.least_correlation[1])
+            gains *= may_join
             if not gains.any() or probability + gains.sum() < self._least:
                 return
             members.append(pool[newest := int(gains.argmax())])
@@ -83,6 +87,16 @@ class _Growth:
             yield np.array(members), min(float(probability), 1.0), float(least)
             uncovered &= ~uncovered[newest]
             weakest = np.minimum(weakest, np.abs(units @ units[newest]))
+
+    def _are_rivals(self, inclusion: Floats, gains: Floats, probability: float) -> Mask:
+        """Whether a column's presence in the supports is correlated with the set's absence.
+
+        Two pairs of columns can fit alike although no two of the four are close, as among the
+        markers of one haplotype block. The pairs then take each other's place.
+        """
+        variances = inclusion * (1 - inclusion) * probability * (1 - probability)
+        covariances = gains - inclusion * (1 - probability)
+        return covariances > self._tuning.least_correlation[0] * np.sqrt(variances)
 
 
 def _choose(candidates: list[Signal], fdr: float) -> list[Signal]:

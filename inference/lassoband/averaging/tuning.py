@@ -93,7 +93,8 @@ class Tuning:
 
     # Stage 5: signals.
     signal_probability: float = 0.95
-    least_correlation: float = 0.5  # between two members
+    # Between two members, and for one that the supports show to take the place of the others.
+    least_correlation: tuple[float, float] = 0.5, 0.25
     # Only this share of a false discovery rate is spent. The choice among sets favours those whose
     # probability came out too high, and the prior expects small effects that may not be there.
     # The second share holds under a background, whose largest effects pass for signals.
