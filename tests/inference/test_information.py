@@ -13,7 +13,7 @@ from benchmarks.calibration.factors import draw, seeds_with
 from benchmarks.calibration.scoring import METHODS, score
 from lassoband.core.enlargement import Enlargement
 from lassoband.core.estimates import Intervals
-from tests.public_data import REFERENCE, load_reference
+from tests.public_data import REFERENCE, load_reference, shared_file
 
 SURVEY = pd.read_csv(REFERENCE / "survey.csv")
 DESIGNS = {
@@ -157,6 +157,8 @@ def test_a_treatment_s_neighbours_never_span_it():
 
 @pytest.mark.parametrize("seed", [1001689, 1007417, 1007770])
 def test_separation_under_very_unequal_weights_gives_intervals(seed):
+    if seed == 1001689:  # this study draws real markers
+        shared_file("data/mice.csv.xz")
     scores = score(draw(seed), "model_averaged")
     assert (scores["refused"], scores["failed"]) == (0, 0)
 
