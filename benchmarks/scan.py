@@ -15,7 +15,7 @@ from benchmarks.targets import Targets
 N, P, CORRELATION = 200, 2000, 0.5
 EVERY, EFFECTS, EFFECT_SIZE = 4, 3, 0.5  # every fourth response has three effects
 KEEP_BELOW, RATE = 0.001, 0.05
-LEAST_GAIN = 3.0
+LEAST_GAIN = 6.0
 CLEARLY_KEPT = KEEP_BELOW / 10
 
 
@@ -53,7 +53,7 @@ def beside_single_fits(
     clear = single.index[single.p_value <= CLEARLY_KEPT]
     found = clear.isin(kept.index).sum()
     case = f"{Y.shape[1]:,} responses"
-    targets.record("3 times as fast as a loop of fits", case, looping >= LEAST_GAIN * scanning)
+    targets.record("6 times as fast as a loop of fits", case, looping >= LEAST_GAIN * scanning)
     targets.record("95% of kept pairs within 3 Monte Carlo errors", case, agreeing >= 0.95)
     targets.record(
         "Keeps 98% of what single fits put under 0.0001", case, found >= 0.98 * len(clear)

@@ -36,6 +36,7 @@ _PARTS: dict[str, Callable[[bool, Targets], str]] = {
     "models": models.other_models,
     "designs": designs.study_designs,
     "genome": genome.against_susie,
+    "responses": genome.varied_responses,
     "columns": columns.many_columns,
     "bayesian": peers.against_monomvn,
     "adaptive": peers.against_glmnet,

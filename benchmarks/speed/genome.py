@@ -3,6 +3,7 @@
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from itertools import islice
 from multiprocessing import get_context
 from typing import NamedTuple
 
@@ -11,11 +12,26 @@ import psutil
 
 import lassoband
 from benchmarks.r_peers import call_r
-from benchmarks.replicates import Sample, public_columns, public_data
+from benchmarks.replicates import Sample, public_columns, public_data, scaled
 from benchmarks.report import table
+from benchmarks.signals import planted
 from benchmarks.speed.cases import figure, peak_megabytes
 from benchmarks.targets import Targets
 from tests.servers import Service
+
+# The number of loci, their effect per standard deviation, and the variance of the background.
+_RESPONSES = {
+    "None": (0, 0, 0),
+    "1 × ±0.5": (1, 0.5, 0),
+    "3 × ±0.2": (3, 0.2, 0),
+    "5 × ±0.1": (5, 0.1, 0),
+    "10 × ±0.25": (10, 0.25, 0),
+    "30 × ±0.15": (30, 0.15, 0),
+    "A background of 0.3": (0, 0, 0.3),
+    "A background of 2": (0, 0, 2),
+    "3 × ±0.3, and a background of 0.5": (3, 0.3, 0.5),
+    "10 × ±0.2, and a background of 1": (10, 0.2, 1),
+}
 
 
 class _Cost(NamedTuple):
@@ -49,6 +65,24 @@ def against_susie(quick: bool, targets: Targets) -> str:
         "Longest stall",
     ]
     return table(heads, [*rows, ["susieR", figure(peer["seconds"]), "", ""]])
+
+
+def varied_responses(quick: bool, targets: Targets) -> str:
+    """Both programs' times depend on the response, so these run from noise to many loci."""
+    X = scaled(public_columns("wheat" if quick else "mice"))
+    rng, rows, ratios = np.random.default_rng(0), [], []
+    lassoband.intervals(X[:100, :400], X[:100, 500] + rng.normal(size=100))  # loads the kernels
+    for label, (count, size, polygenic) in islice(_RESPONSES.items(), 2 if quick else None):
+        sample, began = planted(lambda _: X, count, size, rng, None, polygenic), time.process_time()
+        found = len(sample.fit().signals)
+        seconds, (peer,) = time.process_time() - began, call_r("susie", [sample])
+        ratios.append(ratio := seconds / peer["seconds"])
+        targets.record("At most susieR's time", f"{label} ({ratio:.2f})", ratio <= 1)
+        times = figure(seconds), figure(peer["seconds"]), f"{ratio:.2f}"
+        rows.append([label, *times, f"{found}, {len(peer['sets'])}"])
+    median = np.median(ratios)
+    targets.record("A median of at most half of susieR's time", f"{median:.2f}", median <= 0.5)
+    return table(["Effects", "Our CPU seconds", "susieR's", "Ratio", "Signals: ours, its"], rows)
 
 
 def _in_library(name: str) -> _Cost:

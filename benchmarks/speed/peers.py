@@ -127,7 +127,7 @@ def against_glmnet(quick: bool, targets: Targets) -> str:
 
 def _goal(case: Case) -> int:
     """How many times as fast as hdi the default method should be."""
-    return {"eyedata": 300, "riboflavin": 500}.get(case.label.partition(",")[0], 100)
+    return 1000 if case.label.startswith("riboflavin") else 500
 
 
 def _standard() -> list[Case]:

@@ -33,6 +33,11 @@ def commands(quick: bool, targets: Targets) -> str:
             ["`lassoband fit` on the example table", figure(_seconds(fit)), ""],
         ]
         cache = {} if quick else {"NUMBA_CACHE_DIR": str(Path(folder) / "empty")}
+        began = time.perf_counter()
+        _run(fit, {name: f"{path} too" for name, path in cache.items()})
+        first = time.perf_counter() - began
+        targets.record("The first fit within 20 s", f"an empty cache ({first:.1f})", first <= 20)
+        rows.append(["The same, with an empty cache", figure(first), ""])
         for when, compiles in ("after an install", not quick), ("from then on", False):
             began = time.perf_counter()
             said = _run([sys.executable, "-m", "lassoband.warm_up"], cache).count(_NOTICE)
