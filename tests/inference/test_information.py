@@ -163,6 +163,45 @@ def test_separation_under_very_unequal_weights_gives_intervals(seed):
     assert (scores["refused"], scores["failed"]) == (0, 0)
 
 
+def repeated(model, n, p, forced, seed):
+    """A fit of noise, and one of the same rows three times each, clustered."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(n, p))).add_prefix("x")
+    noise = rng.normal(size=n)
+    frame["y"] = noise if model == "linear" else noise > 1.2
+    thrice = frame.assign(id=frame.index).loc[frame.index.repeat(3)]
+    fields = {"adjust_for": list(frame.columns[:forced])}
+    return (
+        lassoband.intervals(frame, "y", **fields),
+        lassoband.intervals(thrice.reset_index(drop=True), "y", cluster="id", **fields),
+    )
+
+
+def test_forced_columns_use_up_the_clusters_of_repeated_rows():
+    for seed in range(3):
+        once, thrice = repeated("linear", 90, 240, 30, seed)
+        effect = thrice.result.results[0].tuning["design_effect"]
+        assert (270 - 31) / effect == pytest.approx(90 - 31, abs=1)
+        assert thrice.signals.empty and (thrice.table.p_adjusted > 0.01).all()
+        assert (thrice.table.std_error / once.table.std_error).median() > 0.95
+
+
+def test_repeated_rows_do_not_outweigh_the_penalty_near_separation():
+    once, thrice = repeated("logistic", 150, 30, 30, 0)
+    np.testing.assert_allclose(thrice.table.estimate, once.table.estimate, atol=1e-4)
+    assert (thrice.table.std_error >= 0.99 * once.table.std_error).all()
+
+
+def test_a_column_that_every_support_determines_is_not_identifiable():
+    fit = lassoband.intervals((study := draw(2006735)).table, "y", **study.request)
+    assert fit.table.status["x186"] == "not_identifiable"
+    assert "In every plausible model, the other columns determine 'x186'" in str(fit)
+
+
+def test_a_marginal_cox_fit_that_runs_off_still_gives_every_test():
+    assert score(draw(2003357), "marginal")["failed"] == 0
+
+
 def test_uneven_weights_are_no_evidence_of_a_background():
     for seed in range(4):
         rng = np.random.default_rng(seed)

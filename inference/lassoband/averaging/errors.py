@@ -48,13 +48,14 @@ def summarise_all(working: Working, averages: list[Average], errors: Errors, run
     width = factor_width(design.response, errors)
     width += max((len(average.deviations) for average in averages), default=0)
     factor = np.zeros((count, width)) if design.joint else None
-    values, (failed, unbounded) = np.empty((7, count)), np.empty((2, count), bool)
+    values, (failed, unbounded, spanned) = np.empty((7, count)), np.empty((3, count), bool)
     parts = run.parts([len(average.targets.columns) + _SET_COST for average in averages])
     for average, own in zip(averages, parts, strict=True):
         summary = summarise(average, errors, own, factor)
         places = np.searchsorted(design.targets, average.targets.columns)
         values[:, places] = *vars(summary.intervals).values(), summary.mc_error, summary.df
         failed[places], unbounded[places] = not_converged(average), summary.unbounded
+        spanned[places] = np.isnan(average.left())
     # The chains are judged by classical errors. Beside a far larger one, their own does no harm.
     failed &= values[5] > working.tuning.worst_mc_error * values[3]
     is_void = ~np.isfinite(values[:6]).all(axis=0)
@@ -72,6 +73,7 @@ def summarise_all(working: Working, averages: list[Average], errors: Errors, run
     return Estimates(
         intervals,
         not_converged=failed | is_void,
+        spanned=spanned,
         mc_error=mc_error,
         joint=None if factor is None else Joint(factor, values[6], units, widen=widen),
         unbounded=unbounded,

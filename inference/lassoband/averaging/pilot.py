@@ -16,7 +16,7 @@ from lassoband.solvers.glm import (
     GlmFit,
     estimate_dispersion,
     fit_glm,
-    likelihood_of,
+    likelihood_to_fit,
     score_and_weights,
 )
 from lassoband.solvers.linearised import Linearised, linearise
@@ -47,7 +47,7 @@ def _room(design: Design) -> int:
 
 def find_pilot(design: Design, tuning: Tuning, run: Run) -> Pilot:
     """Select columns on the linearised design and fit them, until the selection repeats."""
-    likelihood, q = likelihood_of(design.response), design.n_forced
+    likelihood, q = likelihood_to_fit(design), design.n_forced
     if family_of(design).is_linear:
         linearised = linearise(design, likelihood, np.zeros(design.n))
         return Pilot(linearised, likelihood, np.zeros(design.p + 1), 1.0)

@@ -127,8 +127,8 @@ class Estimates:
     coefficients: Intervals
     selected: Mask | None = None
     not_selected: Mask | None = None  # left out by a method that gives those no real interval
-    # Its chains disagree, or no fit had room for it: then it is NaN.
-    not_converged: Mask | None = None
+    not_converged: Mask | None = None  # its chains disagree, or it has no estimate and is NaN
+    spanned: Mask | None = None  # those of the latter that the other columns of every fit determine
     unbounded: Mask | None = None  # by the likelihood, so that only its penalty gives a bound
     infinite: Mask | None = None  # in a bound, for the status "unbounded"; the estimate may be NaN
     p_adjusted: Floats | None = None  # from a method that corrects for multiplicity itself
@@ -152,6 +152,10 @@ class Estimates:
         """Whether each interval has converged, so that the user gets it."""
         every = np.ones(len(self.coefficients.estimate), bool)
         return every if self.not_converged is None else ~self.not_converged
+
+    @property
+    def is_spanned(self) -> Mask:
+        return np.zeros_like(self.is_given) if self.spanned is None else self.spanned
 
     @property
     def is_bounded(self) -> Mask:

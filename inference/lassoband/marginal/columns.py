@@ -8,7 +8,6 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
-from lassoband.core.response import Response
 from lassoband.core.run import Run, pieces, unwatched
 from lassoband.families import family_of
 from lassoband.marginal.likelihood import LikelihoodNull
@@ -32,16 +31,17 @@ class Alone:
     background_share: float | None = None
 
 
-def errors_of(response: Response, robust: bool | None) -> Errors:
+def errors_of(design: Design, robust: bool | None) -> Errors:
     """Clusters can make a column's variance smaller too, as in a paired design."""
-    return choose_errors(response, robust, fits_every_column=response.cluster is not None)
+    fitted = None if design.cluster is None else design.n_forced + 1
+    return choose_errors(design.response, robust, fitted)
 
 
 def fit_each_alone(
     design: Design, bars: Floats, robust: bool | None, background: bool, run: Run
 ) -> Alone:
     """Fit each column whose t statistic may reach its entry in `bars`, which may be 0 or inf."""
-    errors, p = errors_of(design.response, robust), design.p
+    errors, p = errors_of(design, robust), design.p
     values, unbounded = np.tile([[0.0], [-2.0], [2.0], [1.0], [1.0]], p), np.zeros(p, bool)
 
     def wanted(statistics: Callable[[], Floats]) -> Indices:

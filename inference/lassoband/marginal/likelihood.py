@@ -5,17 +5,16 @@ import numpy as np
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals
-from lassoband.families import family_of
+from lassoband.families import family_of, is_crowded
 from lassoband.kernels.glm.alone import AloneFits, fit_alone
 from lassoband.marginal.linear import LinearNull
-from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_of, score_and_weights
+from lassoband.solvers.glm import estimate_dispersion, fit_glm, likelihood_to_fit, score_and_weights
 from lassoband.solvers.information import Terms, measure, overfitting
 from lassoband.solvers.linearised import linearise
 from lassoband.solvers.profile import Sets, needs_profile, profile_intervals
 from lassoband.solvers.sandwich import Errors
 from lassoband.solvers.tails import guard_tails, may_be_wild
 
-_ROWS_FOR_A_PLAIN_FIT = 10  # informative ones for each column; with fewer, Firth's penalty is used
 # Each fit holds all the forced columns if they are few, or if it is plain and has at most so many
 # rows × squared forced columns.
 _FEW_FORCED, _WHOLE_FITS = 10, 2e6
@@ -27,7 +26,7 @@ class LikelihoodNull:
 
     def __init__(self, design: Design, errors: Errors) -> None:
         self.design, self.errors, self._family = design, errors, family_of(design)
-        self._likelihood = likelihood = likelihood_of(design.response)
+        self._likelihood = likelihood = likelihood_to_fit(design)
         self._fit = fit = fit_glm(likelihood, design.columns(slice(design.n_forced)), False)
         self._is_estimated = self._family.has_dispersion and errors is not Errors.CLASSICAL
         dispersion = self._is_estimated and estimate_dispersion(
@@ -44,8 +43,7 @@ class LikelihoodNull:
         self._noise = noise.with_variance(max(found * self._is_estimated, 1.0))
         fitted = (len(fit.columns) + 1) * self._noise.design_effect(self.linear.basis)
         self._overfit = float(overfitting(design.response, fitted))
-        rows = self._family.informative_rows(design.response)
-        self._is_crowded = rows < _ROWS_FOR_A_PLAIN_FIT * (design.n_forced + 1)
+        self._is_crowded = is_crowded(design.response, design.n_forced + 1)  # so fits are penalised
 
     def statistics(self) -> Floats:
         """(p,) the size of each free column's score statistic, and how far its test may pass it."""

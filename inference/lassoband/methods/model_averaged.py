@@ -30,7 +30,7 @@ def fit(design: Design, options: ModelAveraged, run: Run, tuning: Tuning = TUNIN
     # With rows enough, one fit gives the intervals, and the supports give only signals and groups.
     if is_tall := has_rows_enough(design.predictors, design.response):
         with run.stage("every_column", until=0.6):
-            whole = choose_errors(design.response, options.robust, fits_every_column=True)
+            whole = choose_errors(design.response, options.robust, fitted=design.p)
             estimates = fit_every_column(design, whole, run)
         if design.p == design.n_forced:
             return replace(estimates, signals=[], inclusion_probability=np.ones(design.p))

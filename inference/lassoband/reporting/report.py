@@ -122,9 +122,11 @@ class ResultBuilder:
         elif "p_value" in fields:
             fields["p_adjusted"] = self._adjust(fields["p_value"], reliable)
         records = _records({name: values[self._reported] for name, values in fields.items()})
-        for at in np.flatnonzero(~self.estimates.is_given[self._reported]):
+        is_spanned = estimates.is_spanned[self._reported]
+        for at in np.flatnonzero(~estimates.is_given[self._reported]):
             kept = {name: value for name, value in records[at].items() if name in _WITHOUT_BOUNDS}
-            records[at] = ({} if np.isnan(kept["estimate"]) else kept) | {"status": "not_converged"}
+            lost = "not_identifiable" if is_spanned[at] else "not_converged"
+            records[at] = ({} if np.isnan(kept["estimate"]) else kept) | {"status": lost}
         computed = dict(zip(self._columns[self._reported].tolist(), records, strict=True))
         names, status = self.problem.names, self.prepared.status
         entries = [
@@ -240,12 +242,16 @@ class ResultBuilder:
         return first_stage_diagnostics(stage, self.prepared.scale[self.prepared.design.targets[0]])
 
     def _convergence_notes(self) -> list[str]:
-        if self.estimates.is_given.all():
-            return []
-        names = [self.problem.names[j] for j in self._columns[~self.estimates.is_given]]
+        spanned = self.estimates.is_spanned
+        causes = {
+            "The chains did not agree on {}": ~self.estimates.is_given & ~spanned,
+            "In every plausible model, the other columns determine {}": spanned,
+        }
         return [
-            f"The chains did not agree on {name_some(names)}, so no interval or p-value is given "
-            "there. The other coefficients are not affected."
+            cause.format(name_some([self.problem.names[j] for j in self._columns[is_lost]]))
+            + ", so no interval or p-value is given there. The other coefficients are not affected."
+            for cause, is_lost in causes.items()
+            if is_lost.any()
         ]
 
     def _separation_notes(self) -> list[str]:

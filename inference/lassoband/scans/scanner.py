@@ -251,6 +251,7 @@ def _kept_pairs(
         status[tested[estimates.infinite]] = "unbounded"
     if estimates.not_converged is not None:
         status[tested[estimates.not_converged]] = "not_converged"
+        status[tested[estimates.is_spanned]] = "not_identifiable"
         for key in BOUNDS:
             pairs[key][tested[estimates.not_converged]] = np.nan
     names = np.array([problem.names[j] for j in kept.tolist()], object)

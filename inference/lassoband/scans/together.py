@@ -45,7 +45,7 @@ class Together:
         design = self.prepared.design
         self._held = design.predictors.dense()  # so that no block of it is standardised again
         self._working, self._transform = in_weighted_rows(design)
-        errors = errors_of(design.response, options.robust)
+        errors = errors_of(design, options.robust)
         self._null = LinearNull.of(self._working, design.response.weights, errors)
         self._has_series = design.cluster is None and study_row_order(design.predictors) is not None
         self._names = np.array(problem.names, object)

@@ -18,6 +18,7 @@ from lassoband.solvers.glm import (
     family_behind,
     fit_glm,
     likelihood_of,
+    likelihood_to_fit,
     score_and_weights,
 )
 from lassoband.solvers.information import overfitting
@@ -104,7 +105,7 @@ class _LikelihoodFit:
 
     @classmethod
     def of(cls, design: Design, columns: Indices, errors: Errors, run: Run) -> Self:
-        likelihood = likelihood_of(design.response)
+        likelihood = likelihood_to_fit(design)
         fit = fit_glm(likelihood, design.columns(columns), always_penalised=False, run=run)
         if not fit.converged:
             raise ConvergenceError(

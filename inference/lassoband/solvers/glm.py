@@ -6,11 +6,13 @@ import numpy as np
 import scipy
 
 from lassoband.core.arrays import Floats, Indices, Mask
+from lassoband.core.design import Design
 from lassoband.core.response import Response
 from lassoband.core.run import Run, unwatched
 from lassoband.families import FAMILIES, Family
 from lassoband.kernels.glm.likelihood import Likelihood, score
 from lassoband.kernels.glm.newton import Solution, newton
+from lassoband.solvers.sandwich import sum_clusters
 
 _TOLERANCE, _MOST_STEPS = 1e-14, 200
 _STILL = 1e-6  # a fit that stops short of the tolerance has converged if its last step is so short
@@ -46,7 +48,24 @@ def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
         float(dispersion),
         np.zeros(n, bool) if response.event is None else np.array(response.event, bool),
         *_risk_order(response),
+        copies=1.0,
     )
+
+
+def likelihood_to_fit(design: Design) -> Likelihood:
+    """Rows that repeat one another within clusters would outweigh the penalty of a fit.
+
+    So it grows by their design effect: the least of any column, so that none is shrunk too far.
+    """
+    likelihood, predictors = likelihood_of(design.response), design.predictors
+    if design.cluster is None or family_behind(likelihood).is_linear or not design.p:
+        return likelihood
+    scores = score_and_weights(likelihood, np.full(design.n, null_intercept(likelihood)))[0]
+    least = np.inf
+    for at in predictors.blocks():
+        sums = sum_clusters(terms := predictors.columns(at) * scores, design.cluster)
+        least = min(least, (np.vecdot(sums, sums) / np.vecdot(terms, terms).clip(1e-300)).min())
+    return likelihood._replace(copies=max(float(least), 1.0))
 
 
 def _risk_order(response: Response) -> tuple[Indices, Indices, Indices, Mask, Indices, Indices]:

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.response import Response
-from lassoband.families import family_of
+from lassoband.families import family_of, is_crowded
 from lassoband_schemas.errors import InputError
 
 _LONG = 5000  # rows
@@ -22,15 +22,17 @@ class Errors(Enum):
     LARGER = "the larger of a working model's variance and the sandwich's"
 
 
-def choose_errors(
-    response: Response, robust: bool | None, fits_every_column: bool = False
-) -> Errors:
-    """What the option `robust` comes to. By default, the model's own errors where they suffice."""
+def choose_errors(response: Response, robust: bool | None, fitted: int | None = None) -> Errors:
+    """What the option `robust` comes to. By default, the model's own errors where they suffice.
+
+    In one fit of `fitted` columns, the sandwich may also lower a variance. A crowded fit is the
+    exception: near separation its residuals vanish, and the sandwich with them.
+    """
     needs = "cluster" if response.cluster is not None else None
     needs = needs or ("weights" if response.weights is not None else None)
     if robust is False and needs:
         raise InputError(f"robust: false asks for classical errors, which cannot honour {needs}.")
-    if robust or (needs and fits_every_column):
+    if robust or (needs and fitted is not None and not is_crowded(response, fitted)):
         return Errors.ROBUST
     is_larger = robust is None and (needs or family_of(response).has_wild_rows)
     return Errors.LARGER if is_larger else Errors.CLASSICAL
@@ -68,9 +70,12 @@ def _design_effect(design: Design, y: Floats | None, cluster: Indices) -> float:
         terms = predictors.without_forced(predictors.columns(at)) * y
         together += np.square(sum_clusters(terms, cluster)).sum()
         apart += np.square(terms).sum()
-    units = int(cluster.max()) + 1
-    left = units - predictors.taken(cluster).of_means
-    together *= predictors.n_left / design.n * units / left
+    # Absorbed effects and forced columns use up rows, and as far as they differ between clusters,
+    # whole clusters.
+    sizes, forced = np.bincount(cluster), sum_clusters(predictors.forced_basis.T, cluster)
+    used = predictors.taken(cluster).of_means + np.sum(np.square(forced) / sizes)
+    left = max(len(sizes) - used, 2.0)
+    together *= (design.df + 1) / design.n * len(sizes) / left
     most = max(1.0, design.df / (left - 1))
     return float(np.clip(together / apart, 1.0, most))
 

@@ -49,6 +49,9 @@ def fit_alone(
             penalised, found = fits.is_penalised[at], fits.coefficients[at].copy()
             steps = _MOST_STEPS if penalised else _PLAIN_STEPS
             fit = newton(likelihood, columns, found, penalised, False, _TOLERANCE, steps)
+            if penalised and not fit.covariance[k, k] > 0:  # it ran off; one step is a score test
+                found = fits.coefficients[at].copy()
+                fit = newton(likelihood, columns, found, True, False, _TOLERANCE, 1)
             np.dot(fit.covariance[k], columns, direction)
             events = resting_events(likelihood, fit.curvature, direction)
             if penalised or (fit.length < _TOLERANCE and events >= _FEWEST_PLAIN_EVENTS):

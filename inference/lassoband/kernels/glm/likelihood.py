@@ -29,6 +29,7 @@ class Likelihood(NamedTuple):
     is_fresh: Mask  # for each time
     leaving: Indices  # the rows that leave before a time that is not fresh
     leaves: Indices  # where those of each time start in `leaving`, and then its length
+    copies: float  # so many rows tell as much as one, and the penalty counts as often
 
 
 @kernel

@@ -67,7 +67,7 @@ def newton(
         covariance, log_determinant = _inverse(precision)
         if penalised and (done == 0 or moved > _FIRTH_STAYS * np.sqrt(tolerance)):
             firth, moved = firth_terms(likelihood, eta, curvature, Xt, covariance, residual), 0.0
-        subtract(residual, -1.0, firth)
+        subtract(residual, -likelihood.copies, firth)
         np.dot(Xt, residual, gradient)
         for j in range(k):
             gradient[j] -= ridge[j] * coefficients[j]
@@ -87,6 +87,7 @@ def newton(
         subtract(eta, -share, change)
         if length < tolerance:
             break
+    log_determinant *= likelihood.copies
     for j in range(k):
         log_determinant -= ridge[j] * coefficients[j] ** 2
     return Solution(eta, curvature, covariance, 0.5 * log_determinant, length)
@@ -125,7 +126,7 @@ def _next_step(
 def _cox_ridge(likelihood: Likelihood, Xt: Floats) -> Floats:
     """The prior precision of each coefficient."""
     (k, n), ridge = Xt.shape, np.empty(len(Xt))
-    crowding = max(k / likelihood.event.sum() - _COLUMNS_FOR_AN_EVENT, 0.0)
+    crowding = max(k * likelihood.copies / likelihood.event.sum() - _COLUMNS_FOR_AN_EVENT, 0.0)
     for j in range(k):
         lowest = highest = Xt[j, 0]
         for i in range(n):
@@ -133,6 +134,7 @@ def _cox_ridge(likelihood: Likelihood, Xt: Floats) -> Floats:
         ridge[j] = ((highest - lowest) / _PRIOR_SD) ** 2
         if crowding > 0:
             ridge[j] += crowding * Xt[j].var()
+        ridge[j] *= likelihood.copies
     return ridge
 
 

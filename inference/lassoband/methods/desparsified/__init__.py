@@ -78,15 +78,15 @@ def _needs_no_penalty(design: Design, options: Desparsified) -> bool:
     return not is_tuned and has_rows_enough(design.predictors, design.response)
 
 
-def _errors(design: Design, options: Desparsified, fits_every_column: bool = False) -> Errors:
+def _errors(design: Design, options: Desparsified, fitted: int | None = None) -> Errors:
     """As in the paper, the plain linear model has classical errors unless others are asked for."""
     is_classical = design.response.is_plain and design.cluster is None
     robust = options.robust or (False if is_classical else None)
-    return choose_errors(design.response, robust, fits_every_column)
+    return choose_errors(design.response, robust, fitted)
 
 
 def _fit_unpenalised(design: Design, options: Desparsified, run: Run) -> Estimates:
-    whole = fit_every_column(design, _errors(design, options, fits_every_column=True), run)
+    whole = fit_every_column(design, _errors(design, options, fitted=design.p), run)
     return replace(
         whole,
         selected=np.ones(len(design.targets), bool),
