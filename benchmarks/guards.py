@@ -54,7 +54,12 @@ _, _POLYGENIC, _CORRELATED = WITH_BACKGROUND.values()
 _MANY, _ODDS = list(SPARSE.values())[1], TUNING.background_odds[0]
 # The change of `Tuning` that switches each guard off, a design that needs it, and what to measure.
 GUARDS: dict[str, tuple[dict[str, Any], Scenario, str]] = {
-    "Clipped residuals": ({"wild_row": (np.inf, np.inf)}, partial(_skewed_noise, 3), _FOUND),
+    "Clipped residuals": ({"wild_row": (np.inf, np.inf)}, partial(_skewed_noise, 3), _FALSE),
+    "The same, in what it costs": (
+        {"wild_row": (np.inf, np.inf)},
+        partial(_skewed_noise, 3),
+        _FOUND,
+    ),
     "A signal's own test": ({"leeway": np.inf}, _few_clusters, _FALSE),
     "Near copies count once": ({"near_copy": 1.1}, near_copies, _FOUND),
     "The background": ({"background_odds": (1e-300, 1e-300)}, populations, _FALSE),

@@ -134,9 +134,7 @@ def _estimate(
     while True:
         share = _preparing_share(problem, options, search) + _IMPUTING_SHARE * bool(problem.blanks)
         with run.stage("prepare", until=share):
-            prepared = prepare_in_time(
-                problem, analysis, run, search=search, alone=options.fits_columns_alone
-            )
+            prepared = prepare_in_time(problem, analysis, options, run, search)
         design, run.rng = prepared.design, generator(analysis.seed, options.name)
         estimates = estimate_prepared(problem, prepared, options, run.part(share, _FITTED_AT))
         bounds = estimates.coefficients

@@ -219,3 +219,17 @@ def test_more_covariates_than_events_leave_the_pilot_no_column_to_overfit():
     fit = lassoband.intervals(X, times, event=event, adjust_for=covariates, targets=covariates[:5])
     assert fit.table.p_value.min() > 1e-3
     assert fit.diagnostics["background_share"] < 0.5
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(3004648, id="blanks in a product of rare columns"),
+        pytest.param(3003561, id="copies that make a table look tall"),
+        pytest.param(3006222, id="a wild row that other columns hide"),
+        pytest.param(3003840, id="chains that hardly move"),
+    ],
+)
+def test_hard_null_studies_give_intervals_and_no_certainty(seed):
+    scores = score(draw(seed), "model_averaged")
+    assert (scores["failed"], scores["tiny"]) == (0, 0)

@@ -10,6 +10,8 @@ import statsmodels.api as sm
 import lassoband
 from benchmarks.structure import hidden_batches
 from benchmarks.treatments import confounded
+from lassoband.averaging import errors as summaries
+from lassoband.averaging import stopping
 from lassoband.averaging.tuning import Tuning
 from lassoband.methods import model_averaged
 from tests.inference.lasso_cases import correlated
@@ -63,8 +65,10 @@ def test_many_modest_confounders_leave_no_bias(request_):
 
 
 def test_chains_that_are_cut_short_cost_only_their_own_coefficients(monkeypatch):
-    hasty = partial(model_averaged.fit, tuning=Tuning(last_step=0, worst_mc_error=0.05))
+    hasty = partial(model_averaged.fit, tuning=Tuning(last_step=0))
     monkeypatch.setattr(model_averaged, "fit", hasty)
+    for module in (stopping, summaries):
+        monkeypatch.setattr(module, "FEWEST_DRAWS", 400)
     table = lassoband.intervals(lassoband.example_table(), "y").table
     assert set(table.status) == {"ok", "not_converged"}
     assert table.lower.isna().equals(table.status == "not_converged")

@@ -117,3 +117,15 @@ def test_very_uneven_weights_do_not_hide_the_drift():
     X, noise, rng = series(1)
     fit = lassoband.intervals(X, noise, weights=rng.lognormal(0, 2, len(X)), targets="x1")
     assert fit.tuning["serial_correlation"] > 0.6
+
+
+def test_drifting_noise_whose_size_follows_a_column_is_no_effect_of_it():
+    rejected = []
+    for seed in range(40):
+        X, noise, _ = series(seed, n=300, p=4)
+        fit = lassoband.intervals(
+            X.assign(y=noise * np.exp(X.x1 / X.x1.std()), t=X.index), "y", time="t"
+        )
+        rejected.append(fit.table.p_value["x1"] < 0.01)
+    assert fit.tuning.keys() >= {"autoregression_order", "time_blocks"}
+    assert sum(rejected) <= 2

@@ -9,7 +9,7 @@ import numpy as np
 from lassoband.averaging.attenuation import find_enlargement
 from lassoband.averaging.average import Average
 from lassoband.averaging.curvature import correct_for_curvature, follow_likelihood
-from lassoband.averaging.stopping import not_converged
+from lassoband.averaging.stopping import FEWEST_DRAWS, not_converged
 from lassoband.averaging.working import Working
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.estimates import Estimates, Intervals, Joint
@@ -57,7 +57,7 @@ def summarise_all(working: Working, averages: list[Average], errors: Errors, run
         failed[places], unbounded[places] = not_converged(average), summary.unbounded
         spanned[places] = np.isnan(average.left())
     # The chains are judged by classical errors. Beside a far larger one, their own does no harm.
-    failed &= values[5] > working.tuning.worst_mc_error * values[3]
+    failed &= FEWEST_DRAWS * values[5] ** 2 > values[3] ** 2 - values[5] ** 2
     is_void = ~np.isfinite(values[:6]).all(axis=0)
     values[:, is_void] = np.nan
     intervals, mc_error, widen = Intervals(*values[:5]), values[5], None
@@ -119,6 +119,7 @@ def summarise(
         run.part(0, share).map(measure_some, [measured[at] for at in pieces(len(measured), step)])
     estimate, mc_variance = average.estimate(), average.mc_error() ** 2 * (not as_score_test)
     variance = ratio * within + average.between()
+    df = np.fmin(df, _draws_df(variance, average.between(), mc_variance))
     if factor is not None and len(deviations := average.deviations):
         (row,) = places
         factor[row] = _of_length(factor[row], ratio * within)
@@ -147,8 +148,25 @@ def summarise(
             average, exact, intervals, ratio, df, run.part(0.8, 0.95)
         )
     if may_be_wild(design.response) or as_score_test:
-        intervals = guard_tails(intervals, rows, working.noise, design.n, design.level)
+        intervals = guard_tails(
+            intervals, rows, working.noise, design.n, design.level, partial(_room, average)
+        )
     return Summary(intervals.reaching_down(overfit), np.sqrt(mc_variance), df, unbounded)
+
+
+def _draws_df(variance: Floats, between: Floats, mc_variance: Floats) -> Floats:
+    """Rubin's (1987) degrees of freedom, for the part of a variance that the draws measure."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        draws = np.maximum(between / mc_variance, FEWEST_DRAWS)
+        return (draws - 1) * np.square((variance + mc_variance) / (between + mc_variance))
+
+
+def _room(average: Average, at: int, row: int) -> float:
+    """What the other columns of a target's fit leave of one row, in one sampled support."""
+    predictors, others = average.targets.working.unwhitened.design.predictors, average.sample[at, 0]
+    others = np.append(average.targets.forced, others[others >= 0])
+    Xt = predictors.columns(others[others < predictors.p])
+    return float(1 - Xt[:, row] @ np.linalg.lstsq(Xt @ Xt.T, Xt[:, row])[0])
 
 
 def _of_length(vector: Floats, variance: Floats) -> Floats:

@@ -20,8 +20,9 @@ from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
 from lassoband.core.estimates import Intervals, Signal
 from lassoband.core.run import Run, unwatched
-from lassoband.families import family_of, has_rows_enough
+from lassoband.families import family_of
 from lassoband.solvers.combinations import fit_coefficients
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband.solvers.sandwich import Errors
 
 _SCORES = np.linspace(1, 20, 400)  # normal scores; beyond these nothing is in doubt

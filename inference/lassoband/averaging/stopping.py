@@ -9,6 +9,7 @@ from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.run import Run
 
 _USUAL_TOLERANCE = 0.1
+FEWEST_DRAWS = 2  # independent ones, from which a variance can be taken
 
 
 def sample_until_stable(
@@ -61,7 +62,8 @@ def _worth_sampling(average: Average, sampler: SupportSampler, run: Run) -> Indi
 
 
 def not_converged(average: Average) -> Mask:
-    return ~(average.relative_mc_error() <= average.targets.working.tuning.worst_mc_error)
+    """Where the draws are too few even to measure how far the supports disagree."""
+    return ~(FEWEST_DRAWS * average.mc_error() ** 2 <= average.within() + average.between())
 
 
 def _going_on(

@@ -65,7 +65,7 @@ class Tuning:
     # Stage 4: when to stop.
     patient_steps: int = 250_000  # at a tolerance of 0.1, which then widens as their fourth power
     last_step: float = 4  # times the patient steps
-    worst_mc_error: float = 0.4  # standard errors, which add 8% to a width; more is a failure
+    worst_mc_error: float = 0.4  # standard errors, which add 8% to a width
     # A treatment is held to a share of the tolerance, and gets some times the steps, so that ten
     # seeds agree within 0.1 standard errors.
     treatment_care: tuple[float, float] = 0.2, 3

@@ -16,9 +16,10 @@ from lassoband.core.predictors import Predictors
 from lassoband.core.response import Response
 from lassoband.core.run import Run
 from lassoband.designs import Method
-from lassoband.families import family_of, has_rows_enough
+from lassoband.families import family_of
 from lassoband.solvers.fixed_effects import FixedEffects
 from lassoband.solvers.orthogonal import decompose
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband.solvers.selection import entry_cost, select_forward
 from lassoband_schemas.errors import ConvergenceError, InputError
 

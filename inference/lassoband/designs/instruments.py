@@ -19,8 +19,8 @@ from lassoband.core.tolerances import SPANNED
 from lassoband.designs import Method
 from lassoband.designs.anderson_rubin import Ratio, Slope
 from lassoband.designs.combining import combine_in_sequence, select_on_all_rows
-from lassoband.families import has_rows_enough
 from lassoband.solvers.fixed_effects import FixedEffects
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband.solvers.selection import entry_cost
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
 

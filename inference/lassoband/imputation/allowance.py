@@ -110,6 +110,10 @@ def find_allowance(
     if problem.units is not None:  # back to the units of X
         scale = scale * problem.units[columns]
     terms, sources, errors = _errors(problem, columns[pilot.columns], scale[pilot.columns])
+    # A coefficient is known only over its column's range. The product of two rare columns can be
+    # all but constant, and a blank in it would otherwise seem to move the response without bound.
+    ranges = np.ptp(design.columns(pilot.columns), axis=1)[terms, None]
+    errors = errors.clip(-ranges, ranges)
     # Two columns' errors are taken to correlate as the columns do. The square of an estimate is
     # too large by its variance.
     standardised, beta = standardise(problem.X[:, sources])[0], pilot.coefficients[terms]

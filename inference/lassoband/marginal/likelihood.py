@@ -71,6 +71,9 @@ class LikelihoodNull:
             ratio = np.maximum(ratio, 1.0)
         ratio *= self._overfit**2
         own_df = found.df.clip(max=df if self._dispersed.dispersion else np.inf)
+        if self._is_crowded and self.design.n_forced > _FEW_FORCED:
+            # The fit of the forced columns is taken as known, though few events determine it.
+            own_df = own_df.clip(max=self._family.informative_rows(self.design.response))
         estimate = fits.coefficients[:, -1]
         intervals = Intervals.student(estimate, np.sqrt(variance * ratio), own_df, level)
 

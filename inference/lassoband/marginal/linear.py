@@ -107,7 +107,8 @@ class LinearNull:
         def rows(some: Indices) -> tuple[Floats, Floats]:
             return (own := influence[some]), residual[some] + along[some, None] * own
 
-        return guard_tails(intervals, rows, noise, columns.shape[1], self.design.level)
+        n, level = columns.shape[1], self.design.level
+        return guard_tails(intervals, rows, noise, n, level, lambda _, row: self._null_room[row])
 
     def _room(self, influence: Floats, is_free: np.ndarray) -> Floats:
         """`row_room` of each fit, from that of the null fit."""

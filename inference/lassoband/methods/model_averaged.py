@@ -17,8 +17,8 @@ from lassoband.averaging.working import Working, linearise, whiten
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates
 from lassoband.core.run import Run
-from lassoband.families import has_rows_enough
 from lassoband.solvers.every_column import fit_every_column
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband.solvers.sandwich import Errors, choose_errors
 from lassoband_schemas.options.model_averaged import ModelAveraged
 

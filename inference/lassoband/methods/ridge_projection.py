@@ -15,12 +15,12 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run, pieces
-from lassoband.families import has_rows_enough
 from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.lasso.initial import fit_initial
 from lassoband.solvers.lasso.solver import response_unit
 from lassoband.solvers.noise import Noise
 from lassoband.solvers.orthogonal import decompose
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband.solvers.sandwich import Errors
 from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.options.ridge_projection import RidgeProjection

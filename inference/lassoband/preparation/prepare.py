@@ -10,13 +10,14 @@ from lassoband.core.estimates import ROWS_PER_WALD_COLUMN
 from lassoband.core.predictors import standardise
 from lassoband.core.problem import Problem
 from lassoband.core.run import Run, unwatched
-from lassoband.families import family_of, has_rows_enough
+from lassoband.families import family_of
 from lassoband.preparation.columns import PreparedColumns, prepare_columns, standardise_with_signs
 from lassoband.preparation.identifiability import (
     determine_response,
     obey_relations,
     scattered_relations,
 )
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband_schemas.errors import ExactFitError, InputError, name_some
 from lassoband_schemas.intervals import Analysis
 

@@ -1,7 +1,7 @@
 """Noise that drifts from row to row, which any column that also drifts would seem to explain.
 
-Under the plain linear model the rows are whitened by an autoregression. Under the others, and with
-weights, instruments or blanks, stretches of adjacent rows become clusters.
+Stretches of adjacent rows become clusters. Under the plain linear model the rows are first whitened
+by an autoregression. That alone would not do, as noise whose size follows a column still drifts.
 """
 
 from dataclasses import replace
@@ -20,17 +20,20 @@ from lassoband.preparation.row_order import LEAST_INFLATION, lag_correlation, st
 from lassoband.solvers.autoregression import Autoregression, fit_autoregression
 from lassoband.solvers.selection import Selection
 from lassoband_schemas.intervals import Analysis
+from lassoband_schemas.options.base import MethodOptions
 
 _PASSES = 3  # of fitting the autoregression and the columns in turn
 _ROWS_PER_COLUMN = 5  # in that fit
 _STRICTNESS = 1.5  # a column enters it with so many times the evidence that the extended BIC asks
-_BLOCK_LENGTH, _FEWEST_BLOCKS = 3, 6  # the length is in correlation times
+# A stretch's length in correlation times, and the fewest stretches. Less drifts once whitened.
+_BLOCKS, _WHITENED_BLOCKS = (3, 6), (1, 12)
 
 
 def prepare_in_time(
-    problem: Problem, analysis: Analysis, run: Run, *, search: bool = True, alone: bool = False
+    problem: Problem, analysis: Analysis, options: MethodOptions, run: Run, search: bool = True
 ) -> Prepared:
     """`prepare`, and allow for the noise's drift. Without `time`, rows are taken as they came."""
+    alone = options.fits_columns_alone
     prepared = prepare(problem, analysis, run, search=search, alone=alone)
     response = problem.response
     predictors, is_timed = prepared.design.predictors, response.order is not None
@@ -47,20 +50,22 @@ def prepare_in_time(
     noise, residual = _fit_noise(predictors, _scores(response), order, np.empty((0, n)))
     tuning = {"serial_correlation": round(float(lag_correlation(residual)), 3)}
     is_simple = not response.instruments and response.absorbed is None and problem.blanks is None
-    if response.is_plain and is_simple and noise.order:
+    span, done = noise.correlation_time(n), []
+    if is_whitened := response.is_plain and is_simple and noise.order:
         problem, tuning["autoregression_order"] = _whitened(problem, noise, order), noise.order
-        done = f"the rows were whitened by an autoregression of order {noise.order}."
-    elif (span := noise.correlation_time(n)) > LEAST_INFLATION:
-        tuning["time_blocks"] = blocks = max(round(n / span / _BLOCK_LENGTH), _FEWEST_BLOCKS)
-        cluster = order.argsort() * blocks // n
-        problem = replace(problem, response=replace(response, cluster=cluster))
-        done = f"the errors are clustered by {blocks:,} stretches of adjacent rows."
-    else:
+        done.append(f"the rows were whitened by an autoregression of order {noise.order}")
+    if span > LEAST_INFLATION and (options.can_cluster or not is_whitened):
+        length, fewest = _WHITENED_BLOCKS if is_whitened else _BLOCKS
+        tuning["time_blocks"] = blocks = min(max(round(n / span / length), fewest), n)
+        cluster = (np.arange(n) if is_whitened else order.argsort()) * blocks // n
+        problem = replace(problem, response=replace(problem.response, cluster=cluster))
+        done.append(f"the errors are clustered by {blocks:,} stretches of adjacent rows")
+    if not done:
         note = "The noise shows no serial correlation to allow for."
         return replace(prepared, serial_notes=[note] * is_timed)
     note = (
         f"The noise is serially correlated ({tuning['serial_correlation']:.2f} from one row to the "
-        f"next), so {done}"
+        f"next), so {', and '.join(done)}."
     )
     if not is_timed:
         note += " This takes the rows to be in time order. If they are not, shuffle them."

@@ -7,9 +7,9 @@ from lassoband.core.estimates import Estimates
 from lassoband.core.frames import is_significant
 from lassoband.core.problem import Problem
 from lassoband.core.rounding import LEAST_P, rounded_p
-from lassoband.families import has_rows_enough
 from lassoband.preparation.prepare import Prepared
 from lassoband.reporting.multiplicity import holm
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband_schemas.results import MethodResult
 
 _ALPHA, _MOST_TOLD = 0.05, 3

@@ -150,16 +150,15 @@ def _method(result: IntervalsResult, own: MethodResult) -> list[str]:
             has_others = any(not is_treatment(result, entry.name) for entry in own.coefficients)
             family = "the effects of interest" + f", and for the others over {family}," * has_others
         sentences.append(f"P-values were adjusted over {family} by {correction}.")
+    remedies = []
     if order := own.tuning.get("autoregression_order"):
-        sentences.append(
-            f"To allow for serial correlation, the observations were first whitened by an "
-            f"autoregression of order {order}."
+        remedies.append(
+            f"the observations were first whitened by an autoregression of order {order}"
         )
     if blocks := own.tuning.get("time_blocks"):
-        sentences.append(
-            f"To allow for serial correlation, errors were clustered by {blocks:,} stretches of "
-            "adjacent observations."
-        )
+        remedies.append(f"errors were clustered by {blocks:,} stretches of adjacent observations")
+    if remedies:
+        sentences.append(f"To allow for serial correlation, {', and '.join(remedies)}.")
     sentences += _screening(own) if own.n_unlisted else []
     if own.signals:
         sentences.append(

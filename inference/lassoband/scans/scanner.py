@@ -168,7 +168,7 @@ class Scanner:
         )
         problem = with_blanks_filled(problem, run.part(0, 0))
         with run.stage("prepare", until=0.02):
-            prepared = prepare_in_time(problem, analysis, run, alone=options.fits_columns_alone)
+            prepared = prepare_in_time(problem, analysis, options, run)
         run.rng = generator(analysis.seed, options.name)
         estimates = estimate_prepared(problem, prepared, options, run)
         pairs, p_values = _kept_pairs(problem, prepared, estimates, analysis.keep_below)

@@ -34,9 +34,13 @@ class Autoregression:
         return left
 
     def correlation_time(self, n: int) -> float:
-        """How many of n rows tell as much about a mean as one independent row would."""
+        """How many of n rows tell as much about a mean as one independent row would.
+
+        A long autoregression of centred values can understate this, so its first lag is a floor.
+        """
         information = np.square(self.innovations(np.ones(n))).sum() / np.prod(1 - self.partials**2)
-        return float(n / information)
+        first = self.partials[:1].sum()
+        return float(max(n / information, (1 + first) / (1 - first)))
 
     @property
     def _predictors(self) -> list[Floats]:

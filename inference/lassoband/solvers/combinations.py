@@ -67,7 +67,12 @@ def fit_coefficients(
             intervals = intervals.replacing(some, found)
             run.report(0.9 + 0.1 * at.stop / len(bent))
     if may_be_wild(design.response):
-        intervals = guard_tails(intervals, fit.rows, fit.noise, design.n, design.level)
+
+        def room(at: int, row: int) -> float:
+            influence = fit.rows(np.array([at]))[0][0]
+            return float(fit.room[row] + influence[row] ** 2 / (influence @ influence))
+
+        intervals = guard_tails(intervals, fit.rows, fit.noise, design.n, design.level, room)
     intervals = intervals.reaching_down(fit.overfit)
     return Coefficients(intervals, fit, unbounded, whole is not None and whole.fit.is_penalised)
 
@@ -157,7 +162,15 @@ class _LikelihoodFit:
         own_df = own_df.clip(max=df if self.dispersion else np.inf)
         of_a_row = np.mean(curvature * (1 + self.dispersion * curvature)) / np.mean(curvature) ** 2
         return Combinations(
-            estimate, variance, factor, own_df, float(of_a_row), noise, rows, overfit
+            estimate,
+            variance,
+            factor,
+            own_df,
+            float(of_a_row),
+            noise,
+            rows,
+            projection.room,
+            overfit,
         )
 
     def _basis(self, curvature: Floats) -> tuple[Floats, Floats]:

@@ -7,9 +7,10 @@ import scipy
 
 from lassoband.core.arrays import Floats, Indices, Mask
 from lassoband.core.design import Design
+from lassoband.core.predictors import Predictors
 from lassoband.core.response import Response
 from lassoband.core.run import Run, unwatched
-from lassoband.families import FAMILIES, Family
+from lassoband.families import FAMILIES, Family, family_of
 from lassoband.kernels.glm.likelihood import Likelihood, score
 from lassoband.kernels.glm.newton import Solution, newton
 from lassoband.solvers.sandwich import sum_clusters
@@ -53,19 +54,22 @@ def likelihood_of(response: Response, dispersion: float = 0.0) -> Likelihood:
 
 
 def likelihood_to_fit(design: Design) -> Likelihood:
-    """Rows that repeat one another within clusters would outweigh the penalty of a fit.
+    """Rows that repeat one another would outweigh the penalty of a fit, so it counts as often."""
+    copies = count_copies(design.predictors, design.response)
+    return likelihood_of(design.response)._replace(copies=copies)
 
-    So it grows by their design effect: the least of any column, so that none is shrunk too far.
-    """
-    likelihood, predictors = likelihood_of(design.response), design.predictors
-    if design.cluster is None or family_behind(likelihood).is_linear or not design.p:
-        return likelihood
-    scores = score_and_weights(likelihood, np.full(design.n, null_intercept(likelihood)))[0]
+
+def count_copies(predictors: Predictors, response: Response) -> float:
+    """How often rows repeat one another within clusters: the least design effect of any column."""
+    if response.cluster is None or family_of(response).is_linear or not predictors.p:
+        return 1.0
+    likelihood = likelihood_of(response)
+    scores = score_and_weights(likelihood, np.full(predictors.n, null_intercept(likelihood)))[0]
     least = np.inf
     for at in predictors.blocks():
-        sums = sum_clusters(terms := predictors.columns(at) * scores, design.cluster)
+        sums = sum_clusters(terms := predictors.columns(at) * scores, response.cluster)
         least = min(least, (np.vecdot(sums, sums) / np.vecdot(terms, terms).clip(1e-300)).min())
-    return likelihood._replace(copies=max(float(least), 1.0))
+    return max(float(least), 1.0)
 
 
 def _risk_order(response: Response) -> tuple[Indices, Indices, Indices, Mask, Indices, Indices]:

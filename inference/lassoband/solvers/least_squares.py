@@ -33,6 +33,7 @@ class Combinations:
     noise_variance: float  # of a row of mean weight, on the scale of the linear predictor
     noise: Noise
     rows: Rows
+    room: Floats  # from `row_room`
     overfit: float = 1.0  # see `overfitting`; the variances already have its square
 
 
@@ -107,7 +108,8 @@ def fit_linear(
         return influence, residual + own[:, None] * influence
 
     most = spare_rows(df, rank - design.n_forced, design_effect) / design_effect
-    return Combinations(estimate, variance, factor, own_df.clip(max=most), classical, noise, rows)
+    own_df = own_df.clip(max=most)
+    return Combinations(estimate, variance, factor, own_df, classical, noise, rows, room)
 
 
 def measure_projection(

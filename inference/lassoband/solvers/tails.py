@@ -25,11 +25,14 @@ _FEW_ROWS, _THEIR_SHARE = 3, 1 / 3  # an estimate rests on a few rows if they gi
 _ALLOWANCE = 1.25  # times the normal tail: resampling from tame residuals stays under this
 _INSIDE = 0.98  # of the statistic; this keeps it short of the largest value that resampling gives
 _MOSTLY = 0.6  # a share of the statistic from which the few rows' part is tested alone
+_LEAST_ROOM = 0.1
 _HALVINGS, _TILTS = 14, (0.02, 200.0)
 _BLOCK_CELLS = 2**19
 
 # Gives, for some of the estimates, their influence vectors and the residuals without them.
 Rows = Callable[[Indices], tuple[Floats, Floats]]
+# Gives, for one estimate and one row, the share of that row's noise that stays in its residual.
+Room = Callable[[int, int], float]
 
 
 def may_be_wild(response: Response) -> bool:
@@ -38,7 +41,13 @@ def may_be_wild(response: Response) -> bool:
     return is_sampled or family_of(response).has_wild_rows
 
 
-def guard_tails(intervals: Intervals, rows: Rows, noise: Noise, n: int, level: float) -> Intervals:
+def _whole(estimate: int, row: int) -> float:
+    return 1.0
+
+
+def guard_tails(
+    intervals: Intervals, rows: Rows, noise: Noise, n: int, level: float, room: Room = _whole
+) -> Intervals:
     """Raise the p-values that wild rows or clusters make too small, and widen their intervals."""
     assert intervals.p_value is not None
     p_value, score = intervals.p_value.copy(), -ndtri(intervals.p_value / 2)
@@ -47,7 +56,8 @@ def guard_tails(intervals: Intervals, rows: Rows, noise: Noise, n: int, level: f
         if len(block):
             own = rows(block)
             units = _units(*own, noise) + [_units(*own, other)[-1] for other in noise.crossed[:1]]
-            tails = [_excess_tail(*each, score[block]) for each in units]
+            tails = [_excess_tail(*units[0], score[block], block, room)]
+            tails += [_excess_tail(*each, score[block], block, _whole) for each in units[1:]]
             p_value[block] += np.max(tails, axis=0)
     if np.array_equal(p_value, intervals.p_value, equal_nan=True):
         return intervals
@@ -67,7 +77,9 @@ def _units(influence: Floats, residual: Floats, noise: Noise) -> list[tuple[Floa
     return [(influence, residual), (sizes, terms / sizes)]
 
 
-def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:
+def _excess_tail(
+    influence: Floats, residual: Floats, score: Floats, places: Indices, room: Room
+) -> Floats:
     """How far the resampled two-sided tail beyond each `score` exceeds the normal one."""
     influence, residual, n = _standardised(influence), _standardised(residual), residual.shape[1]
     is_wild = is_clearly_not_normal(residual)
@@ -81,8 +93,13 @@ def _excess_tail(influence: Floats, residual: Floats, score: Floats) -> Floats:
     observed = np.where(leading > _MOSTLY * total, np.minimum(leading, total), total) / np.sqrt(n)
     excess = np.zeros(len(score))
     if is_wild.any():
+        # The other columns hide part of the leading row's noise. It is resampled at its full size.
+        for at in np.flatnonzero(is_wild):
+            row = int(terms[at].argmax())
+            residual[at, row] /= max(room(places[at], row), _LEAST_ROOM)
         influence, residual = influence[is_wild] / np.sqrt(n), residual[is_wild]
-        score = np.minimum(score, _INSIDE * observed)[is_wild]
+        observed = observed[is_wild] / residual.std(axis=1)
+        score, residual = np.minimum(score[is_wild], _INSIDE * observed), _standardised(residual)
         tail = resampled_tail(influence, residual, score) + resampled_tail(
             -influence, residual, score
         )

@@ -111,6 +111,11 @@ class MethodOptions(Request):
     adds_marginal_tests: ClassVar[bool] = False  # whether its table has those of `marginal` too
     has_chains: ClassVar[bool] = False  # whether it gives posterior draws and their traces
 
+    @property
+    def can_cluster(self) -> bool:
+        """Whether these options leave room for clustered errors."""
+        return "cluster" in self.features
+
     def describe(self, fitted: Fitted) -> str:
         """Where the intervals came from, to end a sentence in a paper's methods section."""
         return f"the method {self.name}"

@@ -33,6 +33,10 @@ class Desparsified(LassoStart):
     resamples: DrawCount = Field(_RESAMPLES, ge=100)
     """Number of bootstrap resamples."""
 
+    @property
+    def can_cluster(self) -> bool:
+        return self.bootstrap != "residual"
+
     def describe(self, fitted: Fitted) -> str:
         text = f"the de-sparsified lasso (van de Geer et al. 2014), starting from {self.start}"
         if not fitted.tuning.get("penalty"):

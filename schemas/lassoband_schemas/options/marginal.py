@@ -27,6 +27,10 @@ class Marginal(TestingOptions):
     background: bool = False
     """Allow for relatedness among the rows, by a mixed model with the kinship of all columns."""
 
+    @property
+    def can_cluster(self) -> bool:
+        return self.robust is not False
+
     def describe(self, fitted: Fitted) -> str:
         kind = "mixed model" if self.background else "fit"
         text = f"a separate {kind} for each predictor, beside any covariates but no other predictor"

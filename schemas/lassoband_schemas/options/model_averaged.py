@@ -30,6 +30,10 @@ class ModelAveraged(TestingOptions):
     """Choose signals so that this share of them is expected to be false. Without it, each has a
     probability of at least 0.95."""
 
+    @property
+    def can_cluster(self) -> bool:
+        return self.robust is not False
+
     def describe(self, fitted: Fitted) -> str:
         errors = fitted.tuning.get("errors", "standard errors")  # release 0.2 did not record it
         errors += fitted.overfitting

@@ -14,7 +14,7 @@ from lassoband.core.arrays import Floats, Indices
 from lassoband.core.design import Design
 from lassoband.core.estimates import Estimates, Intervals, Joint
 from lassoband.core.run import Run
-from lassoband.families import family_of, has_rows_enough
+from lassoband.families import family_of
 from lassoband.methods.desparsified import bootstrap
 from lassoband.methods.desparsified.errors import information_of, noise_of
 from lassoband.methods.desparsified.likelihood import fit_likelihood
@@ -23,6 +23,7 @@ from lassoband.methods.desparsified.variance import Variance
 from lassoband.solvers.every_column import fit_every_column
 from lassoband.solvers.lasso.initial import fit_initial
 from lassoband.solvers.lasso.solver import response_unit
+from lassoband.solvers.rows_enough import has_rows_enough
 from lassoband.solvers.sandwich import Errors, choose_errors
 from lassoband.solvers.tails import guard_tails
 from lassoband_schemas.errors import InputError
