@@ -31,7 +31,7 @@ _DISTINCT = {label: METHODS[label] for label in list(METHODS)[:4]}  # the bootst
 def two_cores(quick: bool, targets: Targets) -> str:
     if usable_cores() < 2:
         return "Not measured: the machine has one core."
-    case, rows = drawn(50, 300) if quick else drawn(200, 8000, 0.9), []
+    case, rows = drawn(50, 300) if quick else drawn(300, 25_000, 0.9), []
     for label, method in _DISTINCT.items():
         seconds = []
         for threads in "1", "2":
