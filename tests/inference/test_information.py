@@ -233,3 +233,15 @@ def test_more_covariates_than_events_leave_the_pilot_no_column_to_overfit():
 def test_hard_null_studies_give_intervals_and_no_certainty(seed):
     scores = score(draw(seed), "model_averaged")
     assert (scores["failed"], scores["tiny"]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(4004882, id="covariates that together separate few cases"),
+        pytest.param(4004762, id="a wild fit on the nodewise path"),
+    ],
+)
+def test_hard_null_studies_give_desparsified_intervals_and_no_certainty(seed):
+    scores = score(draw(seed), "desparsified")
+    assert (scores["failed"], scores["tiny"]) == (0, 0)

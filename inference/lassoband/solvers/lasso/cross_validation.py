@@ -18,6 +18,8 @@ _RESPONSE_RATIO = 0.87  # between one penalty and the next
 _CHEAP_SUPPORT = 100  # while supports are no larger, the path goes on to look for a second minimum
 _PATIENCE = 4  # steps without a new minimum before the look ahead
 _NODEWISE_RATIO = 0.8
+# One wild fit can hide that the error is rising, and far smaller penalties may be unsolvable.
+_NODEWISE_REACH = 0.1  # so the path goes no lower than this share of its best penalty
 # The pooled nodewise error averages between these numbers of held-out values, from at least this
 # many fits.
 _NODEWISE_PREDICTIONS, _NODEWISE_FITS = (2500, 6000), 100
@@ -84,7 +86,8 @@ def nodewise_penalty(design: Design, rng: np.random.Generator, run: Run) -> floa
     for penalty in _penalties(largest, _NODEWISE_RATIO):
         steps.map(partial(Batch.solve, penalty=penalty, pause=steps.pause), batches)
         path.add(penalty, np.concatenate([batch.held_out for batch in batches]) / folds.sizes[held])
-        if path.is_past_minimum(below=0.85) or penalty < 1e-4 * largest:
+        lowest = max(1e-4 * largest, _NODEWISE_REACH * path.penalties[path.best])
+        if path.is_past_minimum(below=0.85) or penalty < lowest:
             break
     tied = path.first_within(min(path.means) * (1 + _NODEWISE_TIE / design.n))
     return max(path.minimum(), tied)

@@ -34,6 +34,9 @@ _NEARLY_IN = 0.8  # a step considers the columns whose score is this share of th
 # A forced column that separates the outcomes has no finite estimate. A Laplace prior with this
 # rate gives it one, and moves any other by a small part of a standard error.
 _FORCED_RATE = 0.5
+# Many forced columns can separate few events together, and a step from such a fit is far too sure.
+# So the rate per standard deviation is at least this many times the columns per informative row.
+_CROWDED_RATE = 5.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,9 @@ class LikelihoodLasso:
         shares = self._likelihood.weights / design.n
         squares = np.einsum("ji,ji,i->j", Xt, Xt, shares)
         self._spreads = np.sqrt(np.maximum(squares - np.square(Xt @ shares), 1e-12))
+        crowding = design.n_forced / self._family.informative_rows(design.response)
+        crowded = _CROWDED_RATE * crowding * self._spreads[: design.n_forced]
+        self._forced_rates = 0.0 if self._family.is_linear else np.maximum(_FORCED_RATE, crowded)
 
     def fit(self, penalty: float | None) -> PenalisedFit:
         """Fit at `penalty`, or at the one with the least approximate leave-one-out deviance."""
@@ -90,7 +96,7 @@ class LikelihoodLasso:
     def _solve(self, start: PenalisedFit, penalty: float, tolerance: float) -> PenalisedFit:
         design, coefficients, eta = self._design, start.coefficients.copy(), start.eta
         thresholds = design.n * penalty * self._spreads
-        thresholds[: design.n_forced] = 0.0 if self._family.is_linear else _FORCED_RATE
+        thresholds[: design.n_forced] = self._forced_rates
         tolerance *= float(design.y.std()) if self._family.is_linear else 1.0
         for _ in range(_MOST_STEPS):
             residual, curvature = score_and_weights(self._likelihood, eta)
