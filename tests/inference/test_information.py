@@ -238,7 +238,7 @@ def test_hard_null_studies_give_intervals_and_no_certainty(seed):
 @pytest.mark.parametrize(
     "seed",
     [
-        pytest.param(4004882, id="covariates that together separate few cases"),
+        pytest.param(4002621, id="covariates that together separate few cases"),
         pytest.param(4004762, id="a wild fit on the nodewise path"),
     ],
 )
