@@ -222,26 +222,16 @@ def test_more_covariates_than_events_leave_the_pilot_no_column_to_overfit():
 
 
 @pytest.mark.parametrize(
-    "seed",
+    ("seed", "method"),
     [
-        pytest.param(3004648, id="blanks in a product of rare columns"),
-        pytest.param(3003561, id="copies that make a table look tall"),
-        pytest.param(3006222, id="a wild row that other columns hide"),
-        pytest.param(3003840, id="chains that hardly move"),
+        pytest.param(3004648, "model_averaged", id="blanks in a product of rare columns"),
+        pytest.param(3003561, "model_averaged", id="copies that make a table look tall"),
+        pytest.param(3006222, "model_averaged", id="a wild row that other columns hide"),
+        pytest.param(3003840, "model_averaged", id="chains that hardly move"),
+        pytest.param(4002621, "desparsified", id="covariates that together separate few cases"),
+        pytest.param(4004762, "desparsified", id="a wild fit on the nodewise path"),
     ],
 )
-def test_hard_null_studies_give_intervals_and_no_certainty(seed):
-    scores = score(draw(seed), "model_averaged")
-    assert (scores["failed"], scores["tiny"]) == (0, 0)
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [
-        pytest.param(4002621, id="covariates that together separate few cases"),
-        pytest.param(4004762, id="a wild fit on the nodewise path"),
-    ],
-)
-def test_hard_null_studies_give_desparsified_intervals_and_no_certainty(seed):
-    scores = score(draw(seed), "desparsified")
+def test_hard_null_studies_give_intervals_and_no_certainty(seed, method):
+    scores = score(draw(seed), method)
     assert (scores["failed"], scores["tiny"]) == (0, 0)
